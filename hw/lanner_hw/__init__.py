@@ -1,0 +1,1 @@
+"""The cores, in Amaranth."""

@@ -1,0 +1,1 @@
+"""The bus shell around every core: registers, model loading and video framing."""

@@ -1,0 +1,1 @@
+"""NeuE, the engine that runs FALCON trees."""

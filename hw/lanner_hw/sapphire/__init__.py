@@ -1,0 +1,1 @@
+"""SAPPHIRE, the frame filter."""

@@ -1,0 +1,1 @@
+"""Data, model files, float references, golden models, training, compilers and costs."""

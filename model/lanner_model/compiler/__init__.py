@@ -1,0 +1,1 @@
+"""Compilers from a model to the memory image of one build."""

@@ -1,0 +1,1 @@
+"""Cycles and energy from event counts."""

@@ -1,0 +1,1 @@
+"""Integer golden models: what the RTL must equal bit for bit."""

@@ -1,0 +1,1 @@
+"""Float references: the mathematics that the golden models approximate."""

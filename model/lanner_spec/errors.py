@@ -1,0 +1,21 @@
+"""The errors that users see as one line, with no traceback."""
+
+
+class LannerError(Exception):
+    """A failure whose message names the cause in one line."""
+
+    exit_code = 2
+
+
+class InputError(LannerError):
+    """Bad input or usage."""
+
+
+class ToolError(LannerError):
+    """An outside tool is missing, or failed."""
+
+
+class CheckError(LannerError):
+    """A check ran and did not pass."""
+
+    exit_code = 1

@@ -1,0 +1,1 @@
+"""Facts about NeuE and the FALCON trees that it runs."""

@@ -1,0 +1,1 @@
+"""Simulators, the host driver and the comparison with the golden model."""
