@@ -1,0 +1,128 @@
+"""The model file: a zip archive of `model.json` and one `.npy` member per array."""
+
+import importlib
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model.archive import open_archive, read_array
+from lanner_model.files import StrPath, atomic_file
+from lanner_spec.errors import InputError
+
+if TYPE_CHECKING:
+    from lanner_model.models.falcon import FalconModel
+    from lanner_model.models.sapphire import SapphireModel
+
+FORMAT = "lanner-model"
+VERSION = 1
+"""Covers the layout and the arithmetic: a model gives the same bits wherever it loads."""
+
+MAX_BYTES = 256 << 20
+MAX_JSON_BYTES = 8 << 20
+SHIPPED = Path(__file__).parents[1] / "shipped"
+
+_KINDS = {"falcon": "FalconModel", "sapphire": "SapphireModel", "system": "SystemModel"}
+_HEADER = "model.json"
+
+
+class Packable(Protocol):
+    """What `save_model` needs of a model."""
+
+    @property
+    def kind(self) -> str: ...
+
+    def pack(self) -> tuple[Mapping[str, Any], Mapping[str, NDArray[Any]]]: ...
+
+
+def shipped_models() -> list[str]:
+    """The names that `load_model` takes in place of a path."""
+    return sorted(path.stem for path in SHIPPED.glob("*.lanner"))
+
+
+def save_model(model: Packable, path: StrPath) -> None:
+    """Write `model` in one step. The same model always gives the same bytes."""
+    meta, arrays = model.pack()
+    header = {"format": FORMAT, "version": VERSION, "kind": model.kind, "model": meta}
+    members = {_HEADER: json.dumps(header, indent=1, sort_keys=True, allow_nan=False).encode()}
+    for name in sorted(arrays):
+        buffer = io.BytesIO()
+        np.save(buffer, np.asarray(arrays[name], order="C"), allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+    if sum(map(len, members.values())) > MAX_BYTES:
+        raise InputError(f"{path}: the model is larger than the limit of {MAX_BYTES >> 20} MiB")
+    with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            entry = zipfile.ZipInfo(name)  # Dated 1980, whatever the clock says.
+            entry.create_system, entry.external_attr = 3, 0o644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+
+
+@overload
+def load_model(source: StrPath, kind: Literal["falcon"]) -> "FalconModel": ...
+@overload
+def load_model(source: StrPath, kind: Literal["sapphire"]) -> "SapphireModel": ...
+@overload
+def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> Any: ...
+def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> Any:
+    """Read and validate a model file, or the shipped model of that name.
+
+    With `kind`, a model of any other kind is refused.
+    """
+    path = _locate(source)
+    with open_archive(path, "a Lanner model", MAX_BYTES) as archive:
+        found, meta = _read_header(path, archive)
+        wanted = (kind,) if isinstance(kind, str) else kind
+        if wanted and found not in wanted:
+            raise InputError(
+                f"{path}: is a {found} model; this needs a {' or '.join(wanted)} model"
+            )
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        arrays = {name.removesuffix(".npy"): read_array(archive, name) for name in names}
+    model_class = getattr(importlib.import_module(f"lanner_model.models.{found}"), _KINDS[found])
+    try:
+        return model_class.unpack(meta, arrays)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause.split())[:300]
+        raise InputError(f"{path}: is not a valid {found} model: {cause}") from error
+
+
+def _locate(source: StrPath) -> Path:
+    path = Path(source)
+    if path.is_file():
+        return path
+    shipped = shipped_models()
+    if str(source) in shipped:
+        return SHIPPED / f"{source}.lanner"
+    if path.exists():
+        raise InputError(f"{path}: is not a model file")
+    hint = f"; the shipped models are {', '.join(shipped)}" if shipped else ""
+    raise InputError(f"{path}: no such model file{hint}")
+
+
+def _read_header(path: Path, archive: zipfile.ZipFile) -> tuple[str, dict[str, Any]]:
+    if _HEADER not in archive.namelist():
+        raise ValueError(f"it has no {_HEADER}")
+    if archive.getinfo(_HEADER).file_size > MAX_JSON_BYTES:
+        raise ValueError(f"{_HEADER} is larger than {MAX_JSON_BYTES >> 20} MiB")
+    with archive.open(_HEADER) as member:
+        header = json.loads(member.read(MAX_JSON_BYTES))
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise ValueError(f"{_HEADER} is of another format")
+    version, kind, meta = (header.get(key) for key in ("version", "kind", "model"))
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{path}: has format version {version}, newer than the {VERSION} that this Lanner "
+            "reads; upgrade Lanner"
+        )
+    if version != VERSION or not isinstance(meta, dict):
+        raise ValueError(f"{_HEADER} has no valid version or model")
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise ValueError(f"unknown kind {kind!r}")
+    return kind, meta
