@@ -1,0 +1,183 @@
+"""A FALCON tree: groups of small networks, of which each image runs only one path.
+
+An image starts at group 0, the roots. Every node of a group runs, and the highest score of them
+all wins; ties go to the lowest node and output. Then:
+
+1. At the roots only: if the scores diverge (`Divergence`, `delta`), go to the `fallback` group,
+   or answer NOT FOUND if there is none.
+2. The winning output's `Route` gives the class, or the group to run next.
+
+The answer's score is the last group's highest, also for NOT FOUND.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from lanner_model.models.layer import Layer, Tensor
+from lanner_spec.neue import formats
+from lanner_spec.neue.features import feature_shape, feature_stage
+from lanner_spec.neue.formats import Activation, Divergence
+
+PIXELS = "pixels"
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where one output of a node leads: to a class, to a later group, or to either.
+
+    With both, the class is the answer (an early exit) if the group's highest score leads its
+    second highest by at least `sure`, in score units.
+    """
+
+    label: int | None = None
+    child: int | None = None
+    sure: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """Layers that run in order. The last is dense and gives one score for each route."""
+
+    layers: tuple[Layer, ...]
+    routes: tuple[Route, ...]
+
+    @property
+    def name(self) -> str:
+        return self.layers[-1].name
+
+
+Group = tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FalconModel:
+    """Checked against every limit when it is made: a ValueError names the cause."""
+
+    kind: ClassVar[str] = "falcon"
+
+    size: tuple[int, int]
+    """Width, height."""
+    classes: tuple[str, ...]
+    groups: tuple[Group, ...]
+    fallback: int | None = None
+    delta: int = 0
+    """In score units. With 0 the roots never diverge."""
+    divergence: Divergence = Divergence.MARGIN
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """How the model was made, as JSON values. They change no result."""
+
+    def __post_init__(self) -> None:
+        _need(1 <= len(self.classes) <= formats.MAX_CLASSES, f"1 to {formats.MAX_CLASSES} classes")
+        _need(len(set(self.classes)) == len(self.classes), "distinct class names")
+        sides = all(1 <= side <= formats.MAX_SIDE for side in self.size)
+        _need(sides, f"a width and height from 1 to {formats.MAX_SIDE}")
+        _need(0 <= self.delta <= formats.MAX_MARGIN, f"a delta from 0 to {formats.MAX_MARGIN}")
+        _need(bool(self.groups) and all(self.groups), "a root, and a node in every group")
+        _need(all(node.layers for node in self.nodes), "a layer in every node")
+        _need(len(self.layers) <= formats.MAX_LAYERS, f"at most {formats.MAX_LAYERS} layers")
+        _need(self.fallback is None or 0 < self.fallback < len(self.groups), "a valid fallback")
+        for number in range(len(self.groups)):
+            self._check_routes(number)
+        _ = self.tensors  # Deriving them checks every layer.
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(node for group in self.groups for node in group)
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        return tuple(layer for node in self.nodes for layer in node.layers)
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        """The features that any layer reads, in order of first use."""
+        made = {PIXELS, *(layer.name for layer in self.layers)}
+        read = (name for layer in self.layers for name in layer.reads)
+        return tuple(dict.fromkeys(name for name in read if name not in made))
+
+    @cached_property
+    def tensors(self) -> dict[str, Tensor]:
+        """The pixels, the features in use and every layer's output, by name."""
+        given = input_tensors(self.size, self.features)
+        tensors, reachable = dict(given), {0: given}
+        stage = formats.FIRST_LAYER_STAGE
+        for number, group in enumerate(self.groups):
+            _need(number in reachable, f"a route to group {number}")
+            known = dict(reachable[number])
+            for node in group:
+                for layer in node.layers:
+                    _need(layer.name not in tensors, f"one tensor named {layer.name!r}")
+                    output = layer.check(known, stage, scores=layer is node.layers[-1])
+                    tensors[layer.name] = known[layer.name] = output
+                    stage += 1
+            for child in self.children(number):
+                earlier = reachable.get(child, known)
+                reachable[child] = {name: known[name] for name in known if name in earlier}
+        return tensors
+
+    @property
+    def has_float_weights(self) -> bool:
+        return all(layer.float_weights is not None for layer in self.layers)
+
+    def routes(self, group: int) -> list[Route]:
+        """The routes of a group's nodes, joined as their scores are."""
+        return [route for node in self.groups[group] for route in node.routes]
+
+    def children(self, group: int) -> Iterator[int]:
+        """The groups that may run straight after this one."""
+        yield from {route.child for route in self.routes(group) if route.child is not None}
+        if group == 0 and self.fallback is not None:
+            yield self.fallback
+
+    def macs(self, layer: Layer) -> int:
+        """A layer's multiplications before zero skipping, those by padding included."""
+        height, width, _ = layer.unpooled_shape(self.tensors[layer.inputs[0]].shape)
+        return height * width * layer.weights.size
+
+    def describe(self) -> dict[str, Any]:
+        from lanner_model.models.falcon_file import describe
+
+        return describe(self)
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        from lanner_model.models.falcon_file import pack
+
+        return pack(self)
+
+    @classmethod
+    def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        from lanner_model.models.falcon_file import unpack
+
+        return cls(**unpack(meta, arrays))
+
+    def _check_routes(self, number: int) -> None:
+        group = self.groups[number]
+        sigmoids = {node.layers[-1].activation is Activation.SIGMOID for node in group}
+        _need(len(sigmoids) == 1, f"one kind of score in group {number}, logits or sigmoids")
+        for node in group:
+            _need(len(node.routes) == node.layers[-1].outputs, f"a route per score of {node.name!r}")
+            for route in node.routes:
+                valid = (
+                    (route.label is not None or route.child is not None)
+                    and (route.label is None or 0 <= route.label < len(self.classes))
+                    and (route.child is None or number < route.child < len(self.groups))
+                    and 0 <= route.sure <= formats.MAX_MARGIN
+                )
+                _need(valid, f"routes from {node.name!r} to classes or to later groups")
+
+
+def input_tensors(size: tuple[int, int], features: tuple[str, ...]) -> dict[str, Tensor]:
+    """The pixels and the named features of an image of this width and height."""
+    tensors = {PIXELS: Tensor((size[1], size[0], 3), False, None)}
+    for name in features:
+        tensors[name] = Tensor(feature_shape(name, size), False, feature_stage(name))
+    return tensors
+
+
+def _need(holds: bool, what: str) -> None:
+    if not holds:
+        raise ValueError(f"a FALCON tree needs {what}")

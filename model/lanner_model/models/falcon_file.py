@@ -1,0 +1,125 @@
+"""A FALCON tree as JSON and arrays, for the model file and for `lanner inspect`."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.models.layer import Layer
+from lanner_spec.neue.formats import MAX_LAYERS, SCORE_ONE, Activation, Divergence, Pooling
+
+_REQUIRED = ("weights", "bias", "multiplier", "shift")
+_OPTIONAL = ("residual_shift", "float_weights", "float_bias")
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", from_attributes=True)
+
+
+class _Layer(_Record):
+    name: str = Field(min_length=1, max_length=200)
+    inputs: tuple[str, ...]
+    activation: Activation
+    stride: tuple[int, int]
+    padding: tuple[int, int, int, int]
+    pool: tuple[int, int]
+    pooling: Pooling
+    residual: str | None
+    scale: float
+
+
+class _Node(_Record):
+    layers: list[_Layer] = Field(max_length=MAX_LAYERS)
+    routes: tuple[Route, ...]
+
+
+class _Tree(_Record):
+    arithmetic: Literal[1] = 1
+    size: tuple[int, int]
+    classes: tuple[str, ...]
+    groups: list[list[_Node]] = Field(max_length=MAX_LAYERS)
+    fallback: int | None
+    delta: int
+    divergence: Divergence
+    notes: dict[str, JsonValue]
+
+
+def pack(model: FalconModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    arrays = {
+        f"layer{number}.{part}": getattr(layer, part)
+        for number, layer in enumerate(model.layers)
+        for part in _REQUIRED + _OPTIONAL
+        if getattr(layer, part) is not None
+    }
+    return _Tree.model_validate(model).model_dump(mode="json"), arrays
+
+
+def unpack(meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The arguments of `FalconModel`, which checks what the schema cannot."""
+    try:
+        tree = _Tree.model_validate(meta)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    numbers = iter(range(sum(len(node.layers) for group in tree.groups for node in group)))
+
+    def layer(record: _Layer) -> Layer:
+        prefix = f"layer{next(numbers)}."
+        parts: dict[str, Any] = {part: arrays.get(prefix + part) for part in _REQUIRED + _OPTIONAL}
+        for part in _REQUIRED:
+            if parts[part] is None:
+                raise ValueError(f"the array {prefix}{part} is missing")
+        return Layer(**dict(record), **parts)
+
+    groups = tuple(
+        tuple(Node(tuple(map(layer, node.layers)), node.routes) for node in group)
+        for group in tree.groups
+    )
+    return {name: value for name, value in tree if name != "arithmetic"} | {"groups": groups}
+
+
+def describe(model: FalconModel) -> dict[str, Any]:
+    def route(route: Route) -> str:
+        if route.label is None:
+            return f"group {route.child}"
+        if route.child is None:
+            return model.classes[route.label]
+        lead = f"{route.sure / SCORE_ONE:.3g}"
+        return f"{model.classes[route.label]} if it leads by {lead}, else group {route.child}"
+
+    def layer(layer: Layer) -> dict[str, Any]:
+        kernel = "x".join(map(str, layer.weights.shape[:2]))
+        return {
+            "name": layer.name,
+            "kind": "dense" if layer.dense else f"conv {kernel}",
+            "inputs": list(layer.reads),
+            "shape": list(model.tensors[layer.name].shape),
+            "activation": layer.activation.name.lower(),
+            "weights": layer.weights.size,
+            "macs": model.macs(layer),
+        }
+
+    return {
+        "kind": model.kind,
+        "size": list(model.size),
+        "classes": list(model.classes),
+        "features": list(model.features),
+        "weights": sum(layer.weights.size for layer in model.layers),
+        "float_weights": model.has_float_weights,
+        "delta": model.delta / SCORE_ONE,
+        "divergence": model.divergence.name.lower(),
+        "fallback_group": model.fallback,
+        "nodes": [
+            {
+                "name": node.name,
+                "group": number,
+                "layers": [layer(each) for each in node.layers],
+                "routes": [route(each) for each in node.routes],
+            }
+            for number, group in enumerate(model.groups)
+            for node in group
+        ],
+        "notes": dict(model.notes),
+    }

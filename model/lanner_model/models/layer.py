@@ -1,0 +1,172 @@
+"""One integer layer of a FALCON node, and the tensors that layers pass to each other."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_spec.neue import formats
+from lanner_spec.neue.formats import Activation, Pooling
+
+Shape = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """The pixels, a feature or a layer's output."""
+
+    shape: Shape
+    """Height, width, channels. A dense layer gives 1 x 1 x outputs."""
+    signed: bool
+    stage: int | None
+    """Its trace stage. The pixels have none."""
+    scores: bool = False
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Wiring:
+    """What a float layer and an integer layer have in common."""
+
+    name: str
+    """Also the name of its output tensor; unique in the tree."""
+    inputs: tuple[str, ...]
+    """A convolution reads one tensor. A dense layer reads several, flattened and joined."""
+    weights: np.ndarray
+    """Convolution: [height, width, input channels, outputs]. Dense: [inputs, outputs]."""
+    bias: np.ndarray
+    activation: Activation = Activation.IDENTITY
+    stride: tuple[int, int] = (1, 1)
+    """Down, across."""
+    padding: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """Zeros at the top, left, bottom and right."""
+    pool: tuple[int, int] = (1, 1)
+    """The window's height and width, which are also its stride. Part windows are dropped."""
+    pooling: Pooling = Pooling.MAX
+    residual: str | None = None
+    """A tensor with the shape of the output before pooling, added before the activation."""
+
+    @property
+    def dense(self) -> bool:
+        return self.weights.ndim == 2
+
+    @property
+    def outputs(self) -> int:
+        return int(self.weights.shape[-1])
+
+    @property
+    def fan_in(self) -> int:
+        return math.prod(self.weights.shape[:-1])
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.inputs if self.residual is None else (*self.inputs, self.residual)
+
+    def unpooled_shape(self, source: Shape) -> Shape:
+        """The output's shape before pooling, given the first input's."""
+        if self.dense:
+            return 1, 1, self.outputs
+        top, left, bottom, right = self.padding
+        height = (source[0] + top + bottom - self.weights.shape[0]) // self.stride[0] + 1
+        width = (source[1] + left + right - self.weights.shape[1]) // self.stride[1] + 1
+        return height, width, self.outputs
+
+    def output_shape(self, source: Shape) -> Shape:
+        height, width, channels = self.unpooled_shape(source)
+        return height // self.pool[0], width // self.pool[1], channels
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FloatLayer(Wiring):
+    """A layer before quantisation. Pixels and features enter as their 8-bit value over 255."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Layer(Wiring):
+    """int8 `weights`, and per output an int32 `bias` and uint8 `multiplier` and shifts."""
+
+    multiplier: NDArray[np.uint8]
+    shift: NDArray[np.uint8]
+    residual_shift: NDArray[np.uint8] | None = None
+    scale: float = 1.0
+    """The real value of one unit of the output. The hardware has no use for it."""
+    float_weights: NDArray[np.float32] | None = None
+    float_bias: NDArray[np.float32] | None = None
+
+    def check(self, tensors: Mapping[str, Tensor], stage: int, scores: bool) -> Tensor:
+        """Its output, given the tensors that it may read. Raises ValueError past any limit."""
+        self._check_arrays()
+        for name in self.reads:
+            self._need(name in tensors, f"it reads {name!r}, which is not on every path to it")
+            self._need(not tensors[name].scores, f"it reads the scores {name!r}")
+        self._check_geometry([tensors[name] for name in self.inputs])
+        source = tensors[self.inputs[0]].shape
+        if self.residual is not None:
+            same = tensors[self.residual].shape == self.unpooled_shape(source)
+            self._need(same, "its residual has another shape than its output")
+        shape = self.output_shape(source)
+        self._need(not scores or self.dense, "a node's last layer must be dense")
+        signed = scores or self.activation is Activation.IDENTITY
+        return Tensor(shape, signed, stage, scores)
+
+    def _need(self, holds: bool, cause: str) -> None:
+        if not holds:
+            raise ValueError(f"layer {self.name!r}: {cause}")
+
+    def _check_arrays(self) -> None:
+        need, weights = self._need, self.weights
+        need(weights.dtype == np.int8 and weights.ndim in (2, 4), "weights must be int8, 2 or 4-D")
+        need(1 <= self.outputs <= formats.MAX_CHANNELS, f"1 to {formats.MAX_CHANNELS} outputs fit")
+        need(1 <= self.fan_in <= formats.MAX_FAN_IN, f"1 to {formats.MAX_FAN_IN} inputs fit")
+        need((self.residual is None) == (self.residual_shift is None), "residual without shifts")
+        half = 1 << formats.BIAS_BITS - 1
+        for what, array, dtype, low, high in (
+            ("bias", self.bias, np.int32, -half, half),
+            ("multiplier", self.multiplier, np.uint8, 0, 1 << formats.MULTIPLIER_BITS),
+            ("shift", self.shift, np.uint8, 0, 1 << formats.SHIFT_BITS),
+            ("residual shift", self.residual_shift, np.uint8, 0, 1 << formats.RESIDUAL_SHIFT_BITS),
+        ):
+            if array is not None:
+                fits = array.dtype == dtype and array.shape == (self.outputs,)
+                need(fits, f"the {what} must be one {dtype.__name__} per output")
+                need(low <= int(array.min()) and int(array.max()) < high, f"{what} out of range")
+        need(math.isfinite(self.scale) and self.scale > 0, "the scale must be positive")
+        need((self.float_weights is None) == (self.float_bias is None), "float weights lack a part")
+        for real, whole in ((self.float_weights, weights), (self.float_bias, self.bias)):
+            if real is not None:
+                fits = real.dtype == np.float32 and real.shape == whole.shape
+                need(fits and bool(np.isfinite(real).all()), "float weights are malformed")
+        reach = np.abs(weights.reshape(-1, self.outputs).astype(np.int16)).sum(0, dtype=np.int64)
+        if self.residual_shift is not None:
+            reach += 1 << self.residual_shift.astype(np.int64)
+        worst = reach * ((1 << formats.VALUE_BITS) - 1) + np.abs(self.bias)
+        need(worst.max() < 1 << formats.ACCUMULATOR_BITS - 1, "the accumulator could overflow")
+
+    def _check_geometry(self, sources: list[Tensor]) -> None:
+        need = self._need
+        if self.dense:
+            need(1 <= len(sources) <= formats.MAX_INPUTS, f"1 to {formats.MAX_INPUTS} tensors fit")
+            given = sum(source.size for source in sources)
+            need(given == self.fan_in, f"it has weights for {self.fan_in} inputs, not {given}")
+            plain = self.stride == self.pool == (1, 1) and not any(self.padding)
+            need(plain, "a dense layer has no stride, padding or pooling")
+            return
+        need(len(sources) == 1, "a convolution reads one tensor")
+        *kernel, channels, _ = self.weights.shape
+        need(channels == sources[0].shape[2], "its input has another number of channels")
+        need(max(kernel) <= formats.MAX_KERNEL, f"kernel sides up to {formats.MAX_KERNEL} fit")
+        strides = all(1 <= step <= formats.MAX_STRIDE for step in self.stride)
+        need(strides, f"strides from 1 to {formats.MAX_STRIDE} fit")
+        padded = all(0 <= pad < side for pad, side in zip(self.padding, kernel * 2, strict=True))
+        need(padded, "padding must be less than the kernel")
+        pools = min(self.pool) >= 1 and math.prod(self.pool) <= formats.MAX_POOL
+        need(pools, f"pooling windows of 1 to {formats.MAX_POOL} positions fit")
+        need(min(self.output_shape(sources[0].shape)) >= 1, "its output is empty")
+        shape = self.unpooled_shape(sources[0].shape)
+        small = math.prod(shape) <= formats.MAX_TENSOR and max(shape[:2]) <= formats.MAX_SIDE
+        need(small, f"outputs of {formats.MAX_TENSOR} values and side {formats.MAX_SIDE} fit")
