@@ -19,7 +19,7 @@ import numpy as np
 
 from lanner_model.models.layer import Layer, Tensor
 from lanner_spec.neue import formats
-from lanner_spec.neue.features import feature_shape, feature_stage
+from lanner_spec.neue.features import feature_shape
 from lanner_spec.neue.formats import Activation, Divergence
 
 PIXELS = "pixels"
@@ -159,7 +159,9 @@ class FalconModel:
         sigmoids = {node.layers[-1].activation is Activation.SIGMOID for node in group}
         _need(len(sigmoids) == 1, f"one kind of score in group {number}, logits or sigmoids")
         for node in group:
-            _need(len(node.routes) == node.layers[-1].outputs, f"a route per score of {node.name!r}")
+            _need(
+                len(node.routes) == node.layers[-1].outputs, f"a route per score of {node.name!r}"
+            )
             for route in node.routes:
                 valid = (
                     (route.label is not None or route.child is not None)
@@ -173,8 +175,9 @@ class FalconModel:
 def input_tensors(size: tuple[int, int], features: tuple[str, ...]) -> dict[str, Tensor]:
     """The pixels and the named features of an image of this width and height."""
     tensors = {PIXELS: Tensor((size[1], size[0], 3), False, None)}
-    for name in features:
-        tensors[name] = Tensor(feature_shape(name, size), False, feature_stage(name))
+    _need(len(features) <= formats.MAX_FEATURES, f"at most {formats.MAX_FEATURES} features")
+    for stage, name in enumerate(features):
+        tensors[name] = Tensor(feature_shape(name, size), False, stage)
     return tensors
 
 

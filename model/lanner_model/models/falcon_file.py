@@ -1,7 +1,7 @@
 """A FALCON tree as JSON and arrays, for the model file and for `lanner inspect`."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
@@ -36,7 +36,6 @@ class _Node(_Record):
 
 
 class _Tree(_Record):
-    arithmetic: Literal[1] = 1
     size: tuple[int, int]
     classes: tuple[str, ...]
     groups: list[list[_Node]] = Field(max_length=MAX_LAYERS)
@@ -77,7 +76,7 @@ def unpack(meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[st
         tuple(Node(tuple(map(layer, node.layers)), node.routes) for node in group)
         for group in tree.groups
     )
-    return {name: value for name, value in tree if name != "arithmetic"} | {"groups": groups}
+    return dict(tree) | {"groups": groups}
 
 
 def describe(model: FalconModel) -> dict[str, Any]:

@@ -12,6 +12,9 @@ from lanner_spec.neue.formats import Activation, Pooling
 
 Shape = tuple[int, int, int]
 
+INPUT_SCALE = 1 / 256
+"""The real value of one unit of the pixels, of a feature, or of a hidden sigmoid."""
+
 
 @dataclass(frozen=True)
 class Tensor:
@@ -83,7 +86,7 @@ class Wiring:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FloatLayer(Wiring):
-    """A layer before quantisation. Pixels and features enter as their 8-bit value over 255."""
+    """A layer before quantisation. Pixels and features enter times `INPUT_SCALE`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

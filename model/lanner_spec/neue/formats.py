@@ -45,6 +45,7 @@ MAX_INPUTS = 32
 """Tensors that one dense layer reads."""
 MAX_LAYERS = 256
 """In the whole tree; this bounds nodes and groups too."""
+MAX_FEATURES = 256
 MAX_CLASSES = 1024
 
 
@@ -99,7 +100,8 @@ A hidden layer stores `min(score >> 1, 255)`.
 FIRST_LAYER_STAGE = 256
 """Layer n of the tree (counted over groups, nodes and layers in order) is trace stage 256 + n.
 
-Lower stages are the features'. A stage's index is the value's place in its tensor, after pooling.
+Lower stages are the features, numbered in order of first use. A stage's index is the value's place
+in its tensor, after pooling.
 """
 
 NOT_FOUND = 0xFFFF

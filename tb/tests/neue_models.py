@@ -1,0 +1,199 @@
+"""Seeded random FALCON models and images, calibrated so that values neither vanish nor saturate.
+
+    images = random_images(seed, 40, (12, 10))
+    dense_model(seed, images, widths=(17, 10))       one dense node on pixels
+    conv_model(seed, images)                         one convolutional node, random geometry
+    network_b(seed, images)                          the benchmark network, for 32x32 images
+    tree_model(seed, images, conv=True)              two roots, early exit, leaves and a fallback
+    extreme_model(size)                              every weight 127 or -128
+
+`Maker` builds any other shape.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lanner_model.golden.features import extract
+from lanner_model.models.falcon import PIXELS, FalconModel, Node, Route
+from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer
+from lanner_model.reference.falcon.layer import run_layer
+from lanner_model.train.falcon.quantise import Quantiser
+from lanner_model.walk import confidence
+from lanner_spec.neue.formats import Activation, Divergence, Pooling
+
+RELU, SIGMOID, IDENTITY = Activation.RELU, Activation.SIGMOID, Activation.IDENTITY
+FEATURES = ("pooled-grid3", "colour-grid2", "gabor-grid2-odd", "magnitude-grid2-level1")
+
+
+def random_images(seed, count, size, zeros=0.2):
+    """Coloured blocks under noise, with a share of the values zero. `size` is (width, height)."""
+    rng = np.random.default_rng(seed)
+    width, height = size
+    blocks = rng.integers(0, 256, (count, -(-height // 3), -(-width // 3), 3))
+    images = blocks.repeat(3, 1).repeat(3, 2)[:, :height, :width]
+    images = np.clip(images + rng.integers(-40, 41, images.shape), 1, 255)
+    return np.where(rng.random(images.shape) < zeros, 0, images).astype(np.uint8)
+
+
+class Maker:
+    """Add layers with `dense` and `conv`, close them with `node`, and finish with `model`."""
+
+    def __init__(self, seed, images):
+        self.rng = np.random.default_rng(seed)
+        self.images = images
+        self.quantiser = Quantiser(images)
+        self.real = {PIXELS: images * INPUT_SCALE}
+        self.open = []
+
+    def shape(self, name):
+        if name not in self.real:
+            self.real[name] = extract(self.images, [name])[name] * INPUT_SCALE
+        return self.real[name].shape[1:]
+
+    def dense(self, inputs, outputs, activation=RELU, **wiring):
+        inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)
+        fan_in = sum(int(np.prod(self.shape(name))) for name in inputs)
+        return self._add(inputs, (fan_in, outputs), activation, wiring)
+
+    def conv(self, source, kernel, outputs, activation=RELU, **wiring):
+        kernel = (kernel, kernel) if isinstance(kernel, int) else kernel
+        return self._add((source,), (*kernel, self.shape(source)[2], outputs), activation, wiring)
+
+    def _add(self, inputs, shape, activation, wiring):
+        name = f"layer{len(self.real)}"
+        weights, bias = self.rng.normal(size=shape), np.zeros(shape[-1])
+        layer = FloatLayer(name=name, inputs=inputs, weights=weights, bias=bias, **wiring)
+        sums = run_layer(replace(layer, pool=(1, 1), residual=None), self.real)
+        sums = sums.reshape(-1, shape[-1])
+        spread = sums.std(0) + 0.05 * np.abs(sums).mean() + 0.01
+        gain = self.rng.uniform(1, 2, shape[-1]) / spread
+        bias = self.rng.normal(0, 0.2, shape[-1]) - sums.mean(0) * gain
+        layer = replace(layer, weights=weights * gain, bias=bias, activation=activation)
+        self.real[name] = run_layer(layer, self.real)
+        self.open.append(layer)
+        return name
+
+    def node(self, routes=None):
+        """By default, output n is class n."""
+        layers, self.open = self.quantiser.node(self.open), []
+        return Node(layers, tuple(routes or (Route(n) for n in range(layers[-1].outputs))))
+
+    def scores(self, *group):
+        tensors = self.quantiser.tensors
+        return np.hstack([tensors[node.name].reshape(len(self.images), -1) for node in group])
+
+    def model(self, *groups, **tree):
+        routes = [route for group in groups for node in group for route in node.routes]
+        classes = tuple(f"class{n}" for n in range(1 + max(r.label or 0 for r in routes)))
+        size = self.images.shape[2], self.images.shape[1]
+        return FalconModel(size=size, classes=classes, groups=tuple(map(tuple, groups)), **tree)
+
+
+def dense_model(seed, images, widths=(17, 10), hidden=RELU, last=IDENTITY, inputs=(PIXELS,)):
+    make = Maker(seed, images)
+    for width in widths[:-1]:
+        inputs = make.dense(inputs, width, hidden)
+    make.dense(inputs, widths[-1], last)
+    return make.model([make.node()])
+
+
+def random_convs(make, source, depth):
+    """Convolutions of every kernel, stride, padding, pooling and activation, and residuals."""
+    rng = make.rng
+    for _ in range(depth):
+        shape = make.shape(source)
+        outputs = int(rng.choice([1, 3, 8, 15, 16, 17, 33], p=[0.04, *[0.16] * 6]))
+        activation = Activation(rng.choice([RELU, RELU, IDENTITY, SIGMOID]))
+        wiring = {}
+        if source != PIXELS and rng.random() < 0.35:
+            kernel, stride, outputs = (3, 3), (1, 1), shape[2]
+            padding, wiring["residual"] = (1, 1, 1, 1), source
+            activation = IDENTITY if activation is SIGMOID else activation
+        else:
+            kernel = tuple(int(rng.integers(1, min(side, 5) + 1)) for side in shape[:2])
+            stride = tuple(int(step) for step in rng.choice([1, 1, 1, 2, 2, 3], 2))
+            padding = tuple(int(rng.integers(side)) for side in kernel * 2)
+        sides = [
+            (shape[k] + padding[k] + padding[k + 2] - kernel[k]) // stride[k] + 1 for k in (0, 1)
+        ]
+        if rng.random() < 0.5:
+            pool = tuple(int(min(rng.integers(1, 4), side)) for side in sides)
+            wiring["pool"] = tuple(sides) if rng.random() < 0.2 else pool
+            wiring["pooling"] = Pooling(rng.integers(2))
+        source = make.conv(
+            source, kernel, outputs, activation, stride=stride, padding=padding, **wiring
+        )
+    return source
+
+
+def conv_model(seed, images, depth=3, classes=5):
+    make = Maker(seed, images)
+    make.dense(random_convs(make, PIXELS, depth), classes, IDENTITY)
+    return make.model([make.node()])
+
+
+def network_b(seed, images):
+    make = Maker(seed, images)
+    source = make.conv(PIXELS, 2, 16, stride=(2, 2))
+    for outputs in (32, 48, 64):
+        source = make.conv(source, 3, outputs, padding=(1, 1, 1, 1), pool=(2, 2))
+    make.dense(source, 10, IDENTITY)
+    return make.model([make.node()])
+
+
+def tree_model(
+    seed, images, features=FEATURES, conv=False, fallback=True, divergence=Divergence.MARGIN
+):
+    """About a quarter of `images` diverge. `features=()` keeps to pixels.
+
+    Group 0 is two roots; 1 is two sibling sigmoid leaves; 2 a leaf on a root's activations, which
+    may go on to 3; 4 is the fallback. Forty images or so reach them all.
+    """
+    make = Maker(seed, images)
+    given = [features[k % len(features)] if features else PIXELS for k in range(4)]
+
+    shared = random_convs(make, PIXELS, 1) if conv else make.dense(given[0], 15)
+    make.dense(shared, 3, IDENTITY)
+    first = make.node()
+    make.dense(make.dense((PIXELS, given[0]), 5, SIGMOID), 2, IDENTITY)
+    second = make.node()
+    roots = make.scores(first, second)
+    sure = int(np.quantile(confidence(roots), 0.6))
+    first = replace(first, routes=(Route(0, 1, sure), Route(child=2), Route(1, 2, sure)))
+    second = replace(second, routes=(Route(child=1), Route(2, 2, sure)))
+
+    make.dense(make.dense(given[1], 17, SIGMOID), 2, SIGMOID)
+    left = make.node([Route(0), Route(3)])
+    make.dense((given[2], given[1]), 1, SIGMOID)
+    right = make.node([Route(4)])
+
+    deeper = random_convs(make, shared, 2) if conv else make.dense(shared, 16, IDENTITY)
+    make.dense((deeper, given[2]), 3, IDENTITY)
+    leaf = make.node()
+    sure = int(np.median(confidence(make.scores(leaf))))
+    leaf = replace(leaf, routes=(Route(1, 3, sure), Route(child=3), Route(5, 3, sure)))
+    make.dense((given[3], deeper, given[2]), 2, RELU)
+    last = make.node([Route(5), Route(2)])
+
+    groups = [[first, second], [left, right], [leaf], [last]]
+    if fallback:
+        make.dense(make.dense((given[3], shared, given[0]), 33), 6, IDENTITY)
+        groups.append([make.node()])
+    delta = int(np.quantile(confidence(roots, divergence), 0.25))
+    return make.model(*groups, fallback=4 if fallback else None, delta=delta, divergence=divergence)
+
+
+def extreme_model(size=(75, 50)):
+    """With white images, the sums are the largest of either sign. No score saturates."""
+    weights = np.tile(np.array([127, -128, 127, -128], np.int8), (size[0] * size[1] * 3, 1))
+    layer = Layer(
+        name="extreme",
+        inputs=(PIXELS,),
+        weights=weights,
+        bias=np.array([0, 0, (1 << 23) - 1, -(1 << 23)], np.int32),
+        multiplier=np.array([1, 1, 15, 15], np.uint8),
+        shift=np.array([14, 14, 18, 18], np.uint8),
+    )
+    node = Node((layer,), tuple(Route(n) for n in range(4)))
+    return FalconModel(size=size, classes=tuple("abcd"), groups=((node,),))
