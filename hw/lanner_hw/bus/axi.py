@@ -1,0 +1,65 @@
+"""The AXI interfaces, each as its manager or transmitter sees it."""
+
+from amaranth.lib.wiring import In, Out, Signature
+
+from lanner_spec.streams import (
+    MEMORY_ADDRESS_BITS,
+    MEMORY_DATA_BITS,
+    PIXEL_BITS,
+    REGISTER_ADDRESS_BITS,
+    WORD_BITS,
+    WORD_BYTES,
+)
+
+OKAY, SLVERR = 0b00, 0b10
+INCR = 0b01
+
+AXI_LITE = Signature(
+    {
+        "awaddr": Out(REGISTER_ADDRESS_BITS),
+        "awprot": Out(3),
+        "awvalid": Out(1),
+        "awready": In(1),
+        "wdata": Out(WORD_BITS),
+        "wstrb": Out(WORD_BYTES),
+        "wvalid": Out(1),
+        "wready": In(1),
+        "bresp": In(2),
+        "bvalid": In(1),
+        "bready": Out(1),
+        "araddr": Out(REGISTER_ADDRESS_BITS),
+        "arprot": Out(3),
+        "arvalid": Out(1),
+        "arready": In(1),
+        "rdata": In(WORD_BITS),
+        "rresp": In(2),
+        "rvalid": In(1),
+        "rready": Out(1),
+    }
+)
+
+AXI_VIDEO = Signature(
+    {"tdata": Out(PIXEL_BITS), "tuser": Out(1), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)}
+)
+
+AXI_PACKETS = Signature(
+    {"tdata": Out(WORD_BITS), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)}
+)
+
+AXI_READ = Signature(
+    {
+        "arid": Out(1),
+        "araddr": Out(MEMORY_ADDRESS_BITS),
+        "arlen": Out(8),
+        "arsize": Out(3),
+        "arburst": Out(2),
+        "arvalid": Out(1),
+        "arready": In(1),
+        "rid": In(1),
+        "rdata": In(MEMORY_DATA_BITS),
+        "rresp": In(2),
+        "rlast": In(1),
+        "rvalid": In(1),
+        "rready": Out(1),
+    }
+)

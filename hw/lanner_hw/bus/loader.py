@@ -1,0 +1,124 @@
+"""Checks a memory image, and hands its words to the engine and the registers."""
+
+from amaranth import Module, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
+from amaranth.lib.wiring import In, Out
+
+from lanner_hw.engine import LOAD
+from lanner_spec.image import MAGIC, REGISTER_BIT
+from lanner_spec.streams import LOAD_ADDRESS_BITS, WORD_BITS, WORD_BYTES
+
+
+class Loader(wiring.Component):
+    """Reads the format of `lanner_spec.image` from `i`.
+
+    `begin` starts an image. `loaded` rises after its last checksum; the first fault pulses
+    `corrupt`, `wrong_build` or `short` and ends the load. Words outside a load are `refused`.
+    A word takes 5 cycles, since a checksum that takes one byte at a time is a quarter the size.
+    """
+
+    i: stream.Interface
+    o: stream.Interface
+    begin: Signal
+    finish: Signal
+    refused: Signal
+    preset: Signal
+    loading: Signal
+    loaded: Signal
+    corrupt: Signal
+    wrong_build: Signal
+    short: Signal
+
+    def __init__(self, build_id: int) -> None:
+        self._build_id = build_id
+        flags = ("refused", "preset", "loading", "loaded", "corrupt", "wrong_build", "short")
+        super().__init__(
+            {
+                "i": In(stream.Signature(WORD_BITS)),
+                "o": Out(stream.Signature(LOAD)),
+                "begin": In(1),
+                "finish": In(1),
+            }
+            | {flag: Out(1) for flag in flags}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        word = self.i.payload
+        m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
+        summed = Signal(range(WORD_BYTES + 1))
+        checked = summed == WORD_BYTES
+        address = Signal(LOAD_ADDRESS_BITS, reset_less=True)
+        count = Signal(LOAD_ADDRESS_BITS, reset_less=True)
+        to_register = Signal(reset_less=True)
+        m.d.comb += [
+            crc.start.eq(self.begin),
+            crc.data.eq(word.word_select(summed[:-1], 8)),
+            crc.valid.eq(self.i.valid & self.loading & ~checked),
+            self.i.ready.eq(checked | ~self.loading),
+            self.refused.eq(~self.loading),
+            self.o.payload.address.eq(address),
+            self.o.payload.data.eq(word),
+        ]
+        with m.If(self.i.ready):
+            m.d.sync += summed.eq(0)
+        with m.Elif(crc.valid):
+            m.d.sync += summed.eq(summed + 1)
+
+        faults = (self.corrupt, self.wrong_build, self.short)
+        m.d.sync += [fault.eq(0) for fault in faults]
+
+        def fail(fault: Signal) -> None:
+            m.d.sync += [fault.eq(1), self.loading.eq(0)]
+
+        def restart() -> None:
+            with m.If(self.begin):
+                m.next = "MAGIC"
+
+        with m.FSM():
+            with m.State("MAGIC"):
+                with m.If(checked):
+                    m.next = "BUILD"
+                    with m.If(word != MAGIC):
+                        fail(self.corrupt)
+                restart()
+            with m.State("BUILD"):
+                with m.If(checked):
+                    m.next = "TARGET"
+                    with m.If(word != self._build_id):
+                        fail(self.wrong_build)
+                restart()
+            with m.State("TARGET"):
+                with m.If(checked):
+                    m.next = "COUNT"
+                    m.d.sync += [address.eq(word), to_register.eq(word[REGISTER_BIT])]
+                restart()
+            with m.State("COUNT"):
+                with m.If(checked):
+                    m.next = "CRC"
+                    m.d.sync += count.eq(word)
+                restart()
+            with m.State("CRC"):
+                with m.If(checked):
+                    m.next = "DATA"
+                    with m.If(~crc.match_detected):
+                        fail(self.corrupt)
+                    with m.Elif(count == 0):
+                        m.d.sync += [self.loaded.eq(1), self.loading.eq(0)]
+                restart()
+            with m.State("DATA"):
+                with m.If(checked):
+                    m.d.comb += [self.preset.eq(to_register), self.o.valid.eq(~to_register)]
+                    m.d.comb += self.i.ready.eq(to_register | self.o.ready)
+                    with m.If(self.i.ready):
+                        m.d.sync += [address.eq(address + 1), count.eq(count - 1)]
+                        with m.If(count == 1):
+                            m.next = "TARGET"
+                restart()
+
+        with m.If(self.begin):
+            m.d.sync += [self.loading.eq(1), self.loaded.eq(0)]
+        with m.Elif(self.finish & self.loading):
+            fail(self.short)
+        return m

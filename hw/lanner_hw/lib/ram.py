@@ -1,0 +1,51 @@
+"""The one large memory."""
+
+from amaranth import ClockSignal, Instance, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+
+class Ram(wiring.Component):
+    """A single-port RAM: an instance of `cells/lanner_ram.v`, which users swap for a macro.
+
+    With `en` high, the `grain`-bit parts whose `we` bit is high are written. If none is, the word
+    is read: `rdata` shows it from the next cycle until the next read. Nothing is initialised.
+    """
+
+    en: Signal
+    we: Signal
+    addr: Signal
+    wdata: Signal
+    rdata: Signal
+
+    def __init__(self, *, depth: int, width: int, grain: int | None = None) -> None:
+        if width % (grain or width):
+            raise ValueError(f"a word of {width} bits has no whole number of {grain}-bit grains")
+        self.depth, self.width = depth, width
+        super().__init__(
+            {
+                "en": In(1),
+                "we": In(width // (grain or width)),
+                "addr": In(max(1, ceil_log2(depth))),
+                "wdata": In(width),
+                "rdata": Out(width),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.macro = Instance(
+            "lanner_ram",
+            p_DEPTH=self.depth,
+            p_ADDR_BITS=len(self.addr),
+            p_WIDTH=self.width,
+            p_GRAINS=len(self.we),
+            i_clk=ClockSignal(),
+            i_en=self.en,
+            i_we=self.we,
+            i_addr=self.addr,
+            i_wdata=self.wdata,
+            o_rdata=self.rdata,
+        )
+        return m
