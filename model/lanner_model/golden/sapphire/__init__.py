@@ -1,0 +1,1 @@
+"""SAPPHIRE in integers: the results that the hardware must equal."""
