@@ -52,7 +52,7 @@ DESCRIPTOR_FIELDS = (
 )
 DESCRIPTOR_WORDS = 3
 
-# Cycles from `start` to `done` beyond those of the walk, with pixels answered one cycle later.
+# Cycles from `start` to the last byte, beyond the walk, the read latency and any stalls.
 LATENCY = {"pooled": 12, "colour": 12, "gabor": 20, "magnitude": 20}
 
 _CHOICES = {"pooled": POOLED, "colour": COLOURS, "gabor": ORIENTATIONS, "magnitude": ORIENTATIONS}
@@ -155,7 +155,7 @@ class Feature:
 
     @property
     def channels(self) -> tuple[int, ...]:
-        """The accumulators that are read out, in order."""
+        """Indices into POOLED or COLOURS; for texture, PARTS × orientation + part."""
         choices = _CHOICES[self.kind]
         chosen = range(3 if self.kind == "pooled" else len(choices))
         picks = [choices.index(self.only)] if self.only else list(chosen)
@@ -195,7 +195,8 @@ class Feature:
             "plane": PLANES.index(self.plane),
             "level": self.level,
             "stride": STRIDES.index(self.stride),
-            "mask": sum(1 << channel for channel in self.channels),
+            # Accumulators come in pairs that share an adder; colours take one of each pair.
+            "mask": sum(1 << (c if self.texture else 2 * c) for c in self.channels),
             "shift": at.shift,
             "channels": len(self.channels) - 1,
             "origin": at.y * size[0] + at.x,
@@ -219,7 +220,7 @@ class Feature:
         walk = max(reads, 2 * samples * self.texture)
         outputs = self.length(size)
         return FeatureEvents(
-            cycles=walk + outputs + at.grid_x * at.grid_y + LATENCY[self.kind],
+            cycles=walk + outputs + LATENCY[self.kind],
             pixel_reads=reads,
             windows=samples * self.texture,
             additions=outputs * at.samples,

@@ -1,0 +1,52 @@
+"""What passes between the feature unit's blocks, and the two ways they make a register."""
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import data
+
+from lanner_spec.neue.features import (
+    CELL_BITS,
+    CHANNELS,
+    DESCRIPTOR_FIELDS,
+    KINDS,
+    RESPONSE_BITS,
+)
+
+BYTE = 8
+LANES = CHANNELS // 2
+SUM_BITS = RESPONSE_BITS + CELL_BITS
+
+DESCRIPTOR = data.StructLayout(dict(DESCRIPTOR_FIELDS))
+PIXEL = data.StructLayout({"r": BYTE, "g": BYTE, "b": BYTE})
+WINDOW = data.ArrayLayout(data.ArrayLayout(BYTE, 3), 3)  # [y][x]
+
+# A pixel's place in the walk. `live` is clear while the window fills, at a strip's top and left.
+PLACE = data.StructLayout(
+    dict.fromkeys(("valid", "sample_end", "line_start", "live", "cell_end", "last"), 1)
+)
+
+# One sample's terms. Lane k adds its value to accumulator 2k or 2k + 1, if `add` says so.
+TERMS = data.StructLayout({"values": data.ArrayLayout(RESPONSE_BITS, LANES), "add": CHANNELS})
+
+
+def is_kind(descriptor: data.View, kind: str) -> Value:
+    return descriptor.kind == KINDS.index(kind)
+
+
+def is_texture(descriptor: data.View) -> Value:
+    return descriptor.kind >= KINDS.index("gabor")
+
+
+def hold(m: Module, name: str, value: Value, bits: int | None = None) -> Signal:
+    """A data register, with no reset. It loads under the enclosing `If`, which gates its clock."""
+    if bits is not None:
+        value = value[:bits].as_signed() if value.shape().signed else value[:bits]
+    register = Signal(value.shape(), name=name, reset_less=True)
+    m.d.sync += register.eq(value)
+    return register
+
+
+def delays(m: Module, name: str, flag: Value, cycles: int) -> list[Value]:
+    """The flag, then the flag one cycle later, and so on."""
+    chain = Signal(cycles, name=name)
+    m.d.sync += chain.eq(chain << 1 | flag)
+    return [flag, *(chain[k] for k in range(cycles))]

@@ -1,0 +1,150 @@
+"""Sums over a cell, and the one place where a feature drops bits."""
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from lanner_hw.neue.features.formats import BYTE, LANES, SUM_BITS, TERMS, delays, hold
+from lanner_spec.neue.features import (
+    CELL_BITS,
+    CHANNELS,
+    COLOUR_FRACTION,
+    MEAN_BITS,
+    TEXTURE_FRACTION,
+)
+
+
+def _values(bits: int) -> wiring.Signature:
+    """A stream with no back-pressure."""
+    return wiring.Signature({"valid": Out(1), "value": Out(bits), "last": Out(1)})
+
+
+SUMS, BYTES = _values(SUM_BITS), _values(BYTE)
+
+
+class Pool(wiring.Component):
+    """Sixteen accumulators on eight adders.
+
+    `cell_end` comes with a cell's last terms. The sums that `mask` names then leave, one per
+    cycle from three cycles later, and are cleared; no terms may come for as many cycles.
+    `last`, given with `cell_end`, marks the last of those sums.
+    """
+
+    start: Signal
+    mask: Signal
+    terms: data.View
+    cell_end: Signal
+    last: Signal
+    o: wiring.PureInterface
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "start": In(1),
+                "mask": In(CHANNELS),
+                "terms": In(TERMS),
+                "cell_end": In(1),
+                "last": In(1),
+                "o": Out(SUMS),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        wanted = self.terms.add & self.mask
+        # One register clears a sum and reads it; at the start, all are cleared and none is read.
+        add, clear = Signal(CHANNELS), Signal(CHANNELS)
+        m.d.sync += add.eq(wanted)
+        sums = [Signal(SUM_BITS, name=f"sum_{k}", reset_less=True) for k in range(CHANNELS)]
+        for lane in range(LANES):
+            pair = 2 * lane, 2 * lane + 1
+            with m.If(wanted.word_select(lane, 2).any()):
+                value = hold(m, f"term_{lane}", self.terms["values"][lane])
+                second = hold(m, f"second_{lane}", wanted[pair[1]])
+            total = Mux(second, sums[pair[1]], sums[pair[0]]) + value
+            for k in pair:
+                with m.If(add[k] | clear[k]):
+                    m.d.sync += sums[k].eq(Mux(clear[k], 0, total))
+
+        left = Signal(CHANNELS)
+        draining, final = Signal(), Signal(reset_less=True)
+        with m.If(self.cell_end):
+            m.d.sync += [left.eq(self.mask), final.eq(self.last)]
+        with m.Elif(left.any()):
+            m.d.sync += left.eq(left & ~_lowest(left))
+        m.d.sync += [clear.eq(Mux(self.start, self.mask, _lowest(left))), draining.eq(left.any())]
+        ending = hold(m, "ending", final & (left == _lowest(left)))
+        m.d.sync += [self.o.valid.eq(draining), self.o.last.eq(draining & ending)]
+        with m.If(draining):
+            picked: Value = Const(0)
+            for k, total in enumerate(sums):
+                picked |= Mux(clear[k], total, 0)
+            picked = hold(m, "picked", picked)
+        m.d.comb += self.o.value.eq(picked)
+        return m
+
+
+def _lowest(bits: Value) -> Value:
+    return Cat(bits[k] & ~bits[:k].any() for k in range(len(bits)))
+
+
+class Narrow(wiring.Component):
+    """sum / 2**shift if `linear`; else the floor of that mean's square root, which saturates.
+
+    One value per cycle. Latency 2 if `linear`, else 8.
+    """
+
+    linear: Signal
+    texture: Signal
+    shift: Signal
+    i: wiring.PureInterface
+    o: wiring.PureInterface
+
+    # Root bits found in each stage: the first ones need only short subtractions.
+    _STAGES = (2, 1, 1, 1, 1, 1, 1)
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "linear": In(1),
+                "texture": In(1),
+                "shift": In(range(CELL_BITS + 1)),
+                "i": In(SUMS),
+                "o": Out(BYTES),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        steps = len(self._STAGES)
+        scaled = delays(m, "scaled", self.i.valid, 1)[-1]
+        valid = delays(m, "busy", scaled & ~self.linear, steps - 1)
+        marked = delays(m, "marked", self.i.last, 1)[-1]
+        last = delays(m, "ending", marked & ~self.linear, steps - 1)
+        with m.If(self.i.valid):
+            total = self.i.value
+            fixed = Mux(
+                self.texture, total.shift_left(TEXTURE_FRACTION), total.shift_left(COLOUR_FRACTION)
+            )
+            wide = hold(m, "mean", fixed >> self.shift, SUM_BITS - CELL_BITS + TEXTURE_FRACTION)
+
+        radicand = wide[:MEAN_BITS] | wide[MEAN_BITS:].any().replicate(MEAN_BITS)
+        root: Value = Const(0, 0)
+        rest: Value = Const(0, 0)
+        for stage, bits in enumerate(self._STAGES):
+            for _ in range(bits):
+                rest, radicand = Cat(radicand[-2:], rest), radicand[:-2]
+                trial = rest - Cat(Const(1, 2), root)
+                root = Cat(~trial[-1], root)
+                rest = Mux(trial[-1], rest, trial)[: len(root) + 1]
+            if stage < steps - 1:
+                with m.If(valid[stage]):
+                    root, rest = hold(m, f"root_{stage}", root), hold(m, f"rest_{stage}", rest)
+                    radicand = hold(m, f"radicand_{stage}", radicand)
+
+        ready = valid[-1] | (scaled & self.linear)
+        m.d.sync += [self.o.valid.eq(ready), self.o.last.eq(last[-1] | (marked & self.linear))]
+        with m.If(ready):
+            result = hold(m, "result", Mux(self.linear, wide[COLOUR_FRACTION:MEAN_BITS], root))
+        m.d.comb += self.o.value.eq(result)
+        return m
