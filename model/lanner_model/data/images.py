@@ -31,7 +31,8 @@ _SUFFIXES = {
 }
 _TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap width and height.
 
-# Pillow warns of pictures that `_opened` goes on to refuse in one line.
+# Pillow warns of huge pictures and broken tags, which `_opened` refuses in one line or never uses.
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 

@@ -1,0 +1,88 @@
+"""Which frames of a recording show an object, from a CSV file."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model.data.dataset import find_name, listing
+from lanner_model.data.table import Table, read_table
+from lanner_model.data.video import Frame, Recording
+from lanner_spec.errors import InputError
+
+_TIME = re.compile(r"(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,9}(?:[.,][0-9]+)?)")
+_CLOCK_SLACK = 1e-6
+
+
+def read_events(path: Path, label: str, recording: Recording) -> Callable[[Frame], bool]:
+    """A test for whether a frame shows `label`. Frames that the file leaves out do not.
+
+    Rows name frames by `frame` number, by `path`, or by `start` and `end` times.
+    """
+    table = read_table(path, ["frame", "path", "start"])
+    rows = np.flatnonzero(_marked(table, label)).tolist()
+    if table.column("start") is not None:
+        starts, ends = _seconds(table, "start"), _seconds(table, "end")
+        for row in np.flatnonzero(ends <= starts):
+            raise table.error(row, "'end' must come after 'start'")
+        starts, ends = starts[rows] - _CLOCK_SLACK, ends[rows] - _CLOCK_SLACK
+        return lambda frame: bool(((starts <= frame.time) & (frame.time < ends)).any())
+    numbers = _numbers(table) if table.column("frame") is not None else _places(table, recording)
+    shown = {numbers[row] for row in rows}
+    return lambda frame: frame.number in shown
+
+
+def _marked(table: Table, label: str) -> NDArray[np.bool_]:
+    """The rows that are about `label`: all of them, if the file only lists frames or times."""
+    if table.column(label) is not None:
+        return table.flags(label)
+    if (names := table.column("label")) is not None:
+        known = sorted(set(names))
+        if (index := find_name(label, known)) is None:
+            raise InputError(f"{table.path}: has no label {label!r}; it has {listing(known)}")
+        return np.array([name.casefold() == known[index].casefold() for name in names])
+    if {name.casefold() for name in table.columns} <= {"frame", "path", "start", "end"}:
+        return np.ones(len(table.lines), bool)
+    raise InputError(
+        f"{table.path}: needs a 'label' column or a 0/1 column {label!r}; "
+        f"it has {listing(list(table.columns))}"
+    )
+
+
+def _seconds(table: Table, column: str) -> NDArray[np.float64]:
+    times = []
+    for row, cell in enumerate(table.filled(column)):
+        if (match := _TIME.fullmatch(cell)) is None:
+            raise table.error(row, f"{cell!r} is not a time; write seconds (75.5) or 1:15.5")
+        if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", cell):
+            raise table.error(row, f"the comma in {cell!r} is ambiguous; use a point, or nothing")
+        hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
+        times.append(3600 * hours + 60 * minutes + seconds)
+    return np.array(times)
+
+
+def _numbers(table: Table) -> list[int]:
+    numbers = []
+    for row, cell in enumerate(table.filled("frame")):
+        if (match := re.fullmatch(r"([0-9]{1,12})([.,]0{0,2})?", cell)) is None:
+            raise table.error(row, f"{cell!r} is not a frame number; write digits, from 0")
+        numbers.append(int(match[1]))
+    return numbers
+
+
+def _places(table: Table, recording: Recording) -> list[int]:
+    """The frame number of each row's `path`, which starts at the CSV's or the frames' folder."""
+    if not recording.files:
+        raise InputError(f"{table.path}: labels for a video need 'frame', or 'start' and 'end'")
+    known = {file.resolve(): number for number, file in enumerate(recording.files)}
+    numbers = []
+    for row, cell in enumerate(table.filled("path")):
+        name = cell.replace("\\", "/").replace("\0", "")
+        tries = [(base / name).resolve() for base in (table.path.parent, recording.path)]
+        found = [known[file] for file in tries if file in known]
+        if not found:
+            raise table.error(row, f"{cell!r} is not a frame in {recording.path}")
+        numbers.append(found[0])
+    return numbers
