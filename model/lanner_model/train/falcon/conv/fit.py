@@ -1,0 +1,96 @@
+"""The training loop: Muon on the convolutions, small crops first, and a price on non-zeros."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from lanner_model.train.falcon.conv.network import Network
+from lanner_model.train.falcon.conv.shapes import Schedule, Shape, least_side
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Push every singular value towards 1 with Muon's Newton-Schulz iteration."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = x / (x.norm() + 1e-12)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x
+
+
+@torch.no_grad()
+def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
+    gradient = weight.grad.permute(0, 2, 3, 1).flatten(1)
+    momentum.mul_(0.85).add_(gradient)
+    rows = weight.permute(0, 2, 3, 1).view(momentum.shape)
+    # Normalisation follows, so only the direction matters: hold the length and the rate is exact.
+    rows.mul_(math.sqrt(len(rows)) / rows.norm())
+    rows.sub_(_orthogonal(gradient.add(momentum, alpha=0.85)), alpha=rate)
+
+
+def _augment(images: NDArray[np.uint8], crop: bool, rng: np.random.Generator) -> Tensor:
+    """Mirror half of a batch, and cut a window from each image after padding by reflection."""
+    count, height, width, _ = images.shape
+    pad = 0 if crop else max(min(height, width) // 16, 1)
+    window = (height - height // 4, width - width // 4) if crop else (height, width)
+    padded = np.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0)), mode="reflect")
+    views = np.lib.stride_tricks.sliding_window_view(padded, (*window, 3), axis=(1, 2, 3))
+    rows, columns = (rng.integers(views.shape[axis], size=count) for axis in (1, 2))
+    cut = torch.from_numpy(views[np.arange(count), rows, columns, 0])
+    cut[::2] = cut[::2].flip(2)
+    return cut.permute(0, 3, 1, 2).float().div_(256)
+
+
+def _loss(logits: list[Tensor], labels: Tensor) -> Tensor:
+    """The last tower learns the labels. The others learn from it as much as from them."""
+    *pupils, teacher = logits
+    loss = functional.cross_entropy(teacher, labels, label_smoothing=0.05)
+    taught = (teacher.detach().softmax(1) + functional.one_hot(labels, teacher.shape[1])) / 2
+    return loss + sum(functional.cross_entropy(pupil, taught) for pupil in pupils)
+
+
+def fit(
+    shape: Shape,
+    images: NDArray[np.uint8],
+    labels: NDArray[np.int64],
+    classes: int,
+    schedule: Schedule,
+    seed: int,
+    on_epoch: Callable[[int], None],
+) -> Network:
+    """Train all towers together. The same arguments give the same weights on one machine."""
+    rng = np.random.default_rng(seed)
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        network = Network(shape, classes).to(memory_format=torch.channels_last)
+    kernels = [p for p in network.parameters() if p.ndim == 4]
+    momenta = [torch.zeros(len(p), p[0].numel()) for p in kernels]
+    others = [p for p in network.parameters() if p.ndim < 4 and p.requires_grad]
+    adam = torch.optim.Adam(others, fused=True)
+    # Without hardware support bfloat16 is emulated, and far slower than float32.
+    bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    batches = math.ceil(len(images) / schedule.batch)
+    size = images.shape[2], images.shape[1]
+    roomy = min(size) >= 2 * least_side(size)
+    for epoch in range(schedule.epochs):
+        crop = roomy and epoch < schedule.cropped * schedule.epochs
+        for step, chosen in enumerate(np.array_split(rng.permutation(len(images)), batches)):
+            done = (epoch + step / batches) / schedule.epochs
+            pace = min(1.0, 0.1 + done * 50, (1 - done) / 0.8)
+            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+                logits = network(_augment(images[chosen], crop, rng))
+            loss = _loss(logits, torch.from_numpy(labels[chosen]))
+            network.zero_grad()
+            (loss + schedule.sparsity * network.log_macs()).backward()
+            adam.param_groups[0]["lr"] = schedule.adam_rate * pace
+            adam.step()
+            for weight, momentum in zip(kernels, momenta, strict=True):
+                _muon_step(weight, momentum, schedule.rate * pace)
+        on_epoch(epoch + 1)
+    return network.eval()

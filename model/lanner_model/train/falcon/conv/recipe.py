@@ -1,0 +1,110 @@
+"""The conv recipe: a cheap convolutional root, and a deeper fallback for its doubtful images."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lanner_model.golden import falcon as golden
+from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.train.falcon.conv import shapes
+from lanner_model.train.falcon.conv.delta import choose_delta
+from lanner_model.train.falcon.conv.weights import trained_towers
+from lanner_model.train.falcon.quantise import Quantiser
+from lanner_model.train.falcon.split import split
+from lanner_spec.errors import InputError
+from lanner_spec.neue.formats import MAX_SIDE
+from lanner_spec.progress import Progress, quiet
+
+_CALIBRATION_IMAGES = 512
+
+
+def train_conv(
+    images: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    *,
+    accuracy: float | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> FalconModel:
+    """The cheapest tree that reaches `accuracy` on the tenth of the images that it holds out.
+
+    If the root is enough, the tree has no fallback. If nothing is, it is the most accurate.
+    """
+    shape = shapes.tree_shape(_size(images))
+    train, held = split(labels, seed)
+    schedule = shapes.default_schedule(len(train), epochs)
+    tree = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
+    progress("Choosing δ", 0, 1)
+    choice = choose_delta(tree, images[held], labels[held], accuracy)
+    progress("Choosing δ", 1, 1)
+    if choice.delta == 0:
+        tree = replace(tree, groups=tree.groups[:1], fallback=None)
+    return replace(tree, delta=choice.delta, notes=_notes(schedule, seed, choice.accuracy))
+
+
+def flat_ladder(
+    images: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    *,
+    epochs: int | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> Iterator[FalconModel]:
+    """The flat baselines, narrowest first, with the tree's split, augmentation and epochs.
+
+    Each is trained only when it is asked for.
+    """
+    train, held = split(labels, seed)
+    schedule = shapes.default_schedule(len(train), epochs)
+    for widths in shapes.LADDER:
+        shape = shapes.flat_shape(_size(images), widths)
+        flat = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
+        accuracy = float((golden.predict(flat, images[held])[0] == labels[held]).mean())
+        yield replace(flat, notes=_notes(schedule, seed, accuracy) | {"widths": list(widths)})
+
+
+def train_shape(
+    shape: shapes.Shape,
+    images: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    schedule: shapes.Schedule,
+    seed: int,
+    progress: Progress = quiet,
+) -> FalconModel:
+    """Train and quantise a shape. A second tower is the fallback, and δ is still 0."""
+    widths = "-".join(str(conv.channels) for conv in shape[-1].convs)
+    task = "Training the tree" if len(shape) > 1 else f"Training the flat network {widths}"
+    towers = trained_towers(shape, images, labels, len(classes), schedule, seed, progress, task)
+    sample = np.random.default_rng(seed).permutation(len(images))[:_CALIBRATION_IMAGES]
+    quantiser = Quantiser(images[sample])
+    routes = tuple(Route(label) for label in range(len(classes)))
+    return FalconModel(
+        size=_size(images),
+        classes=tuple(classes),
+        groups=tuple((Node(quantiser.node(layers), routes),) for layers in towers),
+        fallback=1 if len(towers) > 1 else None,
+    )
+
+
+def _size(images: np.ndarray) -> tuple[int, int]:
+    size = images.shape[2], images.shape[1]
+    if max(size) > MAX_SIDE or min(size) < shapes.least_side(size):
+        raise InputError(
+            f"the conv recipe cannot take {size[0]}x{size[1]} images; "
+            f"give --size with sides from {shapes.least_side(size)} to {MAX_SIDE}"
+        )
+    return size
+
+
+def _notes(schedule: shapes.Schedule, seed: int, accuracy: float) -> dict[str, object]:
+    return {
+        "recipe": "conv",
+        "epochs": schedule.epochs,
+        "seed": seed,
+        "validation_accuracy": accuracy,
+    }
