@@ -1,1 +1,12 @@
 """SAPPHIRE in integers: the results that the hardware must equal."""
+
+from lanner_model.golden.sapphire.frame import (
+    Frame,
+    back_end,
+    expected,
+    predict,
+    run,
+    stage_names,
+)
+
+__all__ = ["Frame", "back_end", "expected", "predict", "run", "stage_names"]

@@ -1,0 +1,48 @@
+"""The registers of a fixed-latency pipeline."""
+
+from amaranth import Cat, Module, Signal, Value
+
+
+class Pipeline:
+    """Named values that move one stage each cycle, beside a valid bit, with no back-pressure.
+
+    `stage` adds a row of registers. `pipeline[name]` is a value as the last row has it; one from
+    an earlier row is delayed to match. A register is clocked only when its input is valid, so it
+    holds its last value, and an idle pipeline does not toggle.
+    """
+
+    def __init__(self, m: Module, name: str, valid: Value, /, **values: Value) -> None:
+        # A module of its own keeps the registers out of whatever `If` the caller is in.
+        m.submodules[name] = self._m = Module()
+        self._valid = [valid]
+        self._values = {key: (0, value) for key, value in values.items()}
+
+    @property
+    def valid(self) -> Value:
+        return self._valid[-1]
+
+    @property
+    def busy(self) -> Value:
+        """Whether any row holds a valid value."""
+        return Cat(*self._valid[1:]).any()
+
+    def stage(self, **values: Value) -> None:
+        row = len(self._valid)
+        for key, value in values.items():
+            self._values[key] = row, self._register(key, row, value)
+        valid = Signal(name=f"valid_{row}")
+        self._m.d.sync += valid.eq(self.valid)
+        self._valid.append(valid)
+
+    def __getitem__(self, key: str) -> Value:
+        made, value = self._values[key]
+        for row in range(made + 1, len(self._valid)):
+            value = self._register(key, row, value)
+        self._values[key] = len(self._valid) - 1, value
+        return value
+
+    def _register(self, key: str, row: int, value: Value) -> Signal:
+        register = Signal(value.shape(), reset_less=True, name=f"{key}_{row}")
+        with self._m.If(self._valid[row - 1]):
+            self._m.d.sync += register.eq(value)
+        return register

@@ -1,0 +1,36 @@
+"""The N-block: scale each descriptor to a set length, clip, and perhaps repeat."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model.golden.sapphire.front import FrontResult
+from lanner_model.models.sapphire import Normalisation
+from lanner_spec.sapphire import formats as f
+from lanner_spec.sapphire.layout import POSITION_ELEMENTS
+
+
+def floor_sqrt(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Exact below 2^52, since a double's square root is correctly rounded."""
+    return np.sqrt(values).astype(np.int64)
+
+
+def normalise(pooled: NDArray[np.integer], unit: int, passes: int) -> NDArray[np.uint8]:
+    """[T, D] pooled sums to descriptors of length `unit`, clipped at 255. Zeros stay zeros."""
+    values = pooled.astype(np.int64)
+    for _ in range(passes):
+        bit_length = np.frexp(values.max(axis=1, keepdims=True))[1]
+        mantissas = (values << f.MANTISSA_BITS) >> bit_length
+        length = floor_sqrt((mantissas * mantissas).sum(axis=1, keepdims=True))
+        gain = (unit << f.GAIN_FRACTION) // np.maximum(length, 1)
+        scaled = (mantissas * gain + (1 << f.GAIN_FRACTION - 1)) >> f.GAIN_FRACTION
+        values = np.minimum(scaled, f.CLIP_LEVEL)
+    return values.astype(np.uint8)
+
+
+def descriptors(settings: Normalisation, front: FrontResult) -> NDArray[np.uint8]:
+    """What the Fisher block is given: each point's descriptor, and perhaps its position."""
+    values = normalise(front.pooled, settings.unit, settings.passes)
+    if not settings.position:
+        return values
+    padding = np.zeros((len(values), POSITION_ELEMENTS - front.positions.shape[1]), np.uint8)
+    return np.hstack([values, front.positions, padding])

@@ -1,0 +1,32 @@
+"""Checks on what a model file holds. Each raises ValueError and names the field."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+
+def check_integer(name: str, value: object, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError(f"{name} must be an integer from {low} to {high}, not {value!r:.40}")
+
+
+def check_array(
+    name: str,
+    array: object,
+    dtype: DTypeLike,
+    shape: tuple[int | None, ...],
+    *,
+    low: int | None = None,
+    high: int | None = None,
+) -> None:
+    """`shape` has None for an axis of any length."""
+    if not isinstance(array, np.ndarray) or array.dtype != dtype:
+        raise ValueError(f"{name} must be an array of {np.dtype(dtype)}")
+    if array.ndim != len(shape) or any(
+        want not in (None, got) for want, got in zip(shape, array.shape, strict=True)
+    ):
+        wanted = ", ".join("any" if length is None else str(length) for length in shape)
+        raise ValueError(f"{name} has the shape {array.shape}, not ({wanted})")
+    if low is not None and (array < low).any():
+        raise ValueError(f"{name} holds a value below {low}")
+    if high is not None and (array > high).any():
+        raise ValueError(f"{name} holds a value above {high}")
