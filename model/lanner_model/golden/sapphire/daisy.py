@@ -92,9 +92,9 @@ def _polar(larger: Shorts, smaller: Shorts) -> tuple[Shorts, Shorts]:
     x, y = larger << f.CORDIC_GUARD, smaller << f.CORDIC_GUARD
     angle = np.zeros_like(x)
     for step, turn in enumerate(f.CORDIC_ANGLES, 1):
-        # Each step turns towards the x axis, so only |y| and its sign matter.
+        # Each step turns towards the x axis. The ones' complement stands in for |y|.
         sign = _sign(y)
-        x, y = x + (np.abs(y) >> step), y - sign * (x >> step)
+        x, y = x + ((y ^ (y >> 15)) >> step), y - sign * (x >> step)
         angle += sign * turn
     # 1 - 1/8 - 1/64 undoes the rotations' gain of 1.164.
     length = (x - (x >> 3) - (x >> 6) + (1 << (f.CORDIC_GUARD - 1))) >> f.CORDIC_GUARD
