@@ -1,0 +1,27 @@
+"""The command line. Each module here adds its commands to `common.app`."""
+
+import importlib
+import pkgutil
+import sys
+
+from lanner.cli.common import app
+from lanner_spec.errors import InputError, LannerError
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+
+def main() -> None:
+    """Run a command, and turn every failure that is not a bug into one line."""
+    try:
+        app(prog_name="lanner")
+    except LannerError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}", InputError.exit_code)
+
+
+def _fail(cause: str, code: int) -> None:
+    print("lanner:", " ".join(cause.splitlines()), file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,202 @@
+"""The cocotb backend: cocotbext-axi's bus models on a core in its harness."""
+
+import logging
+import random
+from collections.abc import Awaitable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cocotb
+import numpy as np
+from cocotb.simtime import get_sim_time
+from cocotb.task import resume
+from cocotb.triggers import ClockCycles, SimTimeoutError, Timer, with_timeout
+from cocotbext import axi
+from numpy.typing import NDArray
+
+from lanner_spec.errors import CheckError
+from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
+from lanner_tb.harness import TRACE_FILE
+from lanner_tb.simulate import PERIOD_NS
+from lanner_tb.transport import BUS_PATIENCE, FIRST, LAST, Hang, Words
+
+T = TypeVar("T")
+_RESET_CYCLES = 4
+_WRITES_IN_FLIGHT = 16
+
+
+class Buses:
+    """The bus models. With a `stress` seed, every channel has random gaps and stalls."""
+
+    def __init__(self, dut: Any, stress: int | None) -> None:
+        self.dut, self.stress = dut, stress
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+        clocking = (dut.bus_clk, dut.rst)
+        self.registers = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axil"), *clocking)
+        video, packets = (axi.AxiStreamBus.from_prefix(dut, name) for name in ("s_axis", "m_axis"))
+        self.video = axi.AxiStreamSource(video, *clocking, byte_lanes=1)
+        self.packets = axi.AxiStreamSink(packets, *clocking, byte_lanes=1)
+        self.packets.pause = True
+        self.memory = Memory()
+        write, read = self.registers.write_if, self.registers.read_if
+        self._register_channels = [write.aw_channel, write.w_channel, write.b_channel]
+        self._register_channels += [read.ar_channel, read.r_channel]
+        self._stream_channels = [self.video, self.packets]
+        if hasattr(dut, "m_axi_arvalid"):
+            bus = axi.AxiReadBus.from_prefix(dut, "m_axi")
+            port = axi.AxiSlaveRead(bus, *clocking, target=self.memory)
+            self._stream_channels += [port.ar_channel, port.r_channel]
+        self._random = random.Random(stress)
+
+    async def reset(self) -> None:
+        self.dut.rst.value = 1
+        await ClockCycles(self.dut.bus_clk, _RESET_CYCLES)
+        self.dut.rst.value = 0
+        self.video.clear()
+        self.packets.clear()
+        await ClockCycles(self.dut.bus_clk, _RESET_CYCLES)
+
+    async def write(self, address: int, words: Words) -> bool:
+        okay = True
+        for first in range(0, len(words), _WRITES_IN_FLIGHT):
+            writes = [
+                cocotb.start_soon(
+                    self.registers.write(address, word.to_bytes(WORD_BYTES, "little"))
+                )
+                for word in words[first : first + _WRITES_IN_FLIGHT].tolist()
+            ]
+            await self._stressed(
+                self._register_channels, _within(writes[-1], BUS_PATIENCE, "a write")
+            )
+            okay &= all(write.result().resp == axi.AxiResp.OKAY for write in writes)
+        return okay
+
+    async def read(self, address: int) -> int | None:
+        access = _within(self.registers.read(address, WORD_BYTES), BUS_PATIENCE, "a read")
+        answer = await self._stressed(self._register_channels, access)
+        return int.from_bytes(answer.data, "little") if answer.resp == axi.AxiResp.OKAY else None
+
+    async def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+        if len(beats) and not beats[-1] & LAST:
+            raise ValueError("cocotbext-axi cannot stop in the middle of a line")
+        lines = np.split(beats, np.flatnonzero(beats & LAST) + 1)[:-1]
+        # A stalled source wakes Python in every cycle. So unless stress is wanted, a frame is held
+        # back while two are unanswered, which is as many as keep a core busy.
+        paced = self.stress is None and np.count_nonzero(beats & FIRST) == packets
+        got: list[Words] = []
+
+        async def receive_until(count: int) -> None:
+            while len(got) < count:
+                packet = await _within(self.packets.recv(), patience, "with a result")
+                got.append(np.array(list(packet.tdata), np.uint32))
+
+        async def run() -> None:
+            frames = 0
+            for line in lines:
+                if paced and line[0] & FIRST:
+                    await receive_until(frames - 1)
+                    frames += 1
+                first = (line >> PIXEL_BITS & 1).tolist()
+                self.video.send_nowait(
+                    axi.AxiStreamFrame((line & (FIRST - 1)).tolist(), tuser=first)
+                )
+            await receive_until(packets)
+
+        self.packets.pause = not packets
+        await self._stressed(self._stream_channels if packets else [self.video], run())
+        self.packets.pause = True
+        await _within(self.video.wait(), patience + len(beats), "its pixels")
+        return got
+
+    async def _stressed(self, channels: list[Any], work: Awaitable[T]) -> T:
+        async def meddle() -> None:
+            while True:
+                for channel in channels:
+                    channel.pause = self._random.random() < 1 / 3
+                await Timer(PERIOD_NS * self._random.choice((1, 1, 2, 3, 5, 20)), "ns")
+
+        if self.stress is None:
+            return await work
+        meddler = cocotb.start_soon(meddle())
+        try:
+            return await work
+        finally:
+            meddler.cancel()
+            for channel in channels:
+                channel.pause = False
+
+
+class Memory:
+    """What the read port sees. cocotbext-axi answers SLVERR when a read raises."""
+
+    contents, latency = b"", 0
+    _next = -1
+
+    async def read(self, address: int, length: int) -> bytes:
+        if self.latency and address != self._next:
+            await Timer(PERIOD_NS * self.latency, "ns")
+        self._next = address + length
+        if self._next > len(self.contents):
+            raise IndexError(address)
+        return self.contents[address : self._next]
+
+
+async def _within(work: Any, cycles: int, what: str) -> Any:
+    try:
+        return await with_timeout(work, cycles * PERIOD_NS, "ns")
+    except SimTimeoutError:
+        raise Hang(f"the core did not answer {what} in {cycles:,} cycles") from None
+
+
+class CocotbTransport:
+    """`Buses` as blocking calls, for a host that runs under `cocotb.task.bridge`."""
+
+    def __init__(self, buses: Buses) -> None:
+        self.buses = buses
+        self._trace_read = 0
+
+    @property
+    def cycles(self) -> int:
+        return int(get_sim_time("ns")) // PERIOD_NS
+
+    @property
+    def irq(self) -> bool:
+        self.idle(1)
+        return bool(self.buses.dut.irq.value)
+
+    def write(self, address: int, words: Words) -> bool:
+        return resume(self.buses.write)(address, words)
+
+    def read(self, address: int) -> int | None:
+        return resume(self.buses.read)(address)
+
+    def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+        return resume(self.buses.exchange)(beats, packets, patience)
+
+    def idle(self, cycles: int) -> None:
+        resume(self._wait)(cycles)
+
+    def reset(self) -> None:
+        resume(self.buses.reset)()
+
+    def attach_memory(self, contents: bytes, latency: int) -> None:
+        self.buses.memory.contents, self.buses.memory.latency = contents, latency
+
+    def take_trace(self) -> NDArray[np.uint64]:
+        resume(self._flush)()
+        with Path(TRACE_FILE).open(encoding="ascii") as file:
+            file.seek(self._trace_read)
+            text = file.read()
+        self._trace_read += len(text)
+        try:
+            return np.frombuffer(bytes.fromhex(text), ">u8").astype(np.uint64)
+        except ValueError:
+            raise CheckError("the trace holds unknown bits") from None
+
+    async def _wait(self, cycles: int) -> None:
+        await Timer(cycles * PERIOD_NS, "ns")
+
+    async def _flush(self) -> None:
+        self.buses.dut.flush.value = 1
+        await self._wait(2)
+        self.buses.dut.flush.value = 0

@@ -1,0 +1,53 @@
+"""The Verilog around a core under cocotb: its clock, and a recorder for its trace.
+
+Both run in the simulator, so that Python sleeps while the core computes. The bus models run on the
+falling edge and their outputs pass through a register. They thus see what the rising edge will
+see on any simulator, including Verilator, whose callbacks come after its own clock has acted.
+"""
+
+from lanner_spec.streams import TRACE_BITS
+from lanner_tb.design import Design
+from lanner_tb.simulate import PERIOD_NS
+
+TOP = "harness"
+TRACE_FILE = "trace.hex"
+
+
+def harness(core: Design) -> Design:
+    """`core` inside a module that has no ports, and a signal of the same name for each of its."""
+    lines = [f"module {TOP};", "  reg clk = 0;", "  reg bus_clk = 1;"]
+    lines += [f"  always #{PERIOD_NS // 2} {{clk, bus_clk}} = {{bus_clk, clk}};"]
+    pins = [".clk(clk)"]
+    inputs = [name for name, port in core.ports.items() if port.is_input and name != "clk"]
+    outputs = [name for name, port in core.ports.items() if not port.is_input]
+    for name in inputs:
+        bits = f"[{core.ports[name].bits - 1}:0]"
+        lines += [
+            f"  reg {bits} {name} = {int(name == 'rst')}, {name}_held = {int(name == 'rst')};"
+        ]
+        lines += [f"  always @(posedge clk) {name}_held <= {name};"]
+        pins += [f".{name}({name}_held)"]
+    for name in outputs:
+        lines += [f"  wire [{core.ports[name].bits - 1}:0] {name};"]
+        pins += [f".{name}({name})"]
+    lines += [f"  {core.top} core({', '.join(pins)});"]
+
+    watched = ", ".join(name for name in outputs if name != "trace_data")
+    lines += [
+        "  reg saw_unknown = 0;",
+        "`ifndef VERILATOR",
+        f"  always @(posedge clk) if (!rst_held && ^{{{watched}}} === 1'bx) saw_unknown <= 1;",
+        "`endif",
+        "  integer trace_file, channel;",
+        "  reg flush = 0;",
+        f'  initial trace_file = $fopen("{TRACE_FILE}", "w");',
+        "  always @(posedge clk) if (flush) $fflush(trace_file);",
+    ]
+    if "trace_valid" in core.ports:
+        event = f"trace_data[channel*{TRACE_BITS}+:{TRACE_BITS}]"
+        lines += [
+            "  always @(posedge clk) if (!rst_held && |trace_valid)",
+            f"    for (channel = 0; channel < {core.ports['trace_valid'].bits}; channel = channel + 1)",
+            f'      if (trace_valid[channel]) $fwrite(trace_file, "%h", {event});',
+        ]
+    return Design(TOP, {**core.files, f"{TOP}.v": "\n".join([*lines, "endmodule", ""])})

@@ -1,0 +1,131 @@
+"""The native backend: a Verilated core behind a thin shim, for whole test sets."""
+
+import ctypes
+import functools
+import os
+from collections.abc import Callable, Sequence
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_spec.streams import WORD_BITS
+from lanner_tb.design import Design
+from lanner_tb.transport import BUS_PATIENCE, Hang, Words
+from lanner_tb.verilate import FAST, verilate
+
+SHIM = Path(__file__).with_name("shim.cpp")
+RESET_CYCLES = 2
+_TIMED_OUT = -1
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "open": (c_void_p, c_int, c_bool),
+    "record": (None, c_void_p, c_char_p),
+    "close": (None, c_void_p),
+    "cycles": (c_uint64, c_void_p),
+    "irq": (c_bool, c_void_p),
+    "results": (c_size_t, c_void_p, c_void_p),
+    "trace": (c_size_t, c_void_p, c_void_p),
+    "memory": (None, c_void_p, c_char_p, c_size_t, c_uint64),
+    "idle": (None, c_void_p, c_uint64),
+    "reset": (None, c_void_p, c_uint64),
+    "write": (c_int, c_void_p, c_uint32, c_void_p, c_size_t, c_uint64),
+    "read": (c_int, c_void_p, c_uint32, c_void_p, c_uint64),
+    "exchange": (c_int, c_void_p, c_void_p, c_size_t, c_size_t, c_uint64),
+}
+
+
+def build_native(design: Design, flags: Sequence[str] = FAST) -> Path:
+    """The shared library of `design`. Add `--trace-fst` or `--trace-saif` to record from it."""
+    options = {"trace_valid": "TRACE_PORT", "m_axi_arvalid": "MEMORY_PORT"}
+    defines = "".join(f"#define {name}\n" for port, name in options.items() if port in design.ports)
+    # Python may already hold an older libstdc++ than the compiler's, so the library carries its own.
+    link = "-shared -static-libstdc++ -Wl,-Bsymbolic,--exclude-libs,libstdc++.a"
+    shared = ["-CFLAGS", "-fPIC -fno-semantic-interposition", "-LDFLAGS", link]
+    return verilate(design, [*flags, *shared], {SHIM.name: defines + SHIM.read_text("utf-8")})
+
+
+@functools.cache
+def _library(path: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(path))
+    for name, (result, *arguments) in _PROTOTYPES.items():
+        function = getattr(library, f"core_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+class NativeTransport:
+    """One instance of a library from `build_native`. Its calls release the interpreter's lock.
+
+    With a `stress` seed, every bus has random gaps and stalls.
+    """
+
+    def __init__(self, library: Path, stress: int | None = None) -> None:
+        self._shim = _library(library)
+        # Verilator takes a seed of zero to mean a different one in every run.
+        self._core = self._shim.core_open(1 + (stress or 0) % (1 << 30), stress is not None)
+        self.reset()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._shim.core_close(self._core)
+
+    def record(self, path: Path) -> None:
+        """Write waves or activity to `path`, from now until the end."""
+        self._shim.core_record(self._core, os.fsencode(path))
+
+    @property
+    def cycles(self) -> int:
+        return self._shim.core_cycles(self._core)
+
+    @property
+    def irq(self) -> bool:
+        return self._shim.core_irq(self._core)
+
+    def write(self, address: int, words: Words) -> bool:
+        words = np.ascontiguousarray(words, np.uint32)
+        answer = self._shim.core_write(
+            self._core, address, words.ctypes.data, words.size, BUS_PATIENCE
+        )
+        return _answered(answer, f"a write to {address:#x}")
+
+    def read(self, address: int) -> int | None:
+        word = c_uint32()
+        answer = self._shim.core_read(self._core, address, ctypes.byref(word), BUS_PATIENCE)
+        return word.value if _answered(answer, f"a read of {address:#x}") else None
+
+    def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+        beats = np.ascontiguousarray(beats, np.uint32)
+        answer = self._shim.core_exchange(
+            self._core, beats.ctypes.data, beats.size, packets, patience
+        )
+        _answered(answer, f"its streams for {patience:,} cycles")
+        results = self._take(self._shim.core_results)
+        ends = np.flatnonzero(results >> WORD_BITS) + 1
+        return np.split(results.astype(np.uint32), ends)[:-1]
+
+    def idle(self, cycles: int) -> None:
+        self._shim.core_idle(self._core, cycles)
+
+    def reset(self) -> None:
+        self._shim.core_reset(self._core, RESET_CYCLES)
+
+    def attach_memory(self, contents: bytes, latency: int) -> None:
+        self._shim.core_memory(self._core, contents, len(contents), latency)
+
+    def take_trace(self) -> NDArray[np.uint64]:
+        return self._take(self._shim.core_trace)
+
+    def _take(self, source: Callable[[int, int | None], int]) -> NDArray[np.uint64]:
+        values = np.empty(source(self._core, None), np.uint64)
+        source(self._core, values.ctypes.data)
+        return values
+
+
+def _answered(answer: int, what: str) -> bool:
+    if answer == _TIMED_OUT:
+        raise Hang(f"the core did not answer {what}")
+    return answer == 0

@@ -1,0 +1,32 @@
+"""The cocotb test that plays a scenario of `lanner_tb.run`."""
+
+import os
+import pickle
+import traceback
+from pathlib import Path
+from typing import Any
+
+import cocotb
+from cocotb.task import bridge
+
+from lanner_spec.errors import CheckError
+from lanner_tb.buses import Buses, CocotbTransport
+from lanner_tb.host import Host
+from lanner_tb.run import JOB_VARIABLE
+
+
+@cocotb.test()
+async def play(dut: Any) -> None:
+    """Replace the job file with the scenario's result, or with the error that it raised."""
+    job = Path(os.environ[JOB_VARIABLE])
+    scenario, core, stress = pickle.loads(job.read_bytes())
+    buses = Buses(dut, stress)
+    await buses.reset()
+    try:
+        result = await bridge(scenario)(Host(CocotbTransport(buses), core))
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        result = error
+    if dut.saw_unknown.value:
+        result = CheckError("an output of the core was unknown (X) after reset")
+    job.write_bytes(pickle.dumps(result))

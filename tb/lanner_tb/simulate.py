@@ -1,0 +1,112 @@
+"""Runs a module of cocotb tests on Verilator or Icarus.
+
+cocotb's own runner takes the simulators from PATH, has no time-out, makes every signal public
+(which halves Verilator's speed) and passes when no test ran, so its documented variables are set here.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+import cocotb_tools.config
+import find_libpython
+
+from lanner_spec.errors import CheckError, ToolError
+from lanner_tb.cache import cached
+from lanner_tb.design import Design
+from lanner_tb.tools import run_tool, tool
+from lanner_tb.verilate import FAST, verilate
+
+Simulator = Literal["verilator", "icarus"]
+PERIOD_NS = 10
+WAVES_MODULE = "lanner_waves"
+
+
+def simulate(
+    design: Design,
+    test_module: str,
+    simulator: Simulator,
+    *,
+    env: Mapping[str, str],
+    waves: Path | None = None,
+    timeout: float | None = None,
+) -> None:
+    """Run the tests. Raises `CheckError`, with the log as a note, if one fails or none runs."""
+    prepare = _verilator if simulator == "verilator" else _icarus
+    command = prepare(design, waves and waves.absolute())
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch) / "results.xml"
+        settings = {
+            "GPI_USERS": f"{_libpython()};{cocotb_tools.config.pygpi_entry_point()}",
+            "PYGPI_PYTHON_BIN": sys.executable,
+            "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+            "COCOTB_TOPLEVEL": design.top,
+            "COCOTB_TEST_MODULES": test_module,
+            "COCOTB_RESULTS_FILE": str(results),
+            "COCOTB_RANDOM_SEED": "1",
+            "COCOTB_TRUST_INERTIAL_WRITES": str(int(simulator == "verilator")),
+            # Rewriting would recompile NumPy and every other import in each run.
+            "COCOTB_REWRITE_ASSERTION_FILES": test_module.rpartition(".")[2] + ".py",
+        }
+        log = run_tool(
+            command, cwd=Path(scratch), env={**os.environ, **settings, **env}, timeout=timeout
+        )
+        cases = list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
+    failed = [
+        f"{case.get('name')}: {problem.get('message') or problem.tag}"
+        for case in cases
+        for problem in case
+        if problem.tag in ("failure", "error", "skipped")
+    ]
+    if failed or not cases:
+        failure = CheckError(f"{test_module}: {'; '.join(failed) or 'no cocotb test ran'}")
+        failure.add_note(log[-8000:])
+        raise failure
+
+
+def _libpython() -> str:
+    if (path := find_libpython.find_libpython()) is None:
+        raise ToolError("cocotb needs a Python with a shared libpython; try --backend native")
+    return path
+
+
+def _verilator(design: Design, waves: Path | None) -> list[str | Path]:
+    main = cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp"
+    libraries = cocotb_tools.config.libs_dir
+    link = f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"
+    sources = {
+        main.name: main.read_text("utf-8"),
+        "public.vlt": f'`verilator_config\npublic_flat_rw -module "{design.top}" -var "*"\n',
+    }
+    flags = [*FAST, "--vpi", "--timing", "-LDFLAGS", link, *(["--trace-fst"] if waves else [])]
+    program = verilate(design, flags, sources)
+    record = ["--trace", "--trace-file", waves] if waves else []
+    return [program, "+verilator+rand+reset+2", "+verilator+seed+1", *record]
+
+
+def _icarus(design: Design, waves: Path | None) -> list[str | Path]:
+    icarus = tool("iverilog")
+    recorder = f"""module {WAVES_MODULE};
+  reg [8*4096-1:0] path;
+  initial if ($value$plusargs("waves=%s", path)) begin
+    $dumpfile(path);
+    $dumpvars(0, {design.top});
+  end
+endmodule
+"""
+
+    def build(folder: Path) -> None:
+        sources = Design(design.top, {**design.files, "waves.v": recorder}).write(folder)
+        (folder / "options").write_text("+timescale+1ns/1ns\n", encoding="utf-8")
+        # Under -g2012, Icarus leaves the outputs of Amaranth's `always @*` blocks unknown.
+        flags = ["-g2005", "-f", "options", "-s", design.top, "-s", WAVES_MODULE, "-o", "model"]
+        run_tool([icarus.path, *flags, *sources], cwd=folder, env=icarus.environment)
+
+    program = cached("icarus", (icarus, design.top, design.files, recorder), build) / "model"
+    library = cocotb_tools.config.lib_entry("vpi", "icarus")
+    record = ["-fst", f"+waves={waves}"] if waves else []
+    return [icarus.path.with_name("vvp"), "-m", library, program, *record]

@@ -1,0 +1,66 @@
+"""What the host driver needs of a simulator."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_spec.errors import CheckError
+from lanner_spec.streams import PIXEL_BITS
+
+Words = NDArray[np.uint32]
+
+FIRST = 1 << PIXEL_BITS
+LAST = 2 << PIXEL_BITS
+"""A beat is one word: TDATA, then TUSER (`FIRST`), then TLAST (`LAST`)."""
+
+BUS_PATIENCE = 10_000
+"""Cycles to wait for one register access."""
+STREAM_PATIENCE = 20_000_000
+"""Cycles to wait while neither stream moves; far more than any frame takes."""
+MEMORY_LATENCY = 20
+"""Cycles from a read address to its first data, unless a test asks for more."""
+
+
+class Hang(CheckError):
+    """The core stopped answering."""
+
+
+class Transport(Protocol):
+    """The pins of one simulated core, just out of reset. Time passes only inside these calls."""
+
+    @property
+    def cycles(self) -> int:
+        """Clock cycles simulated so far."""
+
+    @property
+    def irq(self) -> bool: ...
+
+    def write(self, address: int, words: Words) -> bool:
+        """Write each word to one address. True if every answer was OKAY."""
+
+    def read(self, address: int) -> int | None:
+        """Read a register. None if the answer was an error."""
+
+    def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+        """Send all the beats and take that many result packets; TREADY is low otherwise."""
+
+    def idle(self, cycles: int) -> None: ...
+
+    def reset(self) -> None: ...
+
+    def attach_memory(self, contents: bytes, latency: int) -> None:
+        """Answer the read port from `contents` at address 0, and with SLVERR beyond it."""
+
+    def take_trace(self) -> NDArray[np.uint64]:
+        """The trace events since the last call."""
+
+
+def beats_of(images: NDArray[np.uint8]) -> Words:
+    """RGB images, [N, H, W, 3], as one well-formed video stream."""
+    beats = np.zeros((*images.shape[:3], 4), np.uint8)
+    beats[..., :3] = images
+    words = beats.view("<u4")[..., 0]
+    words[:, 0, 0] |= FIRST
+    words[:, :, -1] |= LAST
+    return words.reshape(-1)

@@ -1,0 +1,46 @@
+"""Cached Verilator builds."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lanner_spec.errors import ToolError
+from lanner_spec.folders import cache_folder
+from lanner_tb.cache import cached
+from lanner_tb.design import Design
+from lanner_tb.tools import run_tool, tool
+
+PRODUCT = "model"
+_ALWAYS = (
+    *("--cc", "--exe", "--build", "--prefix", "Vtop", "-o", PRODUCT),
+    *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--timescale", "1ns/1ns"),
+    # Registers and memories start from random values, as they do in silicon.
+    *("--x-initial", "unique", "--x-assign", "fast"),
+)
+FAST = ("-O3", "-MAKEFLAGS", "OPT_FAST=-O2")
+
+
+def verilate(design: Design, flags: Sequence[str], extra: Mapping[str, str]) -> Path:
+    """The program or library that Verilator builds from `design` and the `extra` source files."""
+    verilator = tool("verilator")
+
+    def build(folder: Path) -> None:
+        if " " in str(folder):
+            raise ToolError(
+                f"Verilator cannot build in {folder}; set LANNER_CACHE to a path with no space"
+            )
+        sources = Design(design.top, {**design.files, **extra}).write(folder)
+        command = [*_ALWAYS, "-j", str(os.cpu_count() or 1), "--top-module", design.top, *flags]
+        env = verilator.environment
+        if prefix := verilator.prefix:
+            command += ["-CFLAGS", f"-I{prefix}/include"]
+            command += ["-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
+            # Verilator's own library takes longer to compile than a small design does.
+            env |= {"OBJCACHE": "ccache", "CCACHE_DIR": str(cache_folder("ccache"))}
+        run_tool([verilator.path, *command, *sources], cwd=folder, env=env)
+        for path in (folder / "obj_dir").iterdir():
+            if path.name != PRODUCT:
+                path.unlink()
+
+    key = (verilator, design.top, design.files, _ALWAYS, flags, extra)
+    return cached("verilator", key, build) / "obj_dir" / PRODUCT
