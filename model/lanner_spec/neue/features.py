@@ -53,7 +53,8 @@ DESCRIPTOR_FIELDS = (
 DESCRIPTOR_WORDS = 3
 
 # Cycles from `start` to the last byte, beyond the walk, the read latency and any stalls.
-LATENCY = {"pooled": 12, "colour": 12, "gabor": 20, "magnitude": 20}
+LATENCY = {"pooled": 8, "colour": 16, "gabor": 23, "magnitude": 23}
+_GREY_LATENCY = 2
 
 _CHOICES = {"pooled": POOLED, "colour": COLOURS, "gabor": ORIENTATIONS, "magnitude": ORIENTATIONS}
 
@@ -114,7 +115,9 @@ class Feature:
             ("odd", (False, self.kind == "gabor")),
         ):
             if getattr(self, option) not in allowed:
-                raise ValueError(f"a {self.kind} feature cannot have that {option}")
+                raise ValueError(
+                    f"{option} cannot be {getattr(self, option)!r:.20} for {self.kind}"
+                )
 
     @staticmethod
     @lru_cache(maxsize=1024)
@@ -217,10 +220,11 @@ class Feature:
         samples = at.grid_x * (at.cell_width + halo) * (at.grid_y * at.cell_height + halo)
         reads = samples * 4**self.level
         # The line buffer has one port, so a window step takes two cycles at least.
-        walk = max(reads, 2 * samples * self.texture)
+        walk = max(reads, (2 * samples - 1) * self.texture)
+        latency = LATENCY[self.kind] + _GREY_LATENCY * (self.only == "grey")
         outputs = self.length(size)
         return FeatureEvents(
-            cycles=walk + outputs + LATENCY[self.kind],
+            cycles=walk + outputs + latency,
             pixel_reads=reads,
             windows=samples * self.texture,
             additions=outputs * at.samples,
