@@ -28,10 +28,15 @@ class Quantiser:
     are enough. `tensors` holds every integer tensor on those images, scores included.
     """
 
-    def __init__(self, images: np.ndarray, known: Mapping[str, np.ndarray] | None = None) -> None:
-        """`known` gives features of `images` that are computed already."""
+    def __init__(
+        self,
+        images: np.ndarray,
+        known: Mapping[str, np.ndarray] | None = None,
+        scales: Mapping[str, float] | None = None,
+    ) -> None:
+        """`known` has tensors of `images` that are computed already; `scales`, those of layers."""
         self.tensors: dict[str, np.ndarray] = {**(known or {}), PIXELS: images}
-        self._scales: dict[str, float] = {}
+        self._scales = dict(scales or {})
 
     def node(self, layers: Sequence[FloatLayer]) -> tuple[Layer, ...]:
         """The last layer gives the scores. Raises ValueError if the formats cannot hold a layer."""

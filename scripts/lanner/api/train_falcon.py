@@ -1,0 +1,130 @@
+"""Train a FALCON tree on labelled images."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lanner_model.data import Dataset, open_data
+from lanner_model.files import StrPath, check_writable
+from lanner_model.models.file import save_model
+from lanner_model.train.falcon import efficient, paper
+from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer, without_floats
+from lanner_spec.errors import InputError
+from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE, Divergence
+from lanner_spec.progress import Progress, quiet
+
+RECIPES = ("efficient", "paper", "conv")
+DEFAULT_SIZE = (75, 50)
+MIN_SIDE = 4
+MIN_IMAGES = 2
+"""Of each class: one to learn from and one to validate on."""
+
+
+@dataclass(frozen=True)
+class FalconTraining:
+    path: Path
+    recipe: str
+    images: int
+    validation_accuracy: float
+    """Of the integer model, on images held out of the training data."""
+    asked_accuracy: float | None
+    seconds: float
+    tree: dict[str, Any]
+    """As `lanner inspect` describes it."""
+
+
+def train_falcon(
+    data: StrPath,
+    output: StrPath,
+    *,
+    recipe: str = "efficient",
+    size: tuple[int, int] | None = None,
+    accuracy: float | None = None,
+    seed: int = 0,
+    epochs: int | None = None,
+    budget: int | None = None,
+    feature_threshold: float | None = None,
+    divergence: str | None = None,
+    fallback: bool = True,
+    float_weights: bool = True,
+    progress: Progress = quiet,
+) -> FalconTraining:
+    """Train on the training part of `data`, and write the model file `output`.
+
+    `size` is (width, height). `budget` counts the `efficient` recipe's candidates.
+    `feature_threshold` (the paper's Delta), `divergence` and `fallback` are the `paper` recipe's.
+    If `accuracy` cannot be reached, the most accurate tree is written.
+    """
+    started = time.perf_counter()
+    if recipe not in RECIPES:
+        raise InputError(f"there is no recipe {recipe!r}; choose {', '.join(RECIPES)}")
+    for name, given, owner in (
+        ("budget", budget is not None, "efficient"),
+        ("feature-threshold", feature_threshold is not None, "paper"),
+        ("divergence", divergence is not None, "paper"),
+        ("no-fallback", not fallback, "paper"),
+    ):
+        if given and recipe != owner:
+            raise InputError(f"--{name} belongs to --recipe {owner}")
+    for name, value, low, high in (
+        ("accuracy", accuracy, 0, 1),
+        ("feature-threshold", feature_threshold, 0, 1),
+        ("seed", seed, 0, 2**31 - 1),
+        ("epochs", epochs, 1, MAX_EPOCHS),
+        ("budget", budget, 1, len(efficient.CANDIDATES)),
+        *(("size", side, MIN_SIDE, MAX_SIDE) for side in size or ()),
+    ):
+        if value is not None and not low <= value <= high:
+            raise InputError(f"--{name} must be from {low} to {high}, not {value}")
+    test = divergence_test(divergence or "margin")
+    check_writable(output)
+    dataset = open_data(data, "train")
+    dataset.check_trainable(MIN_IMAGES)
+    size = size or _own_size(dataset)
+    if recipe == "paper" and size[0] * size[1] * 3 > MAX_FAN_IN:
+        raise InputError(
+            f"the paper's root reads every pixel, and at most {MAX_FAN_IN // 3:,} fit; "
+            "choose a smaller --size"
+        )
+
+    progress("Reading images", 0, 0)
+    images, labels, classes = dataset.load(size), dataset.labels, dataset.classes
+    if recipe == "conv":
+        from lanner_model.train.falcon.conv import train_conv
+
+        model = train_conv(
+            images, labels, classes, accuracy=accuracy, epochs=epochs, seed=seed, progress=progress
+        )
+    else:
+        progress("Trying mirror images", 0, 0)
+        trainer = Trainer(images, labels, classes, seed, epochs=epochs)
+        if recipe == "paper":
+            threshold = paper.THRESHOLD if feature_threshold is None else feature_threshold
+            model = paper.train(trainer, accuracy, threshold, fallback, test, progress)
+        else:
+            model = efficient.train(trainer, accuracy, budget, progress)
+    model = model if float_weights else without_floats(model)
+    save_model(model, output)
+    return FalconTraining(
+        path=Path(output),
+        recipe=recipe,
+        images=len(dataset),
+        validation_accuracy=model.notes["validation_accuracy"],
+        asked_accuracy=accuracy,
+        seconds=time.perf_counter() - started,
+        tree=model.describe(),
+    )
+
+
+def divergence_test(name: str) -> Divergence:
+    if name.upper() not in Divergence.__members__:
+        raise InputError(f"there is no divergence test {name!r}; choose margin or spread")
+    return Divergence[name.upper()]
+
+
+def _own_size(dataset: Dataset) -> tuple[int, int]:
+    """The images' size if they share one that every recipe can take."""
+    size = dataset.uniform_size()
+    small = size and MIN_SIDE <= min(size) <= max(size) <= MAX_SIDE
+    return size if size and small and size[0] * size[1] * 3 <= MAX_FAN_IN else DEFAULT_SIZE

@@ -1,0 +1,23 @@
+"""`lanner extend`."""
+
+from lanner.cli import common
+
+
+@common.app.command("extend")
+def extend(
+    model: common.ModelArgument,
+    data: common.DataArgument,
+    output: common.OutputOption,
+    seed: common.SeedOption = 0,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Add classes to a FALCON tree, reusing its nodes.
+
+    DATA holds the old classes and the new.
+    """
+    from lanner.api.extend import extend
+    from lanner.views.falcon import show_extension
+
+    with common.progress_display() as progress:
+        result = extend(model, data, output, seed=seed, progress=progress)
+    common.emit(result, as_json, show_extension)

@@ -1,0 +1,60 @@
+"""`lanner train falcon`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from lanner.cli import common
+
+
+@common.train_app.command("falcon")
+def falcon(
+    data: common.DataArgument,
+    output: common.OutputOption,
+    recipe: Annotated[str, Option(metavar="NAME", help="efficient, paper or conv.")] = "efficient",
+    accuracy: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Reach this on the least energy. Default: near the best."),
+    ] = None,
+    size: Annotated[
+        str | None,
+        Option(metavar="WxH", help="Default: the images' own size if small, else 75x50."),
+    ] = None,
+    seed: common.SeedOption = 0,
+    epochs: Annotated[int | None, Option(help="Default: by the number of images.")] = None,
+    budget: Annotated[
+        int | None, Option(help="efficient: how many candidates to train. Default: all.")
+    ] = None,
+    feature_threshold: Annotated[
+        float | None, Option(help="paper: the confidence Δ that selects a feature. Default: 0.7.")
+    ] = None,
+    divergence: Annotated[
+        str | None, Option(metavar="TEST", help="paper: margin (the default) or spread.")
+    ] = None,
+    fallback: Annotated[bool, Option(help="paper: append the flat network.")] = True,
+    float_weights: Annotated[
+        bool, Option(help="Keep the float weights, for comparison with the integer model.")
+    ] = True,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Train a FALCON tree, which classifies images on NeuE."""
+    from lanner.api.train_falcon import train_falcon
+    from lanner.views.falcon import show_training
+
+    with common.progress_display() as progress:
+        result = train_falcon(
+            data,
+            output,
+            recipe=recipe,
+            size=common.parse_size(size),
+            accuracy=accuracy,
+            seed=seed,
+            epochs=epochs,
+            budget=budget,
+            feature_threshold=feature_threshold,
+            divergence=divergence,
+            fallback=fallback,
+            float_weights=float_weights,
+            progress=progress,
+        )
+    common.emit(result, as_json, show_training)

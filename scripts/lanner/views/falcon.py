@@ -1,0 +1,108 @@
+"""FALCON's training, growth and evaluation, for people to read."""
+
+from typing import TYPE_CHECKING, Any
+
+from lanner.views.console import say, show_table
+
+if TYPE_CHECKING:
+    from lanner.api.evaluate_falcon import Baseline, FalconEvaluation
+    from lanner.api.extend import Extension
+    from lanner.api.train_falcon import FalconTraining
+
+
+def show_training(result: "FalconTraining") -> None:
+    _show_nodes(result.tree)
+    reached, asked = result.validation_accuracy, result.asked_accuracy
+    say(
+        f"Validation accuracy {reached:.1%}, from {result.images:,} images in {result.seconds:.0f} s."
+    )
+    if asked is not None and reached < asked:
+        say(f"No tree reached the {asked:.1%} asked for; this is the most accurate.")
+    say(f"Wrote {result.path}")
+
+
+def show_extension(result: "Extension") -> None:
+    rows = [
+        (o.group, o.action, f"{o.accuracy:.1%}", f"{o.energy_uj:.3f}", "yes" if o.chosen else "")
+        for o in result.options
+    ]
+    show_table("Options, on validation data", ("Node", "Option", "Accuracy", "µJ", "Chosen"), rows)
+    say(f"Added {', '.join(result.new_classes)} in {result.seconds:.0f} s.")
+    say(f"Reused: {', '.join(result.reused_nodes) or 'nothing'}")
+    say(f"Trained: {', '.join(result.trained_nodes)}")
+    say(f"Wrote {result.path}")
+
+
+def show_evaluation(result: "FalconEvaluation") -> None:
+    exact = result.float_accuracy
+    beside = "no float weights" if exact is None else f"{exact:.2%} float"
+    parts = ", ".join(f"{name} {energy:.3f}" for name, energy in result.energy_parts_uj.items())
+    rows = [
+        ("Accuracy", f"{result.accuracy:.2%} integer, {beside}"),
+        ("Fallback", f"{result.fallback_share:.1%}"),
+        ("Not found", f"{result.not_found_share:.1%}"),
+        ("MACs", f"{result.macs_per_image:,.0f}"),
+        ("Cycles", f"{result.cycles_per_image:,.0f} (latency {result.latency_cycles:,.0f})"),
+        ("Energy, estimated", f"{result.energy_uj:.3f} µJ ({parts})"),
+        ("Build", result.build),
+    ]
+    show_table(f"{result.images:,} images; costs are per image", (), rows)
+    shares = [(name, f"{share:.1%}") for name, share in result.node_shares.items()]
+    show_table("Paths", ("Node", "Images that ran it"), shares)
+    worst = sorted(result.class_accuracy.items(), key=lambda item: item[1])[:5]
+    show_table("Hardest classes", ("Class", "Accuracy"), [(n, f"{a:.1%}") for n, a in worst])
+    curve = [
+        (
+            f"{point.delta:.3f}" + (" (in use)" if point.delta == result.delta else ""),
+            f"{point.diverged_share:.1%}",
+            f"{point.accuracy:.2%}",
+            f"{point.energy_uj:.3f}",
+        )
+        for point in result.curve
+    ]
+    title = f"Energy against accuracy ({result.divergence} test)"
+    show_table(title, ("δ", "Diverged", "Accuracy", "µJ"), curve)
+    for name, baseline in (result.baselines or {}).items():
+        _show_baseline(name, baseline)
+    if saved := result.energy_saved_uj:
+        steps = [(cause.replace("_", " "), f"{energy:.3f}") for cause, energy in saved.items()]
+        show_table("Energy saved, from raw with no zero gating or T-Buffer", ("By", "µJ"), steps)
+
+
+def _show_baseline(name: str, baseline: "Baseline | None") -> None:
+    if baseline is None:
+        say(f"Baseline {name}: none, since one layer cannot read that many pixels.\n")
+        return
+    rows = [
+        (
+            ", ".join(rung.inputs),
+            "-".join(map(str, rung.widths)) or "none",
+            f"{rung.validation_accuracy:.2%}",
+            f"{rung.energy_uj:.3f}",
+            "yes" if rung == baseline.chosen else "",
+        )
+        for rung in baseline.ladder
+    ]
+    header = ("Inputs", "Hidden", "Accuracy", "µJ", "Chosen")
+    show_table(f"The {name} ladder, on validation data", header, rows)
+    if not baseline.reached:
+        say("No flat network reached the tree's validation accuracy; this is the most accurate.")
+    seeds = f" (mean of {baseline.seeds} seeds)" if baseline.seeds > 1 else ""
+    say(
+        f"Baseline {name}: {baseline.accuracy:.2%} at {baseline.energy_uj:.3f} µJ{seeds}, "
+        f"{baseline.energy_ratio:.2f}× the tree's energy.\n"
+    )
+
+
+def _show_nodes(tree: dict[str, Any]) -> None:
+    rows = [
+        (
+            node["name"],
+            ", ".join(node["layers"][0]["inputs"]),
+            "-".join(str(layer["shape"][2]) for layer in node["layers"]),
+            f"{sum(layer['weights'] for layer in node['layers']):,}",
+        )
+        for node in tree["nodes"]
+    ]
+    title = "{} classes at {}x{}".format(len(tree["classes"]), *tree["size"])
+    show_table(f"{title}, δ = {tree['delta']:.3g}", ("Node", "Inputs", "Layers", "Weights"), rows)
