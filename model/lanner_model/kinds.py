@@ -27,7 +27,9 @@ def compile_model(model: Any, build: Build) -> MemoryImage:
     """The memory image of `model`. If it does not fit, the error names the parameter to raise."""
     if build.core != CORE_OF[model.kind]:
         raise InputError(f"a {model.kind} model runs on {CORE_OF[model.kind]}, not on {build.core}")
-    return importlib.import_module(f"lanner_model.compiler.{build.core}").compile_model(model, build)
+    return importlib.import_module(f"lanner_model.compiler.{build.core}").compile_model(
+        model, build
+    )
 
 
 def fit_build(model: Any, choice: BuildChoice) -> tuple[str, MemoryImage]:

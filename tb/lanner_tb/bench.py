@@ -10,7 +10,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from lanner_tb.design import Design
-from lanner_tb.simulate import PERIOD_NS, Simulator, simulate
+from lanner_tb.simulate import PERIOD_NS, simulate
 
 if TYPE_CHECKING:
     from amaranth.lib import wiring
@@ -26,7 +26,7 @@ def run_bench(
     test_module: str,
     *,
     parameters: Mapping[str, Any] | None = None,
-    simulator: Simulator = "icarus",
+    simulator: str = "icarus",
     only: str = "",
     timeout: float = 600,
 ) -> None:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from lanner_spec.errors import InputError
 from lanner_tb.design import Design
@@ -21,8 +21,8 @@ JOB_VARIABLE = "LANNER_JOB"
 class Setup:
     """How to simulate. A `stress` seed adds random gaps and stalls; `waves` names an FST file."""
 
-    backend: Literal["native", "cocotb"] = "native"
-    simulator: Literal["verilator", "icarus"] = "verilator"
+    backend: str = "native"
+    simulator: str = "verilator"
     stress: int | None = None
     waves: Path | None = None
 

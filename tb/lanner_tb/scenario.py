@@ -8,6 +8,7 @@ from typing import Any
 
 import cocotb
 from cocotb.task import bridge
+from cocotb.triggers import ClockCycles
 
 from lanner_spec.errors import CheckError
 from lanner_tb.buses import Buses, CocotbTransport
@@ -20,6 +21,7 @@ async def play(dut: Any) -> None:
     """Replace the job file with the scenario's result, or with the error that it raised."""
     job = Path(os.environ[JOB_VARIABLE])
     scenario, core, stress = pickle.loads(job.read_bytes())
+    await ClockCycles(dut.clk, 2)  # the harness starts in reset, which makes the pins known
     buses = Buses(dut, stress)
     await buses.reset()
     try:

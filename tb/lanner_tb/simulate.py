@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 from xml.etree import ElementTree
 
 import cocotb_tools.config
@@ -21,7 +20,6 @@ from lanner_tb.design import Design
 from lanner_tb.tools import run_tool, tool
 from lanner_tb.verilate import FAST, verilate
 
-Simulator = Literal["verilator", "icarus"]
 PERIOD_NS = 10
 WAVES_MODULE = "lanner_waves"
 
@@ -29,7 +27,7 @@ WAVES_MODULE = "lanner_waves"
 def simulate(
     design: Design,
     test_module: str,
-    simulator: Simulator,
+    simulator: str,
     *,
     env: Mapping[str, str],
     waves: Path | None = None,

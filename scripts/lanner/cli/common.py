@@ -35,7 +35,9 @@ ModelArgument = Annotated[
 ]
 DataArgument = Annotated[
     Path,
-    typer.Argument(metavar="DATA", help="Class folders, train/ and test/, CIFAR-10, a CSV or an .npz."),
+    typer.Argument(
+        metavar="DATA", help="Class folders, train/ and test/, CIFAR-10, a CSV or an .npz."
+    ),
 ]
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed repeats a run.")]
@@ -51,7 +53,9 @@ SetOption = Annotated[
 ]
 
 
-def build_choice(name: str | None, config: Path | None, settings: list[str] | None) -> "BuildChoice":
+def build_choice(
+    name: str | None, config: Path | None, settings: list[str] | None
+) -> "BuildChoice":
     """The three build options as the API takes them."""
     from lanner_spec.config import BuildChoice
 

@@ -1,0 +1,68 @@
+# Every target installs what it needs into .venv, with no root.
+PYTHON ?= python3
+SHARED ?= ../shared
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+export LANNER_SHARED := $(abspath $(SHARED))
+
+.PHONY: demo test lint test-data test-wheel verilog verify regress synth bench
+
+demo: .venv/base
+	$(BIN)/lanner demo --out build/demo
+
+test: .venv/dev
+	$(BIN)/lanner doctor --install
+	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy bench
+	$(BIN)/lint-imports
+
+test-data: .venv/dev
+	$(BIN)/pytest --quiet --numprocesses auto -m 'data and not long'
+
+# The wheel alone, in a new environment and an empty folder.
+test-wheel: .venv/dev
+	rm -rf build/wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	$(PYTHON) -m venv build/wheel/venv
+	build/wheel/venv/bin/pip install --quiet --no-compile --constraint constraints.txt build/wheel/*.whl
+	mkdir build/wheel/empty
+	cd build/wheel/empty && ../venv/bin/lanner demo
+
+verilog: .venv/base
+	for core in neue sapphire system; do $(BIN)/lanner generate $$core -o build/$$core || exit; done
+
+verify: demo
+	$(BIN)/lanner verify build/demo/tree.lanner build/demo/images
+	$(BIN)/lanner verify build/demo/filter.lanner build/demo/images
+
+regress: .venv/dev
+	$(BIN)/lanner regress --output build/regress
+	$(BIN)/pytest --quiet --numprocesses auto --timeout 7200 -m long
+
+LIBERTY ?= $(SHARED)/tech/nangate45_typ.lib.gz
+synth: .venv/dev
+	for core in neue sapphire; do \
+	  $(BIN)/lanner synth $$core --target asic --liberty "$(LIBERTY)" -o build/synth/$$core || exit; done
+
+# One part at a time, such as `make bench-falcon`. A part that was interrupted resumes from its cache.
+bench: $(patsubst bench/%.py,bench-%,$(wildcard bench/[!_]*.py))
+
+bench-%: .venv/dev build/bench/cifar10/batches.meta.txt
+	$(BIN)/python bench/$*.py "$(SHARED)" build/bench
+
+build/bench/cifar10/batches.meta.txt: | .venv/base
+	$(BIN)/python "$(SHARED)/data/unpack_cifar10.py" $(@D)
+
+.venv/base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/dev: .venv/base
+	$(PIP) --editable '.[conv,synth,dev]'
+	touch $@

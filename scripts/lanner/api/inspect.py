@@ -1,0 +1,26 @@
+"""Say what a model holds, and which builds it fits."""
+
+from typing import Any
+
+from lanner_model import kinds
+from lanner_model.files import StrPath
+from lanner_model.models.file import load_model
+from lanner_spec.build import build_class
+from lanner_spec.errors import InputError
+
+FITS = "fits"
+
+
+def inspect(model: StrPath | Any) -> dict[str, Any]:
+    """A description in JSON values. Under `builds`, each named build has `fits`, or why it does not."""
+    model = model if hasattr(model, "kind") else load_model(model)
+    builds = build_class(kinds.CORE_OF[model.kind])
+
+    def fit(name: str) -> str:
+        try:
+            kinds.compile_model(model, builds.preset(name))
+        except InputError as misfit:
+            return str(misfit)
+        return FITS
+
+    return model.describe() | {"builds": {name: fit(name) for name in builds.named}}

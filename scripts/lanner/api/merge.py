@@ -1,0 +1,35 @@
+"""Join trained models, with no retraining."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lanner_model.files import StrPath, check_writable
+from lanner_model.models.file import load_model, save_model
+from lanner_model.train.falcon.merge import merge as merge_trees
+from lanner_spec.errors import InputError
+
+
+def merge(models: Sequence[StrPath], output: StrPath) -> Any:
+    """Write and return one model made of several.
+
+    FALCON trees become one tree with several roots. With a SAPPHIRE model among them, the result is
+    a system model, whose tree labels the frames that the filter keeps.
+    """
+    if len(models) < 2:
+        raise InputError("merging needs two models or more")
+    check_writable(output)
+    loaded = [load_model(source, ("falcon", "sapphire")) for source in models]
+    trees = [model for model in loaded if model.kind == "falcon"]
+    filters = [model for model in loaded if model.kind == "sapphire"]
+    if len(filters) > 1:
+        raise InputError(f"{len(filters)} of the models are SAPPHIRE models; a system takes one")
+    merged: Any = merge_trees(trees) if len(trees) > 1 else trees[0]
+    if filters:
+        from lanner_model.models.system import SystemModel
+
+        try:
+            merged = SystemModel(filters[0], merged)
+        except ValueError as error:
+            raise InputError(f"these models make no system: {error}") from None
+    save_model(merged, output)
+    return merged

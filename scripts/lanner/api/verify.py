@@ -1,0 +1,157 @@
+"""Run images through the RTL, and compare every value with the golden model."""
+
+import contextlib
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model import kinds
+from lanner_model.data import Images, open_data
+from lanner_model.files import StrPath, output_folder
+from lanner_model.models.file import load_model
+from lanner_spec.config import BuildChoice
+from lanner_spec.errors import InputError
+from lanner_spec.progress import Progress, quiet
+from lanner_tb.check import check
+from lanner_tb.design import core_design, folder_design
+from lanner_tb.run import Setup
+
+_REFERENCE_PIXELS = 300_000
+"""The float reference is slow, so its errors are taken on this many pixels, or one image."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What `verify` found. It passed if `mismatches` is zero."""
+
+    images: int
+    mismatches: int
+    values_compared: int
+    first_mismatch: dict[str, Any] | None
+    """Its `image`, `stage`, `index`, `expected` and `got`; None stands for a missing value."""
+    build: str
+    backend: str
+    simulator: str
+    traced: bool
+    """False if the Verilog has no trace port, so that scores and checksums were compared."""
+    cycles_per_image: float
+    counters_per_image: dict[str, float]
+    simulated_cycles_per_second: float
+    """For each simulator that ran, while images were streaming."""
+    stages_reached: dict[str, int]
+    """How many images ran each stage."""
+    float_errors: dict[str, float]
+    """Each stage's largest error against the float reference, as a share of full scale."""
+    float_error_images: int
+    waves: Path | None
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """Some images of a data set, read only when they are needed."""
+
+    data: Images
+    size: tuple[int, int]
+    indices: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, which: slice) -> NDArray[np.uint8]:
+        return self.data.load(self.size, self.indices[which])
+
+
+def verify(
+    model: StrPath | Any,
+    data: StrPath,
+    *,
+    limit: int | None = None,
+    backend: str | None = None,
+    simulator: str = "verilator",
+    build: BuildChoice = BuildChoice(),
+    rtl: StrPath | None = None,
+    waves: StrPath | None = None,
+    stress: int | None = None,
+    jobs: int | None = None,
+    progress: Progress = quiet,
+) -> Verification:
+    """Check a model, or a model file, on `data`'s test part, or on `limit` images spread over it.
+
+    The backend is `native` unless the simulator is `icarus`, which needs `cocotb`. `rtl` names a
+    folder from `generate` to check in place of fresh Verilog, and `waves` a folder to record into.
+    A `stress` seed adds random gaps and stalls. A hang or a sticky error raises `CheckError`.
+    """
+    backend = backend or ("native" if simulator == "verilator" else "cocotb")
+    Setup(backend, simulator)
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit must be at least 1 image, not {limit}")
+    model = model if hasattr(model, "kind") else load_model(model)
+    dataset = open_data(data, "test")
+    count = min(limit or len(dataset), len(dataset))
+    images = _Chosen(dataset, model.size, np.arange(count) * len(dataset) // count)
+
+    if rtl is None:
+        name, image = kinds.fit_build(model, build)
+        progress("Generating Verilog", 0, 0)
+        design = core_design(image.build.changed({"trace": True}))
+    elif build != BuildChoice():
+        raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
+    else:
+        design, built = folder_design(Path(rtl))
+        name, image = str(rtl), kinds.compile_model(model, built)
+
+    done, lock = 0, threading.Lock()
+
+    def advance(more: int) -> None:
+        nonlocal done
+        with lock:
+            done += more
+            progress(f"Simulating on {simulator}, {backend} backend", done, count)
+
+    advance(0)
+    with contextlib.nullcontext() if waves is None else output_folder(waves) as folder:
+        outcome = check(
+            model,
+            image.build,
+            images,
+            backend=backend,
+            simulator=simulator,
+            stress=stress,
+            waves=folder and folder / "waves.fst",
+            design=design,
+            image=image,
+            jobs=jobs or joblib.cpu_count(),
+            advance=advance,
+        )
+
+    progress("Comparing with the float reference", 0, 0)
+    sample = images[: max(1, _REFERENCE_PIXELS // (model.size[0] * model.size[1]))]
+    first = outcome.first and {
+        "image": dataset.names[images.indices[outcome.first.image]],
+        "stage": outcome.first.stage,
+        "index": outcome.first.index,
+        "expected": outcome.first.expected,
+        "got": outcome.first.got,
+    }
+    return Verification(
+        images=outcome.images,
+        mismatches=outcome.mismatches,
+        values_compared=outcome.values_compared,
+        first_mismatch=first,
+        build=name,
+        backend=backend,
+        simulator=simulator,
+        traced="trace_valid" in design.ports,
+        cycles_per_image=outcome.cycles / count,
+        counters_per_image={key: total / count for key, total in outcome.counters.items()},
+        simulated_cycles_per_second=outcome.simulated_cycles / outcome.simulation_seconds,
+        stages_reached=dict(outcome.stages_reached),
+        float_errors=kinds.reference(model).stage_errors(model, sample),
+        float_error_images=len(sample),
+        waves=None if waves is None else Path(waves) / "waves.fst",
+    )

@@ -1,0 +1,27 @@
+"""`lanner predict`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from lanner.cli import common
+
+if TYPE_CHECKING:
+    from lanner.api.predict import Prediction
+
+
+@common.app.command()
+def predict(
+    model: common.ModelArgument,
+    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Image files.")],
+    as_json: common.JsonOption = False,
+) -> None:
+    """Label images with the golden model."""
+    from lanner.api.predict import predict
+
+    common.emit(predict(model, images), as_json, _show)
+
+
+def _show(predictions: "list[Prediction]") -> None:
+    for each in predictions:
+        print(f"{each.path}\t{each.label}\t{each.score:.3f}")
