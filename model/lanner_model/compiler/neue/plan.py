@@ -1,0 +1,202 @@
+"""Where everything of a model lies in one build, and in what order it runs.
+
+The memory image and the cost model are both made from a plan.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lanner_model.compiler.neue.passes import (
+    Pass,
+    conv_passes,
+    dense_passes,
+    groups,
+    spilled,
+    stored_bytes,
+)
+from lanner_model.models.falcon import PIXELS, FalconModel
+from lanner_model.models.layer import Layer
+from lanner_spec.errors import InputError
+from lanner_spec.neue import layout
+from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
+
+
+@dataclass(frozen=True)
+class Step:
+    """One layer's instructions."""
+
+    layer: Layer
+    features: tuple[str, ...]
+    """Those to ask for first: all that it reads, unless every path has made them already."""
+    passes: list[Pass]
+    spill: int
+    """The address of the first spilled partial sum."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: FalconModel
+    build: NeueBuild
+    steps: list[list[Step]]
+    """For each group of nodes."""
+    addresses: dict[str, int]
+    """Of each tensor in the activation memory, but the pixels and the scores."""
+    frames: tuple[int, ...]
+    """The addresses of the frame buffers. With two, loading overlaps the previous image."""
+    activation_bytes: int
+
+    @property
+    def passes(self) -> Iterator[Pass]:
+        return (one for group in self.steps for step in group for one in step.passes)
+
+    def program_words(self, group: int) -> int:
+        """The length of a group's instructions."""
+        build, steps = self.build, self.steps[group]
+        features = layout.feature(build).words * sum(len(step.features) for step in steps)
+        passes = layout.layer_pass(build).words * sum(len(step.passes) for step in steps)
+        return features + passes + layout.decide(build).words
+
+    @property
+    def needs(self) -> dict[str, int]:
+        """The least value of each build parameter that holds this plan."""
+        model, build = self.model, self.build
+        weights = sum(groups(l, build) * build.lanes * l.fan_in for l in model.layers)
+        words = sum(self.program_words(group) for group in range(len(model.groups)))
+        words += sum(len(node.routes) for node in model.nodes)
+        words += sum(layer.outputs for layer in model.layers)
+        return {
+            "weight_kib": -(-weights // KIB),
+            "activation_kib": -(-self.activation_bytes // KIB),
+            "table_kib": -(-words * WORD_BYTES // KIB),
+            "feature_slots": max(len(model.features), 1),
+        }
+
+
+def make_plan(model: FalconModel, build: NeueBuild) -> Plan:
+    """The cheapest plan that fits. Raises InputError, naming each parameter that is too small."""
+    for may_spill, frames in ((True, 2), (False, 2), (False, 1)):
+        plan = _arrange(model, build, may_spill, frames)
+        short = {name: need for name, need in plan.needs.items() if need > getattr(build, name)}
+        if not short:
+            return plan
+    changes = [f"{name} from {getattr(build, name)} to {need}" for name, need in short.items()]
+    raise InputError(f"the model does not fit this build: raise {' and '.join(changes)}")
+
+
+def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBuild:
+    """The build with the least SRAM that runs `model` as fast as `like` (the default) would."""
+    like = like or NeueBuild.preset()
+    held = max(one.held for one in _arrange(model, like, True, 2).passes)
+    # Less than 1 KiB would be flip-flops, which cost more than a bank.
+    depth = max(held, min(like.weight_fifo_depth, KIB // like.lanes))
+    build = like.changed({"weight_fifo_depth": depth})
+    # Addresses are fields of the instructions, so the table's size depends on all the others.
+    for _ in range(3):
+        build = _with_banks(build, _arrange(model, build, True, 2).needs, like.bank_kib)
+    return build
+
+
+def _with_banks(build: NeueBuild, sizes: dict[str, int], bank_kib: int) -> NeueBuild:
+    try:
+        return build.changed(sizes | {"bank_kib": bank_kib})
+    except InputError:
+        if bank_kib >= 256:
+            raise
+        return _with_banks(build, sizes, 2 * bank_kib)
+
+
+@dataclass
+class _Block:
+    """Bytes that are in use from one layer to another, in the order of `model.layers`."""
+
+    size: int
+    first: int
+    last: int
+    address: int = 0
+
+
+def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int) -> Plan:
+    uses: dict[str, list[int]] = {name: [] for name in model.tensors}
+    for time, layer in enumerate(model.layers):
+        for name in (*layer.reads, layer.name):
+            uses[name].append(time)
+
+    # Features that are first read together lie end to end, so that one pass reads them all.
+    homes: dict[str, tuple[_Block, int]] = {}
+    for time, layer in enumerate(model.layers):
+        fresh = [name for name in model.features if uses[name][0] == time]
+        own = [] if model.tensors[layer.name].scores else [layer.name]
+        for names in (sorted(fresh, key=uses.__getitem__), own):
+            block = _Block(0, time, time)
+            for name in names:
+                homes[name] = block, block.size
+                block.size += model.tensors[name].size
+                block.last = max(block.last, uses[name][-1])
+    apart = sum(model.tensors[name].size for name in model.features) + 1
+    offsets = {name: uses[name][0] * apart + homes[name][1] for name in model.features}
+
+    passes, spills = {}, {}
+    for time, layer in enumerate(model.layers):
+        if layer.dense:
+            passes[layer] = dense_passes(model, layer, offsets)
+        else:
+            passes[layer] = conv_passes(model, layer, build, may_spill)
+        spills[layer] = _Block(PARTIAL_BYTES * spilled(passes[layer], build), time, time)
+
+    blocks = [block for block, offset in homes.values() if offset == 0] + list(spills.values())
+    top = _allocate(blocks, _whole_words(PARTIAL_BYTES * _longest_log(model)))
+    frame = _whole_words(stored_bytes(model, PIXELS))
+    steps = [
+        [Step(layer, asked, passes[layer], spills[layer].address) for layer, asked in group]
+        for group in _feature_requests(model)
+    ]
+    # The last bank is the smallest, and so the cheapest for the feature unit to read.
+    end = build.activation_kib * KIB
+    return Plan(
+        model=model,
+        build=build,
+        steps=steps,
+        addresses={name: block.address + offset for name, (block, offset) in homes.items()},
+        frames=tuple(end - frame * (n + 1) for n in range(frames)),
+        activation_bytes=top + frames * frame,
+    )
+
+
+def _allocate(blocks: list[_Block], floor: int) -> int:
+    """Give each block, largest first, the lowest place that is free for its life; return the top."""
+    placed: list[_Block] = []
+    for block in sorted(blocks, key=lambda block: -block.size):
+        block.address = floor
+        rivals = [b for b in placed if b.first <= block.last and block.first <= b.last]
+        for rival in sorted(rivals, key=lambda rival: rival.address):
+            if block.address + block.size > rival.address:
+                block.address = max(block.address, _whole_words(rival.address + rival.size))
+        placed.append(block)
+    return max(_whole_words(block.address + block.size) for block in placed)
+
+
+def _whole_words(size: int) -> int:
+    return -(-size // WORD_BYTES) * WORD_BYTES
+
+
+def _longest_log(model: FalconModel) -> int:
+    """A bound on the words of a result packet. They wait at address 0 until the label is known."""
+    longest = [0] * len(model.groups)
+    for number in reversed(range(len(model.groups))):
+        own = sum(len(node.layers) + len(node.routes) for node in model.groups[number])
+        longest[number] = own + max((longest[n] for n in model.children(number)), default=0)
+    return longest[0] + len(model.features)
+
+
+def _feature_requests(model: FalconModel) -> Iterator[list[tuple[Layer, tuple[str, ...]]]]:
+    """For each group, its layers and the features that may be missing when each starts."""
+    certain: dict[int, set[str]] = {0: set()}
+    for number, group in enumerate(model.groups):
+        made, requests = set(certain[number]), []
+        for layer in (layer for node in group for layer in node.layers):
+            asked = [name for name in layer.reads if name in model.features and name not in made]
+            requests.append((layer, tuple(dict.fromkeys(asked))))
+            made.update(asked)
+        for child in model.children(number):
+            certain[child] = certain.get(child, made) & made
+        yield requests

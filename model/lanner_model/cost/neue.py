@@ -1,0 +1,197 @@
+"""NeuE's cycles and estimated energy for a FALCON tree, from the golden model's activations."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model.compiler.neue.passes import Pass, groups
+from lanner_model.compiler.neue.plan import Plan, Step, make_plan, smallest_build
+from lanner_model.cost import neue_events
+from lanner_model.cost.logic import FEATURE_PJ, NEUE_PJ
+from lanner_model.cost.neue_events import Amount, Events, feature_events, pass_events
+from lanner_model.cost.neue_prices import Access, Prices
+from lanner_model.models.falcon import PIXELS, FalconModel
+from lanner_model.walk import Walk
+from lanner_spec.neue import layout
+from lanner_spec.neue.build import WORD_BYTES, NeueBuild
+
+__all__ = ["PARTS", "Cost", "estimate", "smallest_build"]
+
+PARTS = ("logic", "weights", "activations", "features", "loading", "leakage")
+LOADING = "(loading)"
+"""The stage that stores the image, decides the path and sends the result."""
+_PORT_USERS = ("input_reads", "side_reads", "spills", "output_writes", "feature_reads")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Means per image, for images that come back to back."""
+
+    images: int
+    macs: float
+    """Those executed, after zero skipping."""
+    cycles: float
+    latency: float
+    """Cycles from the first pixel to the last word of the result, for an image on its own."""
+    energy_uj: float
+    parts: dict[str, float]
+    """`energy_uj` by `PARTS`. The features' logic and memory accesses are both in `features`."""
+    stages: dict[str, float]
+    """`energy_uj` by layer or feature, with its share of the leakage."""
+    events: dict[str, float]
+    """All that was counted. The RTL's counters are here under their own names."""
+    each_energy_uj: NDArray[np.float64]
+    """For every image."""
+
+
+def estimate(
+    model: FalconModel,
+    build: NeueBuild,
+    walks: Iterable[Walk],
+    *,
+    zero_skipping: bool = True,
+    t_buffer: bool = True,
+) -> Cost:
+    """The cost of the images in `walks`, which `golden.falcon.run` gives.
+
+    The switches ask what it would cost to multiply every zero, or to spill every partial sum.
+    Raises InputError if the model does not fit the build.
+    """
+    plan = make_plan(model, build)
+    ledgers = [_Ledger(plan, walk, zero_skipping, t_buffer) for walk in walks]
+    images = sum(len(ledger.energy) for ledger in ledgers)
+    if not images:
+        raise ValueError("a cost needs at least one image")
+
+    def mean(tables: Iterable[dict[str, float]], unit: float = 1) -> dict[str, float]:
+        total: dict[str, float] = defaultdict(float)
+        for table in tables:
+            for name, value in table.items():
+                total[name] += value * unit / images
+        return dict(total)
+
+    events = mean(ledger.events for ledger in ledgers)
+    parts = dict.fromkeys(PARTS, 0.0) | mean((ledger.parts for ledger in ledgers), 1e-6)
+    return Cost(
+        images=images,
+        macs=events["macs"],
+        cycles=events["cycles"],
+        latency=events["cycles"] + events["hidden_cycles"],
+        energy_uj=sum(parts.values()),
+        parts=parts,
+        stages=mean((ledger.stages for ledger in ledgers), 1e-6),
+        events=events,
+        each_energy_uj=np.concatenate([ledger.energy for ledger in ledgers]) * 1e-6,
+    )
+
+
+class _Ledger:
+    """Follows a batch through the program, and adds up its events and their energy in pJ."""
+
+    def __init__(self, plan: Plan, walk: Walk, zero_skipping: bool, t_buffer: bool) -> None:
+        self._plan, self._walk, self._prices = plan, walk, Prices(plan.build)
+        self._switches = zero_skipping, t_buffer
+        images = len(walk.labels)
+        self.energy = np.zeros(images)
+        self.events: dict[str, float] = defaultdict(float)
+        self.parts: dict[str, float] = defaultdict(float)
+        self.stages: dict[str, float] = defaultdict(float)
+        self._idle, self._log = np.zeros(images), np.zeros(images)
+        self._made = {name: np.zeros(images, bool) for name in plan.model.features}
+        self._weights_at = 0
+        for number, steps in enumerate(plan.steps):
+            rows = np.flatnonzero(walk.visited[:, number])
+            for step in steps:
+                self._run(step, rows)
+            self._charge(LOADING, rows, {"cycles": neue_events.FETCH + neue_events.DECIDE})
+        self._finish(np.arange(images))
+
+    def _run(self, step: Step, rows: np.ndarray) -> None:
+        plan = self._plan
+        for name in step.features:
+            self._charge(name, rows, {"cycles": neue_events.FETCH})
+            fresh = rows[~self._made[name][rows]]
+            self._made[name][fresh] = True
+            self._log[fresh] += 1
+            events = feature_events(plan, name)
+            self._charge(name, fresh, events, features=self._feature_energy(name, events))
+        for one in step.passes:
+            if len(rows):
+                tensors = {name: self._walk.tensors[name][rows] for name in one.sources}
+                events = pass_events(plan, one, tensors, *self._switches)
+                self._charge(step.layer.name, rows, events, **self._pass_energy(step, one, events))
+            self._weights_at += groups(one.layer, plan.build) * one.fan_in
+        output = plan.model.tensors[step.layer.name]
+        self._log[rows] += 1 + output.size * output.scores
+
+    def _finish(self, rows: np.ndarray) -> None:
+        """Send the result; then store what was left of the next image for want of free cycles."""
+        plan, prices = self._plan, self._prices
+        cycles = neue_events.PACKET + neue_events.PACKET_WORD * self._log
+        packet = self._log * prices.access("activations", 0, 1).read
+        self._charge(LOADING, rows, {"cycles": cycles, "input_reads": self._log}, loading=packet)
+        pixels = plan.model.size[0] * plan.model.size[1]
+        hidden = np.minimum(self._idle, pixels) * (len(plan.frames) - 1)
+        writes = -(-pixels // 2)
+        energy = writes * self._frame_access().write
+        events: Events = {"cycles": pixels - hidden, "hidden_cycles": hidden, "pixels": pixels}
+        self._charge(LOADING, rows, events | {"activation_accesses": writes}, loading=energy)
+
+    def _charge(self, stage: str, rows: np.ndarray, events: Events, **parts: Amount) -> None:
+        cycles = events["cycles"]
+        port = sum(events.get(name, 0) for name in _PORT_USERS)
+        self._idle[rows] += cycles - port
+        parts["leakage"] = cycles * self._prices.leakage
+        parts["logic"] = _priced(events, NEUE_PJ)
+        for name, count in (*events.items(), ("activation_accesses", port)):
+            self.events[name] += _total(count, rows)
+        for part, energy in parts.items():
+            self.energy[rows] += energy
+            self.parts[part] += _total(energy, rows)
+            self.stages[stage] += _total(energy, rows)
+
+    def _pass_energy(self, step: Step, one: Pass, events: Events) -> dict[str, Amount]:
+        build, access = self._plan.build, self._prices.access
+        memory = access("weights", self._weights_at, groups(one.layer, build) * one.fan_in)
+        fifo, near = access("weight_fifo", 0, one.held), access("t_buffer")
+        spill = access("activations", step.spill // WORD_BYTES, 1)
+        source, target = (self._tensor_access(name) for name in (one.sources[0], one.layer.name))
+        table = access("table").read * (events["sums"] + layout.layer_pass(build).words)
+        return {
+            "weights": events["weight_reads"] * memory.read
+            + events["weight_fifo_reads"] * fifo.read
+            + events["weight_fifo_writes"] * fifo.write
+            + table,
+            "activations": events["input_reads"] * source.read
+            + events["output_writes"] * target.write
+            + events["side_reads"] * spill.read
+            + events["spills"] * spill.write
+            + events["t_buffer_reads"] * near.read
+            + events["t_buffer_writes"] * near.write,
+        }
+
+    def _feature_energy(self, name: str, events: Events) -> Amount:
+        reads = events["feature_reads"] * self._frame_access().read
+        writes = events["output_writes"] * self._tensor_access(name).write
+        return _priced(events, FEATURE_PJ) + reads + writes
+
+    def _frame_access(self) -> Access:
+        return self._prices.access("activations", self._plan.frames[-1] // WORD_BYTES)
+
+    def _tensor_access(self, name: str) -> Access:
+        if name == PIXELS:
+            return self._frame_access()
+        words = -(-self._plan.model.tensors[name].size // WORD_BYTES)
+        first = self._plan.addresses.get(name, 0) // WORD_BYTES
+        return self._prices.access("activations", first, words)
+
+
+def _priced(events: Events, prices: dict[str, float]) -> Amount:
+    return sum(events.get(name, 0) * price for name, price in prices.items())
+
+
+def _total(amount: Amount, rows: np.ndarray) -> float:
+    return float(amount.sum() if isinstance(amount, np.ndarray) else amount * len(rows))

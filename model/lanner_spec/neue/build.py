@@ -1,0 +1,143 @@
+"""NeuE's build parameters, and the memories that follow from them."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import pydantic
+from pydantic import Field
+
+from lanner_spec.build import Build
+from lanner_spec.neue import formats
+
+KIB = 1024
+WORD_BYTES = 8
+"""A word of the activation memory, which the zero checker scans at once, and of the table."""
+PARTIAL_BYTES = 4
+"""A partial sum, a stored pixel, and a word of the result packet."""
+MAX_BANKS = 32
+_SMALL_BANK_KIB = 2  # the cheapest size to read, for its leakage
+_MOST_SMALL_BANKS = 8
+
+
+@dataclass(frozen=True)
+class Store:
+    """One single-port memory. Under 1 KiB it is flip-flops, and has no banks."""
+
+    depth: int
+    width: int
+    bank_kib: int
+
+    @property
+    def address_bits(self) -> int:
+        return max(1, (self.depth - 1).bit_length())
+
+    @property
+    def banks(self) -> tuple[int, ...]:
+        """Each bank's depth, a power of two. The largest come first, so that all are aligned."""
+        size = self.depth * self.width // 8
+        if size < KIB:
+            return ()
+        full, rest = divmod(-(-size // KIB), self.bank_kib)
+        small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
+        return tuple(kib * KIB * 8 // self.width for kib in [self.bank_kib] * full + small)
+
+    @classmethod
+    def hot(cls, depth: int, width: int) -> Self:
+        """A memory that is read all the time, and so is made of small banks."""
+        kib = _SMALL_BANK_KIB
+        while kib * KIB * 8 * _MOST_SMALL_BANKS < depth * width:
+            kib *= 2
+        return cls(depth, width, kib)
+
+
+class NeueBuild(Build):
+    core: ClassVar[str] = "neue"
+    named: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": {},
+        "paper": {
+            "weight_kib": 1412,
+            "activation_kib": 72,
+            "table_kib": 16,
+            "bank_kib": 128,
+            "input_fifo_depth": 16,
+            "weight_fifo_depth": 16,
+            "t_buffer_depth": 4,
+            "feature_slots": 256,
+        },
+        "ecp5": {
+            "weight_kib": 128,
+            "activation_kib": 32,
+            "weight_fifo_depth": 512,
+            "bank_kib": 32,
+            "dsp": True,
+        },
+    }
+
+    lanes: int = Field(16, description="Neuron units: 4, 8, 16 or 32")
+    weight_kib: int = Field(208, ge=1, le=6144, description="SRAM for weights")
+    activation_kib: int = Field(40, ge=1, le=1024, description="SRAM for images and tensors")
+    table_kib: int = Field(8, ge=1, le=256, description="SRAM for the node table and biases")
+    bank_kib: int = Field(64, description="The largest SRAM bank: a power of two up to 256")
+    input_fifo_depth: int = Field(4, ge=4, le=64, description="Words of eight inputs read ahead")
+    weight_fifo_depth: int = Field(640, ge=2, le=4096, description="Weights held per neuron unit")
+    t_buffer_depth: int = Field(16, ge=1, le=256, description="Partial sums held per neuron unit")
+    feature_slots: int = Field(
+        32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
+    )
+    dsp: bool = Field(False, description="Write products so that FPGA tools use DSP blocks")
+
+    @pydantic.field_validator("lanes")
+    @classmethod
+    def _check_lanes(cls, lanes: int) -> int:
+        if lanes not in (4, 8, 16, 32):
+            raise ValueError("choose 4, 8, 16 or 32")
+        return lanes
+
+    @pydantic.field_validator("bank_kib")
+    @classmethod
+    def _check_bank(cls, kib: int) -> int:
+        if not 2 <= kib <= 256 or kib & kib - 1:
+            raise ValueError("choose a power of two from 2 to 256")
+        return kib
+
+    @pydantic.model_validator(mode="after")
+    def _check_banks(self) -> Self:
+        if (banks := sum(len(store.banks) for store in self.stores.values())) > MAX_BANKS:
+            raise ValueError(f"the memories need {banks} banks and {MAX_BANKS} fit; raise bank_kib")
+        return self
+
+    @property
+    def weights(self) -> Store:
+        """A word is one input's weight for every lane."""
+        return Store(self.weight_kib * KIB // self.lanes, 8 * self.lanes, self.bank_kib)
+
+    @property
+    def activations(self) -> Store:
+        """Its banks are half the size, since more logic follows their outputs."""
+        return Store(self.activation_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, self.bank_kib // 2)
+
+    @property
+    def table(self) -> Store:
+        return Store.hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES)
+
+    @property
+    def weight_fifo(self) -> Store:
+        return Store.hot(self.weight_fifo_depth, 8 * self.lanes)
+
+    @property
+    def t_buffer(self) -> Store:
+        return Store.hot(self.t_buffer_depth * self.lanes, 8 * PARTIAL_BYTES)
+
+    @property
+    def stores(self) -> dict[str, Store]:
+        names = ("weights", "activations", "table", "weight_fifo", "t_buffer")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def address_bits(self) -> int:
+        """Of a byte in the activation memory."""
+        return (self.activation_kib * KIB - 1).bit_length()
+
+    @property
+    def lane_bits(self) -> int:
+        return (self.lanes - 1).bit_length()
