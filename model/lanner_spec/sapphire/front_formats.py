@@ -6,6 +6,8 @@ import math
 PIXEL_BITS = 8
 LUMA = (77, 150, 29)
 LUMA_SHIFT = 8
+MAX_SCALE = 4
+SCALE_SUM_BITS = PIXEL_BITS + (MAX_SCALE**2 - 1).bit_length()
 MIN_SCALED_SIDE = 16
 
 # Interest-point detection. The structure tensor is cut to MANTISSA_BITS before eq. 6.
@@ -39,7 +41,8 @@ CORDIC_ANGLES = tuple(
 # S-block. A cell holds four times the mean of its pixels, whatever its size.
 CELL_GAIN_BITS = 2
 CELL_BITS = AXIS_BITS + CELL_GAIN_BITS
-MAX_CELL = 8
+MIN_CELL, MAX_CELL = 4, 8
+CELL_SUM_BITS = AXIS_BITS + (MAX_CELL**2 - 1).bit_length()
 MAX_PATCH_CELLS = 16
 MAX_REGIONS = 32
 WEIGHT_BITS = 8
