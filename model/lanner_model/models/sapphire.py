@@ -25,20 +25,28 @@ class Normalisation:
     passes: int = 1
     position: bool = False
     """Whether x, y and two zeros follow each descriptor."""
+    root: bool = False
+    """Whether each pooled value is first replaced by its square root."""
 
     def __post_init__(self) -> None:
         check_integer("unit", self.unit, f.CLIP_LEVEL, 2**f.UNIT_BITS - 1)
         check_integer("passes", self.passes, 1, f.MAX_PASSES)
-        if not isinstance(self.position, bool):
-            raise ValueError("position must be true or false")
+        if not isinstance(self.position, bool) or not isinstance(self.root, bool):
+            raise ValueError("position and root must be true or false")
 
     @classmethod
     def design(
-        cls, dimensions: int, *, clip: float = 1.6, passes: int = 1, position: bool = False
+        cls,
+        dimensions: int,
+        *,
+        clip: float = 1.6,
+        passes: int = 1,
+        position: bool = False,
+        root: bool = False,
     ) -> Self:
         """Clip the elements of a unit descriptor at `clip`/√`dimensions`."""
         unit = round(f.CLIP_LEVEL * dimensions**0.5 / clip)
-        return cls(min(max(unit, f.CLIP_LEVEL), 2**f.UNIT_BITS - 1), passes, position)
+        return cls(min(max(unit, f.CLIP_LEVEL), 2**f.UNIT_BITS - 1), passes, position, root)
 
     @property
     def clip(self) -> float:
@@ -120,6 +128,7 @@ class SapphireModel:
             "normalisation": {
                 "clip": round(self.normalisation.clip, 4),
                 "passes": self.normalisation.passes,
+                "root": self.normalisation.root,
                 "position": self.normalisation.position,
             },
             "fisher": {

@@ -13,6 +13,7 @@ MAX_DEGREE = 3
 DIMENSION_STEP = 4
 
 # N-block. A descriptor element saturates at the clip level, so clipping costs no logic.
+ROOT_FRACTION = 2  # of a pooled value's square root, where the model asks for one
 DESCRIPTOR_BITS = 8
 CLIP_LEVEL = (1 << DESCRIPTOR_BITS) - 1
 UNIT_BITS = 12  # the length of a normalised descriptor, before clipping

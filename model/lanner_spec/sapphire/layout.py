@@ -26,6 +26,7 @@ SETTINGS = {
     "last_element": (f.MAX_DIMENSIONS - 1).bit_length(),  # of a pooled descriptor
     "unit": f.UNIT_BITS,
     "last_pass": (f.MAX_PASSES - 1).bit_length(),
+    "root": 1,
     "position": 1,
     "last_component": (f.MAX_COMPONENTS - 1).bit_length(),
     "last_word": (f.MAX_DIMENSIONS - 1).bit_length(),  # a word is an element for each Fisher lane

@@ -48,6 +48,7 @@ def settings(model: SapphireModel, build: SapphireBuild) -> dict[str, int]:
         "last_element": model.front.dimensions - 1,
         "unit": model.normalisation.unit,
         "last_pass": model.normalisation.passes - 1,
+        "root": int(model.normalisation.root),
         "position": int(model.normalisation.position),
         "last_component": mixture.components - 1,
         "last_word": mixture.dimensions // build.fisher_lanes - 1,

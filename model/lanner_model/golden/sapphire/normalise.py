@@ -14,14 +14,16 @@ def floor_sqrt(values: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.sqrt(values).astype(np.int64)
 
 
-def normalise(pooled: NDArray[np.integer], unit: int, passes: int) -> NDArray[np.uint8]:
+def normalise(settings: Normalisation, pooled: NDArray[np.integer]) -> NDArray[np.uint8]:
     """[T, D] pooled sums to descriptors of length `unit`, clipped at 255. Zeros stay zeros."""
     values = pooled.astype(np.int64)
-    for _ in range(passes):
+    if settings.root:
+        values = floor_sqrt(values << 2 * f.ROOT_FRACTION)
+    for _ in range(settings.passes):
         bit_length = np.frexp(values.max(axis=1, keepdims=True))[1]
         mantissas = (values << f.MANTISSA_BITS) >> bit_length
         length = floor_sqrt((mantissas * mantissas).sum(axis=1, keepdims=True))
-        gain = (unit << f.GAIN_FRACTION) // np.maximum(length, 1)
+        gain = (settings.unit << f.GAIN_FRACTION) // np.maximum(length, 1)
         scaled = (mantissas * gain + (1 << f.GAIN_FRACTION - 1)) >> f.GAIN_FRACTION
         values = np.minimum(scaled, f.CLIP_LEVEL)
     return values.astype(np.uint8)
@@ -29,7 +31,7 @@ def normalise(pooled: NDArray[np.integer], unit: int, passes: int) -> NDArray[np
 
 def descriptors(settings: Normalisation, front: FrontResult) -> NDArray[np.uint8]:
     """What the Fisher block is given: each point's descriptor, and perhaps its position."""
-    values = normalise(front.pooled, settings.unit, settings.passes)
+    values = normalise(settings, front.pooled)
     if not settings.position:
         return values
     padding = np.zeros((len(values), POSITION_ELEMENTS - front.positions.shape[1]), np.uint8)

@@ -10,9 +10,16 @@ def unit_rows(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     return rows / np.where(length > 0, length, 1)
 
 
-def normalise(pooled: ArrayLike, clip: float, passes: int) -> NDArray[np.float64]:
-    """Scale each row to unit length and clip it at `clip`, `passes` times."""
+def normalise(
+    pooled: ArrayLike, clip: float, passes: int, *, root: bool = False
+) -> NDArray[np.float64]:
+    """Scale each row to unit length and clip it at `clip`, `passes` times.
+
+    With `root`, the square roots of the values are normalised in their place.
+    """
     values = np.asarray(pooled, np.float64)
+    if root:
+        values = np.sqrt(values)
     for _ in range(passes):
         values = np.minimum(unit_rows(values), clip)
     return values
