@@ -1,0 +1,1 @@
+"""Networks trained elsewhere, as FALCON models: ONNX files and scikit-learn perceptrons."""

@@ -1,0 +1,87 @@
+"""`lanner import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lanner.cli.common import JsonOption, OutputOption, app, emit, parse_size, progress_display
+from lanner_spec.errors import InputError
+
+if TYPE_CHECKING:
+    from lanner.api.import_network import Imported
+
+
+@app.command("import")
+def import_command(
+    network: Annotated[Path, typer.Argument(metavar="NET.onnx", help="An image classifier.")],
+    calibrate: Annotated[
+        Path, typer.Option(metavar="DATA", help="Images like those that it was trained on.")
+    ],
+    output: OutputOption,
+    classes: Annotated[
+        str | None,
+        typer.Option(metavar="A,B,...", help="Each output's name. Default: DATA's, in order."),
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="If the file leaves the size open.")
+    ] = None,
+    white: Annotated[
+        float | None, typer.Option(help="A white pixel before --mean and --std: 1 or 255.")
+    ] = None,
+    mean: Annotated[
+        str | None, typer.Option(metavar="R,G,B", help="Subtracted from the pixels.")
+    ] = None,
+    std: Annotated[str | None, typer.Option(metavar="R,G,B", help="Then divides them.")] = None,
+    bgr: Annotated[bool, typer.Option("--bgr", help="The network takes blue first.")] = False,
+    fallback_of: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Write this tree, with the network as its fallback."),
+    ] = None,
+    accuracy: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="What that tree should reach on DATA.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn an ONNX network into a FALCON model.
+
+    Without --white, --mean, --std or --bgr, the usual ways to scale pixels are tried on DATA.
+    """
+    from lanner.api.import_network import import_network
+
+    with progress_display() as progress:
+        result = import_network(
+            network,
+            calibrate,
+            output,
+            classes=None if classes is None else [name.strip() for name in classes.split(",")],
+            size=parse_size(size),
+            white=white,
+            mean=_numbers("--mean", mean),
+            std=_numbers("--std", std),
+            bgr=bgr,
+            fallback_of=fallback_of,
+            accuracy=accuracy,
+            progress=progress,
+        )
+    emit(result, as_json, _show)
+
+
+def _numbers(option: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} {text}: expected numbers, such as 0.5,0.5,0.5") from None
+
+
+def _show(result: "Imported") -> None:
+    width, height = result.size
+    print(f"Wrote {result.model}")
+    print(f"Network: {result.layers} layers, {result.weights:,} weights, {width}x{height} images")
+    print(f"Pixels:  {result.scaling}" + " (guessed)" * result.scaling_guessed)
+    print(f"On {result.images:,} calibration images:")
+    print(f"  integer and float answers agree on {result.agreement:.1%}")
+    if result.accuracy is not None:
+        print(f"  accuracy {result.accuracy:.1%}, against {result.float_accuracy:.1%} in float")
+    if result.tree_accuracy is not None:
+        print(f"The tree: {result.tree_accuracy:.1%}, falling back on {result.fallback_share:.1%}")
