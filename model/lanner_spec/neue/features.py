@@ -53,8 +53,8 @@ DESCRIPTOR_FIELDS = (
 DESCRIPTOR_WORDS = 3
 
 # Cycles from `start` to the last byte, beyond the walk, the read latency and any stalls.
-LATENCY = {"pooled": 8, "colour": 16, "gabor": 23, "magnitude": 23}
-_GREY_LATENCY = 2
+LATENCY = {"pooled": 7, "colour": 12, "gabor": 17, "magnitude": 17}
+_GREY_LATENCY = 1
 
 _CHOICES = {"pooled": POOLED, "colour": COLOURS, "gabor": ORIENTATIONS, "magnitude": ORIENTATIONS}
 

@@ -12,10 +12,10 @@ class Colour(wiring.Component):
     """Splits a pixel among the RGB cube's corners: black, white, a primary and a secondary.
 
     With the channels sorted, those get 255 − high, low, high − middle and middle − low.
-    `terms` follows `valid` by two cycles, and is not registered. One pixel per cycle.
+    `terms` follows `valid` by a cycle, and is not registered. One pixel per cycle.
     """
 
-    LATENCY = 2
+    LATENCY = 1
 
     valid: Signal
     pixel: data.View
@@ -27,11 +27,9 @@ class Colour(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         valid = delays(m, "busy", self.valid, self.LATENCY)
-        p = self.pixel
-        with m.If(valid[0]):
-            r, g, b = (hold(m, name, p[name]) for name in "rgb")
-            rg, gb, rb = (hold(m, f"{u}_over_{v}", p[u] >= p[v]) for u, v in ("rg", "gb", "rb"))
-        with m.If(valid[1]):
+        r, g, b = self.pixel.r, self.pixel.g, self.pixel.b
+        rg, gb, rb = r >= g, g >= b, r >= b
+        with m.If(self.valid):
             high = hold(m, "high", Mux(rg & rb, r, Mux(gb, g, b)))
             middle = hold(m, "middle", Mux(rg ^ rb, r, Mux(rg ^ gb, b, g)))
             low = hold(m, "low", Mux(~rg & ~rb, r, Mux(gb, b, g)))
@@ -48,10 +46,10 @@ class Colour(wiring.Component):
 class GreyPlane(wiring.Component):
     """Brightness or a colour difference, each of the form (u + v + 2w) / 4, rounded down.
 
-    Latency 2; one pixel per cycle.
+    Latency 1; one pixel per cycle.
     """
 
-    LATENCY = 2
+    LATENCY = 1
 
     valid: Signal
     plane: Signal
@@ -65,15 +63,12 @@ class GreyPlane(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        valid = delays(m, "busy", self.valid, 1)
         r, g, b = self.pixel.r, self.pixel.g, self.pixel.b
         red_green, blue_yellow = self.plane[0], self.plane[1]
         u = Mux(blue_yellow, ~r, r)
         v = Mux(blue_yellow, ~g, Mux(red_green, r, b))
         w = Mux(blue_yellow, b, Mux(red_green, ~g, g))
-        with m.If(valid[0]):
-            outer, inner = hold(m, "outer", (u + v)[1:]), hold(m, "inner", w)
-        with m.If(valid[1]):
-            grey = hold(m, "mixed", (outer + inner)[1:])
+        with m.If(self.valid):
+            grey = hold(m, "mixed", (u + v + w.shift_left(1))[2 : 2 + BYTE])
         m.d.comb += self.grey.eq(grey)
         return m

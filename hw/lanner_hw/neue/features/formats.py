@@ -21,7 +21,7 @@ WINDOW = data.ArrayLayout(data.ArrayLayout(BYTE, 3), 3)  # [y][x]
 
 # A pixel's place in the walk. `live` is clear while the window fills, at a strip's top and left.
 PLACE = data.StructLayout(
-    dict.fromkeys(("valid", "sample_end", "line_start", "live", "cell_end", "last"), 1)
+    dict.fromkeys(("valid", "sample_end", "leftmost", "live", "cell_end", "last"), 1)
 )
 
 # One sample's terms. Lane k adds its value to accumulator 2k or 2k + 1, if `add` says so.

@@ -13,11 +13,11 @@ class Gabor(wiring.Component):
 
     The odd filters need only the differences of opposite pixels, the even ones only their sums.
     A filter that `mask` leaves out does not toggle. With `magnitude`, an orientation's first
-    channel takes |odd| + |even|. `terms` follows `valid` by four cycles, and is not registered.
+    channel takes |odd| + |even|. `terms` follows `valid` by two cycles, and is not registered.
     One window per cycle.
     """
 
-    LATENCY = 4
+    LATENCY = 2
 
     valid: Signal
     mask: Signal
@@ -40,12 +40,16 @@ class Gabor(wiring.Component):
         m = Module()
         valid = delays(m, "busy", self.valid, self.LATENCY)
         want_even = self.magnitude | self.mask[2::PARTS].any()
-        odd_valid, even_valid = valid, [flag & want_even for flag in valid]
-        filters = zip(self._odd(m, odd_valid), self._even(m, even_valid), strict=True)
-        for k, (odd, even) in enumerate(filters):
-            wanted = self.mask[PARTS * k]
-            odd_size, odd_sign = _rectify(m, f"odd_{ORIENTATIONS[k]}", odd, odd_valid, wanted)
-            even_size, even_sign = _rectify(m, f"even_{ORIENTATIONS[k]}", even, even_valid, wanted)
+        with m.If(valid[0]):
+            odds = self._odd(m)
+            with m.If(want_even):
+                evens = self._even(m)
+        for k, name in enumerate(ORIENTATIONS):
+            with m.If(valid[1] & self.mask[PARTS * k]):
+                odd = hold(m, f"odd_{name}", odds[k], RESPONSE_BITS + 1)
+                with m.If(want_even):
+                    even = hold(m, f"even_{name}", evens[k], RESPONSE_BITS + 1)
+            odd_size, odd_sign, even_size, even_sign = abs(odd), odd[-1], abs(even), even[-1]
             negative = odd_sign & ~self.magnitude
             m.d.comb += [
                 self.terms["values"][2 * k].eq(odd_size + Mux(self.magnitude, even_size, 0)),
@@ -64,44 +68,24 @@ class Gabor(wiring.Component):
             "rising": (w[0][2], w[2][0]),
         }
 
-    def _odd(self, m: Module, valid: list[Value]) -> list[Value]:
-        with m.If(valid[0]):
-            across, falling, down, rising = (
-                hold(m, f"{name}_difference", far - near)
-                for name, (far, near) in self._opposites().items()
-            )
-        with m.If(valid[1]):
-            outer = [falling + rising, falling, falling - rising, -rising]
-            inner = [across, across + down, down, down - across]
-            return [
-                hold(m, f"outer_{name}", a) + hold(m, f"inner_{name}", b).shift_left(1)
-                for name, a, b in zip(ORIENTATIONS, outer, inner, strict=True)
-            ]
+    def _odd(self, m: Module) -> list[Value]:
+        across, falling, down, rising = (
+            hold(m, f"{name}_difference", far - near)
+            for name, (far, near) in self._opposites().items()
+        )
+        outer = [falling + rising, falling, falling - rising, -rising]
+        inner = [across, across + down, down, down - across]
+        return [a + b.shift_left(1) for a, b in zip(outer, inner, strict=True)]
 
-    def _even(self, m: Module, valid: list[Value]) -> list[Value]:
-        with m.If(valid[0]):
-            across, falling, down, rising = (
-                hold(m, f"{name}_sum", far + near)
-                for name, (far, near) in self._opposites().items()
-            )
-            centre = hold(m, "centre", self.window[1][1])
-        with m.If(valid[1]):
-            cross = hold(m, "cross", centre.shift_left(2) - falling - rising).shift_right(1)
-            tilt = hold(m, "tilt", down - across)
-            spot = hold(m, "spot", centre.shift_left(4) - across - down).shift_right(1)
-            ridges = [
-                hold(m, f"ridge_{k}", along.shift_left(1) - normal.shift_left(2) - normal)
-                for k, (along, normal) in enumerate(((rising, falling), (falling, rising)))
-            ]
-        first, second = ((spot + ridge).shift_right(2) for ridge in ridges)
+    def _even(self, m: Module) -> list[Value]:
+        across, falling, down, rising = (
+            hold(m, f"{name}_sum", far + near) for name, (far, near) in self._opposites().items()
+        )
+        centre = hold(m, "centre", self.window[1][1])
+        cross, tilt = (centre.shift_left(2) - falling - rising).shift_right(1), down - across
+        spot = (centre.shift_left(4) - across - down).shift_right(1)
+        first, second = (
+            (spot + along.shift_left(1) - normal.shift_left(2) - normal).shift_right(2)
+            for along, normal in ((rising, falling), (falling, rising))
+        )
         return [cross + tilt, first, cross - tilt, second]
-
-
-def _rectify(
-    m: Module, name: str, value: Value, valid: list[Value], wanted: Value
-) -> tuple[Value, Value]:
-    with m.If(valid[2] & wanted):
-        response = hold(m, name, value, RESPONSE_BITS + 1)
-    with m.If(valid[3] & wanted):
-        size = hold(m, f"{name}_size", abs(response), RESPONSE_BITS)
-        return size, hold(m, f"{name}_sign", response[-1])

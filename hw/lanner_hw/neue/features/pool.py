@@ -4,12 +4,15 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.features.formats import BYTE, LANES, SUM_BITS, TERMS, delays, hold
+from lanner_hw.lib.pipeline import Pipeline
+from lanner_hw.lib.square_root import pipeline_square_root
+from lanner_hw.neue.features.formats import BYTE, LANES, SUM_BITS, TERMS, hold
 from lanner_spec.neue.features import (
     CELL_BITS,
     CHANNELS,
     COLOUR_FRACTION,
     MEAN_BITS,
+    RESPONSE_BITS,
     TEXTURE_FRACTION,
 )
 
@@ -91,7 +94,7 @@ def _lowest(bits: Value) -> Value:
 class Narrow(wiring.Component):
     """sum / 2**shift if `linear`; else the floor of that mean's square root, which saturates.
 
-    One value per cycle. Latency 2 if `linear`, else 8.
+    One value per cycle. Latency 1 if `linear`, else 5.
     """
 
     linear: Signal
@@ -99,9 +102,6 @@ class Narrow(wiring.Component):
     shift: Signal
     i: wiring.PureInterface
     o: wiring.PureInterface
-
-    # Root bits found in each stage: the first ones need only short subtractions.
-    _STAGES = (2, 1, 1, 1, 1, 1, 1)
 
     def __init__(self) -> None:
         super().__init__(
@@ -116,35 +116,19 @@ class Narrow(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        steps = len(self._STAGES)
-        scaled = delays(m, "scaled", self.i.valid, 1)[-1]
-        valid = delays(m, "busy", scaled & ~self.linear, steps - 1)
-        marked = delays(m, "marked", self.i.last, 1)[-1]
-        last = delays(m, "ending", marked & ~self.linear, steps - 1)
-        with m.If(self.i.valid):
-            total = self.i.value
-            fixed = Mux(
-                self.texture, total.shift_left(TEXTURE_FRACTION), total.shift_left(COLOUR_FRACTION)
-            )
-            wide = hold(m, "mean", fixed >> self.shift, SUM_BITS - CELL_BITS + TEXTURE_FRACTION)
-
-        radicand = wide[:MEAN_BITS] | wide[MEAN_BITS:].any().replicate(MEAN_BITS)
-        root: Value = Const(0, 0)
-        rest: Value = Const(0, 0)
-        for stage, bits in enumerate(self._STAGES):
-            for _ in range(bits):
-                rest, radicand = Cat(radicand[-2:], rest), radicand[:-2]
-                trial = rest - Cat(Const(1, 2), root)
-                root = Cat(~trial[-1], root)
-                rest = Mux(trial[-1], rest, trial)[: len(root) + 1]
-            if stage < steps - 1:
-                with m.If(valid[stage]):
-                    root, rest = hold(m, f"root_{stage}", root), hold(m, f"rest_{stage}", rest)
-                    radicand = hold(m, f"radicand_{stage}", radicand)
-
-        ready = valid[-1] | (scaled & self.linear)
-        m.d.sync += [self.o.valid.eq(ready), self.o.last.eq(last[-1] | (marked & self.linear))]
-        with m.If(ready):
-            result = hold(m, "result", Mux(self.linear, wide[COLOUR_FRACTION:MEAN_BITS], root))
-        m.d.comb += self.o.value.eq(result)
+        total = self.i.value
+        fixed = Mux(
+            self.texture, total.shift_left(TEXTURE_FRACTION), total.shift_left(COLOUR_FRACTION)
+        )
+        wide = (fixed >> self.shift)[: RESPONSE_BITS + TEXTURE_FRACTION]
+        scale = Pipeline(m, "scale", self.i.valid, last=self.i.last)
+        scale.stage(mean=wide[:MEAN_BITS] | wide[MEAN_BITS:].any().replicate(MEAN_BITS))
+        mean, last = scale["mean"], scale["last"]
+        root = Pipeline(m, "root", scale.valid & ~self.linear, mean=mean, last=last)
+        pipeline_square_root(root, "mean", "root")
+        m.d.comb += [
+            self.o.valid.eq(root.valid | (scale.valid & self.linear)),
+            self.o.value.eq(Mux(self.linear, mean[COLOUR_FRACTION:], root["root"])),
+            self.o.last.eq(self.o.valid & Mux(self.linear, last, root["last"])),
+        ]
         return m

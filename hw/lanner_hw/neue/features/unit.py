@@ -1,6 +1,6 @@
 """The feature unit: one fixed-latency pipeline from pixel reads to feature bytes."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -29,7 +29,7 @@ class FeatureUnit(wiring.Component):
     y × width + x; `pixel` is sampled exactly `read_latency` cycles after each accepted read.
     The bytes leave on `o`, in order, with no back-pressure. The last leaves
     `Feature.events().cycles` + `read_latency` cycles after `start`, plus those in which `read`
-    was stalled. No data register is clocked while the unit is idle.
+    was stalled. While the unit is idle, one register is clocked.
     """
 
     start: Signal
@@ -54,10 +54,17 @@ class FeatureUnit(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        busy = Signal()
+        m.d.sync += busy.eq(self.start | (busy & ~self.o.last))
+        m.submodules.path = EnableInserter(self.start | busy)(self._path())
+        return m
+
+    def _path(self) -> Module:
+        m = Module()
         m.submodules.walker = walker = Walker()
         m.submodules.colour = colour = Colour()
         m.submodules.grey_plane = grey_plane = GreyPlane()
-        m.submodules.window = window = Window()
+        m.submodules.slider = window = Window()
         m.submodules.gabor = gabor = Gabor()
         m.submodules.pool = pool = Pool()
         m.submodules.narrow = narrow = Narrow()

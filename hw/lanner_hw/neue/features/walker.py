@@ -123,7 +123,7 @@ class Walker(wiring.Component):
             same_column = hold(m, "same_column", ~block_y.first | (texture & at_side))
             same_row = hold(m, "same_row", ~line_start | (texture & at_end))
             place = hold(
-                m, "place", Cat(sample_end, line_start, ~early_x[0] & ~early_y[0], cell_end, last)
+                m, "place", Cat(sample_end, early_x[1], ~early_x[0] & ~early_y[0], cell_end, last)
             )
 
         # Second stage: the column and the row's address, and where the sample and strip began.

@@ -51,7 +51,7 @@ class Window(wiring.Component):
             m.d.sync += within.eq(~place.sample_end)
 
         column = Signal(range(_LINE_WORDS), reset_less=True)
-        with m.If(ended[0] & place.line_start):
+        with m.If(ended[0] & place.leftmost):
             m.d.sync += column.eq(0)
         with m.Elif(ended[0]):
             m.d.sync += column.eq(column + 1)
