@@ -2,33 +2,34 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.engine import LOAD, PIXEL, TRACE
 from lanner_hw.lib.fifo import Fifo
 from lanner_hw.lib.pipeline import Pipeline
+from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.lib.skid import Skid
+from lanner_hw.sapphire import tap
 from lanner_hw.sapphire.cell_sums import CellSums
-from lanner_hw.sapphire.checksum import Checksum
 from lanner_hw.sapphire.front_ports import DESCRIPTOR, EVENTS, SUMMARY, TRACE_CHANNELS
 from lanner_hw.sapphire.front_setup import GEOMETRY, FrontSetup
 from lanner_hw.sapphire.harris import Harris
 from lanner_hw.sapphire.lines import Lines
 from lanner_hw.sapphire.patches import Patches
 from lanner_hw.sapphire.pool import Pool
-from lanner_hw.sapphire.raster import count, held
+from lanner_hw.sapphire.raster import held
 from lanner_hw.sapphire.scale import Scale
 from lanner_hw.sapphire.smooth import Smooth
-from lanner_hw.sapphire.strongest import PointFifo, Strongest
+from lanner_hw.sapphire.strongest import POINT, Strongest
 from lanner_hw.sapphire.suppress import Suppress
 from lanner_hw.sapphire.transform import Transform
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks
-from lanner_spec.sapphire.front_load import SETTINGS
-from lanner_spec.streams import SIZE_BITS, TRACE_INDEX_BITS
+from lanner_spec.sapphire.front_load import FIFO_MARGIN, SETTINGS
+from lanner_spec.streams import SIZE_BITS
 
 _FRAMES_IN_FLIGHT = 2
 
@@ -76,7 +77,7 @@ class FrontEnd(wiring.Component):
         m.submodules.harris = harris = Harris()
         m.submodules.suppress = suppress = Suppress(build)
         m.submodules.strongest = strongest = Strongest(build)
-        m.submodules.point_fifo = points = PointFifo(build)
+        m.submodules.point_fifo = points = RamFifo(POINT, build.point_fifo)
         m.submodules.smooth = smooth = Smooth(build)
         m.submodules.transform = transform = Transform(build)
         m.submodules.cell_sums = cells = CellSums(build)
@@ -95,7 +96,6 @@ class FrontEnd(wiring.Component):
             (scale.o, lines.i),
             (harris.o, suppress.i),
             (suppress.o, strongest.i),
-            (strongest.o, points.i),
             (points.o, patches.i),
             (smooth.o, transform.i),
             (transform.o, cells.i),
@@ -110,11 +110,15 @@ class FrontEnd(wiring.Component):
                 reader.payload.eq(Cat(newest, column.line_end, column.last_line)),
             ]
 
+        room = Signal()
+        m.d.sync += room.eq(patches.room & (points.level <= build.point_fifo - FIFO_MARGIN))
         taken = self.pixels.valid & self.pixels.ready
         m.d.comb += [
             setup.width.eq(self.width),
             setup.height.eq(self.height),
-            scale.room.eq(points.room & patches.room & frames.i.ready),
+            scale.room.eq(room & frames.i.ready),
+            points.i.valid.eq(strongest.o.valid),
+            points.i.payload.eq(strongest.o.payload),
             frames.i.valid.eq(taken & self.pixels.payload.frame_end),
             frames.i.payload.eq(self.pixels.payload.bad),
             patches.frame_in.eq(frames.o.valid),
@@ -160,23 +164,11 @@ class FrontEnd(wiring.Component):
             self.summary.valid.eq(closing | (self.summary.valid & ~self.summary.ready)),
         ]
         stages = {f.CORNER_STAGE: corner, f.POOLED_STAGE: value}
-        checksums = [_checksum(m, f.STAGE_NAMES[n], p, closed) for n, p in stages.items()]
+        checksums = [
+            tap.checksum(m, f.STAGE_NAMES[stage], p.valid, p["value"], closed)
+            for stage, p in stages.items()
+        ]
         summary = Cat(frames.payload, ~patches.fits, patches.points, *checksums)
         m.d.comb += self.summary.payload.eq(held(m, "summary", summary, closing))
-
         for channel, (stage, p) in zip(self.trace, stages.items(), strict=False):
-            name = f"{f.STAGE_NAMES[stage]}_index"
-            index = count(m, name, TRACE_INDEX_BITS, step=p.valid | closed, restart=closed)
-            m.d.comb += [
-                channel.valid.eq(p.valid),
-                channel.stage.eq(stage),
-                channel.index.eq(index),
-                channel.value.eq(p["value"]),
-            ]
-
-
-def _checksum(m: Module, name: str, values: Pipeline, clear: Value) -> Value:
-    m.submodules[f"{name}_checksum"] = block = Checksum(len(values["value"]))
-    m.d.comb += [block.valid.eq(values.valid), block.value.eq(values["value"])]
-    m.d.comb += block.clear.eq(clear)
-    return block.total
+            tap.trace(m, channel, stage, p.valid, p["value"], closed)

@@ -45,7 +45,7 @@ class Patches(wiring.Component):
     `cell_written` and `row_written` follow the ring's writes, and `room` falls before it is full.
     A patch is accepted when it has been pooled. `corner` gives x, y and response of each point
     kept, and `points` counts them. A frame's end waits for `frame_in`, which says that all its
-    pixels have arrived; a frame that does not fit has only its end. 15 cycles between patches.
+    pixels have arrived; a frame that does not fit has only its end. 14 cycles between patches.
     """
 
     i: stream.Interface
@@ -87,10 +87,10 @@ class Patches(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        point, patch = self.i.payload, self.o.payload
+        point, patch = Signal(POINT, reset_less=True), self.o.payload
         release, locate = Signal(), Signal()
         rows_held = self._keep_ring(m, release)
-        located = self._locate(m, locate)
+        located = self._locate(m, point, locate)
 
         # The oldest row of cells, and the first line of the current row of tiles.
         top = Signal(GRID_BITS)
@@ -105,12 +105,16 @@ class Patches(wiring.Component):
 
         with m.FSM():
             with m.State("next"):
-                with m.If(self.i.valid & (point.response != 0) & (self.points != self.max_points)):
-                    m.next = "place"
-                with m.Elif(self.i.valid):
-                    m.next = "leave"
+                m.d.comb += self.i.ready.eq(1)
+                with m.If(self.i.valid):
+                    m.d.sync += point.eq(self.i.payload)
+                    m.next = "look"
                 with m.Elif(self.frame_in & ~self.fits):
                     m.next = "close"
+            with m.State("look"):
+                m.next = "leave"
+                with m.If((point.response != 0) & (self.points != self.max_points)):
+                    m.next = "place"
             with m.State("place"):
                 m.d.comb += locate.eq(1)
                 m.d.sync += [
@@ -140,7 +144,6 @@ class Patches(wiring.Component):
                     m.d.sync += tile_y.eq(tile_y + self.last_in_tile + 1)
                     m.next = "aim"
                 with m.Else():
-                    m.d.comb += self.i.ready.eq(1)
                     m.next = "next"
             with m.State("aim"):
                 m.d.sync += target.eq(
@@ -157,11 +160,10 @@ class Patches(wiring.Component):
                 m.d.sync += top.eq(top + 1)
                 m.next = "check"
             with m.State("row_done"):
-                with m.If(self.frame_in | ~point.frame_end):
-                    m.d.comb += self.i.ready.eq(1)
+                with m.If(~point.frame_end):
                     m.next = "next"
-                    with m.If(point.frame_end):
-                        m.next = "close"
+                with m.Elif(self.frame_in):
+                    m.next = "close"
             with m.State("close"):
                 m.d.comb += [self.o.valid.eq(1), patch.frame_end.eq(1)]
                 with m.If(self.o.ready):
@@ -187,13 +189,13 @@ class Patches(wiring.Component):
             m.d.sync += oldest.eq(oldest + self.cells_across)
         with m.If(self.row_written != release):
             m.d.sync += rows_held.eq(rows_held + Mux(release, -1, 1))
-        m.d.sync += [used.eq(newest - oldest), self.room.eq(used <= self._depth - RING_MARGIN)]
+        m.d.sync += used.eq(newest - oldest)
+        m.d.comb += self.room.eq(used <= self._depth - RING_MARGIN)
         m.d.comb += self.o.payload.oldest.eq(oldest)
         return rows_held
 
-    def _locate(self, m: Module, start: Value) -> Value:
+    def _locate(self, m: Module, point: Any, start: Value) -> Value:
         """Report the corner and work out its position. Returns a pulse when both are done."""
-        point = self.i.payload
         for axis, side in (("x", self.scaled_width), ("y", self.scaled_height)):
             divider = Divider(denominator_bits=SIZE_BITS, quotient_bits=f.POSITION_BITS)
             m.submodules[f"position_{axis}"] = divider

@@ -1,18 +1,17 @@
-"""The strongest corner of each tile, and the point FIFO."""
+"""The strongest corner of each tile."""
 
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.sapphire.lines import RowStore, ram
-from lanner_hw.sapphire.raster import count, flow, follow, grid_edges, held, raster, setting_ports
+from lanner_hw.sapphire.lines import RowStore
+from lanner_hw.sapphire.raster import count, flow, follow, grid_edges, raster, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks
-from lanner_spec.sapphire.front_load import FIFO_MARGIN
 from lanner_spec.streams import SIZE_BITS
 
 #: A response of zero means no corner: the entry only marks the end of a row of tiles.
@@ -77,45 +76,5 @@ class Strongest(wiring.Component):
         m.d.comb += [
             point.eq(done["point"]),
             self.o.valid.eq(done.valid & (point.row_end | (point.response != 0))),
-        ]
-        return m
-
-
-class PointFifo(wiring.Component):
-    """Points that wait for their cells. Writes never wait, so the input must stop on `room`.
-
-    A read gives way to a write. One point in three cycles.
-    """
-
-    i: Any
-    o: stream.Interface
-    room: Signal
-
-    def __init__(self, build: SapphireBuild) -> None:
-        self._bank = front_banks(build)["points"]
-        super().__init__({"i": In(flow(POINT)), "o": Out(stream.Signature(POINT)), "room": Out(1)})
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.ram = memory = ram(self._bank)
-        depth = self._bank.words
-        head, tail, level = Signal(range(depth)), Signal(range(depth)), Signal(range(depth + 1))
-        write, landing = self.i.valid, Signal()
-        read = (level != 0) & ~write & ~landing & ~self.o.valid
-        m.d.comb += [
-            memory.en.eq(write | read),
-            memory.we.eq(write),
-            memory.addr.eq(Mux(write, tail, head)),
-            memory.wdata.eq(self.i.payload),
-            self.o.payload.eq(held(m, "point", memory.rdata, landing)),
-        ]
-        with m.If(write):
-            m.d.sync += [tail.eq(tail + 1), level.eq(level + 1)]
-        with m.Elif(read):
-            m.d.sync += [head.eq(head + 1), level.eq(level - 1)]
-        m.d.sync += [
-            landing.eq(read),
-            self.o.valid.eq(landing | (self.o.valid & ~self.o.ready)),
-            self.room.eq(level <= depth - FIFO_MARGIN),
         ]
         return m
