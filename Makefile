@@ -64,5 +64,5 @@ build/bench/cifar10/batches.meta.txt: | .venv/base
 	touch $@
 
 .venv/dev: .venv/base
-	$(PIP) --editable '.[conv,synth,dev]'
+	$(PIP) --editable '.[cluster,conv,synth,dev]'
 	touch $@

@@ -35,7 +35,7 @@ def compile_model(model: Any, build: Build) -> MemoryImage:
 def fit_build(model: Any, choice: BuildChoice) -> tuple[str, MemoryImage]:
     """The name of the chosen build, and the model compiled for it.
 
-    With no build named and no parameter given, that is the first of `default` and `paper` that fits.
+    With no build or parameter given, that is the first of `default` and `paper` that fits.
     """
     core = CORE_OF[model.kind]
     try:

@@ -51,6 +51,8 @@ class Build(pydantic.BaseModel):
                 )
             if isinstance(value, bool) and not isinstance(known[key], bool):
                 raise InputError(f"build parameter {key}: {value} is not a number")
+            if isinstance(value, str) and value.strip().isdecimal():
+                value = int(value)  # pydantic would not match text against a choice of numbers
             *path, leaf = key.split(".")
             table = values
             for part in path:

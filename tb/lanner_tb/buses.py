@@ -18,7 +18,16 @@ from lanner_spec.errors import CheckError
 from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
 from lanner_tb.harness import TRACE_FILE
 from lanner_tb.simulate import PERIOD_NS
-from lanner_tb.transport import BUS_PATIENCE, FIRST, LAST, Hang, Words
+from lanner_tb.transport import (
+    BUS_PATIENCE,
+    FIRST,
+    LAST,
+    LATE_CYCLES,
+    WHOLE_WORD,
+    Hang,
+    Late,
+    Words,
+)
 
 T = TypeVar("T")
 _RESET_CYCLES = 4
@@ -39,8 +48,12 @@ class Buses:
         self.packets.pause = True
         self.memory = Memory()
         write, read = self.registers.write_if, self.registers.read_if
-        self._register_channels = [write.aw_channel, write.w_channel, write.b_channel]
-        self._register_channels += [read.ar_channel, read.r_channel]
+        self._write_channels = {
+            Late.ADDRESS: write.aw_channel,
+            Late.DATA: write.w_channel,
+            Late.ANSWER: write.b_channel,
+        }
+        self._read_channels = {Late.ADDRESS: read.ar_channel, Late.ANSWER: read.r_channel}
         self._stream_channels = [self.video, self.packets]
         if hasattr(dut, "m_axi_arvalid"):
             bus = axi.AxiReadBus.from_prefix(dut, "m_axi")
@@ -56,25 +69,31 @@ class Buses:
         self.packets.clear()
         await ClockCycles(self.dut.bus_clk, _RESET_CYCLES)
 
-    async def write(self, address: int, words: Words) -> bool:
+    async def write(self, address: int, words: Words, strobe: int, late: Late) -> bool:
+        lanes = [lane for lane in range(WORD_BYTES) if strobe >> lane & 1]
+        data = words.astype("<u4").view(np.uint8).reshape(-1, WORD_BYTES)[:, lanes]
         okay = True
         for first in range(0, len(words), _WRITES_IN_FLIGHT):
             writes = [
-                cocotb.start_soon(
-                    self.registers.write(address, word.to_bytes(WORD_BYTES, "little"))
-                )
-                for word in words[first : first + _WRITES_IN_FLIGHT].tolist()
+                cocotb.start_soon(self.registers.write(address + lanes[0], word.tobytes()))
+                for word in data[first : first + _WRITES_IN_FLIGHT]
             ]
-            await self._stressed(
-                self._register_channels, _within(writes[-1], BUS_PATIENCE, "a write")
-            )
+            await self._access(self._write_channels, late, writes[-1])
             okay &= all(write.result().resp == axi.AxiResp.OKAY for write in writes)
         return okay
 
-    async def read(self, address: int) -> int | None:
-        access = _within(self.registers.read(address, WORD_BYTES), BUS_PATIENCE, "a read")
-        answer = await self._stressed(self._register_channels, access)
+    async def read(self, address: int, late: Late) -> int | None:
+        reading = cocotb.start_soon(self.registers.read(address, WORD_BYTES))
+        answer = await self._access(self._read_channels, late, reading)
         return int.from_bytes(answer.data, "little") if answer.resp == axi.AxiResp.OKAY else None
+
+    async def _access(self, channels: dict[Late, Any], late: Late, access: Any) -> Any:
+        if late in channels:
+            channels[late].pause = True
+            await Timer(PERIOD_NS * LATE_CYCLES, "ns")
+            channels[late].pause = False
+        waiting = _within(access, BUS_PATIENCE, "a register access")
+        return await self._stressed(list(channels.values()), waiting)
 
     async def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
         if len(beats) and not beats[-1] & LAST:
@@ -164,11 +183,13 @@ class CocotbTransport:
         self.idle(1)
         return bool(self.buses.dut.irq.value)
 
-    def write(self, address: int, words: Words) -> bool:
-        return resume(self.buses.write)(address, words)
+    def write(
+        self, address: int, words: Words, strobe: int = WHOLE_WORD, late: Late = Late.NONE
+    ) -> bool:
+        return resume(self.buses.write)(address, words, strobe, late)
 
-    def read(self, address: int) -> int | None:
-        return resume(self.buses.read)(address)
+    def read(self, address: int, late: Late = Late.NONE) -> int | None:
+        return resume(self.buses.read)(address, late)
 
     def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
         return resume(self.buses.exchange)(beats, packets, patience)

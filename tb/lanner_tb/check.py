@@ -24,7 +24,7 @@ from lanner_tb.run import Setup, run
 
 _BATCH_PIXELS = 4_000_000
 _BATCH_IMAGES = 200
-"""A batch runs back to back. Its limits bound memory, and keep the 32-bit counters from wrapping."""
+"""A batch runs back to back. Its limits bound memory, and keep the counters from wrapping."""
 
 
 class Frames(Protocol):

@@ -44,10 +44,11 @@ def harness(core: Design) -> Design:
         "  always @(posedge clk) if (flush) $fflush(trace_file);",
     ]
     if "trace_valid" in core.ports:
+        channels = core.ports["trace_valid"].bits
         event = f"trace_data[channel*{TRACE_BITS}+:{TRACE_BITS}]"
         lines += [
             "  always @(posedge clk) if (!rst_held && |trace_valid)",
-            f"    for (channel = 0; channel < {core.ports['trace_valid'].bits}; channel = channel + 1)",
+            f"    for (channel = 0; channel < {channels}; channel = channel + 1)",
             f'      if (trace_valid[channel]) $fwrite(trace_file, "%h", {event});',
         ]
     return Design(TOP, {**core.files, f"{TOP}.v": "\n".join([*lines, "endmodule", ""])})

@@ -17,6 +17,9 @@ class Host:
     def __init__(self, pins: Transport, core: str) -> None:
         self.pins = pins
         self.fields = fields(core)
+        self.errors_seen: set[str] = set()
+        self.patience = STREAM_PATIENCE
+        """Cycles to wait while neither stream moves."""
 
     def get(self, name: str) -> int:
         field = self.fields[name]
@@ -33,7 +36,9 @@ class Host:
         bits = [field for name, field in self.fields.items() if name.startswith(_ERROR)]
         word = self._read(bits[0].address)
         self.pins.write(bits[0].address, np.array([word], np.uint32))
-        return [field.name.removeprefix(_ERROR) for field in bits if field.extract(word)]
+        names = [field.name.removeprefix(_ERROR) for field in bits if field.extract(word)]
+        self.errors_seen.update(names)
+        return names
 
     def take_counters(self) -> dict[str, int]:
         """Every counter by name; they are cleared."""
@@ -57,9 +62,9 @@ class Host:
                 f"the core did not load the model: {', '.join(errors) or 'no error set'}"
             )
 
-    def classify(self, images: NDArray[np.uint8], patience: int = STREAM_PATIENCE) -> list[Words]:
+    def classify(self, images: NDArray[np.uint8]) -> list[Words]:
         """Send RGB images, [N, H, W, 3], back to back, and return their result packets."""
-        return self.pins.exchange(beats_of(images), len(images), patience)
+        return self.pins.exchange(beats_of(images), len(images), self.patience)
 
     def _read(self, address: int) -> int:
         word = self.pins.read(address)

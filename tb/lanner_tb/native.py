@@ -13,15 +13,17 @@ from numpy.typing import NDArray
 
 from lanner_spec.streams import WORD_BITS
 from lanner_tb.design import Design
-from lanner_tb.transport import BUS_PATIENCE, Hang, Words
+from lanner_tb.transport import BUS_PATIENCE, LATE_CYCLES, WHOLE_WORD, Hang, Late, Words
 from lanner_tb.verilate import FAST, verilate
 
 SHIM = Path(__file__).with_name("shim.cpp")
 RESET_CYCLES = 2
+FAULT_SELECT = "fault_select"
 _TIMED_OUT = -1
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "open": (c_void_p, c_int, c_bool),
     "record": (None, c_void_p, c_char_p),
+    "select": (None, c_void_p, c_uint32),
     "close": (None, c_void_p),
     "cycles": (c_uint64, c_void_p),
     "irq": (c_bool, c_void_p),
@@ -30,17 +32,21 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "memory": (None, c_void_p, c_char_p, c_size_t, c_uint64),
     "idle": (None, c_void_p, c_uint64),
     "reset": (None, c_void_p, c_uint64),
-    "write": (c_int, c_void_p, c_uint32, c_void_p, c_size_t, c_uint64),
-    "read": (c_int, c_void_p, c_uint32, c_void_p, c_uint64),
+    "write": (c_int, c_void_p, c_uint32, c_void_p, c_size_t, c_int, c_void_p, c_uint64),
+    "read": (c_int, c_void_p, c_uint32, c_void_p, c_uint64, c_uint64),
     "exchange": (c_int, c_void_p, c_void_p, c_size_t, c_size_t, c_uint64),
 }
 
 
 def build_native(design: Design, flags: Sequence[str] = FAST) -> Path:
     """The shared library of `design`. Add `--trace-fst` or `--trace-saif` to record from it."""
-    options = {"trace_valid": "TRACE_PORT", "m_axi_arvalid": "MEMORY_PORT"}
+    options = {
+        "trace_valid": "TRACE_PORT",
+        "m_axi_arvalid": "MEMORY_PORT",
+        FAULT_SELECT: "FAULT_PORT",
+    }
     defines = "".join(f"#define {name}\n" for port, name in options.items() if port in design.ports)
-    # Python may already hold an older libstdc++ than the compiler's, so the library carries its own.
+    # Python may hold an older libstdc++ than the compiler's, so the library carries its own.
     link = "-shared -static-libstdc++ -Wl,-Bsymbolic,--exclude-libs,libstdc++.a"
     shared = ["-CFLAGS", "-fPIC -fno-semantic-interposition", "-LDFLAGS", link]
     return verilate(design, [*flags, *shared], {SHIM.name: defines + SHIM.read_text("utf-8")})
@@ -58,13 +64,15 @@ def _library(path: Path) -> ctypes.CDLL:
 class NativeTransport:
     """One instance of a library from `build_native`. Its calls release the interpreter's lock.
 
-    With a `stress` seed, every bus has random gaps and stalls.
+    With a `stress` seed, every bus has random gaps and stalls. `fault` drives the `FAULT_SELECT`
+    port of a design with seeded faults.
     """
 
-    def __init__(self, library: Path, stress: int | None = None) -> None:
+    def __init__(self, library: Path, stress: int | None = None, fault: int = 0) -> None:
         self._shim = _library(library)
         # Verilator takes a seed of zero to mean a different one in every run.
         self._core = self._shim.core_open(1 + (stress or 0) % (1 << 30), stress is not None)
+        self._shim.core_select(self._core, fault)
         self.reset()
 
     def __enter__(self) -> Self:
@@ -74,7 +82,7 @@ class NativeTransport:
         self._shim.core_close(self._core)
 
     def record(self, path: Path) -> None:
-        """Write waves or activity to `path`, from now until the end."""
+        """Write waves, activity or coverage to `path`, from now until the end."""
         self._shim.core_record(self._core, os.fsencode(path))
 
     @property
@@ -85,16 +93,20 @@ class NativeTransport:
     def irq(self) -> bool:
         return self._shim.core_irq(self._core)
 
-    def write(self, address: int, words: Words) -> bool:
+    def write(
+        self, address: int, words: Words, strobe: int = WHOLE_WORD, late: Late = Late.NONE
+    ) -> bool:
+        channels = (Late.ADDRESS, Late.DATA, Late.ANSWER)
+        delays = (c_uint64 * len(channels))(*(LATE_CYCLES * (late is each) for each in channels))
         words = np.ascontiguousarray(words, np.uint32)
         answer = self._shim.core_write(
-            self._core, address, words.ctypes.data, words.size, BUS_PATIENCE
+            self._core, address, words.ctypes.data, words.size, strobe, delays, BUS_PATIENCE
         )
         return _answered(answer, f"a write to {address:#x}")
 
-    def read(self, address: int) -> int | None:
-        word = c_uint32()
-        answer = self._shim.core_read(self._core, address, ctypes.byref(word), BUS_PATIENCE)
+    def read(self, address: int, late: Late = Late.NONE) -> int | None:
+        word, delay = c_uint32(), LATE_CYCLES * (late is Late.ANSWER)
+        answer = self._shim.core_read(self._core, address, ctypes.byref(word), delay, BUS_PATIENCE)
         return word.value if _answered(answer, f"a read of {address:#x}") else None
 
     def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:

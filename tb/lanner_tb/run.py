@@ -35,10 +35,17 @@ class Setup:
             raise InputError(f"the {self.backend} backend does not run on {self.simulator}")
 
 
-def run(design: Design, core: str, scenario: Callable[[Host], T], setup: Setup) -> T:
+def run(
+    design: Design,
+    core: str,
+    scenario: Callable[[Host], T],
+    setup: Setup,
+    timeout: float | None = None,
+) -> T:
     """Play `scenario` on a fresh instance of `design`, and return what it returns.
 
-    Under cocotb it runs in the simulator's process, so it and its result must be picklable.
+    Under cocotb it runs in the simulator's process, so it and its result must be picklable, and
+    `timeout` bounds it in seconds. On either backend, every wait is bounded in cycles.
     """
     if setup.backend == "native":
         library = build_native(design, [*FAST, "--trace-fst"] if setup.waves else FAST)
@@ -55,7 +62,14 @@ def run(design: Design, core: str, scenario: Callable[[Host], T], setup: Setup) 
         job = Path(folder) / "job"
         job.write_bytes(pickle.dumps((scenario, core, setup.stress)))
         env = {JOB_VARIABLE: str(job)}
-        simulate(harness(design), "lanner_tb.scenario", setup.simulator, env=env, waves=setup.waves)
+        simulate(
+            harness(design),
+            "lanner_tb.scenario",
+            setup.simulator,
+            env=env,
+            waves=setup.waves,
+            timeout=timeout,
+        )
         result = pickle.loads(job.read_bytes())
     if isinstance(result, Exception):
         raise result

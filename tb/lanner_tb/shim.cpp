@@ -6,9 +6,13 @@
 #include <deque>
 #include <memory>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "Vtop.h"
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
 #if VM_TRACE_FST
 #include "verilated_fst_c.h"
 using Waves = VerilatedFstC;
@@ -32,6 +36,7 @@ struct Core {
   std::vector<uint8_t> memory;
   std::deque<Burst> bursts;
   bool read_taken = false;
+  std::string coverage;
 #if VM_TRACE
   Waves waves;
 #endif
@@ -112,15 +117,26 @@ Core *core_open(int seed, bool stress) {
 }
 
 void core_record(Core *core, const char *path) {
+  core->coverage = path;
 #if VM_TRACE
   core->top->trace(&core->waves, 99);
   core->waves.open(path);
 #endif
 }
 
+// For a design with seeded faults: which one is in force.
+void core_select(Core *core, uint32_t fault) {
+#ifdef FAULT_PORT
+  core->top->fault_select = fault;
+#endif
+}
+
 void core_close(Core *core) {
 #if VM_TRACE
   if (core->waves.isOpen()) core->waves.close();
+#endif
+#if VM_COVERAGE
+  core->context.coveragep()->write(core->coverage.c_str());
 #endif
   core->top->final();
   delete core;
@@ -151,18 +167,20 @@ void core_reset(Core *core, uint64_t cycles) {
   top.rst = 0;
 }
 
-int core_write(Core *core, uint32_t address, const uint32_t *words, size_t count, uint64_t patience) {
+// `delays` holds back the address, the data and the answer for that many cycles.
+int core_write(Core *core, uint32_t address, const uint32_t *words, size_t count, int strobe,
+               const uint64_t *delays, uint64_t patience) {
   Vtop &top = *core->top;
   size_t addresses = 0, data = 0, answers = 0;
   int worst = OKAY;
   top.s_axil_awaddr = address;
-  top.s_axil_wstrb = 0xF;
+  top.s_axil_wstrb = strobe;
   for (uint64_t waited = 0; answers < count; ++waited) {
     if (waited > patience) return TIMED_OUT;
-    top.s_axil_awvalid |= addresses < count && core->willing();
-    top.s_axil_wvalid |= data < count && core->willing();
+    top.s_axil_awvalid |= addresses < count && waited >= delays[0] && core->willing();
+    top.s_axil_wvalid |= data < count && waited >= delays[1] && core->willing();
     if (top.s_axil_wvalid) top.s_axil_wdata = words[data];
-    top.s_axil_bready = core->willing();
+    top.s_axil_bready = waited >= delays[2] && core->willing();
     core->fall();
     const bool address_taken = top.s_axil_awvalid && top.s_axil_awready;
     const bool data_taken = top.s_axil_wvalid && top.s_axil_wready;
@@ -174,12 +192,12 @@ int core_write(Core *core, uint32_t address, const uint32_t *words, size_t count
   return worst;
 }
 
-int core_read(Core *core, uint32_t address, uint32_t *word, uint64_t patience) {
+int core_read(Core *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t patience) {
   Vtop &top = *core->top;
   top.s_axil_araddr = address;
   top.s_axil_arvalid = 1;
-  while (patience--) {
-    top.s_axil_rready = core->willing();
+  for (uint64_t waited = 0; waited <= patience; ++waited) {
+    top.s_axil_rready = waited >= delay && core->willing();
     core->fall();
     const bool taken = top.s_axil_arready, answered = top.s_axil_rvalid && top.s_axil_rready;
     const int answer = top.s_axil_rresp;

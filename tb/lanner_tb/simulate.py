@@ -1,7 +1,7 @@
 """Runs a module of cocotb tests on Verilator or Icarus.
 
 cocotb's own runner takes the simulators from PATH, has no time-out, makes every signal public
-(which halves Verilator's speed) and passes when no test ran, so its documented variables are set here.
+(which slows Verilator) and passes when no test ran, so its documented variables are set here.
 """
 
 import os
@@ -50,9 +50,12 @@ def simulate(
             # Rewriting would recompile NumPy and every other import in each run.
             "COCOTB_REWRITE_ASSERTION_FILES": test_module.rpartition(".")[2] + ".py",
         }
-        log = run_tool(
-            command, cwd=Path(scratch), env={**os.environ, **settings, **env}, timeout=timeout
-        )
+        try:
+            log = run_tool(
+                command, cwd=Path(scratch), env={**os.environ, **settings, **env}, timeout=timeout
+            )
+        except ToolError as error:  # a crash or a time-out fails the tests, not the set-up
+            raise CheckError(f"{test_module}: {error}") from error
         cases = list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
     failed = [
         f"{case.get('name')}: {problem.get('message') or problem.tag}"

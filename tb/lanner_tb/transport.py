@@ -1,5 +1,6 @@
 """What the host driver needs of a simulator."""
 
+import enum
 from typing import Protocol
 
 import numpy as np
@@ -22,6 +23,19 @@ MEMORY_LATENCY = 20
 """Cycles from a read address to its first data, unless a test asks for more."""
 
 
+LATE_CYCLES = 50
+WHOLE_WORD = 0b1111
+
+
+class Late(enum.IntEnum):
+    """Which channel of a register access holds back for `LATE_CYCLES`."""
+
+    NONE = 0
+    ADDRESS = 1
+    DATA = 2
+    ANSWER = 3
+
+
 class Hang(CheckError):
     """The core stopped answering."""
 
@@ -36,10 +50,12 @@ class Transport(Protocol):
     @property
     def irq(self) -> bool: ...
 
-    def write(self, address: int, words: Words) -> bool:
-        """Write each word to one address. True if every answer was OKAY."""
+    def write(
+        self, address: int, words: Words, strobe: int = WHOLE_WORD, late: Late = Late.NONE
+    ) -> bool:
+        """Write each word to one address, `strobe` marking adjacent bytes. True if all were OKAY."""
 
-    def read(self, address: int) -> int | None:
+    def read(self, address: int, late: Late = Late.NONE) -> int | None:
         """Read a register. None if the answer was an error."""
 
     def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:

@@ -8,7 +8,7 @@ from PIL import Image
 
 SIDE = 96
 _BAND = 128
-"""Each photograph is cut into upright bands. No crop crosses one, and every third is for testing."""
+"""Photographs are cut into upright bands. No crop crosses one; every third is for testing."""
 _CROPS = {"train": 60, "test": 20}
 _PHOTOGRAPHS = {
     "brick": "brick",

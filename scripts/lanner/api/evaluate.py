@@ -19,7 +19,7 @@ def evaluate(
     progress: Progress = quiet,
     **options: Any,
 ) -> Any:
-    """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, as the model's kind asks."""
+    """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, by the model's kind."""
     model = model if hasattr(model, "kind") else load_model(model)
     name = f"evaluate_{model.kind}"
     function = getattr(importlib.import_module(f"lanner.api.{name}"), name)

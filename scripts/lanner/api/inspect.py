@@ -12,7 +12,7 @@ FITS = "fits"
 
 
 def inspect(model: StrPath | Any) -> dict[str, Any]:
-    """A description in JSON values. Under `builds`, each named build has `fits`, or why it does not."""
+    """A description in JSON values. Under `builds`, each build has `fits`, or why it does not."""
     model = model if hasattr(model, "kind") else load_model(model)
     builds = build_class(kinds.CORE_OF[model.kind])
 

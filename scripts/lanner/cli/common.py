@@ -8,7 +8,7 @@ import dataclasses
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
@@ -50,6 +50,12 @@ ConfigOption = Annotated[
 ]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One build parameter.")
+]
+BackendOption = Annotated[Literal["cocotb", "native"], typer.Option(case_sensitive=False)]
+SimulatorOption = Annotated[Literal["verilator", "icarus"], typer.Option(case_sensitive=False)]
+JobsOption = Annotated[int | None, typer.Option(min=1, help="Jobs at a time; one per core.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
 
 

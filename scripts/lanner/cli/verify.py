@@ -22,9 +22,7 @@ def verify(
         Literal["cocotb", "native"] | None,
         Option(case_sensitive=False, help="native, unless the simulator is icarus."),
     ] = None,
-    simulator: Annotated[
-        Literal["verilator", "icarus"], Option(case_sensitive=False)
-    ] = "verilator",
+    simulator: common.SimulatorOption = "verilator",
     rtl: Annotated[
         Path | None, Option(metavar="DIR", help="Check the Verilog of this generated folder.")
     ] = None,
@@ -32,7 +30,7 @@ def verify(
     stress: Annotated[
         int | None, Option(min=0, metavar="SEED", help="Add random gaps and stalls.")
     ] = None,
-    jobs: Annotated[int | None, Option(min=1, help="Simulators to run; one per core.")] = None,
+    jobs: common.JobsOption = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,

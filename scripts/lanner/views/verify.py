@@ -32,6 +32,7 @@ def failure(result: Verification) -> str:
     """The first mismatch, in one line."""
     first = {k: "nothing" if v is None else v for k, v in (result.first_mismatch or {}).items()}
     return (
-        f"FAIL: {result.mismatches:,} mismatches; the first is in image {first['image']}, stage "
-        f"{first['stage']}, index {first['index']}: expected {first['expected']}, got {first['got']}"
+        f"FAIL: {result.mismatches:,} mismatches; the first is in image {first['image']}, "
+        f"stage {first['stage']}, index {first['index']}: "
+        f"expected {first['expected']}, got {first['got']}"
     )

@@ -22,7 +22,7 @@ def play(scenario, setup=SETUPS[1]):
 
 def assert_works(host, count=2):
     frames = adder.frames(count)
-    assert [packet.tolist() for packet in host.classify(frames, 1000)] == adder.packets_for(frames)
+    assert [packet.tolist() for packet in host.classify(frames)] == adder.packets_for(frames)
     assert host.take_errors() == []
 
 
@@ -143,7 +143,7 @@ def test_the_narrowest_frames(size):
         host.set("common.width", size[0])
         host.set("common.height", size[1])
         frames = np.random.default_rng(0).integers(0, 256, (5, size[1], size[0], 3), np.uint8)
-        assert [p.tolist() for p in host.classify(frames, 100)] == adder.packets_for(frames)
+        assert [p.tolist() for p in host.classify(frames)] == adder.packets_for(frames)
         assert host.take_errors() == []
 
     play(scenario)

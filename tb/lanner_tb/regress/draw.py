@@ -1,0 +1,147 @@
+"""Draws the build, the model and the images of a case from its seed."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model import kinds
+from lanner_model.models.system import SystemModel
+from lanner_spec.build import Build, build_class
+from lanner_spec.errors import CheckError, InputError
+from lanner_spec.neue.formats import Activation, Divergence
+from lanner_spec.sapphire.front import FrontConfig
+from lanner_tb.regress.case import Case
+from lanner_tb.stimulus import detectors, trees
+
+T = TypeVar("T")
+Drawn = tuple[Any, NDArray[np.uint8]]
+
+SEEDS_PER_BUILD = 8
+"""A build takes longer to compile than a seed to run. The first build is `default`."""
+_TRIES = 50
+_PARAMETERS: dict[str, dict[str, Sequence[int]]] = {
+    "neue": {
+        "lanes": (4, 8, 16, 32),
+        "weight_kib": (48, 77, 128),
+        "activation_kib": (12, 19, 32),
+        "table_kib": (3, 4, 8),
+        "bank_kib": (16, 32, 64),
+        "input_fifo_depth": (4, 5, 16),
+        "weight_fifo_depth": (2, 16, 100),
+        "t_buffer_depth": (1, 2, 4),
+    },
+    "sapphire": {
+        "max_line": (160, 256, 328),
+        "g_rows": (1, 2, 3, 5),
+        "g_columns": (5, 6, 8),
+        "s_lanes": (1, 2, 4, 8),
+        "point_fifo": (128, 256),
+        "fisher_lanes": (1, 2, 4, 8),
+        "svm_lanes": (1, 2, 4, 8),
+        "queue_bytes": (1024, 2048),
+    },
+}
+TRANSFORMS = ("T1a", "T1b", "T2a", "T2b")
+PATTERNS = ("Rect", "S1", "S2", "S3", "S4", "1r8s", "2r8s")
+KERNELS = (("linear", 3), ("polynomial", 2), ("band", 3), ("polynomial", 3), ("band", 2))
+SCALES = (1, 2, 4)
+
+
+@functools.cache
+def draw_build(core: str, seed: int) -> Build:
+    number, build = seed // SEEDS_PER_BUILD, build_class(core).preset(trace=True)
+    if not number:
+        return build
+    random = np.random.default_rng(number)
+    cores = {f"{name}.": name for name in _PARAMETERS} if core == "system" else {"": core}
+    return build.changed(
+        {
+            prefix + name: int(random.choice(values))
+            for prefix, inner in cores.items()
+            for name, values in _PARAMETERS[inner].items()
+        }
+    )
+
+
+def draw_case(build: Build, seed: int) -> Case:
+    """A case for `build`. Modes go round with the seed, so that few seeds reach them all."""
+    draw: Callable[[int, np.random.Generator], Drawn] = {
+        "neue": _tree,
+        "sapphire": _detector,
+        "system": _system,
+    }[build.core]
+    random = np.random.default_rng(seed)
+    for _ in range(_TRIES):
+        try:
+            model, images = draw(seed, random)
+            kinds.compile_model(model, build)
+        except (InputError, ValueError) as error:
+            cause = error
+        else:
+            return Case(seed, build, model, images)
+    raise CheckError(f"no model of seed {seed} fits the build: {cause}")
+
+
+def _turn(options: Sequence[T], seed: int) -> T:
+    return options[seed % len(options)]
+
+
+def _tree(seed: int, random: np.random.Generator) -> Drawn:
+    size = int(random.integers(8, 20)), int(random.integers(8, 16))
+    inner = int(random.integers(1 << 30))
+    images = trees.random_images(inner, 24, size, zeros=float(random.choice([0, 0.3, 0.8])))
+    if seed % 4 == 2:
+        model = trees.conv_model(inner, images, depth=int(random.integers(2, 5)))
+    elif seed % 8 == 7:
+        widths = (int(random.integers(70, 300)), int(random.integers(1, 40)), 3)
+        model = trees.dense_model(inner, images, widths, Activation(int(random.integers(3))))
+    else:
+        divergence = Divergence(seed // 4 % 2)
+        model = trees.tree_model(
+            inner, images, conv=seed % 4 == 1, fallback=seed % 3 != 1, divergence=divergence
+        )
+    # Black and white lie outside what the model was calibrated on, and so saturate it.
+    return model, np.concatenate([images[:1] * 0, images[:1] | 255, images])
+
+
+def _detector(seed: int, random: np.random.Generator) -> Drawn:
+    scale, cell = _turn(SCALES, seed), int(random.choice([4, 8]))
+    size = int(random.integers(96, 140)), int(random.integers(96, 110))
+    pattern = _turn(PATTERNS, seed)
+    front = FrontConfig.design(
+        scale=scale,
+        sigma=float(random.uniform(0.5, 2)),
+        kernel_size=int(random.choice([1, 3, 4, 5])),
+        transform=_turn(TRANSFORMS, seed),
+        pattern=pattern,
+        cell=cell,
+        patch=cell * int(random.integers(4, 8)),
+        grid=int(random.integers(2, 4)),
+        tile=int(random.choice([32, 48, 64])) // scale,
+        colour=_turn(("rgb", "grey"), seed // 2),
+    )
+    kernel, degree = _turn(KERNELS, seed)
+    inner = int(random.integers(1 << 30))
+    model = detectors.random_model(
+        inner,
+        size,
+        front=front,
+        components=int(random.integers(2, 10)),
+        passes=_turn((1, 3), seed // 3),
+        position=bool(random.integers(2)),
+        kernel=kernel,
+        degree=degree,
+        vectors=int(random.integers(1, 7)),
+        bits=_turn((2, 4, 8), seed // 2),
+    )
+    frames = detectors.random_frames(inner, 5, size)
+    noise = random.integers(0, 256, frames[:1].shape, np.uint8)
+    return model, np.concatenate([frames[:1], frames[:1] * 0, noise, frames[1:]])
+
+
+def _system(seed: int, random: np.random.Generator) -> Drawn:
+    detector, frames = _detector(seed, random)
+    return SystemModel(detector, _tree(seed, random)[0]), frames

@@ -1,0 +1,1 @@
+"""Seeded random models and images that reach every branch with no training."""
