@@ -1,0 +1,1 @@
+"""Both cores as one: SAPPHIRE filters the frames, and NeuE names those that pass."""

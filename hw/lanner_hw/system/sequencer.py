@@ -1,0 +1,122 @@
+"""Acts on SAPPHIRE's verdicts, and joins the two cores' packets."""
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from lanner_hw.engine import PIXEL, RESULT, TRACE
+from lanner_hw.system.downscaler import THUMBNAIL_PIXEL
+from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT, LABEL_BITS, PIXEL_BITS, WORD_BITS
+from lanner_spec.system import KEPT_BIT, SIDE_BITS, THUMBNAIL_STAGE
+
+
+class Sequencer(wiring.Component):
+    """For each packet on `verdicts`, takes one of the `thumbnails` and sends one packet.
+
+    If the verdict is positive and sound, the thumbnail goes to `pixels` and a packet is awaited
+    on `labels`; `wake` is high for that long. The packet on `results` is a header, the verdict's
+    packet, the thumbnail's checksum, then the label's packet if there is one. When the sizes do
+    not `fit` there is no thumbnail, and the header shows a fault.
+    """
+
+    verdicts: stream.Interface
+    thumbnails: stream.Interface
+    labels: stream.Interface
+    pixels: stream.Interface
+    results: stream.Interface
+    fit: Signal
+    dropped: Signal
+    wake: Signal
+    kept: Signal
+    fault: Signal
+    trace: wiring.PureInterface
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "verdicts": In(stream.Signature(RESULT)),
+                "thumbnails": In(stream.Signature(THUMBNAIL_PIXEL)),
+                "labels": In(stream.Signature(RESULT)),
+                "pixels": Out(stream.Signature(PIXEL)),
+                "results": Out(stream.Signature(RESULT)),
+                "fit": In(1),
+                "dropped": In(LABEL_BITS),
+                "wake": Out(1),
+                "kept": Out(1),
+                "fault": Out(1),
+                "trace": Out(TRACE),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        verdict, label, out = self.verdicts.payload, self.labels.payload, self.results.payload
+        thumbnails, results, keep = self.thumbnails, self.results, self.wake
+        rgb = thumbnails.payload.as_value()[:PIXEL_BITS]
+        # The sum of running sums, so that the pixels' order counts.
+        total, checksum = (
+            Signal(WORD_BITS, name=n, reset_less=True) for n in ("total", "checksum")
+        )
+        index = Signal(2 * SIDE_BITS, reset_less=True)
+        m.d.comb += [
+            self.pixels.payload.eq(thumbnails.payload),
+            self.trace.valid.eq(thumbnails.valid & thumbnails.ready),
+            self.trace.stage.eq(THUMBNAIL_STAGE),
+            self.trace.index.eq(index),
+            self.trace.value.eq(rgb),
+        ]
+
+        with m.FSM():
+            with m.State("WAIT"), m.If(self.verdicts.valid):
+                # Label 1 with neither flag.
+                m.d.sync += keep.eq(self.fit & (verdict.word[:KEPT_BIT] == 1))
+                m.d.sync += Cat(total, checksum, index).eq(0)
+                m.d.comb += self.fault.eq(~self.fit)
+                with m.If(self.fit):
+                    m.next = "THUMBNAIL"
+                with m.Else():
+                    m.next = "HEADER"
+
+            with m.State("THUMBNAIL"):
+                m.d.comb += self.pixels.valid.eq(thumbnails.valid & keep)
+                m.d.comb += thumbnails.ready.eq(self.pixels.ready | ~keep)
+                with m.If(thumbnails.valid & thumbnails.ready):
+                    m.d.sync += [total.eq(total + rgb), checksum.eq(checksum + total + rgb)]
+                    m.d.sync += index.eq(index + 1)
+                    with m.If(thumbnails.payload.frame_end):
+                        m.next = "HEADER"
+
+            with m.State("HEADER"):
+                m.d.comb += [
+                    results.valid.eq(self.labels.valid | ~keep),
+                    out.word[:LABEL_BITS].eq(Mux(keep, label.word, self.dropped)),
+                    out.word[BAD_FRAME_BIT].eq(verdict.word[BAD_FRAME_BIT]),
+                    out.word[FAULT_BIT].eq(
+                        Mux(keep, label.word[FAULT_BIT], verdict.word[FAULT_BIT] | ~self.fit)
+                    ),
+                    out.word[KEPT_BIT].eq(keep),
+                ]
+                with m.If(results.valid & results.ready):
+                    m.d.comb += self.kept.eq(keep)
+                    m.next = "VERDICT"
+
+            with m.State("VERDICT"):
+                m.d.comb += [results.valid.eq(self.verdicts.valid), out.word.eq(verdict.word)]
+                m.d.comb += self.verdicts.ready.eq(results.ready)
+                with m.If(results.valid & results.ready & verdict.last):
+                    m.next = "CHECKSUM"
+
+            with m.State("CHECKSUM"):
+                m.d.comb += [results.valid.eq(1), out.word.eq(checksum), out.last.eq(~keep)]
+                with m.If(results.ready & keep):
+                    m.next = "LABEL"
+                with m.Elif(results.ready):
+                    m.next = "WAIT"
+
+            with m.State("LABEL"):
+                m.d.comb += [results.valid.eq(self.labels.valid), out.eq(label)]
+                m.d.comb += self.labels.ready.eq(results.ready)
+                with m.If(results.valid & results.ready & label.last):
+                    m.d.sync += keep.eq(0)
+                    m.next = "WAIT"
+        return m

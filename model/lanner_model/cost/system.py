@@ -1,0 +1,73 @@
+"""The estimated energy of a frame in the system, and in NeuE alone behind the downscaler."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model.cost import neue, sram
+from lanner_model.cost.neue_prices import Prices
+from lanner_model.cost.sapphire import CLOCK_MHZ, Estimate
+from lanner_model.golden import falcon
+from lanner_model.models.system import SystemModel
+from lanner_spec.streams import PIXEL_BITS
+from lanner_spec.system import BOX_SUM_BITS, SIDE_BITS, SystemBuild
+
+LOGIC_PJ = {
+    "cycle": 0.8,  # the idle clock of the downscaler, the queue and the sequencer
+    "pixel": 1.6,
+    "run": 3.0,  # one line of one box
+    "thumbnail_pixel": 25.0,  # three divisions, the queue and the checksum
+}
+LOGIC_LEAKAGE_MW = 0.12
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What the downscaler and NeuE add to a frame, on average."""
+
+    cycles: float
+    """The frame's time."""
+    awake_cycles: float
+    parts: dict[str, float]
+    """In µJ. NeuE's clock is gated but its supply is not, so it leaks for the whole frame."""
+
+
+def labelling(
+    model: SystemModel,
+    build: SystemBuild,
+    thumbnails: NDArray[np.uint8],
+    shares: NDArray[np.float64],
+    detector: Estimate | None,
+) -> Labelling:
+    """`shares` weighs each thumbnail, with zero for those that NeuE never sees.
+
+    Without a `detector`, NeuE stands alone. All run on SAPPHIRE's clock.
+    """
+    awake = working = 0.0
+    for share in np.unique(shares[shares > 0]):
+        alike = thumbnails[shares == share]
+        cost = neue.estimate(model.falcon, build.neue, falcon.run(model.falcon, alike))
+        awake += share * len(alike) * cost.latency
+        working += share * len(alike) * (cost.energy_uj - cost.parts["leakage"])
+
+    (width, height), (columns, rows) = model.size, model.falcon.size
+    cycles = float(max(detector.cycles if detector else width * height, awake))
+    boxes = sram.bank(1 << SIDE_BITS, 3 * BOX_SUM_BITS)
+    queue = sram.bank(build.thumbnail_pixels, PIXEL_BITS)
+    shrinking_pj = (
+        cycles * LOGIC_PJ["cycle"]
+        + width * height * LOGIC_PJ["pixel"]
+        + columns * height * (LOGIC_PJ["run"] + boxes.read_pj + boxes.write_pj)
+        + columns * rows * (LOGIC_PJ["thumbnail_pixel"] + queue.read_pj + queue.write_pj)
+    )
+    prices, milliseconds = Prices(build.neue), cycles / CLOCK_MHZ / 1000
+    if not build.gate_clock:
+        working += (cycles - awake) * (prices.waiting - prices.leakage) * 1e-6
+    own_leakage_mw = LOGIC_LEAKAGE_MW + boxes.leakage_mw + queue.leakage_mw
+    parts = {
+        "downscaler": shrinking_pj * 1e-6 + own_leakage_mw * milliseconds,
+        "neue": float(working),
+        "neue_leakage": prices.leakage_mw * milliseconds,
+    }
+    return Labelling(cycles, float(awake), parts)

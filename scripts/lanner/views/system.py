@@ -1,0 +1,52 @@
+"""The system's results, for people."""
+
+from typing import TYPE_CHECKING
+
+from lanner.views.console import say, show_table
+
+if TYPE_CHECKING:
+    from lanner.api.evaluate_system import SystemEvaluation
+
+_CAMERAS = {
+    "streaming": "No filter",
+    "sapphire_alone": "SAPPHIRE",
+    "neue_alone": "NeuE",
+    "both": "Both",
+    "both_agree": "Both agree",
+}
+
+
+def show_evaluation(result: "SystemEvaluation") -> None:
+    parts = ", ".join(
+        f"{name.replace('_', ' ')} {energy:.2f}" for name, energy in result.energy_parts_uj.items()
+    )
+    accuracy = "no kept frame has a class that the tree knows"
+    if result.accuracy is not None:
+        accuracy = f"{result.accuracy:.1%} of {result.named:,} kept frames"
+    rows = [
+        ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
+        ("Labelled rightly", accuracy),
+        ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
+        ("NeuE awake", f"{result.neue_awake_share:.1%} of cycles"),
+        ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
+    ]
+    show_table(f"System for {result.positive}, if 5% of frames are positive", (), rows)
+    device = result.device
+    show_table(
+        f"The whole camera, estimated at {device.fps:.4g} frames/s on {device.battery_mah:g} mAh",
+        ("", "Coverage", "Sent", "Cores, µJ", "All, mJ", "Gain", "Hours"),
+        [
+            (
+                _CAMERAS[name],
+                f"{camera.coverage:.1%}",
+                f"{camera.frames_transmitted:.1%}",
+                f"{camera.energy_uj:.1f}",
+                f"{camera.system_energy_mj:.2f}",
+                f"{camera.system_energy_gain:.1f}×",
+                f"{camera.battery_hours:.1f}",
+            )
+            for name, camera in result.cameras.items()
+        ],
+    )
+    if "both_agree" not in result.cameras:
+        say(f"The tree has no class {result.positive!r}, so NeuE alone sends every frame.")
