@@ -69,7 +69,6 @@ class NeueBuild(Build):
             "activation_kib": 32,
             "weight_fifo_depth": 512,
             "bank_kib": 32,
-            "dsp": True,
         },
     }
 
@@ -84,7 +83,6 @@ class NeueBuild(Build):
     feature_slots: int = Field(
         32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
     )
-    dsp: bool = Field(False, description="Write products so that FPGA tools use DSP blocks")
 
     @pydantic.field_validator("lanes")
     @classmethod
