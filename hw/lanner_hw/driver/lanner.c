@@ -1,0 +1,198 @@
+#include "lanner.h"
+
+#include "lanner_system_regs.h"
+
+#define COMMON(name) LANNER_REGISTER(common.name)
+#define MASK(field) ((uint32_t)LANNER_SYSTEM__COMMON__##field##_bm)
+#define FIELD(word, field) (((word) & MASK(field)) >> LANNER_SYSTEM__COMMON__##field##_bp)
+#define TRY(call)                          \
+    do {                                   \
+        const lanner_status try_ = (call); \
+        if (try_ != LANNER_OK) return try_; \
+    } while (0)
+
+/* A memory image is a magic word, a build id, and records of {target, count, CRC, data...}. */
+#define IMAGE_MAGIC 0x31524E4Cu
+#define IMAGE_HEADER_WORDS 2u
+#define RECORD_HEADER_WORDS 3u
+#define CRC32_POLYNOMIAL 0xEDB88320u
+
+static lanner_status get(const lanner_device *device, uint32_t offset, uint32_t *value) {
+    return device->read(device->context, offset, value) ? LANNER_BUS_ERROR : LANNER_OK;
+}
+
+static lanner_status put(const lanner_device *device, uint32_t offset, uint32_t value) {
+    return device->write(device->context, offset, value) ? LANNER_BUS_ERROR : LANNER_OK;
+}
+
+static lanner_status await(const lanner_device *device, uint32_t offset, uint32_t mask, bool set) {
+    uint32_t polls = 0, value;
+    do {
+        TRY(get(device, offset, &value));
+        if (((value & mask) != 0) == set) return LANNER_OK;
+    } while (++polls < device->max_polls);
+    return LANNER_TIMED_OUT;
+}
+
+lanner_status lanner_open(lanner_device *device, lanner_read_fn read, lanner_write_fn write,
+                          void *context) {
+    uint32_t id;
+    device->read = read;
+    device->write = write;
+    device->context = context;
+    device->max_polls = LANNER_DEFAULT_POLLS;
+    TRY(get(device, COMMON(id), &id));
+    if (FIELD(id, ID__MAGIC) != LANNER_SYSTEM__COMMON__ID__MAGIC_reset ||
+        FIELD(id, ID__VERSION) != LANNER_SYSTEM__COMMON__ID__VERSION_reset ||
+        FIELD(id, ID__CORE) < LANNER_NEUE || FIELD(id, ID__CORE) > LANNER_SYSTEM)
+        return LANNER_NO_CORE;
+    device->core = (lanner_core)FIELD(id, ID__CORE);
+    return get(device, COMMON(build), &device->build);
+}
+
+static uint32_t crc32(uint32_t crc, const uint32_t *words, size_t count) {
+    crc = ~crc;
+    while (count--) {
+        crc ^= *words++;
+        for (int bit = 0; bit < 32; ++bit) crc = (crc >> 1) ^ (crc & 1 ? CRC32_POLYNOMIAL : 0);
+    }
+    return ~crc;
+}
+
+/* The core makes the same checks, but only after it has dropped the model that it had. */
+static lanner_status check_image(const lanner_device *device, const uint32_t *image, size_t words) {
+    size_t summed = 0, record = IMAGE_HEADER_WORDS;
+    uint32_t crc = 0;
+    if (words < IMAGE_HEADER_WORDS || image[0] != IMAGE_MAGIC) return LANNER_BAD_IMAGE;
+    while (words - record >= RECORD_HEADER_WORDS) {
+        const size_t data = record + RECORD_HEADER_WORDS;
+        const uint32_t count = image[record + 1];
+        crc = crc32(crc, image + summed, data - 1 - summed);
+        summed = data - 1;
+        if (crc != image[summed] || count > words - data) break;
+        if (image[1] != device->build) return LANNER_WRONG_BUILD;
+        if (count == 0) return data == words ? LANNER_OK : LANNER_BAD_IMAGE;
+        record = data + count;
+    }
+    return LANNER_BAD_IMAGE;
+}
+
+static lanner_status write_image(const lanner_device *device, const uint32_t *image, size_t words) {
+    uint32_t status;
+    lanner_status written = LANNER_OK;
+    TRY(await(device, COMMON(status), MASK(STATUS__BUSY), false));
+    TRY(put(device, COMMON(control), MASK(CONTROL__LOAD)));
+    for (size_t k = 0; k < words && written == LANNER_OK; ++k)
+        written = put(device, COMMON(load_data), image[k]);
+    TRY(put(device, COMMON(control), MASK(CONTROL__FINISH)));
+    TRY(written);
+    TRY(await(device, COMMON(status), MASK(STATUS__LOADING), false));
+    TRY(get(device, COMMON(status), &status));
+    if (!(status & MASK(STATUS__LOADED))) return LANNER_BAD_IMAGE;
+    /* A result of the old model must not pass for the new one's. */
+    return put(device, COMMON(done), MASK(DONE__VALUE));
+}
+
+static lanner_status restart(const lanner_device *device) {
+    TRY(put(device, COMMON(control), MASK(CONTROL__ABORT)));
+    return put(device, COMMON(error), UINT32_MAX);
+}
+
+/* Holds frames back while it works, and lets them through again whatever happens. */
+static lanner_status replace_model(const lanner_device *device, const uint32_t *image, size_t words,
+                                   bool abort_frames) {
+    uint32_t held;
+    lanner_status status, released;
+    TRY(check_image(device, image, words));
+    TRY(get(device, COMMON(hold), &held));
+    TRY(put(device, COMMON(hold), MASK(HOLD__VALUE)));
+    status = abort_frames ? restart(device) : LANNER_OK;
+    if (status == LANNER_OK) status = write_image(device, image, words);
+    released = put(device, COMMON(hold), abort_frames ? 0 : held);
+    return status != LANNER_OK ? status : released;
+}
+
+lanner_status lanner_load(const lanner_device *device, const uint32_t *image, size_t words) {
+    return replace_model(device, image, words, false);
+}
+
+lanner_status lanner_recover(const lanner_device *device, const uint32_t *image, size_t words) {
+    return replace_model(device, image, words, true);
+}
+
+lanner_status lanner_set_delta(const lanner_device *device, uint32_t delta) {
+    if (device->core == LANNER_SAPPHIRE) return LANNER_WRONG_CORE;
+    if (delta > LANNER_SYSTEM__NEUE__DELTA__VALUE_bm) return LANNER_BAD_VALUE;
+    return put(device, LANNER_REGISTER(neue.delta), delta);
+}
+
+lanner_status lanner_set_threshold(const lanner_device *device, int32_t threshold) {
+    if (device->core == LANNER_NEUE) return LANNER_WRONG_CORE;
+    return put(device, LANNER_REGISTER(sapphire.threshold), (uint32_t)threshold);
+}
+
+lanner_status lanner_set_vectors_address(const lanner_device *device, uint32_t address) {
+    if (device->core == LANNER_NEUE) return LANNER_WRONG_CORE;
+    if (address & ~(uint32_t)LANNER_SYSTEM__SAPPHIRE__BASE__VALUE_bm) return LANNER_BAD_VALUE;
+    return put(device, LANNER_REGISTER(sapphire.base), address);
+}
+
+lanner_status lanner_wait_result(const lanner_device *device, uint16_t *label) {
+    uint32_t word;
+    TRY(get(device, COMMON(status), &word));
+    if (!(word & MASK(STATUS__LOADED))) return LANNER_NO_MODEL;
+    TRY(await(device, COMMON(done), MASK(DONE__VALUE), true));
+    /* Cleared first, so that a packet that leaves in between is not lost. */
+    TRY(put(device, COMMON(done), MASK(DONE__VALUE)));
+    TRY(get(device, COMMON(result), &word));
+    return lanner_decode_result(word, label);
+}
+
+lanner_status lanner_decode_result(uint32_t first_word, uint16_t *label) {
+    *label = LANNER_NOT_FOUND;
+    if (first_word & MASK(RESULT__BAD)) return LANNER_BAD_FRAME;
+    if (first_word & MASK(RESULT__FAULT)) return LANNER_FAULT;
+    *label = (uint16_t)FIELD(first_word, RESULT__LABEL);
+    return LANNER_OK;
+}
+
+lanner_status lanner_read_counter(const lanner_device *device, uint32_t counter, uint32_t *count) {
+    /* An access to a register that is not there is a bus fault on most processors. */
+    const lanner_core owner = counter >= LANNER_REGISTER(system)     ? LANNER_SYSTEM
+                              : counter >= LANNER_REGISTER(sapphire) ? LANNER_SAPPHIRE
+                              : counter >= LANNER_REGISTER(neue)     ? LANNER_NEUE
+                                                                     : device->core;
+    if (device->core != owner && device->core != LANNER_SYSTEM) return LANNER_WRONG_CORE;
+    return get(device, counter, count);
+}
+
+lanner_status lanner_clear_counters(const lanner_device *device) {
+    return put(device, COMMON(control), MASK(CONTROL__CLEAR));
+}
+
+lanner_status lanner_take_errors(const lanner_device *device, uint32_t *errors) {
+    TRY(get(device, COMMON(error), errors));
+    return put(device, COMMON(error), *errors);
+}
+
+lanner_status lanner_enable_interrupt(const lanner_device *device, bool on_result, bool on_error) {
+    const uint32_t result = on_result ? MASK(IRQ_ENABLE__DONE) : 0;
+    return put(device, COMMON(irq_enable), result | (on_error ? MASK(IRQ_ENABLE__ERROR) : 0));
+}
+
+const char *lanner_status_text(lanner_status status) {
+    switch (status) {
+    case LANNER_OK: return "ok";
+    case LANNER_BUS_ERROR: return "a register access failed";
+    case LANNER_TIMED_OUT: return "timed out";
+    case LANNER_NO_CORE: return "no Lanner core of this version answers";
+    case LANNER_WRONG_BUILD: return "the memory image is for another build";
+    case LANNER_BAD_IMAGE: return "the memory image is damaged or cut short";
+    case LANNER_WRONG_CORE: return "this core has no such register";
+    case LANNER_BAD_VALUE: return "the register cannot hold the value";
+    case LANNER_NO_MODEL: return "no model is loaded";
+    case LANNER_BAD_FRAME: return "the frame was malformed";
+    case LANNER_FAULT: return "the engine could not run the model";
+    }
+    return "unknown status";
+}

@@ -1,0 +1,54 @@
+"""A model as the memory image that firmware loads."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanner.bundle.model_files import model_files
+from lanner.bundle.render import write_files
+from lanner_model import kinds
+from lanner_model.files import StrPath, output_folder
+from lanner_model.models.file import load_model
+from lanner_spec.config import BuildChoice
+from lanner_spec.errors import InputError
+
+
+@dataclass(frozen=True)
+class Compiled:
+    core: str
+    build: str
+    build_id: int
+    image_bytes: int
+    vector_bytes: int
+    """What SAPPHIRE reads through its memory port."""
+    folder: Path
+    files: list[str]
+
+
+def compile_model(
+    model: StrPath,
+    output: StrPath,
+    *,
+    name: str = "model",
+    build: BuildChoice = BuildChoice(),
+) -> Compiled:
+    """Write the memory image of `model` to `output`. `name` starts the file names and C symbols."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in (
+        "lanner",
+        "stdint",
+    ):
+        raise InputError(f"--name {name!r}: expected a C identifier that no other header has")
+    loaded = load_model(model)
+    build_name, image = kinds.fit_build(loaded, build)
+    files = model_files(loaded, image, name)
+    with output_folder(output) as folder:
+        write_files(folder, files)
+    return Compiled(
+        core=image.build.core,
+        build=build_name,
+        build_id=image.build.build_id,
+        image_bytes=len(files[f"{name}.bin"]),
+        vector_bytes=len(image.external),
+        folder=Path(output),
+        files=sorted(files),
+    )

@@ -1,0 +1,76 @@
+"""The files of a bundle that run a model: the plain testbench and the C example."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner.bundle.core_files import rtl_names
+from lanner.bundle.model_files import memory_words, model_files
+from lanner.bundle.render import TEMPLATES, render
+from lanner_model import kinds
+from lanner_model.models.system import SystemModel
+from lanner_spec.image import MemoryImage
+from lanner_spec.registers import fields
+from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.streams import MEMORY_DATA_BITS, PIXEL_BITS, WORD_BITS
+from lanner_tb.design import Design
+from lanner_tb.native import SHIM
+from lanner_tb.stimulus import detectors, trees
+from lanner_tb.transport import beats_of
+
+_PATIENCE = 5_000_000
+
+
+def self_test(core: str) -> list[tuple[Any, NDArray[np.uint8]]]:
+    """Seeded models and their frames, small enough for Icarus: the most thorough first."""
+    images = trees.random_images(0, 40, (8, 8))
+    falcons = [trees.tree_model(0, images), trees.dense_model(0, images[:, :2, :2], (4, 3))]
+    if core == "neue":
+        return [(falcons[0], images[:3]), (falcons[1], images[:3, :2, :2])]
+    front = FrontConfig.design(patch=16, grid=2, kernel_size=3, transform="T1a")
+    sapphire = detectors.random_model(0, (48, 40), front=front, components=2, vectors=3)
+    frames = detectors.frames_on_both_sides(sapphire)
+    if core == "sapphire":
+        return [(sapphire, frames)]
+    frames = detectors.random_frames(0, 8, sapphire.size)
+    kept = kinds.golden(sapphire).predict(sapphire, frames)[0]
+    return [
+        (SystemModel(sapphire, tree), frames[[kept.argmin(), kept.argmax()]]) for tree in falcons
+    ]
+
+
+def bench_files(
+    design: Design, model: Any, image: MemoryImage, frames: NDArray[np.uint8]
+) -> dict[str, str | bytes]:
+    top = design.top
+    packets = [wanted.packet.tolist() for wanted in kinds.golden(model).expected(model, frames)]
+    results = [word for *words, last in packets for word in (*words, last | 1 << WORD_BITS)]
+    arrays = {
+        "image": (WORD_BITS, image.words().tolist()),
+        "beats": (PIXEL_BITS + 2, beats_of(frames).tolist()),
+        "results": (WORD_BITS + 1, results),
+    }
+    if has_memory := "m_axi_arvalid" in design.ports:
+        arrays["memory"] = (MEMORY_DATA_BITS, memory_words(image) or [0])
+    bench = render(
+        "testbench.v",
+        top=top,
+        ports=design.ports,
+        fields=fields(image.build.core),
+        patience=_PATIENCE,
+        frames=len(frames),
+        image_words=len(arrays["image"][1]),
+        beats=len(arrays["beats"][1]),
+        result_words=len(results),
+    )
+    ppm = b"P6\n%d %d\n255\n" % tuple(model.size)
+    return {
+        f"tb/{top}_tb.v": bench,
+        f"tb/{top}_vectors.v": render("vectors.v", top=top, arrays=arrays),
+        "example/Makefile": render("Makefile", top=top, rtl=rtl_names(design)),
+        "example/classify.c": (TEMPLATES / "classify.c").read_bytes(),
+        "example/shim.cpp": b"#define MEMORY_PORT\n" * has_memory + SHIM.read_bytes(),
+        **{f"example/frames/{k}.ppm": ppm + frame.tobytes() for k, frame in enumerate(frames)},
+        **{f"example/model/{n}": data for n, data in model_files(model, image, "model").items()},
+    }

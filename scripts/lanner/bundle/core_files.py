@@ -1,0 +1,99 @@
+"""The files of a bundle that depend only on the build: Verilog, scripts, registers and driver."""
+
+import importlib.metadata
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from peakrdl_cheader.c_standards import CStandard
+from peakrdl_cheader.exporter import CHeaderExporter
+from peakrdl_markdown import MarkdownExporter
+
+import lanner_hw
+from lanner.bundle.constraints import ASIC_CLOCK_MHZ, PORT_SHARE
+from lanner.bundle.render import render
+from lanner_spec.build import Build, flatten
+from lanner_spec.config import RECORD_NAME, record
+from lanner_spec.registers import RDL_FOLDER, address_map
+from lanner_tb.design import Design
+
+_DRIVER = Path(lanner_hw.__file__).with_name("driver")
+_MODULE = re.compile(r"^module (\w+)(.*?)^endmodule", re.MULTILINE | re.DOTALL)
+_INSTANCE = re.compile(r"^  (\w+) (?:#\(\n((?:    .*\n)*)  \) )?(\S+) +\($", re.MULTILINE)
+_PARAMETER = re.compile(r"\.(\w+)\((?:\d+'s?d)?(\d+)\)")
+
+
+def rtl_names(design: Design) -> list[str]:
+    """The core's own file, and then its replaceable cells."""
+    return sorted(design.files, key=lambda name: (name != f"{design.top}.v", name))
+
+
+def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
+    top, version = design.top, importlib.metadata.version("lanner")
+    period_ns = 1000 / ASIC_CLOCK_MHZ[build.core]
+    inputs = [(name, port) for name, port in design.ports.items() if port.is_input]
+    values = {
+        "top": top,
+        "build": build,
+        "version": version,
+        "rtl": rtl_names(design),
+        "period_ns": period_ns,
+        "port_ns": round(PORT_SHARE * period_ns, 6),
+        "inputs": [name + "[*]" * (port.bits > 1) for name, port in inputs if name != "clk"],
+    }
+    header = [
+        f"{top}: the {build.core} core of Lanner {version}. Generated; do not edit.",
+        f"Build id 0x{build.build_id:08X}, from these parameters:",
+        *(f"  {key} = {value}" for key, value in flatten(build.model_dump(mode="json")).items()),
+    ]
+    rams = [f"{path},{top}_ram,{shape}\n" for path, shape in _memories(design)]
+    return {
+        **{f"rtl/{name}": text for name, text in design.files.items()},
+        f"rtl/{top}.v": "".join(f"// {line}\n" for line in header) + design.files[f"{top}.v"],
+        RECORD_NAME: record(build, top),
+        "memories.csv": "".join(["instance,module,depth,width,write_enables\n", *rams]),
+        f"{top}.f": "".join(f"rtl/{name}\n" for name in rtl_names(design)),
+        f"{top}.sdc": render("constraints.sdc", **values),
+        f"{top}.vlt": render("waivers.vlt", **values),
+        f"{top}.core": render("core", **values),
+        **register_files(build.core),
+    }
+
+
+def register_files(core: str) -> dict[str, str | bytes]:
+    """The SystemRDL, what PeakRDL makes of it, and the driver."""
+    files: dict[str, str | bytes] = {}
+    rdl = f"lanner_{core}.rdl"
+    for name in (rdl, *re.findall(r'`include "(.*)"', (RDL_FOLDER / rdl).read_text("utf-8"))):
+        files[f"rdl/{name}"] = (RDL_FOLDER / name).read_bytes()
+    for name in ("lanner.h", "lanner.c"):
+        files[f"driver/{name}"] = (_DRIVER / name).read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        # The driver serves every core, so it reads the map that has all their registers.
+        for each in sorted({core, "system"}):
+            path = Path(scratch, f"lanner_{each}_regs.h")
+            CHeaderExporter().export(
+                address_map(each), str(path), std=CStandard.gnu99, reuse_typedefs=False
+            )
+            files[f"driver/{path.name}"] = path.read_bytes()
+        MarkdownExporter().export(address_map(core), str(path := Path(scratch, "registers.md")))
+        files[path.name] = path.read_bytes()
+    return files
+
+
+def _memories(design: Design) -> Iterator[tuple[str, str]]:
+    """Each RAM's path from the top module, and its shape as CSV cells."""
+    bodies = dict(_MODULE.findall(design.files[f"{design.top}.v"]))
+
+    def walk(module: str, path: str) -> Iterator[tuple[str, str]]:
+        for child, parameters, name in _INSTANCE.findall(bodies[module]):
+            if child in bodies:
+                yield from walk(child, f"{path}{name}.")
+            elif child == f"{design.top}_ram":
+                yield (
+                    path + name,
+                    "{DEPTH},{WIDTH},{GRAINS}".format(**dict(_PARAMETER.findall(parameters))),
+                )
+
+    return walk(design.top, "")

@@ -1,0 +1,75 @@
+"""`lanner synth`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lanner.cli.common import (
+    BuildOption,
+    ConfigOption,
+    JsonOption,
+    OutputOption,
+    SetOption,
+    app,
+    build_choice,
+    emit,
+    progress_display,
+)
+from lanner_spec.errors import InputError
+
+
+@app.command()
+def synth(
+    core: Annotated[str, typer.Argument(metavar="CORE", help="neue, sapphire or system.")],
+    target: Annotated[Literal["asic", "ecp5"], typer.Option(case_sensitive=False)],
+    output: OutputOption,
+    liberty: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The cell library, plain or gzipped.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="With --data: simulate the netlist, and report its power.")
+    ] = None,
+    data: Annotated[Path | None, typer.Option(help="Test images for --model.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Images to simulate; else 20, or two VGA frames.")
+    ] = None,
+    clock: Annotated[
+        float | None,
+        typer.Option(
+            metavar="MHZ", help="The clock to aim for; else 1000 (neue), 500, or 100 (ecp5)."
+        ),
+    ] = None,
+    build: BuildOption = None,
+    config: ConfigOption = None,
+    settings: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Synthesise a core, and report its area, clock and energy."""
+    if target == "asic" and liberty is None:
+        raise InputError("--target asic needs a cell library: --liberty FILE")
+    if target == "ecp5" and (liberty or model or data or limit):
+        raise InputError("--liberty, --model, --data and --limit are for --target asic")
+
+    from lanner.api.synth import synth_asic, synth_ecp5
+    from lanner.views.synth import show_asic, show_ecp5
+
+    choice = build_choice(build, config, settings)
+    if liberty is None:
+        with progress_display() as progress:
+            routed = synth_ecp5(core, output, clock_mhz=clock, build=choice, progress=progress)
+        emit(routed, as_json, show_ecp5)
+        return
+    with progress_display() as progress:
+        result = synth_asic(
+            core,
+            output,
+            liberty,
+            model=model,
+            data=data,
+            limit=limit,
+            clock_mhz=clock,
+            build=choice,
+            progress=progress,
+        )
+    emit(result, as_json, show_asic)

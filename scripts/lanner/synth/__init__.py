@@ -1,0 +1,1 @@
+"""Synthesis, timing and power with open tools."""

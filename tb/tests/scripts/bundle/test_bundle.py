@@ -1,0 +1,195 @@
+"""A bundle, used as an engineer would use it: in an empty folder, by its README."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lanner.api.generate import generate
+from lanner.bundle.bench_files import self_test
+from lanner_model import kinds
+from lanner_model.data import open_data
+from lanner_model.models.file import load_model
+from lanner_spec.config import BuildChoice
+from lanner_spec.errors import InputError
+from lanner_tb.design import folder_design
+from lanner_tb.tools import tool
+from tests.scripts.small_builds import SMALL
+
+DOCS = Path(__file__).parents[4] / "docs"
+CORES = ["neue", "sapphire", pytest.param("system", marks=pytest.mark.long)]
+
+
+def shell(command, folder):
+    env = tool("verilator").environment
+    extra = (tool("iverilog").path.parent, Path(sys.executable).parent)
+    env["PATH"] = os.pathsep.join([env["PATH"], *map(str, extra)])
+    return subprocess.run(
+        ["bash", "-ec", command], cwd=folder, env=env, capture_output=True, text=True, check=False
+    )
+
+
+def passes(command, folder):
+    done = shell(command, folder)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def readme_command(folder, start):
+    (line,) = re.findall(rf"^{start}.*", (folder / "README.md").read_text(), re.MULTILINE)
+    return line
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    return lambda core, **more: generate(core, tmp_path / core, build=SMALL[core], **more).folder
+
+
+@pytest.mark.parametrize("core", CORES)
+def test_fusesoc_lints_and_simulates(core, bundle):
+    folder = bundle(core)
+    passes(readme_command(folder, "fusesoc .* lint"), folder)
+    assert "PASS" in passes(readme_command(folder, "fusesoc .* sim"), folder)
+
+
+def test_the_plain_testbench_passes_and_fails_on_one_wrong_bit(bundle):
+    folder = bundle("neue")
+    command = readme_command(folder, "iverilog")
+    assert "PASS" in passes(command, folder)
+    vectors = folder / "tb/lanner_neue_vectors.v"
+    wrong = re.sub(r"(results\[2\] = \S+);", r"\1 ^ 33'h100;", vectors.read_text())
+    vectors.write_text(wrong)
+    done = shell(command, folder)
+    assert done.returncode
+    assert "FAIL: a result differs" in done.stdout
+
+
+def labels_printed(output):
+    return re.findall(r"^frames/\d\.ppm: (.*) \(\d+ cycles\)$", output, re.MULTILINE)
+
+
+def labels_wanted(model, frames):
+    labels, _ = kinds.golden(model).predict(model, frames)
+    return [model.classes[label] if label >= 0 else "NOT FOUND" for label in labels]
+
+
+@pytest.mark.parametrize("core", ["neue", pytest.param("sapphire", marks=pytest.mark.long)])
+def test_the_c_example_gives_the_golden_models_labels(core, bundle):
+    folder = bundle(core)
+    output = passes(readme_command(folder, "make"), folder)
+    assert labels_printed(output) == labels_wanted(*self_test(core)[0])
+
+
+@pytest.mark.data
+def test_the_c_example_classifies_real_images(cifar10, tmp_path):
+    folder = generate("neue", tmp_path, model="cifar10-small", data=cifar10).folder
+    model = load_model("cifar10-small")
+    frames = open_data(cifar10, "test").load(model.size, [0, 3333, 6666])
+    assert labels_printed(passes("make -C example", folder)) == labels_wanted(model, frames)
+
+
+def test_the_same_parameters_give_the_same_bytes(bundle, tmp_path, monkeypatch):
+    def contents(folder):
+        return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+    first = contents(bundle("neue"))
+    options = [f"--set={key}={value}" for key, value in SMALL["neue"].settings.items()]
+    env = os.environ | {"LANNER_CACHE": str(tmp_path / "cache"), "PYTHONHASHSEED": "7"}
+    command = [sys.executable, "-m", "lanner", "generate", "neue", "-o", "again", "--json"]
+    printed = subprocess.check_output([*command, *options], cwd=tmp_path, env=env)
+    assert contents(tmp_path / "again") == first
+    assert json.loads(printed)["parameters"]["lanes"] == 4
+    assert not any(str(DOCS.parent).encode() in data for data in first.values())
+
+
+def test_the_bundle_states_its_build_and_lists_its_memories(bundle):
+    folder = bundle("neue")
+    design, build = folder_design(folder)
+    assert build == SMALL["neue"].resolve("neue")
+    assert "//   lanes = 4\n" in design.files["lanner_neue.v"][:1000]
+    with (folder / "memories.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == design.files["lanner_neue.v"].count("  lanner_neue_ram #(") > 0
+    # Each path leads to a RAM of that shape.
+    shown = "".join(
+        f'$display("%0d %0d", lanner_neue.{r["instance"]}.DEPTH, lanner_neue.{r["instance"]}.WIDTH);'
+        for r in rows
+    )
+    (folder / "list.v").write_text(f"module list; initial begin {shown} end endmodule")
+    output = passes("iverilog -g2005 -f lanner_neue.f list.v && vvp a.out", folder)
+    assert output.splitlines() == [f"{row['depth']} {row['width']}" for row in rows]
+
+
+def test_both_cores_and_two_builds_of_one_share_a_design(bundle, tmp_path):
+    bundle("neue"), bundle("sapphire")
+    wider = BuildChoice(settings={**SMALL["neue"].settings, "lanes": 8})
+    generate("neue", tmp_path / "wider", top="neue_wider", build=wider)
+    texts = [path.read_text() for path in tmp_path.glob("*/*/*.v")]
+    modules = re.findall(r"^module (\w+)", "\n".join(texts), re.MULTILINE)
+    assert len(modules) == len(set(modules))
+    passes("iverilog -g2005 */rtl/*.v */tb/*.v", tmp_path)
+    for name in ("lanner.c", "lanner.h", "lanner_system_regs.h"):
+        assert len({path.read_bytes() for path in tmp_path.glob(f"*/driver/{name}")}) == 1
+
+
+@pytest.mark.parametrize(
+    "top", ["", "9lives", "a b", "a;b", "a__b", "a_", "lanner_neue_ram", "wire"]
+)
+def test_a_bad_top_name_is_refused(top, bundle, tmp_path):
+    with pytest.raises(InputError, match="--top"):
+        bundle("neue", top=top)
+    assert not (tmp_path / "neue").exists()
+
+
+def test_the_integration_guides_instance_connects_every_port(bundle):
+    folder = bundle("neue")
+    (folder / "soc.v").write_text(code_blocks("integration.md", "verilog")[0])
+    lint = "verilator --lint-only -Wall -Wno-DECLFILENAME lanner_neue.vlt -f lanner_neue.f soc.v"
+    passes(lint, folder)
+
+
+@pytest.mark.long
+def test_the_integration_guides_commands_run(tmp_path):
+    assert "PASS" in passes(code_blocks("integration.md", "sh")[0], tmp_path)
+
+
+def test_the_programmers_guides_example_runs_on_the_rtl(bundle):
+    """Its two callbacks are for a chip, so they are compiled, and then replaced by the shim's."""
+    example = bundle("neue") / "example"
+    callbacks, program = code_blocks("programming.md", "c")[:2]
+    (example / "callbacks.c").write_text(
+        f"{callbacks}\nlanner_read_fn r = bus_read;lanner_write_fn w = bus_write;\n"
+    )
+    passes("cc -std=c99 -Wall -Wextra -Werror -I../driver -c callbacks.c", example)
+    text = (example / "classify.c").read_text()
+    head = text[: text.index("int main")].replace("_register(", "_bus(")
+    (example / "classify.c").write_text(
+        f"#define read_bus bus_read\n#define write_bus bus_write\n{head}{program}"
+        """
+        int main(int argc, char **argv) {
+            static uint32_t beats[PIXELS];
+            void *core = core_open(1, false);
+            core_reset(core, 2);
+            require(start(core), "start");
+            if (argc < 2 || !read_frame(argv[1], beats)) return 2;
+            core_exchange(core, beats, PIXELS, 1, STREAM_PATIENCE);
+            printf("label: %s\\n", next_label());
+            core_exchange(core, beats, PIXELS / 2, 0, STREAM_PATIENCE);
+            device.max_polls = 100;
+            printf("stalled: %d\\n", next_label() == NULL);
+            core_exchange(core, beats, PIXELS, 1, STREAM_PATIENCE);
+            printf("label: %s\\n", next_label());
+        }
+        """
+    )
+    label = labels_wanted(*self_test("neue")[0])[0]
+    assert f"label: {label}\nstalled: 1\nlabel: {label}\n" in passes("make", example)

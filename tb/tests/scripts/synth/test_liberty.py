@@ -1,0 +1,67 @@
+"""Reading Liberty files."""
+
+import gzip
+
+import numpy as np
+import pytest
+
+from lanner.synth.liberty import Library
+from lanner.synth.liberty_syntax import evaluate, expression
+from lanner_spec.errors import InputError
+from tests.scripts.synth.blocks import TINY
+
+A, B, C = 0b10101010, 0b11001100, 0b11110000
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("a b + c", A & B | C),
+        ("a + b * c", A | B & C),
+        ("a & b ^ c", A & (B ^ C)),
+        ("(a | b)' !c", ~(A | B) & ~C),
+        ("!a (b + 0) 1", ~A & B),
+    ],
+)
+def test_expressions_follow_libertys_precedence(text, wanted):
+    assert evaluate(expression(text), {"a": A, "b": B, "c": C}, 0) == wanted
+
+
+@pytest.mark.parametrize("text", ["", "(a", "a)", "a +", "a.b", "a[0]", "f(a, b)"])
+def test_anything_else_is_refused(text):
+    with pytest.raises(ValueError, match="expression"):
+        expression(text)
+
+
+def test_units_are_converted_and_tables_interpolated(tmp_path):
+    (packed := tmp_path / "cells").write_bytes(gzip.compress(TINY.read_bytes()))
+    library = Library(packed)
+    nand = library.cells[library.index["nand2"]]
+    assert (library.gate_area, library.voltage) == (3, 1)
+    assert nand.capacitance == [(2, 2), (2, 2)]
+    assert nand.leakage_mw == pytest.approx(30e-6)
+    # 10 ps, and 2 ps per fF, and a fifth of the slew above 10 ps; also beyond the table's edge.
+    slews, loads = np.array([0.01, 0.06, 0.21]), np.array([1.0, 7.0, 50.0])
+    delays = library.tables.at(np.array([nand.arcs[0][4]]), slews, loads)
+    assert delays == pytest.approx([0.012, 0.034, 0.150])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no library group"),
+        (bytes(range(256)), "no library group"),
+        (TINY.read_bytes()[:3000], "breaks off"),
+        (gzip.compress(TINY.read_bytes())[:300], "ended before"),
+        (
+            TINY.read_bytes().replace(b"cell (flop) {", b"cell (flop) { dont_use : true;"),
+            "flip-flop",
+        ),
+        (TINY.read_bytes().replace(b'"1ps"', b'"1 day"'), "unit"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_is_named_with_its_cause(content, cause, tmp_path):
+    (path := tmp_path / "bad.lib").write_bytes(content)
+    with pytest.raises(InputError, match=f"bad.lib: .*{cause}"):
+        Library(path)
