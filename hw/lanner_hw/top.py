@@ -111,7 +111,7 @@ class Top(wiring.Component):
             "status.loading": loader.loading,
             "status.busy": busy,
             "done": done,
-            "frames": done,
+            "frames": sent & self.m_axis.tlast,
             "cycles": busy,
             "error.image_corrupt": loader.corrupt,
             "error.image_build": loader.wrong_build,
