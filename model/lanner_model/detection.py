@@ -21,11 +21,14 @@ class OperatingPoint:
     frames_transmitted: float
 
 
+def field_shares(positive: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """A weight for each frame: they sum to 1, and those of the positive frames to `INTERESTING`."""
+    return np.where(positive, INTERESTING / positive.sum(), (1 - INTERESTING) / (~positive).sum())
+
+
 def field_mean(values: NDArray[Any], positive: NDArray[np.bool_]) -> float:
     """The mean of a figure per frame, had `INTERESTING` of the frames been positive."""
-    return float(
-        INTERESTING * values[positive].mean() + (1 - INTERESTING) * values[~positive].mean()
-    )
+    return float(field_shares(positive) @ values)
 
 
 def operating_point(
@@ -44,3 +47,50 @@ def at_coverage(
     best_first = np.sort(scores[positive])[::-1]
     needed = max(1, math.ceil(round(coverage * len(best_first), 9)))
     return operating_point(scores, positive, best_first[needed - 1])
+
+
+@dataclass(frozen=True)
+class Persistence:
+    """An event is an unbroken run of frames that show the object; any one of them catches it.
+
+    The means are None where there was nothing to take them over.
+    """
+
+    events: int
+    events_caught: int
+    event_coverage: float | None
+    coverage: float | None
+    """The share sent, of the positive frames that were examined."""
+    frames_per_event: float | None
+
+
+class EventCounter:
+    """Counts events as frames go by."""
+
+    def __init__(self) -> None:
+        self._events = self._caught = self._shown = self._examined = self._sent = 0
+        self._in_event = self._is_caught = False
+
+    def add(self, shown: bool, sent: bool | None) -> None:
+        """Count the next frame. `sent` is None for one that subsampling passed over."""
+        if shown and not self._in_event:
+            self._events += 1
+            self._is_caught = False
+        self._in_event = shown
+        if shown:
+            self._shown += 1
+            self._examined += sent is not None
+        if shown and sent:
+            self._sent += 1
+            self._caught += not self._is_caught
+            self._is_caught = True
+
+    @property
+    def result(self) -> Persistence:
+        return Persistence(
+            events=self._events,
+            events_caught=self._caught,
+            event_coverage=self._caught / self._events if self._events else None,
+            coverage=self._sent / self._examined if self._examined else None,
+            frames_per_event=self._shown / self._events if self._events else None,
+        )

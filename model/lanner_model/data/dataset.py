@@ -1,21 +1,22 @@
 """Labelled images, whatever form they came in. Pixels are read only when asked for."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.data.images import Pixels, Size, image_size, read_image, stretch
+from lanner_model.threads import in_threads
 from lanner_spec.errors import InputError
 
 MAX_CLASSES = 1000
 _BATCH_BYTES = 32 << 20
-_MAX_THREADS = 8  # Each holds one picture at its full size.
+
+T = TypeVar("T")
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -81,15 +82,22 @@ class Images:
             return images[chosen]
         loaded = np.empty((len(chosen), *shape), np.uint8)
 
-        def fill(row: int) -> None:
-            image = images[chosen[row]]
-            loaded[row] = (
+        for row, image in enumerate(self.map(lambda image: image, size, chosen)):
+            loaded[row] = image
+        return loaded
+
+    def map(
+        self, work: Callable[[Pixels], T], size: Size, indices: ArrayLike | None = None
+    ) -> Iterator[T]:
+        """`work` on each image, in order. Reading and work are shared among threads."""
+
+        def read_and_work(index: int) -> T:
+            image = self._images[index]
+            return work(
                 read_image(image, size) if isinstance(image, Path) else stretch(image, size)
             )
 
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-            list(pool.map(fill, range(len(chosen))))
-        return loaded
+        return in_threads(read_and_work, self._chosen(indices).tolist())
 
     def batches(self, size: Size, indices: ArrayLike | None = None) -> Iterator[Pixels]:
         """What `load` gives, in order, about 32 MiB at a time."""

@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.data.table import Table, read_table
-from lanner_model.data.video import Frame, Recording
+from lanner_model.data.video import Recording
 from lanner_spec.errors import InputError
 
 _TIME = re.compile(r"(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,9}(?:[.,][0-9]+)?)")
-_CLOCK_SLACK = 1e-6
+CLOCK_SLACK = 0.001
+"""Seconds. Some containers round times to a millisecond, and so do people."""
 
 
-def read_events(path: Path, label: str, recording: Recording) -> Callable[[Frame], bool]:
-    """A test for whether a frame shows `label`. Frames that the file leaves out do not.
+def read_events(path: Path, label: str, recording: Recording) -> Callable[[int, float], bool]:
+    """A test of a frame's number and time: does it show `label`? Unlisted frames do not.
 
     Rows name frames by `frame` number, by `path`, or by `start` and `end` times.
     """
@@ -27,11 +28,11 @@ def read_events(path: Path, label: str, recording: Recording) -> Callable[[Frame
         starts, ends = _seconds(table, "start"), _seconds(table, "end")
         for row in np.flatnonzero(ends <= starts):
             raise table.error(row, "'end' must come after 'start'")
-        starts, ends = starts[rows] - _CLOCK_SLACK, ends[rows] - _CLOCK_SLACK
-        return lambda frame: bool(((starts <= frame.time) & (frame.time < ends)).any())
+        starts, ends = starts[rows] - CLOCK_SLACK, ends[rows] - CLOCK_SLACK
+        return lambda _, time: bool(((starts <= time) & (time < ends)).any())
     numbers = _numbers(table) if table.column("frame") is not None else _places(table, recording)
     shown = {numbers[row] for row in rows}
-    return lambda frame: frame.number in shown
+    return lambda number, _: number in shown
 
 
 def _marked(table: Table, label: str) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from lanner_model.golden import falcon
 from lanner_model.models import file
 from lanner_model.models.file import load_model, save_model, shipped_models
 from lanner_spec.errors import InputError
+from lanner_tb.stimulus.detectors import random_model
 from tests.neue_models import conv_model, random_images
 
 IMAGES = random_images(0, 4, (12, 10))
@@ -21,10 +22,10 @@ JSON = (
 )
 
 
-@pytest.fixture(scope="module", params=["falcon"])
+@pytest.fixture(scope="module", params=["falcon", "sapphire"])
 def good(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "good.lanner"
-    save_model(conv_model(0, IMAGES), path)
+    save_model(conv_model(0, IMAGES) if request.param == "falcon" else random_model(), path)
     return path
 
 

@@ -1,0 +1,1 @@
+"""Training a SAPPHIRE detector: `encode` the frames, then `fit` one object."""

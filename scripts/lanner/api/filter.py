@@ -1,0 +1,211 @@
+"""Run a recording through the frame filter, and keep the frames that it would send."""
+
+import csv
+import json
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from lanner.api.predict import NOT_FOUND
+from lanner_model import kinds
+from lanner_model.cost.device import Device, SystemEnergy
+from lanner_model.data import Pixels
+from lanner_model.data.events import CLOCK_SLACK, read_events
+from lanner_model.data.video import Frame, Recording
+from lanner_model.detection import EventCounter, Persistence
+from lanner_model.files import StrPath, csv_cell, output_folder
+from lanner_model.models.file import load_model
+from lanner_model.threads import in_threads
+from lanner_model.verdicts import judge
+from lanner_spec.build import Build
+from lanner_spec.config import BuildChoice
+from lanner_spec.errors import CheckError, InputError
+from lanner_spec.image import MemoryImage
+from lanner_spec.progress import Progress, quiet
+
+_BATCH = 8
+
+Simulate = Callable[[list[Frame], Pixels], int]
+"""Runs frames on the RTL, and returns the cycles that they took."""
+
+
+@dataclass(frozen=True)
+class Filtering:
+    """A run's summary. Shares, cycles and energy are over the frames examined."""
+
+    output: Path
+    build: str
+    rtl: bool
+    frames: int
+    frames_examined: int
+    frames_sent: int
+    frames_transmitted: float
+    cycles_per_image: float
+    energy_uj: float
+    system_energy_gain: float
+    system: SystemEnergy
+    device: Device
+    persistence: Persistence | None
+    truncated: bool
+    warnings: list[str]
+
+
+def filter_video(
+    model: StrPath,
+    video: StrPath,
+    output: StrPath,
+    *,
+    fps: float | None = None,
+    source_fps: float | None = None,
+    labels: StrPath | None = None,
+    rtl: bool = False,
+    device: Device = Device(),
+    build: BuildChoice = BuildChoice(),
+    progress: Progress = quiet,
+) -> Filtering:
+    """Write `frames/`, `scores.csv` and `summary.json` into `output`.
+
+    `fps` subsamples the recording. The camera is taken to run at the rate that is examined,
+    whatever `device.fps` says.
+    """
+    for name, rate in (("fps", fps), ("source-fps", source_fps)):
+        if rate is not None and not 1e-6 <= rate <= 1e6:
+            raise InputError(f"{name} must be above 0 and at most a million, not {rate:g}")
+    loaded = load_model(model, ("sapphire", "system"))
+    build_name, image = kinds.fit_build(loaded, build)
+    if Path(output).resolve().is_relative_to(Path(video).resolve()):
+        raise InputError(f"{output}: lies in the input {video}; write somewhere else")
+    recording = Recording(video, source_fps)
+    detector = loaded.sapphire if loaded.kind == "system" else loaded
+    truth = None if labels is None else read_events(Path(labels), detector.positive, recording)
+
+    with output_folder(output) as folder:
+        (folder / "frames").mkdir()
+        with (folder / "scores.csv").open("w", encoding="utf-8", newline="") as table:
+            run = _Run(loaded, image.build, folder, table, truth)
+            batches = _batches(recording, fps, progress)
+            if rtl:
+                _on_rtl(loaded, image, lambda simulate: run.play(batches, simulate), progress)
+            else:
+                run.play(batches, None)
+        sent, energy_uj = run.sent / run.examined, run.energy_uj / run.examined
+        device = replace(device, fps=min(fps or math.inf, recording.fps))
+        system = device.energy(energy_uj, sent)
+        warnings = [f"{video}: {recording.damage}"] if recording.damage else []
+        if truth and not run.events.result.events:
+            warnings.append(f"{labels}: marks none of the {run.frames:,} frames that were read")
+        result = Filtering(
+            output=Path(output),
+            build=build_name,
+            rtl=rtl,
+            frames=run.frames,
+            frames_examined=run.examined,
+            frames_sent=run.sent,
+            frames_transmitted=sent,
+            cycles_per_image=run.cycles / run.examined,
+            energy_uj=energy_uj,
+            system_energy_gain=system.gain,
+            system=system,
+            device=device,
+            persistence=run.events.result if truth else None,
+            truncated=recording.damage is not None,
+            warnings=warnings,
+        )
+        (folder / "summary.json").write_text(json.dumps(asdict(result), indent=2, default=str))
+    return result
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """A stretch of the recording: the number and time of every frame, and those to examine."""
+
+    passed: list[tuple[int, float]]
+    examined: list[Frame]
+
+
+def _batches(recording: Recording, fps: float | None, progress: Progress) -> Iterator[_Batch]:
+    """Subsampling takes the first frame of each 1/`fps` seconds."""
+    batch, last_slot = _Batch([], []), None
+    for frame in recording:
+        progress("Filtering", frame.number, recording.count)
+        slot = math.floor((frame.time + CLOCK_SLACK) * fps) if fps else frame.number
+        if slot != last_slot:
+            if len(batch.examined) == _BATCH:
+                yield batch
+                batch = _Batch([], [])
+            batch.examined.append(frame)
+        batch.passed.append((frame.number, frame.time))
+        last_slot = slot
+    yield batch
+
+
+class _Run:
+    """Judges batches, writes their frames and rows, and keeps only totals."""
+
+    def __init__(
+        self,
+        model: Any,
+        build: Build,
+        folder: Path,
+        table: TextIO,
+        truth: Callable[[int, float], bool] | None,
+    ) -> None:
+        self._model, self._build, self._folder, self._truth = model, build, folder, truth
+        self._rows = csv.writer(table)
+        self._rows.writerow(["frame", "time", "score", "sent", "label", "file"])
+        self.frames = self.examined = self.sent = 0
+        self.cycles = self.energy_uj = 0.0
+        self.events = EventCounter()
+
+    def play(self, batches: Iterator[_Batch], simulate: Simulate | None) -> None:
+        for batch in batches:
+            frames = batch.examined
+            images = np.stack(list(in_threads(lambda one: one.pixels(self._model.size), frames)))
+            verdicts = judge(self._model, self._build, images)
+            self.cycles += simulate(frames, images) if simulate else verdicts.cycles
+            self.energy_uj += verdicts.energy_uj
+            sent = {}
+            for frame, keep, score, label in zip(
+                frames, verdicts.sent, verdicts.scores, verdicts.labels, strict=True
+            ):
+                file = f"frames/{frame.save(self._folder / 'frames').name}" if keep else ""
+                numbers = frame.number, f"{frame.time:.3f}", f"{score:.5f}", int(keep)
+                name = NOT_FOUND if label < 0 else self._model.classes[label]
+                self._rows.writerow([*numbers, csv_cell(name), file])
+                sent[frame.number] = keep
+            self.frames += len(batch.passed)
+            self.examined += len(frames)
+            self.sent += sum(verdicts.sent)
+            if self._truth:
+                for number, time in batch.passed:
+                    self.events.add(self._truth(number, time), sent.get(number))
+
+
+def _on_rtl(
+    model: Any, image: MemoryImage, play: Callable[[Simulate], None], progress: Progress
+) -> None:
+    """Call `play` with one simulated core, whose every result must be the golden model's."""
+    # Only this mode needs the hardware and the simulators.
+    from lanner_tb.check import check_batch
+    from lanner_tb.design import core_design
+    from lanner_tb.host import Host
+    from lanner_tb.run import Setup, run
+
+    def scenario(host: Host) -> None:
+        def simulate(frames: list[Frame], images: Pixels) -> int:
+            outcome = check_batch(host, model, images)
+            if outcome.first:
+                first = replace(outcome.first, image=frames[outcome.first.image].number)
+                raise CheckError(f"the RTL differs from the golden model: {first}")
+            return outcome.cycles
+
+        host.load(image)
+        play(simulate)
+
+    progress("Building the simulator", 0, 0)
+    # The traced build is the one that `lanner verify` compiles, so the two share it.
+    run(core_design(image.build.changed({"trace": True})), image.build.core, scenario, Setup())
