@@ -107,7 +107,7 @@ class SapphireEngine(Engine):
             valid, value, clear = stages[stage]
             checksums.append(tap.checksum(m, stage.name.lower(), valid, Value.cast(value), clear))
             if clear is handover:
-                kept = Signal(WORD_BITS, reset_less=True, name=f"{stage.name.lower()}_checksum")
+                kept = Signal(WORD_BITS, reset_less=True, name=f"{stage.name.lower()}_kept")
                 with m.If(handover):
                     m.d.sync += kept.eq(checksums[-1])
                 checksums[-1] = kept

@@ -1,0 +1,76 @@
+"""How far each stage of the golden model lies from floating point."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lanner_model.golden import sapphire as golden
+from lanner_model.models.mixture import Mixture
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.svm import Svm
+from lanner_model.reference.sapphire import fisher, svm
+from lanner_model.reference.sapphire.front import front_errors
+from lanner_model.reference.sapphire.normalise import normalise
+from lanner_spec.sapphire import formats as f
+
+BACK_BOUNDS = {
+    "descriptors": 0.03,
+    "posteriors": 0.06,
+    "sums": 0.01,
+    "fisher": 0.008,
+    "score": 0.0001,
+}
+"""What tests hold `back_errors` to."""
+
+
+def gaussians(mixture: Mixture) -> fisher.Gaussians:
+    """The real mixture that an integer one stands for."""
+    return fisher.Gaussians(mixture.priors, mixture.means.astype(np.float64), mixture.sigmas)
+
+
+def machine(integers: Svm) -> svm.Machine:
+    """The real machine that an integer one stands for."""
+    fraction = f.KERNEL_FRACTION + f.SCALE_FRACTION - f.fisher_fraction(integers.length)
+    return svm.Machine(
+        vectors=integers.vectors * (integers.scales[:, None] / 2**fraction),
+        alphas=integers.alphas / 2**f.SCORE_FRACTION,
+        beta=integers.beta / 2**f.KERNEL_FRACTION,
+        degree=integers.degree,
+        bias=integers.bias / 2**f.SCORE_FRACTION,
+    )
+
+
+def back_errors(model: SapphireModel, frame: golden.Frame) -> dict[str, float]:
+    """Each stage's largest error on the golden model's own input, as a share of full scale.
+
+    Full scale is the clip level for descriptors, 1 for posteriors and scores (the SVM's margin),
+    127 for the Fisher vector, and for the sums the largest of them or the count of points.
+    """
+    settings, mixture = model.normalisation, gaussians(model.mixture)
+    unit = model.mixture.fisher_unit
+    x, q = frame.descriptors.astype(np.float64), frame.posteriors / 2**f.POSTERIOR_FRACTION
+    sums = frame.sums / 2**f.FRACTION
+
+    normal = normalise(frame.front.pooled, settings.clip, settings.passes, root=settings.root)
+    vector = np.clip(fisher.fisher_vector(mixture, sums) * unit, -f.FISHER_LIMIT, f.FISHER_LIMIT)
+    deciding = model.polynomial if model.polynomial and frame.polynomial_ran else model.linear
+    score = svm.score(machine(deciding), frame.fisher / unit)
+    return {
+        "descriptors": _largest(x[:, : normal.shape[1]] - normal * settings.unit) / f.CLIP_LEVEL,
+        "posteriors": _largest(q - fisher.posteriors(mixture, x)),
+        "sums": _largest(sums - fisher.sums(mixture, x, q)) / max(_largest(sums), len(x), 1),
+        "fisher": _largest(frame.fisher - vector) / f.FISHER_LIMIT,
+        "score": _largest(frame.score / 2**f.SCORE_FRACTION - score),
+    }
+
+
+def stage_errors(model: SapphireModel, images: NDArray[np.uint8]) -> dict[str, float]:
+    """The largest error of every stage over [N, H, W, 3] frames, as a share of full scale."""
+    largest: dict[str, float] = {}
+    for image, frame in zip(images, golden.run(model, images), strict=True):
+        for stage, error in (front_errors(model.front, image) | back_errors(model, frame)).items():
+            largest[stage] = max(largest.get(stage, 0.0), error)
+    return largest
+
+
+def _largest(errors: ArrayLike) -> float:
+    return float(np.abs(errors).max(initial=0))
