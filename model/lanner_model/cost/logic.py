@@ -21,3 +21,20 @@ FEATURE_PJ = {
 }
 NEUE_LEAKAGE_MW = 1.3
 """Of the logic, the feature unit included."""
+
+SAPPHIRE_PJ = {
+    "cycles": 7.0,  # the clock and control, busy or not
+    "pixels": 3.0,
+    "scaled_pixels": 75.0,  # through the line buffers, interest-point detection and the T-block
+    "g_macs": 0.9,
+    "t1_pixels": 14.0,  # what the T1 transforms add
+    "pool_macs": 1.6,
+    "n_elements": 12.0,  # an element through one pass of the N-block
+    "deviations": 3.0,  # z and z² in one Fisher lane
+    "posteriors": 8.0,
+    "sum_terms": 4.5,  # a term added to a Fisher sum
+    "fisher_elements": 30.0,  # an element through power and L2 normalisation
+    "svm_macs": 1.6,
+}
+SAPPHIRE_LEAKAGE_MW = 2.2
+"""Of the logic."""
