@@ -6,7 +6,7 @@ from lanner_model.golden import sapphire
 from lanner_model.golden.system import downscale
 from lanner_model.models.system import SystemModel
 from lanner_tb.stimulus import detectors
-from tests import neue_models
+from lanner_tb.stimulus import trees as neue_models
 
 
 @functools.cache

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lanner.api.train_falcon import MIN_IMAGES, divergence_test
-from lanner_model.compiler.neue.plan import make_plan
 from lanner_model.cost.neue import Cost, estimate, smallest_build
 from lanner_model.data import Dataset, has_parts, open_data
 from lanner_model.files import StrPath
 from lanner_model.golden import falcon as golden
+from lanner_model.kinds import fit_build
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model
 from lanner_model.reference import falcon as reference
@@ -183,20 +183,14 @@ def evaluate_falcon(
 
 
 def _build(model: FalconModel, choice: BuildChoice, fit: bool) -> tuple[str, NeueBuild]:
-    """The chosen build; with no name, the first of `default` and `paper` that the model fits."""
-    names = [choice.name or "default", *(["paper"] if fit and not choice.name else [])]
-    while True:
-        name = names.pop(0)
-        build = replace(choice, name=name).resolve("neue")
-        assert isinstance(build, NeueBuild)
-        try:
-            if fit:
-                make_plan(model, build)
-        except InputError:
-            if not names:
-                raise
-        else:
-            return name + (", changed" if choice.config or choice.settings else ""), build
+    """The chosen build and its name. Unless it must `fit`, its memories will be sized later."""
+    if fit:
+        name, image = fit_build(model, choice)
+        build = image.build
+    else:
+        name, build = choice.name or "default", choice.resolve("neue")
+    assert isinstance(build, NeueBuild)
+    return name + (", changed" if choice.config or choice.settings else ""), build
 
 
 def _curve(test: _Test, tree: FalconModel, build: NeueBuild, run: _Run) -> list[CurvePoint]:

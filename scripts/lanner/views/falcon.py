@@ -13,12 +13,10 @@ if TYPE_CHECKING:
 def show_training(result: "FalconTraining") -> None:
     _show_nodes(result.tree)
     reached, asked = result.validation_accuracy, result.asked_accuracy
-    say(
-        f"Validation accuracy {reached:.1%}, from {result.images:,} images in {result.seconds:.0f} s."
-    )
+    say(f"Validation accuracy {reached:.1%}, from {result.images:,} images.")
     if asked is not None and reached < asked:
         say(f"No tree reached the {asked:.1%} asked for; this is the most accurate.")
-    say(f"Wrote {result.path}")
+    say(f"Wrote {result.path} after {result.seconds:.0f} s")
 
 
 def show_extension(result: "Extension") -> None:

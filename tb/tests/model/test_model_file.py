@@ -14,7 +14,7 @@ from lanner_model.models import file
 from lanner_model.models.file import load_model, save_model, shipped_models
 from lanner_spec.errors import InputError
 from lanner_tb.stimulus.detectors import random_model
-from tests.neue_models import conv_model, random_images
+from lanner_tb.stimulus.trees import conv_model, random_images
 
 IMAGES = random_images(0, 4, (12, 10))
 JSON = (

@@ -17,6 +17,7 @@ import numpy as np
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import PIXELS, FalconModel, input_tensors
 from lanner_model.models.file import load_model, save_model
+from lanner_model.models.layer import Layer
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Plan, Trainer, without_floats
 from lanner_spec.errors import InputError
@@ -56,7 +57,7 @@ class Choice:
 
 
 class Baselines:
-    """Trains rungs as `trainer` would train the tree's nodes, and keeps them in the user's cache."""
+    """Trains rungs as `trainer` would train the tree's nodes, and caches them."""
 
     def __init__(self, trainer: Trainer, progress: Progress = quiet) -> None:
         self.trainer, self.progress = trainer, progress
@@ -86,7 +87,7 @@ class Baselines:
             return self._convolutional(tree, accuracy)
         made = {layer.name for layer in tree.layers}
 
-        def inputs(layers: tuple) -> tuple[str, ...]:
+        def inputs(layers: tuple[Layer, ...]) -> tuple[str, ...]:
             return tuple(sorted({name for layer in layers for name in layer.reads} - made))
 
         ladder: list[Rung] = []
@@ -104,7 +105,7 @@ class Baselines:
         )
 
     def _climb(self, ladder: list[Rung], inputs: tuple[str, ...], accuracy: float) -> None:
-        """From the best width so far: down while rungs are accurate, else up while they are cheap."""
+        """From the best width so far: down while rungs are accurate, else up while cheap."""
         widths = [width for width in WIDTHS if inputs and self._fits(inputs, width)]
         best = _cheapest(ladder, accuracy)
         start = sum(best.widths) if best else 64
@@ -119,7 +120,7 @@ class Baselines:
             place, direction = place + wanted, wanted
 
     def _subsets(self, inputs: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-        """All the inputs, then ever fewer: those go first whose loss a small network feels least."""
+        """All the inputs, then ever fewer: first go those that a small network misses least."""
         while inputs:
             yield inputs
             rests = {name: tuple(n for n in inputs if n != name) for name in inputs}

@@ -118,7 +118,8 @@ def _changes(
     model: FalconModel, trainer: Trainer, number: int, arrivals: dict[int, int]
 ) -> list[_Change]:
     group, routes = model.groups[number], model.routes(number)
-    outputs, added = _outputs(model, trainer, number), []
+    outputs = _outputs(model, trainer, number)
+    added: list[Route] = []
     for label, output in arrivals.items():
         if routes[output].label is None:  # It only passes the class on.
             outputs[label] = output

@@ -23,6 +23,8 @@ _WARM_UP = 0.05
 _SMOOTHING = 0.05
 _MOMENTUM, _VARIANCE = 0.9, 0.99
 _WHITENING_SAMPLES = 3000
+_STEEPEST = 3.0
+"""Logits per unit of an input: about what the largest weight and multiplier give."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class _Whitening:
         _, sizes, self.axes = randomized_svd(scaled, directions, n_iter=2, random_state=seed)
         sizes = np.maximum(sizes, 0.02 * sizes[0] + np.float32(1e-6))
         self.excess = self.axes.T * (1 - sizes[-1] / sizes)
-        self.gain /= max(float(self(samples).std()), 0.01)
+        self.gain /= max(float(self(samples).std()), 0.1)
 
     def __call__(self, inputs: np.ndarray) -> Floats:
         scaled = inputs.astype(np.float32)
@@ -155,4 +157,5 @@ class _Whitening:
 
     def fold(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         weights = (weights - self.excess @ (self.axes @ weights)) * self.gain[:, None]
+        weights = weights.clip(-_STEEPEST, _STEEPEST)
         return weights, bias - self.mean @ weights

@@ -24,7 +24,7 @@ class Consensus:
     """Classes that chose the same feature, and so share a leaf."""
 
     features: tuple[int, ...]
-    """That feature, then any that the leaf also reads."""
+    """That feature, and perhaps a second for the leaf to read."""
     classes: tuple[int, ...]
 
 
@@ -32,23 +32,22 @@ def select_features(confidences: np.ndarray, threshold: float) -> list[Consensus
     """Group the classes, given each feature's mean confidence in each: [features, classes].
 
     A class goes with its best feature. If that stays under the threshold (the paper's Delta), its
-    leaf reads the runner-up too. If all classes choose one feature there is nothing to route, so
-    the half that lose least by it go with their runners-up.
+    leaf reads one more feature: the best of the rest for its weak classes. If all classes choose
+    one feature there is nothing to route, so the half that lose least go with their runners-up.
     """
     best, second = np.argsort(-confidences, axis=0, kind="stable")[:2]
     each = np.arange(confidences.shape[1])
     if len(set(best)) == 1:
         loss = confidences[best, each] - confidences[second, each]
         moved = np.argsort(loss, kind="stable")[: len(each) // 2]
-        best[moved], second[moved] = second[moved], best[moved]
-    weak = confidences[best, each] < threshold
-    return [
-        Consensus(
-            (int(feature), *np.unique(second[weak & (best == feature)]).tolist()),
-            tuple(np.flatnonzero(best == feature).tolist()),
-        )
-        for feature in np.unique(best)
-    ]
+        best[moved] = second[moved]
+    groups = []
+    for feature in np.unique(best).tolist():
+        weak = (best == feature) & (confidences[feature] < threshold)
+        ranked = np.argsort(-confidences[:, weak].sum(axis=1), kind="stable")
+        more = ranked[ranked != feature][: int(weak.any())].tolist()
+        groups.append(Consensus((feature, *more), tuple(each[best == feature].tolist())))
+    return groups
 
 
 def train(

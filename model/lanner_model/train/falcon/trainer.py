@@ -3,9 +3,11 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from lanner_model.golden.falcon import run_layer
 from lanner_model.models.falcon import FalconModel, Node, Route
@@ -21,6 +23,7 @@ MAX_EPOCHS = 10_000
 _CALIBRATION = 512
 _FLIP_LOSS = 0.02
 """Flips are left out if they cost a trial network more validation accuracy than this."""
+_blas = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,9 @@ class Trainer:
             self.schedule, epochs=max(self.schedule.epochs // (4 if brief else 1), 1)
         )
         widths = (*plan.hidden, task.outputs)
-        fitted = fit(draw, rows, task.targets, widths, plan.sigmoid, schedule, rng)
+        # One thread sums in one order on any core count, and these products are too small for more.
+        with _blas().limit(limits=1):
+            fitted = fit(draw, rows, task.targets, widths, plan.sigmoid, schedule, rng)
 
         scales = {n: self.views.layers[n].scale for n in plan.inputs if n in self.views.layers}
         units = [scales.get(name, INPUT_SCALE) for name in plan.inputs]

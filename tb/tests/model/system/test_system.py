@@ -14,7 +14,7 @@ from lanner_model.models.system import SystemModel
 from lanner_model.reference import system as reference
 from lanner_spec.errors import InputError
 from lanner_spec.system import DROPPED, KEPT_BIT, SystemBuild
-from tests import neue_models
+from lanner_tb.stimulus import trees as neue_models
 from tests.system_models import system_case
 
 

@@ -10,7 +10,9 @@
 `Maker` builds any other shape.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +28,7 @@ RELU, SIGMOID, IDENTITY = Activation.RELU, Activation.SIGMOID, Activation.IDENTI
 FEATURES = ("pooled-grid3", "colour-grid2", "gabor-grid2-odd", "magnitude-grid2-level1")
 
 
-def random_images(seed, count, size, zeros=0.2):
+def random_images(seed: int, count: int, size: tuple[int, int], zeros: float = 0.2) -> np.ndarray:
     """Coloured blocks under noise, with a share of the values zero. `size` is (width, height)."""
     rng = np.random.default_rng(seed)
     width, height = size
@@ -39,28 +41,47 @@ def random_images(seed, count, size, zeros=0.2):
 class Maker:
     """Add layers with `dense` and `conv`, close them with `node`, and finish with `model`."""
 
-    def __init__(self, seed, images):
+    def __init__(self, seed: int, images: np.ndarray) -> None:
         self.rng = np.random.default_rng(seed)
         self.images = images
         self.quantiser = Quantiser(images)
         self.real = {PIXELS: images * INPUT_SCALE}
-        self.open = []
+        self.open: list[FloatLayer] = []
 
-    def shape(self, name):
+    def shape(self, name: str) -> tuple[int, ...]:
         if name not in self.real:
             self.real[name] = extract(self.images, [name])[name] * INPUT_SCALE
         return self.real[name].shape[1:]
 
-    def dense(self, inputs, outputs, activation=RELU, **wiring):
+    def dense(
+        self,
+        inputs: str | Sequence[str],
+        outputs: int,
+        activation: Activation = RELU,
+        **wiring: Any,
+    ) -> str:
         inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)
         fan_in = sum(int(np.prod(self.shape(name))) for name in inputs)
         return self._add(inputs, (fan_in, outputs), activation, wiring)
 
-    def conv(self, source, kernel, outputs, activation=RELU, **wiring):
+    def conv(
+        self,
+        source: str,
+        kernel: int | tuple[int, ...],
+        outputs: int,
+        activation: Activation = RELU,
+        **wiring: Any,
+    ) -> str:
         kernel = (kernel, kernel) if isinstance(kernel, int) else kernel
         return self._add((source,), (*kernel, self.shape(source)[2], outputs), activation, wiring)
 
-    def _add(self, inputs, shape, activation, wiring):
+    def _add(
+        self,
+        inputs: tuple[str, ...],
+        shape: tuple[int, ...],
+        activation: Activation,
+        wiring: dict[str, Any],
+    ) -> str:
         name = f"layer{len(self.real)}"
         weights, bias = self.rng.normal(size=shape), np.zeros(shape[-1])
         layer = FloatLayer(name=name, inputs=inputs, weights=weights, bias=bias, **wiring)
@@ -74,23 +95,30 @@ class Maker:
         self.open.append(layer)
         return name
 
-    def node(self, routes=None):
+    def node(self, routes: Sequence[Route] | None = None) -> Node:
         """By default, output n is class n."""
         layers, self.open = self.quantiser.node(self.open), []
         return Node(layers, tuple(routes or (Route(n) for n in range(layers[-1].outputs))))
 
-    def scores(self, *group):
+    def scores(self, *group: Node) -> np.ndarray:
         tensors = self.quantiser.tensors
         return np.hstack([tensors[node.name].reshape(len(self.images), -1) for node in group])
 
-    def model(self, *groups, **tree):
+    def model(self, *groups: Sequence[Node], **tree: Any) -> FalconModel:
         routes = [route for group in groups for node in group for route in node.routes]
         classes = tuple(f"class{n}" for n in range(1 + max(r.label or 0 for r in routes)))
         size = self.images.shape[2], self.images.shape[1]
         return FalconModel(size=size, classes=classes, groups=tuple(map(tuple, groups)), **tree)
 
 
-def dense_model(seed, images, widths=(17, 10), hidden=RELU, last=IDENTITY, inputs=(PIXELS,)):
+def dense_model(
+    seed: int,
+    images: np.ndarray,
+    widths: Sequence[int] = (17, 10),
+    hidden: Activation = RELU,
+    last: Activation = IDENTITY,
+    inputs: str | Sequence[str] = PIXELS,
+) -> FalconModel:
     make = Maker(seed, images)
     for width in widths[:-1]:
         inputs = make.dense(inputs, width, hidden)
@@ -98,14 +126,17 @@ def dense_model(seed, images, widths=(17, 10), hidden=RELU, last=IDENTITY, input
     return make.model([make.node()])
 
 
-def random_convs(make, source, depth):
+def random_convs(make: Maker, source: str, depth: int) -> str:
     """Convolutions of every kernel, stride, padding, pooling and activation, and residuals."""
     rng = make.rng
     for _ in range(depth):
         shape = make.shape(source)
         outputs = int(rng.choice([1, 3, 8, 15, 16, 17, 33], p=[0.04, *[0.16] * 6]))
-        activation = Activation(rng.choice([RELU, RELU, IDENTITY, SIGMOID]))
-        wiring = {}
+        activation = Activation(int(rng.choice([RELU, RELU, IDENTITY, SIGMOID])))
+        wiring: dict[str, Any] = {}
+        kernel: tuple[int, ...]
+        stride: tuple[int, ...]
+        padding: tuple[int, ...]
         if source != PIXELS and rng.random() < 0.35:
             kernel, stride, outputs = (3, 3), (1, 1), shape[2]
             padding, wiring["residual"] = (1, 1, 1, 1), source
@@ -120,20 +151,20 @@ def random_convs(make, source, depth):
         if rng.random() < 0.5:
             pool = tuple(int(min(rng.integers(1, 4), side)) for side in sides)
             wiring["pool"] = tuple(sides) if rng.random() < 0.2 else pool
-            wiring["pooling"] = Pooling(rng.integers(2))
+            wiring["pooling"] = Pooling(int(rng.integers(2)))
         source = make.conv(
             source, kernel, outputs, activation, stride=stride, padding=padding, **wiring
         )
     return source
 
 
-def conv_model(seed, images, depth=3, classes=5):
+def conv_model(seed: int, images: np.ndarray, depth: int = 3, classes: int = 5) -> FalconModel:
     make = Maker(seed, images)
     make.dense(random_convs(make, PIXELS, depth), classes, IDENTITY)
     return make.model([make.node()])
 
 
-def network_b(seed, images):
+def network_b(seed: int, images: np.ndarray) -> FalconModel:
     make = Maker(seed, images)
     source = make.conv(PIXELS, 2, 16, stride=(2, 2))
     for outputs in (32, 48, 64):
@@ -143,8 +174,13 @@ def network_b(seed, images):
 
 
 def tree_model(
-    seed, images, features=FEATURES, conv=False, fallback=True, divergence=Divergence.MARGIN
-):
+    seed: int,
+    images: np.ndarray,
+    features: Sequence[str] = FEATURES,
+    conv: bool = False,
+    fallback: bool = True,
+    divergence: Divergence = Divergence.MARGIN,
+) -> FalconModel:
     """About a quarter of `images` diverge. `features=()` keeps to pixels.
 
     Group 0 is two roots; 1 is two sibling sigmoid leaves; 2 a leaf on a root's activations, which
@@ -184,7 +220,7 @@ def tree_model(
     return make.model(*groups, fallback=4 if fallback else None, delta=delta, divergence=divergence)
 
 
-def extreme_model(size=(75, 50)):
+def extreme_model(size: tuple[int, int] = (75, 50)) -> FalconModel:
     """With white images, the sums are the largest of either sign. No score saturates."""
     weights = np.tile(np.array([127, -128, 127, -128], np.int8), (size[0] * size[1] * 3, 1))
     layer = Layer(
