@@ -1,0 +1,123 @@
+"""SAPPHIRE's golden model against scikit-image, and the front end's errors and pixel rate.
+
+Usage: python bench/sapphire_speed.py SHARED_DIR OUT_DIR
+
+The detector is OUT_DIR/models/objects13-laptop.lanner, which is trained if it is missing.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from skimage import color, feature, transform
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
+
+from lanner.api.train_sapphire import train_sapphire
+from lanner_model.data import open_data
+from lanner_model.golden import sapphire as golden
+from lanner_model.golden.sapphire.front import front_end
+from lanner_model.models.file import load_model
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.reference.sapphire import front as reference
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_tb.check import check
+
+FRAMES, ROUNDS, RTL_FRAMES = 20, 3, 4
+Frames = NDArray[np.uint8]
+
+
+class Rival:
+    """A pipeline of the model's size from scikit-image's parts, with only a linear classifier."""
+
+    def __init__(self, model: SapphireModel, frames: Frames) -> None:
+        self._front, self._points = model.front, model.front.most_points(model.size)
+        found = [self.describe(frame) for frame in frames]
+        self.points = np.mean([len(one) for one in found])
+        self._mixture = GaussianMixture(
+            model.mixture.components, covariance_type="diag", random_state=0
+        )
+        self._mixture.fit(np.concatenate(found))
+        self._weights = self._encode(found[0])
+
+    def describe(self, frame: Frames) -> NDArray[np.float64]:
+        """72 values at each corner: a centre and a ring of eight regions, of eight bins each."""
+        front, radius = self._front, self._front.patch // 3
+        grey = transform.downscale_local_mean(color.rgb2gray(frame), front.scale)
+        corners = feature.peak_local_max(
+            feature.corner_harris(grey, method="eps"),
+            min_distance=front.tile // 4,
+            exclude_border=radius,
+            num_peaks=self._points,
+        )
+        dense = feature.daisy(grey, step=front.cell, radius=radius, rings=1, histograms=8)
+        return dense[tuple((corners.T - radius) // front.cell)]
+
+    def _encode(self, descriptors: NDArray[np.float64]) -> NDArray[np.float64]:
+        return feature.fisher_vector(descriptors, self._mixture, improved=True)
+
+    def score(self, frame: Frames) -> float:
+        return float(self._encode(self.describe(frame)) @ self._weights)
+
+
+def speed(model: SapphireModel, frames: Frames) -> None:
+    rival = Rival(model, frames)
+    points = np.mean([len(front_end(model.front, frame).corners) for frame in frames])
+    pipelines: dict[str, tuple[float, Callable[[Frames], object]]] = {
+        "Golden front end": (points, lambda frame: front_end(model.front, frame)),
+        "Golden model, whole": (points, lambda frame: golden.predict(model, frame[None])),
+        "scikit-image, whole": (rival.points, rival.score),
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in pipelines}
+    for _ in range(ROUNDS):
+        for name, (_, pipeline) in pipelines.items():
+            start = time.process_time()
+            for frame in frames:
+                pipeline(frame)
+            seconds[name].append((time.process_time() - start) / len(frames))
+    print("| Pipeline | Points per frame | CPU ms per frame |\n|---|---|---|")
+    for name, (count, _) in pipelines.items():
+        print(f"| {name} | {count:.0f} | {1000 * np.median(seconds[name]):.1f} |")
+
+
+def errors(model: SapphireModel, frames: Frames) -> None:
+    each = [reference.front_errors(model.front, frame) for frame in frames]
+    print("\n| Stage | Largest error, share of full scale |\n|---|---|")
+    for stage in each[0]:
+        print(f"| {stage} | {max(one[stage] for one in each):.4f} |")
+    same = total = 0
+    for frame in frames:
+        ours = front_end(model.front, frame).corners
+        theirs = reference.front_end(model.front, frame)[0]
+        same += (ours[:, None, :2] == theirs[None, :, :2]).all(2).sum()
+        total += max(len(ours), len(theirs))
+    print(f"\nCorners on the same pixel as the float front end's: {same / total:.3f}")
+
+
+def pixel_rate(model: SapphireModel, frames: Frames) -> None:
+    noise = np.random.default_rng(0).integers(0, 256, frames.shape, np.uint8)
+    print()
+    for name, images in (("photographs", frames), ("noise", noise)):
+        outcome = check(model, SapphireBuild.preset(), images)
+        print(name, outcome.mismatches, outcome.counters)
+
+
+def main(shared: Path, out: Path) -> None:
+    data, path = shared / "data/objects13", out / "models/objects13-laptop.lanner"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        train_sapphire(data, "laptop", path)
+    model, test = load_model(path, "sapphire"), open_data(data, "test")
+    assert isinstance(model, SapphireModel)
+    frames = test.load(model.size, np.linspace(0, len(test) - 1, FRAMES, dtype=int))
+    with threadpool_limits(1):
+        speed(model, frames)
+        errors(model, frames)
+    pixel_rate(model, frames[:: FRAMES // RTL_FRAMES])
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
