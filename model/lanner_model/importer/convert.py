@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -49,7 +50,7 @@ class Foreign:
                 tensors[layer.name] = _blank(layer).check(tensors, 0, layer is layers[-1])
             except ValueError as error:
                 raise Unsupported(str(error)) from error
-        single = np.float32
+        single = partial(np.asarray, dtype=np.float32)
         return [replace(l, weights=single(l.weights), bias=single(l.bias)) for l in layers]
 
     def guess_scaling(self, images: np.ndarray, labels: np.ndarray) -> Scaling:

@@ -97,7 +97,9 @@ def convolve(
         value = _copy(value)
         gain, offset = _per_channel(value)
     kernel = np.zeros((*weights.shape[:2], value.draft.shape[2], weights.shape[3]))
-    np.add.at(kernel, (slice(None), slice(None), channels), weights * gain[channels, None])
+    np.add.at(
+        np.moveaxis(kernel, 2, 0), channels, np.moveaxis(weights * gain[channels, None], 2, 0)
+    )
     bias = bias + np.einsum("hwco,c->o", weights, offset[channels])
     return view(_draft(value.draft, kernel, bias, stride, (top, left, bottom, right)))
 

@@ -87,7 +87,7 @@ def fit(
                 logits = network(_augment(images[chosen], crop, rng))
             loss = _loss(logits, torch.from_numpy(labels[chosen]))
             network.zero_grad()
-            (loss + schedule.sparsity * network.log_macs()).backward()
+            (loss + network.penalty()).backward()
             adam.param_groups[0]["lr"] = schedule.adam_rate * pace
             adam.step()
             for weight, momentum in zip(kernels, momenta, strict=True):

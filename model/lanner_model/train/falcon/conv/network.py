@@ -15,7 +15,7 @@ class Block(nn.Module):
         super().__init__()
         self.spec = conv
         self.conv = nn.Conv2d(
-            inputs, conv.channels, conv.kernel, conv.stride, (conv.kernel - 1) // 2, bias=False
+            inputs, conv.channels, conv.kernel, conv.stride, conv.padding[0], bias=False
         )
         self.norm = nn.BatchNorm2d(conv.channels)
         self.norm.weight.requires_grad_(False)
@@ -68,15 +68,15 @@ class Network(nn.Module):
                 logits.append(head(x.mean((1, 2)) if tower.grid == 1 else x.flatten(1)))
         return logits
 
-    def log_macs(self) -> Tensor:
-        """The sum over towers of log(executed MACs), at the size of the last batch."""
+    def penalty(self) -> Tensor:
+        """The towers' prices for their executed MACs, at the size of the last batch."""
         total = torch.zeros(())
-        for blocks in self.towers:
+        for tower, blocks in zip(self.shape, self.towers, strict=True):
             macs, density = torch.zeros(()), torch.ones(())
             for block in blocks:
                 macs = macs + block.macs * density
                 density = block.density()
-            total = total + macs.log()
+            total = total + tower.sparsity * macs.log()
         return total
 
     @torch.no_grad()

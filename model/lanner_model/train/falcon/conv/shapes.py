@@ -7,7 +7,7 @@ dense layer that scores every class; it becomes one node of the tree.
 import math
 from dataclasses import dataclass
 
-#: The side of the images that the towers were drawn for. Larger images are halved first.
+#: The side of the images that the towers were drawn for. Larger images get a longer stride.
 NATIVE_SIDE = 32
 
 
@@ -24,17 +24,25 @@ class Conv:
     residual: int | None = None
     kernel: int = 3
 
+    @property
+    def padding(self) -> tuple[int, int]:
+        """Before and after, such that the stride divides a side and rounds down."""
+        spare = self.kernel - self.stride
+        return spare - spare // 2, spare // 2
+
 
 @dataclass(frozen=True)
 class Tower:
     """`source` names the first tower's convolution that this one starts from (None: the image).
 
     `grid` is the side of the map that the dense layer reads; 1 is a global average.
+    `sparsity` is the training loss added for each e-fold of the MACs that it executes.
     """
 
     convs: tuple[Conv, ...]
     source: int | None = None
     grid: int = 1
+    sparsity: float = 0.03
 
 
 Shape = tuple[Tower, ...]
@@ -49,39 +57,44 @@ LADDER = (
 )
 
 
-def _halvings(size: tuple[int, int]) -> tuple[Conv, ...]:
-    count = round(math.log2(math.sqrt(size[0] * size[1]) / NATIVE_SIDE))
-    return (Conv(16, stride=2),) * max(count, 0)
+def _halvings(size: tuple[int, int]) -> int:
+    return max(round(math.log2(math.sqrt(size[0] * size[1]) / NATIVE_SIDE)), 0)
 
 
 def least_side(size: tuple[int, int]) -> int:
     """The shortest side that leaves every tower's last map a position."""
-    return 8 << len(_halvings(size))
+    return 8 << _halvings(size)
+
+
+def _stem(size: tuple[int, int], channels: int) -> tuple[Conv, ...]:
+    """From the image to a map of about 16×16."""
+    if not _halvings(size):
+        return (Conv(channels, stride=2),)
+    return (Conv(channels, stride=4, kernel=5), *[Conv(channels, stride=2)] * (_halvings(size) - 1))
 
 
 def _deep(widths: tuple[int, ...], residual: int | None = None) -> tuple[Conv, ...]:
-    a, b, c, d, e, f = widths
-    return (
-        Conv(a, stride=2),
-        Conv(b, pool=True),
-        Conv(c),
-        Conv(d, pool=True),
-        Conv(e, residual=residual),
-        Conv(f),
-    )
+    a, b, c, d, e = widths
+    return Conv(a, pool=True), Conv(b), Conv(c, pool=True), Conv(d, residual=residual), Conv(e)
 
 
 def tree_shape(size: tuple[int, int]) -> Shape:
-    """A cheap root, and a fallback that shares its halvings and adds in its last feature map."""
-    stem = _halvings(size)
-    root = (*stem, Conv(16, 2), Conv(32, 2), Conv(32), Conv(48, 2), Conv(64), Conv(64, kernel=1))
-    fallback = _deep(_FALLBACK, residual=len(root) - 2)
-    return Tower(root), Tower(fallback, source=len(stem) - 1 if stem else None)
+    """A cheap root, and a fallback that adds in the root's last 3×3 convolution.
+
+    On a large image the stem is costly, so the fallback starts from the root's.
+    """
+    shared, wide = _halvings(size) > 0, _stem(size, _FALLBACK[0])
+    stem = wide if shared else _stem(size, 16)
+    root = (*stem, Conv(32, 2), Conv(32), Conv(48, 2), Conv(64), Conv(64, kernel=1))
+    deep = _deep(_FALLBACK[1:], residual=len(root) - 2)
+    fallback = Tower(deep, source=len(stem) - 1) if shared else Tower(wide + deep)
+    # Every image pays for the root, so its zeros are worth more.
+    return Tower(root, sparsity=0.12), fallback
 
 
 def flat_shape(size: tuple[int, int], widths: tuple[int, ...]) -> Shape:
     """One rung of the ladder of flat baselines."""
-    return (Tower(_halvings(size) + _deep(widths)),)
+    return (Tower(_stem(size, widths[0]) + _deep(widths[1:])),)
 
 
 @dataclass(frozen=True)
@@ -94,8 +107,6 @@ class Schedule:
     rate: float = 0.03
     #: Adam's rate, for biases and dense layers.
     adam_rate: float = 0.01
-    #: Loss per e-fold of executed MACs.
-    sparsity: float = 0.12
     #: The share of the epochs that see three quarters of each side, at about half the cost.
     cropped: float = 0.6
 

@@ -53,8 +53,8 @@ def trained_towers(
 
     report(0)
     arrays = fit(shape, images, labels, classes, schedule, seed, report).folded()
-    with atomic_file(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    with atomic_file(path) as draft:
+        np.savez(draft, allow_pickle=False, **arrays)
     return _layers(shape, size, arrays)
 
 
@@ -67,9 +67,7 @@ def _layers(
         layers = []
         source = PIXELS if tower.source is None else towers[0][tower.source].name
         for place, conv in enumerate(tower.convs):
-            # With less padding after than before, a stride rounds an odd side down.
-            before = (conv.kernel - 1) // 2
-            after = conv.kernel - conv.stride - before
+            before, after = conv.padding
             layer = FloatLayer(
                 name=f"{_TOWER_NAMES[number]}.{place}",
                 inputs=(source,),
