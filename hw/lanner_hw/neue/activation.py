@@ -50,7 +50,9 @@ class ActivationUnit(wiring.Component):
         # The bits that the shift leaves above those kept must all equal the sign.
         differing = Mux(halves < 0, ~halves, halves)[_KEPT - 1 :]
         above = (Const(-1, len(differing)) << shift)[: len(differing)]
-        pipe.stage(halves=(halves >> shift)[:_KEPT], huge=(differing & above).any(), sign=halves < 0)
+        pipe.stage(
+            halves=(halves >> shift)[:_KEPT], huge=(differing & above).any(), sign=halves < 0
+        )
 
         value = (pipe["halves"].as_signed() + 1) >> 1
         negative = Mux(pipe["huge"], pipe["sign"], value < 0)

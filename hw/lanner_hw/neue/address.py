@@ -79,7 +79,9 @@ class Windows(wiring.Component):
         step = Mux(self.start, Move.END, move)
         anew = step >= Move.GROUP
 
-        def steps(right: Value | int, down: Value, across: Value, row: Value, first: Value) -> Value:
+        def steps(
+            right: Value | int, down: Value, across: Value, row: Value, first: Value
+        ) -> Value:
             return Mux(anew, first, Array([right, down, across, row])[step[:2]])
 
         with m.If(self.start | taken):
@@ -145,8 +147,9 @@ class AddressGenerator(wiring.Component):
         ]
 
         row, has_row = Signal(_window_shape(self._build), reset_less=True), Signal()
-        read, left = Signal(read_shape(self._build), reset_less=True), Signal(
-            layout.INDEX_BITS - OFFSET_BITS, reset_less=True
+        read, left = (
+            Signal(read_shape(self._build), reset_less=True),
+            Signal(layout.INDEX_BITS - OFFSET_BITS, reset_less=True),
         )
         row_ends = register("row_ends", 1)
         taken = self.o.valid & self.o.ready

@@ -75,7 +75,10 @@ class Drain(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layer = self.layer
-        lane, group = register("next_lane", len(self.lane)), register("group", len(layer.last_group))
+        lane, group = (
+            register("next_lane", len(self.lane)),
+            register("group", len(layer.last_group)),
+        )
         move, last_lane = register("moving", Move), register("last_lane", len(lane))
         going, resting = Signal(), Signal()
         end = lane == last_lane

@@ -179,7 +179,11 @@ class NeueEngine(Engine):
         readers = (b.input_fifo.read, b.features.read, b.packet.read)
         inputs, pixel, log = readers
         frame = b.frames.o.payload.address
-        addresses = (inputs.payload << OFFSET_BITS, frame + (pixel.payload << HALF_BITS), log.payload)
+        addresses = (
+            inputs.payload << OFFSET_BITS,
+            frame + (pixel.payload << HALF_BITS),
+            log.payload,
+        )
         for port, users in ((memory.write, writers), (memory.read, readers)):
             m.d.comb += port.valid.eq(Cat(user.valid for user in users).any())
             m.d.comb += [user.ready.eq(port.ready) for user in users]

@@ -79,7 +79,7 @@ def estimate(
         images=images,
         macs=events["macs"],
         cycles=events["cycles"],
-        latency=events["cycles"] + events["hidden_cycles"],
+        latency=events["cycles"] + events["hidden_cycles"] + neue_events.BUS,
         energy_uj=sum(parts.values()),
         parts=parts,
         stages=mean((ledger.stages for ledger in ledgers), 1e-6),
@@ -101,18 +101,18 @@ class _Ledger:
         self.stages: dict[str, float] = defaultdict(float)
         self._idle, self._log = np.zeros(images), np.zeros(images)
         self._made = {name: np.zeros(images, bool) for name in plan.model.features}
-        self._weights_at = 0
+        self._weights_at, self._fetch = 0, neue_events.fetch_cycles(plan.build)
         for number, steps in enumerate(plan.steps):
             rows = np.flatnonzero(walk.visited[:, number])
             for step in steps:
                 self._run(step, rows)
-            self._charge(LOADING, rows, {"cycles": neue_events.FETCH + neue_events.DECIDE})
+            self._charge(LOADING, rows, {"cycles": self._fetch + neue_events.DECIDE})
         self._finish(np.arange(images))
 
     def _run(self, step: Step, rows: np.ndarray) -> None:
         plan = self._plan
         for name in step.features:
-            self._charge(name, rows, {"cycles": neue_events.FETCH})
+            self._charge(name, rows, {"cycles": self._fetch})
             fresh = rows[~self._made[name][rows]]
             self._made[name][fresh] = True
             self._log[fresh] += 1
@@ -143,7 +143,9 @@ class _Ledger:
     def _charge(self, stage: str, rows: np.ndarray, events: Events, **parts: Amount) -> None:
         cycles = events["cycles"]
         port = sum(events.get(name, 0) for name in _PORT_USERS)
-        self._idle[rows] += cycles - port
+        # The loader asks every other cycle, so a lone access stops it only half the time.
+        blocked = events.get("blocked_cycles", port * (1 + port / np.maximum(cycles, 1)) / 2)
+        self._idle[rows] += cycles - blocked
         parts["leakage"] = cycles * self._prices.leakage
         parts["logic"] = _priced(events, NEUE_PJ)
         for name, count in (*events.items(), ("activation_accesses", port)):

@@ -10,7 +10,8 @@ import numpy as np
 
 from lanner_model.compiler.neue.passes import Pass, groups
 from lanner_model.compiler.neue.plan import Plan
-from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES
+from lanner_spec.neue import layout
+from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import Feature
 from lanner_spec.neue.formats import Activation
 
@@ -18,18 +19,21 @@ Amount = np.ndarray | float
 """One number for each image, or one for them all."""
 Events = dict[str, Amount]
 
-# Latencies, in cycles.
-FETCH = 11
-PASS = 30
-SUSPEND = -9
-SIGMOID = 3
+# The pipeline's latencies, in cycles.
+PASS = 23
+SUSPEND = -6
+SIGMOID = 2
 POOL = 3
-FEATURE = 10
-DECIDE = 8
-PACKET = 4
+FEATURE = 7
+DECIDE = 5
+PACKET = 2
 PACKET_WORD = 4
-WINDOW = 4
-"""The address generator's least time for one window."""
+BUS = 3
+
+
+def fetch_cycles(build: NeueBuild) -> int:
+    """Every fetch is as long as the longest instruction."""
+    return layout.layer_pass(build).words + 2
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def pass_events(
         pace = busy / (ends - words.starts)[:, None]
         stall = np.maximum(np.minimum(2 * build.lanes, busy) - slots * pace, 0)
         busy = busy + stall
-    supply = np.maximum(ends - words.starts + 1, WINDOW)[:, None]
+    supply = (ends - words.starts + 1)[:, None]
     drain = build.lanes << one.slow
     spaced = np.maximum(np.maximum(busy, drain), supply).sum(0)
     # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
@@ -100,7 +104,7 @@ def pass_events(
     opening = np.maximum(np.maximum(busy[0], drain), supply[0])
     cycles = count * (spaced - opening + np.maximum(busy[0] + fill, drain))
     cycles += busy[0] + fill - np.maximum(busy[0] + fill, drain)
-    cycles += FETCH + PASS + (((layer.outputs - 1) % build.lanes) << one.slow)
+    cycles += fetch_cycles(build) + PASS + (((layer.outputs - 1) % build.lanes) << one.slow)
     if one.suspend:
         cycles += SUSPEND
     else:
@@ -129,8 +133,11 @@ def feature_events(plan: Plan, name: str) -> Events:
     """One run of the feature unit, without the fetch of its instruction."""
     unit = Feature.parse(name).events(plan.model.size)
     writes = _words_touched(np.array(plan.addresses[name]), unit.outputs)
+    # Reads that come every other cycle never wait, and leave the loader all the slots it needs.
+    crowded = 2 * unit.pixel_reads > unit.cycles
     return {
-        "cycles": unit.cycles + FEATURE,
+        "cycles": unit.cycles + FEATURE + writes * crowded,
+        "blocked_cycles": (unit.pixel_reads + writes) * crowded,
         "feature_cycles": unit.cycles,
         "feature_outputs": unit.outputs,
         "feature_reads": unit.pixel_reads,
@@ -143,7 +150,7 @@ def feature_events(plan: Plan, name: str) -> Events:
 def _running_counts(
     one: Pass, tensors: Mapping[str, np.ndarray], zero_skipping: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Before each byte of the source: the inputs to multiply [bytes + 1, images], and all inputs."""
+    """Before each byte of the source: the inputs to multiply, by image, and all the inputs."""
     flat = np.hstack([tensors[name].reshape(len(tensors[name]), -1) for name in one.sources])
     real = np.ones(one.height * one.pitch, bool)
     if one.pixels:

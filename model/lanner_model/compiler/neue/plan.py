@@ -163,7 +163,7 @@ def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int)
 
 
 def _allocate(blocks: list[_Block], floor: int) -> int:
-    """Give each block, largest first, the lowest place that is free for its life; return the top."""
+    """Give each block, largest first, the lowest place free for its life. Returns the top."""
     placed: list[_Block] = []
     for block in sorted(blocks, key=lambda block: -block.size):
         block.address = floor
