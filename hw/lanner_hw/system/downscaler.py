@@ -71,7 +71,8 @@ class Downscaler(wiring.Component):
         right = self._box_ends(m, "width", step, inside)
         bottom = self._box_ends(m, "height", step & pixel.line_end, inside | step)
 
-        run, so_far = runs.payload, Signal(_RUN, reset_less=True)
+        run = runs.payload
+        so_far = data.View(_RUN, Signal(_RUN.size, name="so_far", reset_less=True))
         for k, channel in enumerate("rgb"):
             m.d.comb += run.sums[k].eq(Mux(within_run, so_far.sums[k], 0) + pixel[channel])
         m.d.comb += [

@@ -1,6 +1,18 @@
 """The system's engine: SAPPHIRE and a downscaler on every frame, NeuE on those that pass."""
 
-from amaranth import ClockDomain, DomainRenamer, Module, Mux, Signal, Value
+from typing import Any
+
+from amaranth import (
+    ClockDomain,
+    ClockSignal,
+    Const,
+    DomainRenamer,
+    Module,
+    Mux,
+    ResetSignal,
+    Signal,
+    Value,
+)
 from amaranth.lib import data, stream, wiring
 
 from lanner_hw.engine import Engine
@@ -27,7 +39,7 @@ class SystemEngine(Engine):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         neue, sapphire = self._neue, self._sapphire
-        m.domains.neue = domain = ClockDomain(local=True)
+        m.domains.neue = ClockDomain(local=True)
         m.submodules.neue = DomainRenamer("neue")(neue)
         m.submodules.sapphire = sapphire
         m.submodules.sleep = sleep = Sleep(gated=self._build.gate_clock)
@@ -46,8 +58,8 @@ class SystemEngine(Engine):
         _join(m, neue.results, sequencer.labels, running)
         wiring.connect(m, sequencer.results, wiring.flipped(self.results))
         m.d.comb += [
-            domain.clk.eq(sleep.clock),
-            domain.rst.eq(sleep.reset),
+            ClockSignal("neue").eq(sleep.clock),
+            ResetSignal("neue").eq(sleep.reset),
             sleep.wake.eq(sequencer.wake | (self.load.valid & self.load.payload.address[NEUE_BIT])),
             downscaler.i.valid.eq(self.pixels.valid & sapphire.pixels.ready),
             downscaler.i.payload.eq(self.pixels.payload),
@@ -70,9 +82,9 @@ class SystemEngine(Engine):
         self._connect_registers(m, sapphire, 1)
         self._connect_registers(m, neue, running)
         if self._build.trace:
-            sources = [(event, running, 0) for event in neue.trace]
-            sources += [(event, 1, SAPPHIRE_STAGES) for event in sapphire.trace]
-            sources.append((sequencer.trace, 1, 0))
+            sources: list[tuple[Any, Value, int]] = [(event, running, 0) for event in neue.trace]
+            sources += [(event, Const(1), SAPPHIRE_STAGES) for event in sapphire.trace]
+            sources.append((sequencer.trace, Const(1), 0))
             for ours, (event, live, offset) in zip(self.trace, sources, strict=True):
                 m.d.comb += [ours.valid.eq(event.valid & live), ours.stage.eq(event.stage + offset)]
                 m.d.comb += [ours.index.eq(event.index), ours.value.eq(event.value)]
@@ -80,7 +92,8 @@ class SystemEngine(Engine):
 
     def _route_loads(self, m: Module, running: Signal) -> data.View:
         """Hand each word to its core, and return the setup word."""
-        load, setup = self.load, Signal(data.StructLayout(SETUP_FIELDS))
+        load, layout = self.load, data.StructLayout(SETUP_FIELDS)
+        setup = Signal(layout.size)
         for core in (self._neue, self._sapphire):
             m.d.comb += core.load.payload.address.eq(load.payload.address[:SETUP_BIT])
             m.d.comb += core.load.payload.data.eq(load.payload.data)
@@ -96,7 +109,7 @@ class SystemEngine(Engine):
                     self._sapphire.load.valid.eq(1),
                     load.ready.eq(self._sapphire.load.ready),
                 ]
-        return setup
+        return data.View(layout, setup)
 
     def _connect_registers(self, m: Module, core: Engine, live: Value | int) -> None:
         for field in fields(core.core).values():

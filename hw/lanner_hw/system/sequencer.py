@@ -1,5 +1,7 @@
 """Acts on SAPPHIRE's verdicts, and joins the two cores' packets."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -29,7 +31,7 @@ class Sequencer(wiring.Component):
     wake: Signal
     kept: Signal
     fault: Signal
-    trace: wiring.PureInterface
+    trace: Any
 
     def __init__(self) -> None:
         super().__init__(

@@ -4,7 +4,7 @@ from amaranth import ClockSignal, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-LINGER_CYCLES = 63
+LINGER_CYCLES = 15
 """Long enough for the last load word, trace event and counter increment to pass through NeuE."""
 
 

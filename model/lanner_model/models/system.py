@@ -54,7 +54,8 @@ class SystemModel:
         }
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        meta, arrays = {}, {}
+        meta: dict[str, Any] = {}
+        arrays: dict[str, np.ndarray] = {}
         for part in (self.sapphire, self.falcon):
             meta[part.kind], own = part.pack()
             arrays |= {f"{part.kind}.{name}": array for name, array in own.items()}

@@ -1,5 +1,7 @@
 """Sums over a cell, and the one place where a feature drops bits."""
 
+from typing import Any
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -38,7 +40,7 @@ class Pool(wiring.Component):
     terms: data.View
     cell_end: Signal
     last: Signal
-    o: wiring.PureInterface
+    o: Any
 
     def __init__(self) -> None:
         super().__init__(
@@ -100,8 +102,8 @@ class Narrow(wiring.Component):
     linear: Signal
     texture: Signal
     shift: Signal
-    i: wiring.PureInterface
-    o: wiring.PureInterface
+    i: Any
+    o: Any
 
     def __init__(self) -> None:
         super().__init__(

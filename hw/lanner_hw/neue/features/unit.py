@@ -1,5 +1,7 @@
 """The feature unit: one fixed-latency pipeline from pixel reads to feature bytes."""
 
+from typing import Any
+
 from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -36,7 +38,7 @@ class FeatureUnit(wiring.Component):
     descriptor: Signal
     read: stream.Interface
     pixel: data.View
-    o: wiring.PureInterface
+    o: Any
 
     def __init__(self, *, read_latency: int = 1) -> None:
         if read_latency < 1:
@@ -107,7 +109,7 @@ class FeatureUnit(wiring.Component):
         ]
 
         # Pooled red, green and blue are added as they come, and grey when it has been mixed.
-        plain = Signal(TERMS)
+        plain = data.View(TERMS, Signal(TERMS.size, name="plain"))
         for k, name in enumerate(POOLED):
             grey = name == "grey"
             m.d.comb += plain["values"][k].eq(grey_plane.grey if grey else pixel[name[0]])

@@ -40,7 +40,7 @@ async def a_gated_clock_acts_as_an_enable(dut):
     await bench.start(dut)
     asleep = quiet = 0
     for cycle in range(3000):
-        wake, reset = random.random() < 0.01, cycle % 500 == 499
+        wake, reset = random.random() < 0.04, cycle % 500 == 499
         dut.wake.value, dut.rst.value = wake, reset
         await RisingEdge(dut.clk)
         if dut.running.value:
