@@ -4,6 +4,8 @@ import importlib
 import pkgutil
 import sys
 
+import typer
+
 from lanner.cli.common import app
 from lanner_spec.errors import InputError, LannerError
 
@@ -14,7 +16,9 @@ for _module in pkgutil.iter_modules(__path__):
 def main() -> None:
     """Run a command, and turn every failure that is not a bug into one line."""
     try:
-        app(prog_name="lanner")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lanner", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(error.format_message(), error.exit_code)
     except LannerError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:

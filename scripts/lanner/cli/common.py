@@ -22,12 +22,11 @@ T = TypeVar("T")
 
 app = typer.Typer(
     help="Open hardware that recognises images on very little energy.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-train_app = typer.Typer(help="Train a model on your own images.", no_args_is_help=True)
+train_app = typer.Typer(help="Train a model on your own images.")
 app.add_typer(train_app, name="train")
 
 ModelArgument = Annotated[

@@ -49,7 +49,7 @@ def reached(case: Case, outcome: Outcome) -> set[str]:
 
 
 def _tree_bins(case: Case, outcome: Outcome) -> Iterator[str]:
-    model, walk = case.model, falcon.run(case.model, case.images)
+    model, (walk,) = case.model, falcon.run(case.model, case.images)
     for layer in (layer for layer in model.layers if outcome.stages_reached[layer.name]):
         yield f"activation {layer.activation.name.lower()}"
         yield from (f"kernel side {side}" for side in layer.weights.shape[:-2])
