@@ -149,7 +149,7 @@ def random_convs(make: Maker, source: str, depth: int) -> str:
             (shape[k] + padding[k] + padding[k + 2] - kernel[k]) // stride[k] + 1 for k in (0, 1)
         ]
         if rng.random() < 0.5:
-            pool = tuple(int(min(rng.integers(1, 4), side)) for side in sides)
+            pool = tuple(min(int(rng.integers(1, 4)), side) for side in sides)
             wiring["pool"] = tuple(sides) if rng.random() < 0.2 else pool
             wiring["pooling"] = Pooling(int(rng.integers(2)))
         source = make.conv(
