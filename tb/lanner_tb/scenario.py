@@ -25,7 +25,7 @@ async def play(dut: Any) -> None:
     buses = Buses(dut, stress)
     await buses.reset()
     try:
-        result = await bridge(scenario)(Host(CocotbTransport(buses), core))
+        result = await bridge(lambda: scenario(Host(CocotbTransport(buses), core)))()
     except Exception as error:
         error.add_note(traceback.format_exc())
         result = error
