@@ -17,6 +17,8 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from lanner.api.train_sapphire import train_sapphire
+from lanner_hw.sapphire.front_ports import EVENTS
+from lanner_model.cost.sapphire import safe_pace
 from lanner_model.data import open_data
 from lanner_model.golden import sapphire as golden
 from lanner_model.golden.sapphire.front import front_end
@@ -24,6 +26,7 @@ from lanner_model.models.file import load_model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.reference.sapphire import front as reference
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front_banks import front_banks
 from lanner_tb.check import check
 
 FRAMES, ROUNDS, RTL_FRAMES = 20, 3, 4
@@ -36,7 +39,7 @@ class Rival:
     def __init__(self, model: SapphireModel, frames: Frames) -> None:
         self._front, self._points = model.front, model.front.most_points(model.size)
         found = [self.describe(frame) for frame in frames]
-        self.points = np.mean([len(one) for one in found])
+        self.points = sum(map(len, found)) / len(found)
         self._mixture = GaussianMixture(
             model.mixture.components, covariance_type="diag", random_state=0
         )
@@ -65,7 +68,7 @@ class Rival:
 
 def speed(model: SapphireModel, frames: Frames) -> None:
     rival = Rival(model, frames)
-    points = np.mean([len(front_end(model.front, frame).corners) for frame in frames])
+    points = sum(len(front_end(model.front, frame).corners) for frame in frames) / len(frames)
     pipelines: dict[str, tuple[float, Callable[[Frames], object]]] = {
         "Golden front end": (points, lambda frame: front_end(model.front, frame)),
         "Golden model, whole": (points, lambda frame: golden.predict(model, frame[None])),
@@ -99,10 +102,17 @@ def errors(model: SapphireModel, frames: Frames) -> None:
 
 def pixel_rate(model: SapphireModel, frames: Frames) -> None:
     noise = np.random.default_rng(0).integers(0, 256, frames.shape, np.uint8)
-    print()
-    for name, images in (("photographs", frames), ("noise", noise)):
-        outcome = check(model, SapphireBuild.preset(), images)
-        print(name, outcome.mismatches, outcome.counters)
+    build = SapphireBuild.preset()
+    photographs, hardest = (check(model, build, images) for images in (frames, noise))
+    print("\n| Per frame, from the RTL's counters | Photographs | Noise |\n|---|---|---|")
+    for name in EVENTS.members:
+        counts = (one.counters[f"sapphire.{name}"] / one.images for one in (photographs, hardest))
+        print(f"| `{name}` |", " | ".join(f"{count:,.0f}" for count in counts), "|")
+    print(f"| Mismatches | {photographs.mismatches} | {hardest.mismatches} |")
+    print(f"\nFewest cycles per pixel with no stall on any frame: {safe_pace(model, build):g}")
+    banks = front_banks(build).values()
+    bits = sum(bank.depth * bank.width * bank.copies for bank in banks)
+    print(f"SRAM: {bits / 8192:.1f} KiB in {sum(bank.copies for bank in banks)} banks")
 
 
 def main(shared: Path, out: Path) -> None:

@@ -87,7 +87,8 @@ class Patches(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        point, patch = Signal(POINT, reset_less=True), self.o.payload
+        point: Any = Signal(POINT, reset_less=True)
+        patch = self.o.payload
         release, locate = Signal(), Signal()
         rows_held = self._keep_ring(m, release)
         located = self._locate(m, point, locate)

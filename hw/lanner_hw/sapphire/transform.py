@@ -91,7 +91,7 @@ class Transform(wiring.Component):
         """T1: the length, split linearly by angle between the two nearest directions."""
         x = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
         y = Cat(Const(0, f.CORDIC_GUARD), p["smaller"], 0).as_signed()
-        turns = Cat()
+        turns: Value = Cat()
         for step in range(1, len(f.CORDIC_ANGLES) + 1):
             below = y[-1]
             size = (y ^ below.replicate(len(y)))[step:-1]

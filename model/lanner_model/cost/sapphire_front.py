@@ -1,6 +1,5 @@
 """The logic events and memory accesses of SAPPHIRE's front end."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 

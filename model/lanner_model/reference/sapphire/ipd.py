@@ -18,7 +18,7 @@ def scale(config: FrontConfig, image: NDArray[np.uint8]) -> Floats:
     """[H, W, 3] to grey levels from 0 to 255, averaged over blocks of scale × scale."""
     width, height = config.scaled_size((image.shape[1], image.shape[0]))
     grey = image @ _BT601 if config.colour == "rgb" else image[..., 0].astype(np.float64)
-    return downscale_local_mean(grey, config.scale)[:height, :width]
+    return np.asarray(downscale_local_mean(grey, config.scale))[:height, :width]
 
 
 def gradients(image: ArrayLike) -> tuple[Floats, Floats]:

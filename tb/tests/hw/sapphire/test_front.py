@@ -46,7 +46,12 @@ def test_small_build():
 @pytest.mark.long
 @pytest.mark.parametrize("name", BUILDS)
 def test_many_settings(name):
-    run(name, "random_settings", range(4, 16))
+    run(name, "random_settings", range(4, 12))
+
+
+@pytest.mark.long
+def test_largest_settings():
+    run("paper", "largest_patch_and_tile")
 
 
 class Front:
@@ -177,6 +182,21 @@ async def full_memories(dut):
         await front.load(config, size)
         await front.check([cases.noise(size)], gaps=0, stalls=0.96)
         assert front.refused > 0
+
+
+@cocotb.test()
+async def largest_patch_and_tile(dut):
+    """The last corner of a row of tiles reaches furthest into the ring."""
+    front, size = await begin(dut), (72, 170)
+    pooling = np.zeros((32, 16, 16), int)
+    pooling[np.arange(32), np.arange(32) % 16, np.arange(32) // 16 * 15] = 255
+    for cell in (4, 8):
+        config = FrontConfig(
+            scale=1, tile=64, kernel=[[4] * 8] * 8, cell=cell, pooling=pooling.tolist()
+        )
+        await front.load(config, size)
+        frame = cases.noise(size) // 8 | cases.dots(size, [(3, 3), (67, 66), (30, 130), (68, 166)])
+        assert await front.check([frame], gaps=0) >= [4]
 
 
 @cocotb.test()
