@@ -27,6 +27,7 @@ class ActivationMemory(wiring.Component):
 
     1. `urgent`, a read for the drain, which cannot wait.
     2. `write`. Bytes gather in one word, and take the port only when one of them says `flush`.
+       `drop` forgets those that wait.
     3. `read`.
     4. `image`, the address of a word of pixels. `pixels` gives the word one cycle later.
 
@@ -36,6 +37,7 @@ class ActivationMemory(wiring.Component):
 
     urgent: Any
     write: stream.Interface
+    drop: Signal
     read: stream.Interface
     image: stream.Interface
     pixels: Signal
@@ -50,6 +52,7 @@ class ActivationMemory(wiring.Component):
             {
                 "urgent": In(flow(address=build.address_bits)),
                 "write": In(stream.Signature(write_shape(build))),
+                "drop": In(1),
                 "read": In(stream.Signature(read)),
                 "image": In(stream.Signature(self._store.address_bits)),
                 "pixels": In(WORD_BITS),
@@ -83,8 +86,8 @@ class ActivationMemory(wiring.Component):
                 m.d.sync += gathered.word_select(n, BYTE).eq(
                     spread.word_select(n % PARTIAL_BYTES, BYTE)
                 )
-        with m.If(writing):
-            m.d.sync += present.eq(Mux(write.flush, 0, present | given))
+        with m.If(writing | self.drop):
+            m.d.sync += present.eq(Mux(write.flush | self.drop, 0, present | given))
 
         wanted = Mux(urgent.valid, urgent.address, read.address)
         word, bytes_, of_image = (

@@ -31,8 +31,8 @@ class Collector(wiring.Component):
 
     Outputs come a group of lanes at a time. With `feature` set, they come in order and each has
     `end` set. `placed` shows each with its index, one cycle later. The log starts at address 0,
-    and holds `logged` words since `clear`. `write` may be refused for one cycle if outputs come
-    every other cycle. `done` pulses as the checksum is written.
+    and holds `logged` words since `clear`, through any reset. `write` may be refused for one cycle
+    if outputs come every other cycle. `done` pulses as the checksum is written.
     """
 
     clear: Signal
@@ -94,23 +94,25 @@ class Collector(wiring.Component):
         finishing, done = delayed(m, "finishing", i.valid & last, 3)[-2:]
 
         request = Signal(write_shape(self._build), reset_less=True)
+        logged = register("log_words", len(self.logged))
         logging = finishing | scores
         address = (layer.target + index)[: len(request.address)]
         with m.If(pipe.valid | finishing):
             m.d.sync += [
-                request.address.eq(Mux(logging, self.logged << HALF_BITS, address)),
+                request.address.eq(Mux(logging, logged << HALF_BITS, address)),
                 request.data.eq(Mux(finishing, Cat(checksum, layer.stage), value)),
                 request.wide.eq(logging),
                 request.flush.eq(logging | pipe["gap"] | address[:OFFSET_BITS].all()),
             ]
         with m.If(self.clear):
-            m.d.sync += self.logged.eq(0)
+            m.d.sync += logged.eq(0)
         with m.Elif(finishing | pipe.valid & scores):
-            m.d.sync += self.logged.eq(self.logged + 1)
+            m.d.sync += logged.eq(logged + 1)
         offered = delayed(m, "offered", pipe.valid | finishing)[-1]
         m.d.comb += [
             self.write.valid.eq(until_taken(m, "waiting", offered, self.write.ready)),
             self.write.payload.eq(request),
+            self.logged.eq(logged),
             self.done.eq(done),
         ]
         return m

@@ -1,8 +1,9 @@
 """NeuE: its blocks, and the wires between them."""
 
+from types import SimpleNamespace
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Value
+from amaranth import Cat, Module, Mux, ResetInserter, Value
 from amaranth.lib import data, wiring
 
 from lanner_hw.engine import Engine
@@ -51,24 +52,33 @@ class NeueEngine(Engine):
 
     def elaborate(self, platform: object) -> Module:
         m, build = Module(), self._build
-        blocks = m.submodules
-        blocks.table = Table(build)
-        blocks.activation_memory = ActivationMemory(build)
-        blocks.frames = Frames(build)
-        blocks.sequencer = Sequencer(build)
-        blocks.features = FeatureUnit(read_latency=READ_LATENCY + 1)
-        blocks.address = AddressGenerator(build)
-        blocks.input_fifo = InputFifo(build)
-        blocks.zero_checker = ZeroChecker(build)
-        blocks.weight_fifo = WeightFifos(build)
-        blocks.neurons = NeuronArray(build.lanes)
-        blocks.drain = Drain(build)
-        blocks.t_buffer = TBuffer(build)
-        blocks.activation = ActivationUnit(build)
-        blocks.pooling = Pooling(build)
-        blocks.collector = Collector(build)
-        blocks.selective_path = SelectivePath(build)
-        blocks.packet = Packet(build)
+        control = {
+            "table": Table(build),
+            "activation_memory": ActivationMemory(build),
+            "frames": Frames(build),
+            "sequencer": Sequencer(build),
+            "selective_path": SelectivePath(build),
+            "packet": Packet(build),
+        }
+        datapath = {
+            "features": FeatureUnit(read_latency=READ_LATENCY + 1),
+            "address": AddressGenerator(build),
+            "input_fifo": InputFifo(build),
+            "zero_checker": ZeroChecker(build),
+            "weight_fifo": WeightFifos(build),
+            "neurons": NeuronArray(build.lanes),
+            "drain": Drain(build),
+            "t_buffer": TBuffer(build),
+            "activation": ActivationUnit(build),
+            "pooling": Pooling(build),
+            "collector": Collector(build),
+        }
+        blocks = SimpleNamespace(**control, **datapath)
+        for name, block in control.items():
+            m.submodules[name] = block
+        # Every image ends with a reset, which stops whatever a fault has left running.
+        for name, block in datapath.items():
+            m.submodules[name] = ResetInserter(blocks.sequencer.finished)(block)
 
         shape = pass_shape(build)
         layer = data.View(shape, blocks.sequencer.instruction[: shape.size])
@@ -93,6 +103,7 @@ class NeueEngine(Engine):
             frame.ready.eq(b.packet.sent),
             sequencer.frame.eq(frame.valid),
             sequencer.misfit.eq(frame.payload.misfit),
+            sequencer.patience.eq(b.table.header.patience),
             sequencer.done.eq(b.collector.done | suspended | path.done),
             sequencer.goes_on.eq(path.goes_on),
             sequencer.child.eq(path.child),
@@ -193,6 +204,7 @@ class NeueEngine(Engine):
                 one_of(zip((user.valid for user in readers), addresses, strict=True))
             ),
             memory.read.payload.narrow.eq(~inputs.valid),
+            memory.drop.eq(b.sequencer.finished),
             memory.pixels.eq(b.frames.pair),
             b.input_fifo.data.eq(memory.data),
             b.features.pixel.eq(memory.half),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,6 +10,8 @@ from lanner_hw.neue.shapes import READ_LATENCY, delayed, flow, pass_shape, regis
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.layout import TABLE_BITS, Op
+
+_FINE_BITS = 3
 
 
 class Sequencer(wiring.Component):
@@ -19,12 +21,13 @@ class Sequencer(wiring.Component):
     `child` say what follows. `finished` pulses when there is an answer, or a `fault`; `sent` ends
     the frame.
 
-    The program counter only ever rises: a jump back, an unknown instruction, the end of the table
-    and a `misfit` frame are faults. So no table can make an image run for ever.
+    A jump back, an unknown instruction, one that runs for 2**`patience` cycles, the end of the
+    table and a `misfit` frame are faults. So no table can make an image run for ever.
     """
 
     frame: Signal
     misfit: Signal
+    patience: Signal
     read: Any
     entry: Signal
     instruction: Signal
@@ -52,6 +55,7 @@ class Sequencer(wiring.Component):
             | {name: Out(1) for name in (*pulses, "fault")}
             | {
                 "read": Out(flow(address=build.table.address_bits)),
+                "patience": In(layout.PATIENCE_BITS),
                 "entry": In(TABLE_BITS),
                 "instruction": Out(TABLE_BITS * self._words[Op.PASS]),
                 "child": In(build.table.address_bits),
@@ -75,7 +79,8 @@ class Sequencer(wiring.Component):
             m.d.sync += [self.finished.eq(1), self.fault.eq(fault)]
             m.next = "send"
 
-        with m.FSM():
+        late = Signal()
+        with m.FSM() as fsm:
             with m.State("idle"), m.If(self.frame):
                 m.d.sync += [counter.eq(0), made.eq(0), self.start_image.eq(1)]
                 m.next = "fetch"
@@ -100,8 +105,11 @@ class Sequencer(wiring.Component):
                     m.next = "fetch"
                 with m.Else():
                     m.d.sync += [made.eq(made | 1 << slot), self.start_feature.eq(1)]
-            with m.State("run"), m.If(self.done):
-                m.next = "fetch"
+            with m.State("run"):
+                with m.If(self.done):
+                    m.next = "fetch"
+                with m.Elif(late):
+                    finish(fault=1)
             with m.State("decide"), m.If(self.done):
                 with m.If(self.goes_on):
                     m.next = "jump"
@@ -115,9 +123,20 @@ class Sequencer(wiring.Component):
                     finish(fault=1)
             with m.State("send"), m.If(self.sent):
                 m.next = "idle"
+        m.d.comb += late.eq(self._watch(m, fsm.ongoing("run"), arrived))
         return m
 
-    def _fetch(self, m: Module, word: Signal) -> Signal:
+    def _watch(self, m: Module, running: Value, restart: Value) -> Value:
+        """Whether an instruction has had its time. Most of the count is clocked only rarely."""
+        fine = register("fine", _FINE_BITS)
+        coarse = register("coarse", (1 << layout.PATIENCE_BITS) - _FINE_BITS)
+        with m.If(restart | running):
+            m.d.sync += fine.eq(Mux(restart, 0, fine + 1))
+        with m.If(restart | running & fine.all()):
+            m.d.sync += coarse.eq(Mux(restart, 0, coarse + 1))
+        return Cat(fine, coarse).bit_select(self.patience, 1)
+
+    def _fetch(self, m: Module, word: Signal) -> Value:
         """Take in as many words as the longest instruction has. The result marks the last."""
         longest = self._words[Op.PASS]
         opening = self.read.valid & (word == 0)

@@ -85,8 +85,8 @@ class ZeroChecker(wiring.Component):
             m.d.sync += todo.eq(rest)
 
         with m.If(closing):
-            lanes = self._lanes
-            m.d.sync += [wait.eq(Mux(is_slow(layer), 2 * lanes - 1, lanes - 1)), cooling.eq(1)]
+            lanes, more = self._lanes, tag.move != Move.END
+            m.d.sync += [wait.eq(Mux(is_slow(layer), 2 * lanes - 1, lanes - 1)), cooling.eq(more)]
             m.d.sync += [self.move.eq(tag.move), self.tail.eq(tag.tail)]
         with m.Elif(cooling):
             m.d.sync += [wait.eq(wait - 1), cooling.eq(wait != 1)]

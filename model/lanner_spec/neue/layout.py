@@ -26,6 +26,8 @@ SIDE_BITS = (formats.MAX_SIDE - 1).bit_length()
 CHANNEL_BITS = (formats.MAX_CHANNELS - 1).bit_length()
 LINE_BITS = SIDE_BITS + 2
 """The number of a line of the input, which padding takes below zero and past its height."""
+PATIENCE_BITS = 5
+"""An instruction that takes 2**patience cycles is a fault."""
 
 
 class Op(IntEnum):
@@ -79,6 +81,7 @@ def header(build: NeueBuild) -> Record:
             "frame0": build.activations.address_bits,
             "frame1": build.activations.address_bits,
             "double": 1,
+            "patience": PATIENCE_BITS,
         }
     )
 

@@ -58,6 +58,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
         frame0=plan.frames[0] // WORD_BYTES,
         frame1=plan.frames[-1] // WORD_BYTES,
         double=len(plan.frames) == 2,
+        patience=_longest_instruction(plan).bit_length(),
     )
     segments = {
         layout.HEADER_AT: _load_words(np.array(header, "<u8")),
@@ -71,6 +72,16 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
         "neue.divergence": int(model.divergence),
     }
     return MemoryImage(build=build, segments=segments, registers=registers)
+
+
+def _longest_instruction(plan: Plan) -> int:
+    """A bound on its cycles, with room for the pipeline. Nothing outside the core can stall one."""
+    model, lanes = plan.model, plan.build.lanes
+    cycles = [Feature.parse(name).events(model.size).cycles for name in model.features]
+    for one in plan.passes:
+        window = len(one.kernel_rows) * (one.span + 2) + 2 * lanes
+        cycles.append(groups(one.layer, plan.build) * (one.held + one.windows * window))
+    return 2 * max(cycles) + 100
 
 
 def _load_words(array: np.ndarray) -> NDArray[np.uint32]:

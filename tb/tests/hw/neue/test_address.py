@@ -1,0 +1,89 @@
+import itertools
+import random
+
+import cocotb
+import numpy as np
+
+from lanner_hw.neue.address import AddressGenerator
+from lanner_hw.neue.shapes import Move, read_shape
+from lanner_tb.bench import expect_silence, receive, run_bench, start
+from tests.hw.neue.blocks import SMALL, layer, pulse
+
+
+def test_address_generator():
+    run_bench(AddressGenerator(SMALL), __name__)
+
+
+async def take_window(dut, stalls):
+    """Each byte's address by its place in the window, and the tag that ends it."""
+    places = {}
+    while True:
+        (word,) = await receive(dut, "o", 1, stalls=stalls)
+        read = read_shape(SMALL).from_bits(word)
+        tag = read.tag
+        for byte in () if tag.padding else range(tag.low, tag.high + 1):
+            place = (tag.index + byte) % (1 << 15)
+            assert (tag.fill, place) not in places
+            places[tag.fill, place] = 8 * read.word + byte
+        if tag.last:
+            return places, tag
+
+
+@cocotb.test()
+async def windows_cover_their_inputs_and_no_padding(dut):
+    await start(dut)
+    rng = np.random.default_rng(random.getrandbits(32))
+    moves = set()
+    for case in range(20):
+        kernel, stride, pool, outputs = (rng.integers(1, top + 1, 2) for top in (5, 4, 2, 2))
+        if case == 0:
+            pool = outputs = np.array([2, 2])
+        before, after = rng.integers(kernel), rng.integers(kernel)
+        height, width = np.maximum((outputs * pool - 1) * stride + kernel - before - after, 1)
+        channels, source, held = random.choice([1, 3, 4]), random.randrange(200), case % 3 * 5
+        pitch, frame, pixels = width * channels, 8 * random.randrange(50), case % 2
+        await pulse(
+            dut,
+            "start",
+            frame=frame,
+            layer=layer(
+                pixels=pixels,
+                last_group=1,
+                last_row=outputs[0] - 1,
+                last_column=outputs[1] - 1,
+                last_pool_row=pool[0] - 1,
+                last_pool_column=pool[1] - 1,
+                last_kernel_row=kernel[0] - 1,
+                span=kernel[1] * channels,
+                pitch=pitch,
+                x_first=-before[1] * channels,
+                x_step=stride[1] * channels,
+                x_back=(1 - pool[1]) * stride[1] * channels,
+                y_first=source - before[0] * pitch,
+                y_step=stride[0] * pitch,
+                y_back=(1 - pool[0]) * stride[0] * pitch,
+                height=height,
+                line_first=-before[0],
+                line_step=stride[0],
+                line_back=(1 - pool[0]) * stride[0],
+                held=held,
+            ),
+        )
+        limits = (2, *outputs, *pool)
+        for counts in itertools.product(*map(range, limits)):
+            top, left = (np.array(counts[1:3]) * pool + counts[3:]) * stride - before
+            wanted = {
+                (0, place): source + frame * pixels + (top + y) * pitch + (left + x) * channels + c
+                for place, (y, x, c) in enumerate(np.ndindex(*kernel, channels))
+                if 0 <= top + y < height and 0 <= left + x < width
+            }
+            if held and not any(counts[1:]):
+                wanted |= {(1, place): place for place in range(held + 1)}
+            places, tag = await take_window(dut, stalls=0.3 * (case % 2))
+            assert places == wanted
+            more = [count + 1 < limit for count, limit in zip(counts, limits, strict=True)]
+            assert tag.move == [*reversed(more), True].index(True)
+            assert tag.tail == counts[0]
+            moves.add(tag.move)
+        await expect_silence(dut, "o", 6)
+    assert moves == set(Move)

@@ -1,0 +1,49 @@
+import random
+
+import cocotb
+import numpy as np
+
+from lanner_hw.neue.collector import Collector
+from lanner_hw.neue.shapes import Move, write_shape
+from lanner_model.golden.falcon import checksums
+from lanner_tb.bench import run_bench, start
+from tests.hw.neue.blocks import SMALL, layer, offer, pulse, step, watch
+
+
+def test_collector():
+    run_bench(Collector(SMALL), __name__)
+
+
+@cocotb.test()
+async def outputs_reach_their_tensor_or_the_log(dut):
+    await start(dut)
+    await pulse(dut, "clear", write_ready=1)
+    writes, dones = watch(dut, "write_valid", "write_payload"), watch(dut, "done")
+    log = 0
+    for stage, (kind, places, outputs) in enumerate(
+        [("layer", 5, 7), ("feature", 21, 1), ("scores", 1, 9), ("layer", 3, 8)]
+    ):
+        target, scores = 100 + stage, kind == "scores"
+        values = np.array(random.choices(range(1 << (16 if scores else 8)), k=places * outputs))
+        settings = layer(stage=300 + stage, target=target, outputs=outputs, scores=scores)
+        await pulse(dut, "start", layer=settings, feature=kind == "feature")
+        writes.clear()
+        for first in range(0, outputs, SMALL.lanes):
+            stop = min(first + SMALL.lanes, outputs)
+            for place in range(places):
+                move = Move.NEXT if place < places - 1 else Move.GROUP + (stop == outputs)
+                for channel in range(first, stop):
+                    value = values[place * outputs + channel]
+                    await offer(dut, "i", value=value, end=channel == stop - 1, move=move)
+        await step(dut, 5)
+
+        memory, gathered = {}, {}
+        for write in (write_shape(SMALL).from_bits(word) for (word,) in writes):
+            gathered[write.address] = write.data if write.wide else write.data % 256
+            assert len({address // 8 for address in gathered}) == 1
+            if write.flush:
+                memory, gathered = memory | gathered, {}
+        wanted = {4 * (log + n) if scores else target + n: v for n, v in enumerate(values)}
+        log += outputs * scores + 1
+        wanted[4 * (log - 1)] = 300 + stage << 20 | checksums(values[None])[0]
+        assert (memory, dut.logged.value, len(dones)) == (wanted, log, stage + 1)

@@ -1,0 +1,48 @@
+import random
+
+import cocotb
+import numpy as np
+
+from lanner_hw.neue.neurons import NeuronArray
+from lanner_tb.bench import run_bench, start
+from tests.hw.neue.blocks import offer, signed, step
+
+LANES = 4
+
+
+def test_neuron_array():
+    run_bench(NeuronArray(LANES), __name__)
+
+
+async def read_out(dut, sums):
+    await step(dut)
+    for lane in range(LANES):
+        await step(dut, lane=lane)
+        assert signed(int(dut.sum.value), len(dut.sum)) == sums[lane]
+
+
+async def add_up(dut, values, weights, gaps):
+    for n, (value, row) in enumerate(zip(values, weights, strict=True)):
+        word = int.from_bytes(row.astype(np.int8).tobytes(), "little")
+        await offer(dut, "i", gaps, value=value, weights=word, last=n == len(values) - 1)
+        dut.i_last.value = 0
+    return cocotb.start_soon(read_out(dut, values @ weights))
+
+
+@cocotb.test()
+async def sums_are_read_while_the_next_window_runs(dut):
+    await start(dut)
+    rng = np.random.default_rng(random.getrandbits(32))
+    for window in range(60):
+        count = random.choice([LANES, LANES, 5, 30])
+        values, weights = rng.integers(-128, 256, count), rng.integers(-128, 128, (count, LANES))
+        reading = await add_up(dut, values, weights, gaps=0.4 * (window % 2))
+    await reading
+
+
+@cocotb.test()
+async def the_largest_sums_carry_through_every_bit(dut):
+    await start(dut)
+    for value, count in ((255, 16384), (-128, 300), (1, 1)):
+        weights = np.tile([127, -128, -1, 0], (count, 1))
+        await (await add_up(dut, np.full(count, value), weights, gaps=0))

@@ -1,0 +1,79 @@
+"""The RTL's counters hold the cycles and events; see `tests.hw.neue.test_engine`."""
+
+import csv
+
+import pytest
+
+from lanner_model.cost import sram
+from lanner_model.cost.neue import estimate, smallest_build
+from lanner_model.golden.falcon import run
+from lanner_spec.neue.build import NeueBuild
+from lanner_tb.stimulus import trees
+
+DEFAULT = NeueBuild.preset()
+IMAGES = trees.random_images(0, 30, (9, 7))
+
+
+def cost(model, images=IMAGES, build=DEFAULT, **switches):
+    return estimate(model, build, run(model, images), **switches)
+
+
+@pytest.fixture(scope="module")
+def tree():
+    return trees.tree_model(0, IMAGES, conv=True)
+
+
+def test_parts_stages_and_images_add_up_to_the_same_energy(tree):
+    whole = cost(tree)
+    assert all(energy > 0 for energy in whole.parts.values())
+    assert sum(whole.stages.values()) == pytest.approx(whole.energy_uj)
+    assert whole.each_energy_uj.mean() == pytest.approx(whole.energy_uj)
+    assert whole.latency > whole.cycles
+
+
+def test_an_images_cost_does_not_depend_on_its_batch(tree):
+    walks = [walk for image in IMAGES for walk in run(tree, image[None])]
+    apart = estimate(tree, DEFAULT, walks)
+    assert apart.each_energy_uj == pytest.approx(cost(tree).each_energy_uj)
+
+
+def test_without_zero_skipping_every_weight_is_used():
+    model = trees.dense_model(0, IMAGES, (17, 10))
+    skipping, plain = cost(model), cost(model, zero_skipping=False)
+    assert plain.macs == pytest.approx(sum(layer.weights.size for layer in model.layers))
+    assert plain.events["skipped_inputs"] == 0
+    assert skipping.macs < plain.macs and skipping.energy_uj < plain.energy_uj
+
+
+def test_without_the_t_buffer_every_partial_sum_spills():
+    model = trees.dense_model(0, IMAGES, (17,), inputs=("pixels", "pooled-grid2"))
+    kept, spilt = cost(model), cost(model, t_buffer=False)
+    assert (kept.events["spills"], spilt.events["spills"]) == pytest.approx((0, 17))
+    assert kept.energy_uj < spilt.energy_uj
+
+
+def test_a_smaller_memory_costs_less_and_is_as_fast(tree):
+    small, large = cost(tree, build=smallest_build(tree)), cost(tree)
+    assert small.cycles == pytest.approx(large.cycles, rel=0.02)
+    assert small.parts["leakage"] < large.parts["leakage"]
+
+
+def test_no_images_have_no_cost(tree):
+    with pytest.raises(ValueError, match="at least one image"):
+        estimate(tree, DEFAULT, [])
+
+
+def test_banks_round_up_and_wide_words_stand_side_by_side():
+    assert sram.bank(300, 24) == sram.bank(512, 32)
+    assert sram.bank(128, 256).read_pj == 2 * sram.bank(128, 128).read_pj
+    with pytest.raises(ValueError, match="no bank holds"):
+        sram.bank(1 << 20, 32)
+
+
+@pytest.mark.data
+def test_the_figures_are_those_of_the_technology_table(shared):
+    with (shared / "tech/sram45.csv").open() as file:
+        for row in csv.DictReader(file):
+            kib, width = int(row.pop("kib")), int(row.pop("word_bits"))
+            figures = {name: float(value) for name, value in row.items()}
+            assert sram.bank(kib * 8192 // width, width) == sram.Bank(**figures)
