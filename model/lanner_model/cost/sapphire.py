@@ -134,7 +134,7 @@ def worst_case(
         timeline = Timeline(model, build, memory_latency=memory_latency)
         results = [timeline.add(work).result for _ in range(_SETTLING_FRAMES)]
         cycles, latency = max(cycles, *np.diff(results)), max(latency, results[0])
-    return WorstCase(int(np.ceil(cycles)), int(np.ceil(latency)))
+    return WorstCase(round(cycles), round(latency))
 
 
 def safe_pace(

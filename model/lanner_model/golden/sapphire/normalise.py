@@ -14,11 +14,14 @@ def floor_sqrt(values: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.sqrt(values).astype(np.int64)
 
 
+def roots(pooled: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Square roots, rounded down to quarters."""
+    return floor_sqrt(pooled.astype(np.int64) << 2 * f.ROOT_FRACTION)
+
+
 def normalise(settings: Normalisation, pooled: NDArray[np.integer]) -> NDArray[np.uint8]:
     """[T, D] pooled sums to descriptors of length `unit`, clipped at 255. Zeros stay zeros."""
-    values = pooled.astype(np.int64)
-    if settings.root:
-        values = floor_sqrt(values << 2 * f.ROOT_FRACTION)
+    values = roots(pooled) if settings.root else pooled.astype(np.int64)
     for _ in range(settings.passes):
         bit_length = np.frexp(values.max(axis=1, keepdims=True))[1]
         mantissas = (values << f.MANTISSA_BITS) >> bit_length

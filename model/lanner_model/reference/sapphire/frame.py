@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.golden import sapphire as golden
+from lanner_model.golden.sapphire.normalise import roots
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
@@ -11,15 +12,7 @@ from lanner_model.reference.sapphire import fisher, svm
 from lanner_model.reference.sapphire.front import front_errors
 from lanner_model.reference.sapphire.normalise import normalise
 from lanner_spec.sapphire import formats as f
-
-BACK_BOUNDS = {
-    "descriptors": 0.03,
-    "posteriors": 0.06,
-    "sums": 0.01,
-    "fisher": 0.008,
-    "score": 0.0001,
-}
-"""What tests hold `back_errors` to."""
+from lanner_spec.sapphire.front_formats import POOLED_BITS
 
 
 def gaussians(mixture: Mixture) -> fisher.Gaussians:
@@ -50,11 +43,17 @@ def back_errors(model: SapphireModel, frame: golden.Frame) -> dict[str, float]:
     x, q = frame.descriptors.astype(np.float64), frame.posteriors / 2**f.POSTERIOR_FRACTION
     sums = frame.sums / 2**f.FRACTION
 
-    normal = normalise(frame.front.pooled, settings.clip, settings.passes, root=settings.root)
+    pooled: NDArray[np.integer] = frame.front.pooled
+    errors = {}
+    if settings.root:
+        pooled = roots(pooled)
+        exact = np.sqrt(frame.front.pooled, dtype=np.float64)
+        errors["root"] = _largest(pooled / 2**f.ROOT_FRACTION - exact) / 2 ** (POOLED_BITS / 2)
+    normal = normalise(pooled, settings.clip, settings.passes)
     vector = np.clip(fisher.fisher_vector(mixture, sums) * unit, -f.FISHER_LIMIT, f.FISHER_LIMIT)
     deciding = model.polynomial if model.polynomial and frame.polynomial_ran else model.linear
     score = svm.score(machine(deciding), frame.fisher / unit)
-    return {
+    return errors | {
         "descriptors": _largest(x[:, : normal.shape[1]] - normal * settings.unit) / f.CLIP_LEVEL,
         "posteriors": _largest(q - fisher.posteriors(mixture, x)),
         "sums": _largest(sums - fisher.sums(mixture, x, q)) / max(_largest(sums), len(x), 1),
