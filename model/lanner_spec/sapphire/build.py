@@ -38,7 +38,7 @@ class SapphireBuild(Build):
     fisher_lanes: Literal[1, 2, 4, 8] = Field(4, description="Fisher-vector lanes")
     svm_lanes: Literal[1, 2, 4, 8] = Field(8, description="SVM dot-product lanes")
     max_dimensions: int = Field(256, ge=16, le=512, description="longest descriptor")
-    max_components: int = Field(32, ge=2, le=64, description="most mixture components")
+    max_components: int = Field(64, ge=2, le=64, description="most mixture components")
     max_terms: int = Field(4096, ge=256, le=16384, description="most components × dimensions")
     queue_bytes: int = Field(4096, ge=1024, le=16384, description="normalised-descriptor queue")
 
