@@ -1,5 +1,7 @@
 """SAPPHIRE's engine: from a frame's pixels to its result packet."""
 
+from typing import Any
+
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
@@ -91,14 +93,14 @@ class SapphireEngine(Engine):
         # When the SVM takes a frame, it takes over what the earlier blocks have to say about it.
         handover, sent = Signal(), svm.o.valid & svm.o.ready
         m.d.sync += handover.eq(fisher.end.ready)
-        stages = {
+        stages: dict[Stage, tuple[Value, Any, Value]] = {
             Stage.DESCRIPTORS: (normalise.o.valid, normalise.o.payload, handover),
             Stage.POSTERIORS: (fisher.posteriors.valid, fisher.posteriors.payload, handover),
             Stage.SUMS: (fisher.sums.valid, fisher.sums.payload, handover),
             Stage.FISHER: (fisher.o.valid, fisher.o.payload.value, handover),
             Stage.DOTS: (svm.dots.valid, svm.dots.payload, sent),
         }
-        summary = Signal(front_ports.SUMMARY, reset_less=True)
+        summary: Any = Signal(front_ports.SUMMARY, reset_less=True)
         m.d.comb += front.summary.ready.eq(handover)
         with m.If(handover):
             m.d.sync += summary.eq(front.summary.payload)

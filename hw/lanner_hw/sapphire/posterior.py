@@ -21,8 +21,8 @@ class Posterior(wiring.Component):
     """From each component's Σ z² to its posterior: softmax(−(Σ z² + offset)/2), in 128ths.
 
     Distances are measured from the least, so a descriptor that is far from every component still
-    belongs to the nearest. After the K sums on `i` come K + 12 cycles of exponentials. Then each
-    posterior takes 2 cycles if it rounds to zero, and 12 if it needs the divider. The next sums
+    belongs to the nearest. After the K sums on `i` come K + 11 cycles of exponentials. Then each
+    posterior takes 2 cycles if it rounds to zero, and 13 if it needs the divider. The next sums
     may come once the last posterior is taken.
     """
 

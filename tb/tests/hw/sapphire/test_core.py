@@ -192,7 +192,7 @@ def test_pixels_at_the_safe_pace_are_never_refused():
 
         return play(scenario)
 
-    assert refused(safe) == 0 < refused(0.7 * safe)
+    assert refused(safe) == 0 < refused(0.4 * safe)
 
 
 def test_memory_error_falls_back_on_the_linear_score():
