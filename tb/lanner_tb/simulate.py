@@ -5,6 +5,7 @@ cocotb's own runner takes the simulators from PATH, has no time-out, makes every
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from lanner_tb.verilate import FAST, verilate
 
 PERIOD_NS = 10
 WAVES_MODULE = "lanner_waves"
+_WAVES_FILE = "waves.fst"
 
 
 def simulate(
@@ -35,7 +37,7 @@ def simulate(
 ) -> None:
     """Run the tests. Raises `CheckError`, with the log as a note, if one fails or none runs."""
     prepare = _verilator if simulator == "verilator" else _icarus
-    command = prepare(design, waves and waves.absolute())
+    command = prepare(design, waves is not None)
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch) / "results.xml"
         settings = {
@@ -56,6 +58,10 @@ def simulate(
             )
         except ToolError as error:  # a crash or a time-out fails the tests, not the set-up
             raise CheckError(f"{test_module}: {error}") from error
+        finally:
+            # Simulators get a plain name, since Icarus refuses a path that is not ASCII.
+            if waves and (recorded := Path(scratch) / _WAVES_FILE).exists():
+                shutil.move(recorded, waves)
         cases = list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
     failed = [
         f"{case.get('name')}: {problem.get('message') or problem.tag}"
@@ -75,7 +81,7 @@ def _libpython() -> str:
     return path
 
 
-def _verilator(design: Design, waves: Path | None) -> list[str | Path]:
+def _verilator(design: Design, waves: bool) -> list[str | Path]:
     main = cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp"
     libraries = cocotb_tools.config.libs_dir
     link = f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"
@@ -85,16 +91,15 @@ def _verilator(design: Design, waves: Path | None) -> list[str | Path]:
     }
     flags = [*FAST, "--vpi", "--timing", "-LDFLAGS", link, *(["--trace-fst"] if waves else [])]
     program = verilate(design, flags, sources)
-    record = ["--trace", "--trace-file", waves] if waves else []
+    record = ["--trace", "--trace-file", _WAVES_FILE] if waves else []
     return [program, "+verilator+rand+reset+2", "+verilator+seed+1", *record]
 
 
-def _icarus(design: Design, waves: Path | None) -> list[str | Path]:
+def _icarus(design: Design, waves: bool) -> list[str | Path]:
     icarus = tool("iverilog")
     recorder = f"""module {WAVES_MODULE};
-  reg [8*4096-1:0] path;
-  initial if ($value$plusargs("waves=%s", path)) begin
-    $dumpfile(path);
+  initial if ($test$plusargs("waves")) begin
+    $dumpfile("{_WAVES_FILE}");
     $dumpvars(0, {design.top});
   end
 endmodule
@@ -109,5 +114,5 @@ endmodule
 
     program = cached("icarus", (icarus, design.top, design.files, recorder), build) / "model"
     library = cocotb_tools.config.lib_entry("vpi", "icarus")
-    record = ["-fst", f"+waves={waves}"] if waves else []
+    record = ["-fst", "+waves"] if waves else []
     return [icarus.path.with_name("vvp"), "-m", library, program, *record]

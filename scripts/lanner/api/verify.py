@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,13 @@ from lanner_model.data import Images, open_data
 from lanner_model.files import StrPath, output_folder
 from lanner_model.models.file import load_model
 from lanner_spec.config import BuildChoice
-from lanner_spec.errors import InputError
+from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_tb.check import check
 from lanner_tb.design import core_design, folder_design
 from lanner_tb.run import Setup
 
+_WAVES_FILE = "waves.fst"
 _REFERENCE_PIXELS = 300_000
 """The float reference is slow, so its errors are taken on this many pixels, or one image."""
 
@@ -114,7 +116,7 @@ def verify(
             progress(f"Simulating on {simulator}, {backend} backend", done, count)
 
     advance(0)
-    with contextlib.nullcontext() if waves is None else output_folder(waves) as folder:
+    with _waves_file(waves) as file:
         outcome = check(
             model,
             image.build,
@@ -122,7 +124,7 @@ def verify(
             backend=backend,
             simulator=simulator,
             stress=stress,
-            waves=folder and folder / "waves.fst",
+            waves=file,
             design=design,
             image=image,
             jobs=jobs or joblib.cpu_count(),
@@ -153,5 +155,21 @@ def verify(
         stages_reached=dict(outcome.stages_reached),
         float_errors=kinds.reference(model).stage_errors(model, sample),
         float_error_images=len(sample),
-        waves=None if waves is None else Path(waves) / "waves.fst",
+        waves=None if waves is None else Path(waves) / _WAVES_FILE,
     )
+
+
+@contextlib.contextmanager
+def _waves_file(folder: StrPath | None) -> Iterator[Path | None]:
+    """Where to record. The waves are kept when the check fails, which is when they are wanted."""
+    if folder is None:
+        yield None
+        return
+    failure = None
+    with output_folder(folder) as staging:
+        try:
+            yield staging / _WAVES_FILE
+        except CheckError as error:
+            failure = error
+    if failure:
+        raise failure

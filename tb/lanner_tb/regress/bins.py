@@ -8,12 +8,12 @@ from lanner_model.golden import falcon
 from lanner_spec.registers import fields
 from lanner_tb.check import Outcome
 from lanner_tb.regress.case import Case
-from lanner_tb.regress.draw import PATTERNS, SCALES, TRANSFORMS
+from lanner_tb.regress.draw import FEATURES, PATTERNS, SCALES, TRANSFORMS
 
 _TREE = (
     *(f"activation {name}" for name in ("relu", "sigmoid", "identity")),
     *(f"kernel side {side}" for side in range(1, 6)),
-    *(f"feature {name}" for name in ("pooled", "colour", "gabor", "magnitude")),
+    *(f"feature {name}" for name in FEATURES),
     *("dense", "joined inputs", "stride", "padding", "max pooling", "average pooling", "residual"),
     *("several roots", "sibling leaves", "early exit", "leaf", "fallback", "not found"),
     *("divergence margin", "divergence spread"),
@@ -23,7 +23,7 @@ _DETECTOR = (
     *(f"scale {scale}" for scale in SCALES),
     *TRANSFORMS,
     *PATTERNS,
-    *("rgb", "grey", "single pass", "iterative", "position", "no position"),
+    *("rgb", "grey", "single pass", "iterative", "position", "no position", "root", "no root"),
     *("linear", "degree 2", "degree 3", "inside the band", "outside the band"),
     *(f"{bits}-bit vectors" for bits in (2, 4, 8)),
     *("no points", "kept", "dropped"),
@@ -82,9 +82,12 @@ def _detector_bins(case: Case) -> Iterator[str]:
     yield PATTERNS[case.seed % len(PATTERNS)]  # a model keeps a pattern's weights, not its name
     yield "iterative" if model.normalisation.passes > 1 else "single pass"
     yield "position" if model.normalisation.position else "no position"
+    yield "root" if model.normalisation.root else "no root"
     for frame in kinds.golden(model).run(model, case.images):
         yield "kept" if frame.score >= model.threshold else "dropped"
-        yield from _that(("no points", not len(frame.descriptors)), ("linear", model.kernel == "linear"))
+        yield from _that(
+            ("no points", not len(frame.descriptors)), ("linear", model.kernel == "linear")
+        )
         if frame.polynomial_ran:
             yield from (f"degree {model.polynomial.degree}", f"{model.polynomial.bits}-bit vectors")
         if model.kernel == "band":

@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model import kinds
+from lanner_model.models.falcon import PIXELS
 from lanner_model.models.system import SystemModel
 from lanner_spec.build import Build, build_class
 from lanner_spec.errors import CheckError, InputError
+from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Activation, Divergence
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.system import SystemBuild
 from lanner_tb.regress.case import Case
 from lanner_tb.stimulus import detectors, trees
 
@@ -47,6 +51,7 @@ _PARAMETERS: dict[str, dict[str, Sequence[int]]] = {
 TRANSFORMS = ("T1a", "T1b", "T2a", "T2b")
 PATTERNS = ("Rect", "S1", "S2", "S3", "S4", "1r8s", "2r8s")
 KERNELS = (("linear", 3), ("polynomial", 2), ("band", 3), ("polynomial", 3), ("band", 2))
+FEATURES = ("pooled", "colour", "gabor", "magnitude")
 SCALES = (1, 2, 4)
 
 
@@ -68,7 +73,7 @@ def draw_build(core: str, seed: int) -> Build:
 
 def draw_case(build: Build, seed: int) -> Case:
     """A case for `build`. Modes go round with the seed, so that few seeds reach them all."""
-    draw: Callable[[int, np.random.Generator], Drawn] = {
+    draw: Callable[[Any, int, np.random.Generator], Drawn] = {
         "neue": _tree,
         "sapphire": _detector,
         "system": _system,
@@ -76,7 +81,7 @@ def draw_case(build: Build, seed: int) -> Case:
     random = np.random.default_rng(seed)
     for _ in range(_TRIES):
         try:
-            model, images = draw(seed, random)
+            model, images = draw(build, seed, random)
             kinds.compile_model(model, build)
         except (InputError, ValueError) as error:
             cause = error
@@ -89,25 +94,50 @@ def _turn(options: Sequence[T], seed: int) -> T:
     return options[seed % len(options)]
 
 
-def _tree(seed: int, random: np.random.Generator) -> Drawn:
+def _feature(random: np.random.Generator, kind: str = "pooled") -> str:
+    """A feature's name. Some do not suit the image's size, and the case is then drawn again."""
+    options = [f"grid{random.integers(1, 4)}", random.choice(["", "", "stride2"])]
+    if kind in ("gabor", "magnitude"):
+        options.insert(1, random.choice(["", "", "level1", "level2"]))
+        options += [random.choice(["", "", "redgreen", "blueyellow"])]
+        options += [random.choice(["", "", "0deg", "45deg", "90deg", "135deg"])]
+    if kind == "gabor":
+        options += [random.choice(["", "odd"])]
+    if kind == "colour":
+        options += [random.choice(["", "", "red"])]
+    return "-".join([kind, *filter(None, options)])
+
+
+def _tree(build: NeueBuild, seed: int, random: np.random.Generator) -> Drawn:
     size = int(random.integers(8, 20)), int(random.integers(8, 16))
     inner = int(random.integers(1 << 30))
     images = trees.random_images(inner, 24, size, zeros=float(random.choice([0, 0.3, 0.8])))
     if seed % 4 == 2:
         model = trees.conv_model(inner, images, depth=int(random.integers(2, 5)))
     elif seed % 8 == 7:
-        widths = (int(random.integers(70, 300)), int(random.integers(1, 40)), 3)
-        model = trees.dense_model(inner, images, widths, Activation(int(random.integers(3))))
+        # Inputs that lie apart take a pass each, and this many partial sums spill between them.
+        widths = (
+            build.t_buffer.depth + int(random.integers(1, 20)),
+            int(random.integers(1, 40)),
+            3,
+        )
+        hidden, inputs = Activation(int(random.integers(3))), (PIXELS, _feature(random))
+        model = trees.dense_model(inner, images, widths, hidden, inputs=inputs)
     else:
         divergence = Divergence(seed // 4 % 2)
         model = trees.tree_model(
-            inner, images, conv=seed % 4 == 1, fallback=seed % 3 != 1, divergence=divergence
+            inner,
+            images,
+            [_feature(random, kind) for kind in FEATURES],
+            conv=seed % 4 == 1,
+            fallback=seed % 3 != 1,
+            divergence=divergence,
         )
     # Black and white lie outside what the model was calibrated on, and so saturate it.
     return model, np.concatenate([images[:1] * 0, images[:1] | 255, images])
 
 
-def _detector(seed: int, random: np.random.Generator) -> Drawn:
+def _detector(build: SapphireBuild, seed: int, random: np.random.Generator) -> Drawn:
     scale, cell = _turn(SCALES, seed), int(random.choice([4, 8]))
     size = int(random.integers(96, 140)), int(random.integers(96, 110))
     pattern = _turn(PATTERNS, seed)
@@ -132,6 +162,7 @@ def _detector(seed: int, random: np.random.Generator) -> Drawn:
         components=int(random.integers(2, 10)),
         passes=_turn((1, 3), seed // 3),
         position=bool(random.integers(2)),
+        root=bool(random.integers(2)),
         kernel=kernel,
         degree=degree,
         vectors=int(random.integers(1, 7)),
@@ -142,6 +173,6 @@ def _detector(seed: int, random: np.random.Generator) -> Drawn:
     return model, np.concatenate([frames[:1], frames[:1] * 0, noise, frames[1:]])
 
 
-def _system(seed: int, random: np.random.Generator) -> Drawn:
-    detector, frames = _detector(seed, random)
-    return SystemModel(detector, _tree(seed, random)[0]), frames
+def _system(build: SystemBuild, seed: int, random: np.random.Generator) -> Drawn:
+    detector, frames = _detector(build.sapphire, seed, random)
+    return SystemModel(detector, _tree(build.neue, seed, random)[0]), frames

@@ -1,5 +1,6 @@
 """Random models on the engines, run-time settings, and faults that only an engine can meet."""
 
+import importlib
 from dataclasses import replace
 
 import numpy as np
@@ -13,12 +14,34 @@ from lanner_tb.regress.draw import draw_case
 from lanner_tb.transport import MEMORY_LATENCY
 
 _LONG_LATENCY = 3000
+_EXACT_COUNTERS = {
+    "neue": ("macs", "skipped_inputs", "weight_reads", "spills"),
+    "sapphire": ("points", "updates", "polynomials", "memory_beats"),
+}
 
 
 def random_model(host: Host, case: Case) -> None:
     """Every value of every stage, with images back to back."""
     host.load(case.image)
-    case.outcomes.append(require_exact(host, case.model, case.images))
+    outcome = require_exact(host, case.model, case.images)
+    case.outcomes.append(outcome)
+    for name, count in _counts(case).items():
+        require(
+            outcome.counters[name] == count, f"{name} to be {count}, not {outcome.counters[name]}"
+        )
+
+
+def _counts(case: Case) -> dict[str, int]:
+    """What the counters that do not depend on timing must show, by the cost model."""
+    core, images = case.build.core, len(case.images)
+    counts = {"common.frames": images}
+    if core in _EXACT_COUNTERS:
+        cost = importlib.import_module(f"lanner_model.cost.{core}")
+        events = cost.estimate(
+            case.model, case.build, kinds.golden(case.model).run(case.model, case.images)
+        ).events
+        counts |= {f"{core}.{name}": round(events[name] * images) for name in _EXACT_COUNTERS[core]}
+    return counts
 
 
 def models_in_turn(host: Host, case: Case) -> None:
