@@ -66,7 +66,7 @@ class NeueEngine(Engine):
             "input_fifo": InputFifo(build),
             "zero_checker": ZeroChecker(build),
             "weight_fifo": WeightFifos(build),
-            "neurons": NeuronArray(build.lanes),
+            "neurons": NeuronArray(build.lanes, build.dsp),
             "drain": Drain(build),
             "t_buffer": TBuffer(build),
             "activation": ActivationUnit(build),

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
-from lanner_hw.neue.neurons import operands
+from lanner_hw.neue.neurons import factor, operands
 from lanner_hw.neue.shapes import PICKED, Move, delayed, flow, pass_shape, register
 from lanner_spec import streams
 from lanner_spec.neue.build import NeueBuild
@@ -109,7 +109,7 @@ class WeightFifos(wiring.Component):
         inputs = Pipeline(m, "inputs", i.valid & ~i.fill, value=i.value)
         for _ in range(self.LATENCY - 1):
             inputs.stage()
-        inputs.stage(weights=Mux(near[3], fifos.rdata, fetched))
+        inputs.stage(value=factor(inputs["value"]), weights=Mux(near[3], fifos.rdata, fetched))
         last = delayed(m, "last", i.valid & i.last, self.LATENCY)
         m.d.comb += [
             self.o.valid.eq(inputs.valid),

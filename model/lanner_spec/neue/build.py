@@ -65,6 +65,7 @@ class NeueBuild(Build):
             "feature_slots": 256,
         },
         "ecp5": {
+            "dsp": True,
             "weight_kib": 128,
             "activation_kib": 32,
             "weight_fifo_depth": 512,
@@ -83,6 +84,7 @@ class NeueBuild(Build):
     feature_slots: int = Field(
         32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
     )
+    dsp: bool = Field(False, description="Write products so that FPGA tools use DSP blocks")
 
     @pydantic.field_validator("lanes")
     @classmethod

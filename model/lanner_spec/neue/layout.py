@@ -7,6 +7,9 @@ from the lowest bit up, over as many 64-bit words as it needs. `docs/neue.md` ex
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lanner_spec import streams
 from lanner_spec.neue import formats
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
@@ -168,3 +171,8 @@ def route(build: NeueBuild) -> Record:
             "child": build.table.address_bits,
         }
     )
+
+
+def stored_weights(weights: NDArray[np.int8]) -> NDArray[np.uint8]:
+    """Weights as the memory holds them: a sign above a magnitude, with -0 standing for -128."""
+    return np.where(weights < 0, np.negative(weights) | np.int8(-128), weights).view(np.uint8)

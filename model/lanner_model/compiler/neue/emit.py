@@ -90,7 +90,7 @@ def _load_words(array: np.ndarray) -> NDArray[np.uint32]:
 
 def _weight_words(weights: np.ndarray, lanes: int) -> np.ndarray:
     """[groups × fan-in, lanes]. Lanes with no neuron get zeros, and so do not switch."""
-    padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % lanes)))
+    padded = np.pad(layout.stored_weights(weights), ((0, 0), (0, -weights.shape[1] % lanes)))
     return padded.reshape(len(weights), -1, lanes).transpose(1, 0, 2).reshape(-1, lanes)
 
 

@@ -2,16 +2,19 @@ import random
 
 import cocotb
 import numpy as np
+import pytest
 
-from lanner_hw.neue.neurons import NeuronArray
+from lanner_hw.neue.neurons import FACTOR, NeuronArray
+from lanner_spec.neue.layout import stored_weights
 from lanner_tb.bench import run_bench, start
 from tests.hw.neue.blocks import offer, signed, step
 
 LANES = 4
 
 
-def test_neuron_array():
-    run_bench(NeuronArray(LANES), __name__)
+@pytest.mark.parametrize("dsp", [False, True])
+def test_neuron_array(dsp):
+    run_bench(NeuronArray(LANES, dsp), __name__)
 
 
 async def read_out(dut, sums):
@@ -23,8 +26,10 @@ async def read_out(dut, sums):
 
 async def add_up(dut, values, weights, gaps):
     for n, (value, row) in enumerate(zip(values, weights, strict=True)):
-        word = int.from_bytes(row.astype(np.int8).tobytes(), "little")
-        await offer(dut, "i", gaps, value=value, weights=word, last=n == len(values) - 1)
+        word = int.from_bytes(stored_weights(row.astype(np.int8)).tobytes(), "little")
+        parts = {"once": abs(value), "thrice": 3 * abs(value), "negative": value < 0}
+        coded = FACTOR.const({name: int(part) for name, part in parts.items()}).as_bits()
+        await offer(dut, "i", gaps, value=coded, weights=word, last=n == len(values) - 1)
         dut.i_last.value = 0
     return cocotb.start_soon(read_out(dut, values @ weights))
 

@@ -35,10 +35,11 @@ async def inputs_meet_their_weights(dut, fan_in, held, pixels):
             dut.move.value = move
             chosen = sorted(random.sample(range(fan_in), 6))
             for word in chosen:
-                value, last = random.randrange(512), word == chosen[-1]
+                value, last = random.randrange(-128, 256), word == chosen[-1]
                 index = word + pixels * word // 3
                 await offer(dut, "i", gaps, value=value, index=index, fill=0, last=last)
-                wanted.append((value, memory[group * fan_in + word], last))
+                coded = abs(value) | 3 * abs(value) << 8 | (value < 0) << 18
+                wanted.append((coded, memory[group * fan_in + word], last))
                 far += word >= held
     await step(dut, 8)
     assert seen == wanted
