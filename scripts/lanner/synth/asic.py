@@ -14,7 +14,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from lanner.synth import handoff, opensta
-from lanner.synth.gate_model import gate_model
+from lanner.synth.gate_model import SAMPLES, gate_model
 from lanner.synth.liberty import Library
 from lanner.synth.mapping import map_design
 from lanner.synth.netlist import RAM, Macro, Netlist
@@ -35,19 +35,6 @@ _ARRAYS = ("kind", "reads", "drives")
 _MAPPING_SOURCES = (
     *("aig", "arithmetic", "elaborate", "handoff", "liberty", "mapping"),
     *("netlist", "opensta", "sizing", "tables", "timing"),
-)
-# The model is one flat list of bits, on which Verilator's costlier passes find nothing.
-_VERILATOR_FLAGS = (
-    "-fno-dfg",
-    "-fno-reorder",
-    "-fno-split",
-    "-fno-table",
-    "-fno-merge-cond",
-    "-fno-const-bit-op-tree",
-    "--output-split-cfuncs",
-    "2000",
-    "-MAKEFLAGS",
-    "OPT_FAST=-O1",
 )
 
 
@@ -105,22 +92,19 @@ class Mapped:
         self, model: Any, image: MemoryImage, images: NDArray[np.uint8], progress: Progress = quiet
     ) -> Simulated:
         """Run `images` through the netlist, back to back. Raises CheckError on any mismatch."""
-        top, samples = self.design.top, self.folder / "samples.bin"
-        files = {name: text for name, text in self.design.files.items() if name == f"{top}{RAM}.v"}
-        progress("Compiling the netlist", 0, 0)
-        files[f"{top}.v"] = gate_model(self.netlist, samples)
-        library = build_native(Design(top, files), _VERILATOR_FLAGS)
+        top, samples = self.design.top, self.folder / SAMPLES
+        ram = {name: text for name, text in self.design.files.items() if name == f"{top}{RAM}.v"}
         progress("Simulating the netlist", 0, 0)
-        with FileLock(self.folder / "samples.lock"):
+        with FileLock(samples.with_suffix(".lock")):
+            library = build_native(Design(top, gate_model(self.netlist, self.folder) | ram))
             try:
                 with NativeTransport(library) as pins:
+                    pins.reset()  # The gates run on falling edges, and the first may be missed.
                     host = Host(pins, image.build.core)
                     host.load(image)
                     outcome = check_batch(host, model, images, traced=False)
-                if outcome.first:
-                    raise CheckError(
-                        f"the netlist fails on image {outcome.first.image}: {outcome.first}"
-                    )
+                if first := outcome.first:
+                    raise CheckError(f"the netlist fails on image {first.image}: {first}")
                 progress("Counting toggles", 0, 0)
                 activity = Activity(self.timing, samples)
             finally:

@@ -76,4 +76,5 @@ def _version(package: str) -> str:
     try:
         return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:
-        raise ToolError(f"synthesis needs {package}: pip install 'lanner[synth]'") from None
+        hint = "in Lanner's folder, pip install '.[synth]'"
+        raise ToolError(f"synthesis needs {package}: {hint}") from None

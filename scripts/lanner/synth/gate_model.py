@@ -1,114 +1,121 @@
-"""The netlist as Verilog that Verilator compiles and runs quickly, with a probe for activity.
+"""The netlist as a design for Verilator, which records its activity as it runs.
 
-Every cell is there, as its Liberty function. Cell instances would take minutes to compile and gated
-clocks slow the scheduler, so gates become expressions, and a clock net becomes the condition that
-its next pulse passes. That is what a latch-based clock gate does in a simulation without delays.
+Compiling 100,000 cell instances takes many minutes, and few of them switch in a cycle. So the cells
+go into tables, as their Liberty functions, and gates.sv runs those. A clock net's value is whether
+its next pulse passes, which is all that a latch-based clock gate does when nothing has a delay.
 """
 
 import json
-import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from lanner.synth.handoff import concatenation, port_declarations, ram_instance
+from lanner.synth.handoff import port_declarations, ram_instance
+from lanner.synth.liberty import MAX_INPUTS
 from lanner.synth.netlist import CLOCK, UNUSED, Netlist
+from lanner.synth.tables import Ints
 
 BLOCK = 4096
-"""The probe records this many pairs of cycles, then halves its rate, and so on."""
+"""This many pairs of cycles are recorded, then the rate halves, and so on."""
 WORD_BITS = 32
-_NAME = re.compile(r"[A-Za-z_]\w*")
-_LONGEST_INLINED = 400
+SAMPLES = "samples.bin"
+_SIMULATOR = Path(__file__).with_name("gates.sv")
+_BUFFER, _INVERTER = 0b10, 0b01
+
+
+def _flops(netlist: Netlist) -> tuple[Ints, Ints, Ints]:
+    """The flip-flops in the order of their clock nets, those nets, and their data nets."""
+    cells = np.flatnonzero(netlist.clocked & ~netlist.each("is_clock_gate"))
+    pin = np.array([cell.clock or 0 for cell in netlist.library.cells])[netlist.kind[cells]]
+    clocks, data = netlist.reads[cells, pin], netlist.reads[cells, 1 - pin]
+    order = np.argsort(clocks, kind="stable")
+    return cells[order], clocks[order], data[order]
 
 
 def probed_nets(netlist: Netlist) -> list[int]:
-    """The nets from which all others follow: ports, RAM outputs and flip-flop outputs."""
-    flops = netlist.drives[netlist.clocked & ~netlist.each("is_clock_gate"), 0]
-    return [net for net in netlist.sources() if net not in netlist.inputs[CLOCK]] + flops.tolist()
+    """What a sample holds: the ports and RAM outputs, padded to whole words, and the flip-flops."""
+    sources = [net for net in netlist.sources() if net not in netlist.inputs[CLOCK]]
+    padding = [0] * (-len(sources) % WORD_BITS)
+    return [*sources, *padding, *netlist.drives[_flops(netlist)[0], 0].tolist()]
 
 
-def gate_model(netlist: Netlist, samples: Path) -> str:
-    """A module with the core's ports, which writes its probed nets to `samples` as it runs."""
-    names, cells = netlist.net_names(), netlist.library.cells
-    names[netlist.inputs[CLOCK][0]] = "1'b1"
+def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
+    """Write the tables into `folder`, and return the Verilog that runs them, by file name."""
+    flops, clocks, data = _flops(netlist)
+    probed, sinks = np.array(probed_nets(netlist)), np.array(netlist.sinks())
+    stored, inverted = netlist.drives[flops[netlist.drives[flops, 1] != UNUSED]].T
+    cells = np.concatenate([*netlist.levels()[1:], np.flatnonzero(netlist.each("is_clock_gate"))])
+    first_gate = 2 + len(probed)
+
+    node = np.zeros(netlist.nets + 1, np.int64)
+    driven = np.concatenate([probed, inverted, netlist.drives[cells, 0]])
+    node[driven] = 2 + np.arange(len(driven))
+    node[[0, 1, *netlist.inputs[CLOCK]]] = 0, 1, 1
+    unread = np.full(MAX_INPUTS - 1, UNUSED)
+    reads = np.vstack(
+        [
+            np.c_[stored, np.tile(unread, (len(stored), 1))],
+            netlist.reads[cells],
+            np.c_[sinks, np.tile(unread, (len(sinks), 1))],
+        ]
+    )
+    gate, pin = np.nonzero(reads != UNUSED)
+    source = node[reads[gate, pin]]
+    order = np.argsort(source, kind="stable")
+    nodes = first_gate + len(reads)
+    truths = np.array([cell.truth for cell in netlist.library.cells], np.uint64)[
+        netlist.kind[cells]
+    ]
+    pulses, starts = np.unique(clocks, return_index=True)
+    tables = {
+        "truth": [*[0] * first_gate, *[_INVERTER] * len(stored), *truths, *[_BUFFER] * len(sinks)],
+        "first_edge": np.searchsorted(source[order], np.arange(nodes + 1)),
+        "edges": ((first_gate + gate) << 8 | 1 << pin)[order],
+        "data": node[data],
+        "pulse": node[pulses],
+        "first_flop": first_gate - len(flops) + np.append(starts, len(flops)),
+    }
+    for name, values in tables.items():
+        (folder / f"{name}.hex").write_text("".join(f"{value:x}\n" for value in values))
+    sizes = {
+        "SOURCES": len(probed) - len(flops),
+        "FLOPS": len(flops),
+        "GATES": len(reads) - len(sinks),
+        "SINKS": len(sinks),
+        "EDGES": len(gate),
+        "CLOCKS": len(pulses),
+        "BLOCK": BLOCK,
+    }
+    top = _top(netlist, sizes, folder)
+    return {_SIMULATOR.name: _SIMULATOR.read_text("utf-8"), f"{netlist.top}.v": top}
+
+
+def _top(netlist: Netlist, sizes: dict[str, int], folder: Path) -> str:
+    """The core's ports, and its RAMs as the RTL has them, around gates.sv."""
     lines = [f"module {netlist.top}({', '.join([*netlist.inputs, *netlist.outputs])});"]
     lines += port_declarations(netlist.inputs, netlist.outputs)
-    kinds, reads, drives = netlist.kind.tolist(), netlist.reads.tolist(), netlist.drives.tolist()
-    uses = np.bincount(
-        [*netlist.reads[netlist.reads != UNUSED], *netlist.sinks()], None, netlist.nets
-    )
+    lines += [f"  wire [{sizes['SINKS'] - 1}:0] sinks;"]
+    taken = 0
 
-    def fill(formula: str, cell: int, **more: str) -> str:
-        pins = dict(zip(cells[kinds[cell]].inputs, reads[cell], strict=False))
-        known = {"ZERO": "1'b0", "ONE": "1'b1"} | more
-        return _NAME.sub(lambda name: known.get(name[0]) or names[pins[name[0]]], formula)
+    def take(nets: list[int]) -> str:
+        nonlocal taken
+        taken += len(nets)
+        return f"sinks[{taken - 1}:{taken - len(nets)}]"
 
+    lines += [f"  assign {port} = {take(nets)};" for port, nets in netlist.outputs.items()]
+    sources = [port for port in netlist.inputs if port != CLOCK]
     for k, macro in enumerate(netlist.macros):
-        lines += [f"  wire [{len(macro.outputs['rdata']) - 1}:0] rdata{k};"]
-        for bit, net in enumerate(macro.outputs["rdata"]):
-            names[net] = f"rdata{k}[{bit}]"
-    clocked, *levels = netlist.levels()
-    for cell in clocked.tolist():
-        kind = cells[kinds[cell]]
-        if kind.state:
-            lines += [f"  reg q{cell};"]
-            state = dict(zip(kind.state, (f"q{cell}", f"(~q{cell})"), strict=False))
-            for formula, net in zip(kind.functions, drives[cell], strict=False):
-                names[net] = fill(formula, cell, **state)
-    for cell in (cell for level in levels for cell in level.tolist()):
-        kind, net = cells[kinds[cell]], drives[cell][0]
-        text = fill(kind.functions[0], cell)
-        if len(text) < (_LONGEST_INLINED if uses[net] == 1 else len("(~q1234567)")):
-            names[net] = text
-        else:
-            lines += [f"  wire {names[net]} = {text};"]
-
-    updates = defaultdict(list)
-    for cell in clocked.tolist():
-        kind = cells[kinds[cell]]
-        pulse, data = names[reads[cell][kind.clock or 0]], fill(kind.next_state, cell)
-        if kind.state:
-            updates[pulse].append(f"    q{cell} <= {data};")
-        else:
-            lines += [f"  wire {names[drives[cell][0]]} = {pulse} & {data};"]
-    for pulse, statements in updates.items():
-        lines += [f"  always @(posedge {CLOCK}) if ({pulse}) begin", *statements, "  end"]
-    for k, macro in enumerate(netlist.macros):
-        pins = {pin: concatenation(names, nets) for pin, nets in macro.inputs.items()}
+        pins = {pin: take(nets) for pin, nets in macro.inputs.items()}
         pins |= {CLOCK: CLOCK, "en": f"{pins[CLOCK]} & {pins['en']}", "rdata": f"rdata{k}"}
+        lines += [f"  wire [{len(macro.outputs['rdata']) - 1}:0] rdata{k};"]
         lines += [ram_instance(macro, f"ram{k}", pins)]
+        sources += [f"rdata{k}"]
+    parameters = sizes | {"FOLDER": json.dumps(str(folder), ensure_ascii=False)}
     lines += [
-        f"  assign {p} = {concatenation(names, nets)};" for p, nets in netlist.outputs.items()
+        f"  lanner_gates #({', '.join(f'.{key}({value})' for key, value in parameters.items())})",
+        f"  gates (.clk({CLOCK}), .sinks, .offered(!rst && s_axis_tvalid),",
+        f"    .sources({sizes['SOURCES']}'({{{', '.join(sources[::-1])}}})),",
+        "    .begins(s_axis_tvalid && s_axis_tready && s_axis_tuser),",
+        "    .ends(m_axis_tvalid && m_axis_tready && m_axis_tlast));",
     ]
-    return "\n".join([*lines, _probe(names, probed_nets(netlist), samples), "endmodule", ""])
-
-
-def _probe(names: list[str], nets: list[int], samples: Path) -> str:
-    """While frames are in flight, record one cycle at random from each stretch, and the next."""
-    words = [concatenation(names, nets[k : k + WORD_BITS]) for k in range(0, len(nets), WORD_BITS)]
-    writes = "\n".join(f"""      $fwrite(probe_file, "%u", 32'({word}));""" for word in words)
-    return f"""
-  integer probe_file, probe_frames = 0, probe_stretches = 0, probe_phase = 0, probe_pick = 0;
-  reg probe_second = 0;
-  wire [31:0] probe_last = (1 << probe_stretches / {BLOCK}) - 1;
-  wire probe_active = !rst && (s_axis_tvalid || probe_frames != 0);
-  wire probe_first = probe_active && probe_phase == (probe_pick & probe_last);
-  initial probe_file = $fopen({json.dumps(str(samples), ensure_ascii=False)}, "wb");
-  final $fclose(probe_file);
-  always @(posedge {CLOCK}) begin
-    repeat (32'(probe_first) + 32'(probe_second)) begin
-{writes}
-    end
-    probe_second <= probe_first;
-    if (probe_active) begin
-      probe_frames <= probe_frames + 32'(s_axis_tvalid && s_axis_tready && s_axis_tuser)
-                      - 32'(m_axis_tvalid && m_axis_tready && m_axis_tlast);
-      probe_phase <= probe_phase + 1;
-      if (probe_phase == probe_last) begin
-        probe_phase <= 0;
-        probe_pick <= $random;
-        probe_stretches <= probe_stretches + 1;
-      end
-    end
-  end"""
+    return "\n".join([*lines, "endmodule", ""])

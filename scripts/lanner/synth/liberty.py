@@ -50,11 +50,13 @@ class Cell:
         return self.clock is not None and not self.state
 
     @cached_property
-    def truth(self) -> tuple[int, ...]:
-        """Each output's truth table, for a gate."""
+    def truth(self) -> int:
+        """A gate's truth table; for other cells, that of the clock and `next_state`."""
         rows = range(1 << len(self.inputs))
         pins = {p: sum((r >> i & 1) << r for r in rows) for i, p in enumerate(self.inputs)}
-        return tuple(evaluate(f, pins, 0) % (1 << len(rows)) for f in self.functions)
+        clock = None if self.clock is None else self.inputs[self.clock]
+        formula = f"{clock} & {self.next_state}" if clock else self.functions[0]
+        return int(evaluate(formula, pins, 0)) % (1 << len(rows))
 
 
 class Library:
@@ -112,7 +114,7 @@ class Library:
         found = [
             i
             for i, cell in enumerate(self.cells)
-            if cell.clock is None and len(cell.inputs) == inputs and cell.truth == (truth,)
+            if cell.clock is None and len(cell.inputs) == inputs and cell.truth == truth
         ]
         if not found:
             raise ValueError(f"it has no {what} with timing tables")
@@ -223,7 +225,12 @@ def _read_behaviour(cell: Cell, group: Group, pins: dict[str, Group]) -> bool:
             return False
         cell.clock = cell.inputs.index(clock)
         cell.state = [name.strip() for name in flop.name.split(",")]
-        return True
+        # The output that shows the state comes first.
+        order = sorted(
+            zip(cell.functions, cell.outputs, strict=True), key=lambda o: o[0] != cell.state[0]
+        )
+        cell.functions, cell.outputs = (list(column) for column in zip(*order, strict=True))
+        return cell.functions[0] == cell.state[0]
     return len(cell.outputs) == 1
 
 

@@ -121,8 +121,7 @@ def _place_registers(
             enable = TRUE
         for register in group:
             data = logic.aig.choose(enable, register.value, register.next)
-            net = starts[register.value]
-            outputs = [net if f == flop.state[0] else netlist.new_net() for f in flop.functions]
+            outputs = [starts[register.value], *(netlist.new_net() for _ in flop.outputs[1:])]
             place(flop_kind, register.name, own_clock, data, outputs)
     netlist.add(cells)
     return netlist, starts, {bit: net for bit, net in ends.items() if net > 1 and bit not in starts}

@@ -17,6 +17,7 @@ _MAX_FANOUT = 20
 _MAX_OUTSIDE_FANOUT = 4  # Nothing is known of the strength of a port or a RAM.
 _ROUNDS = 40
 _PATIENCE = 6
+_MARGIN = 0.005  # Covers the difference between this timer and a sign-off tool.
 
 
 def size(netlist: Netlist, constraints: Constraints) -> Timing:
@@ -24,19 +25,21 @@ def size(netlist: Netlist, constraints: Constraints) -> Timing:
     sizer = _Sizer(netlist)
     while sizer.limit_fanout(timing := Timing(netlist, constraints)):
         pass
-    best, stale = timing, 0
+    best, stale, margin = timing, 0, _MARGIN * constraints.period_ns
     for round_ in range(_ROUNDS):
         if round_ == 0 or timing.worst_slack > best.worst_slack + 1e-3:
             best, stale = timing, 0
             best.netlist = replace(netlist, kind=netlist.kind.copy(), reads=netlist.reads.copy())
         stale += 1
-        if timing.worst_slack >= 0 or stale > _PATIENCE:
+        if timing.worst_slack >= margin or stale > _PATIENCE:
             break
         # When the target is out of reach, area is spent only near the worst path.
-        limit = min(0.0, timing.worst_slack + 0.15 * (constraints.period_ns - timing.worst_slack))
+        limit = min(
+            margin, timing.worst_slack + 0.15 * (constraints.period_ns - timing.worst_slack)
+        )
         (sizer.enlarge if round_ % 2 else sizer.buffer)(timing, limit)
         timing = Timing(netlist, constraints)
-    return timing if timing.worst_slack >= 0 else best
+    return timing if timing.worst_slack >= margin else best
 
 
 class _Sizer:
@@ -59,7 +62,7 @@ class _Sizer:
                 light, heavy = (delay + edge / 3).mean(axis=1)
                 self._resistance[kind] = (heavy - light) / (span[1, 0] - span[0, 0])
                 self._intrinsic[kind] = light - self._resistance[kind] * span[0, 0]
-                function = (cell.clock, *cell.functions) if cell.state else cell.truth
+                function = (cell.clock, len(cell.outputs), cell.truth)
                 families.setdefault((len(cell.inputs), function), []).append(kind)
         for family in families.values():
             for kind in family:

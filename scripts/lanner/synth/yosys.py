@@ -17,7 +17,7 @@ def program(name: str) -> Path:
     """A program that comes with pyosys."""
     package = importlib.util.find_spec("pyosys")
     if package is None or package.origin is None:
-        raise ToolError("synthesis needs Yosys: pip install 'lanner[synth]'")
+        raise ToolError("synthesis needs Yosys: in Lanner's folder, pip install '.[synth]'")
     return Path(package.origin).with_name(name)
 
 

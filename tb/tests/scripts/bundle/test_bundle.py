@@ -121,8 +121,8 @@ def test_the_bundle_states_its_build_and_lists_its_memories(bundle):
     assert len(rows) == design.files["lanner_neue.v"].count("  lanner_neue_ram #(") > 0
     # Each path leads to a RAM of that shape.
     shown = "".join(
-        f'$display("%0d %0d", lanner_neue.{r["instance"]}.DEPTH, lanner_neue.{r["instance"]}.WIDTH);'
-        for r in rows
+        f'$display("%0d %0d", {path}.DEPTH, {path}.WIDTH);'
+        for path in ("lanner_neue." + row["instance"] for row in rows)
     )
     (folder / "list.v").write_text(f"module list; initial begin {shown} end endmodule")
     output = passes("iverilog -g2005 -f lanner_neue.f list.v && vvp a.out", folder)

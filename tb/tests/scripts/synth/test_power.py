@@ -21,13 +21,13 @@ def timing():
     netlist = Netlist(library, "dut", {"clk": [CLK], "en": [EN]}, {}, [], nets=7)
     cells = (("gate", [0, CLK, EN], [GATED]), ("flop", [GATED, D], [Q]), ("not1", [Q], [D]))
     netlist.add([(library.index[name], reads, drives) for name, reads, drives in cells])
-    assert probed_nets(netlist) == [EN, Q]
+    assert probed_nets(netlist) == [EN, *[0] * 31, Q]
     return Timing(netlist, Constraints.of(library, 100))
 
 
 def activity(timing, pairs, folder):
-    """Each cycle of a pair is a word with `en` in bit 0 and the flip-flop in bit 1."""
-    np.array(pairs, "<u4").tofile(folder / "samples")
+    """Each cycle of a pair has `en` in bit 0 and the flip-flop in bit 1."""
+    (np.array(pairs)[..., None] >> [0, 1] & 1).astype("<u4").tofile(folder / "samples")
     return Activity(timing, folder / "samples")
 
 
