@@ -76,7 +76,7 @@ def measure(data: Path, models: Path, seed: int) -> None:
         scores = np.array([frame.score for frame in frames])
         linear = np.array([frame.linear_score for frame in frames])
         own = operating_point(scores, shown, model.threshold)
-        cost = estimate(model, SapphireBuild(), frames, field_shares(shown))
+        cost = estimate(model, SapphireBuild.preset("default"), frames, field_shares(shown))
         ranked = (scores, float_scores(detector, exact), linear)
         rows.append(
             [

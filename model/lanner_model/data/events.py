@@ -1,6 +1,7 @@
 """Which frames of a recording show an object, from a CSV file."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from lanner_model.data.table import Table, read_table
 from lanner_model.data.video import Recording
 from lanner_spec.errors import InputError
 
-_TIME = re.compile(r"(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,9}(?:[.,][0-9]+)?)")
+_TIME = re.compile(
+    r"(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,9}(?:[.,][0-9]+)?(?:[eE][+-]0?[0-9])?)"
+)
 CLOCK_SLACK = 0.001
 """Seconds. Some containers round times to a millisecond, and so do people."""
 
@@ -26,7 +29,7 @@ def read_events(path: Path, label: str, recording: Recording) -> Callable[[int, 
     rows = np.flatnonzero(_marked(table, label)).tolist()
     if table.column("start") is not None:
         starts, ends = _seconds(table, "start"), _seconds(table, "end")
-        for row in np.flatnonzero(ends <= starts):
+        for row in np.flatnonzero(ends <= starts).tolist():
             raise table.error(row, "'end' must come after 'start'")
         starts, ends = starts[rows] - CLOCK_SLACK, ends[rows] - CLOCK_SLACK
         return lambda _, time: bool(((starts <= time) & (time < ends)).any())
@@ -40,16 +43,23 @@ def _marked(table: Table, label: str) -> NDArray[np.bool_]:
     if table.column(label) is not None:
         return table.flags(label)
     if (names := table.column("label")) is not None:
-        known = sorted(set(names))
-        if (index := find_name(label, known)) is None:
-            raise InputError(f"{table.path}: has no label {label!r}; it has {listing(known)}")
-        return np.array([name.casefold() == known[index].casefold() for name in names])
+        if not (same := np.array([_letters(name) == _letters(label) for name in names])).any():
+            known = listing(sorted(set(names))) or "no rows"
+            raise InputError(f"{table.path}: has no label {label!r}; it has {known}")
+        for row in np.flatnonzero(same).tolist():
+            if find_name(names[row], [label]) is None:
+                raise table.error(row, f"{names[row]!r} is nearly {label!r}; correct or rename it")
+        return same
     if {name.casefold() for name in table.columns} <= {"frame", "path", "start", "end"}:
         return np.ones(len(table.lines), bool)
     raise InputError(
         f"{table.path}: needs a 'label' column or a 0/1 column {label!r}; "
         f"it has {listing(list(table.columns))}"
     )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def _seconds(table: Table, column: str) -> NDArray[np.float64]:

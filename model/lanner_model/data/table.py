@@ -16,8 +16,8 @@ from lanner_spec.errors import InputError
 MAX_CSV_BYTES = 256 << 20
 
 _SEPARATORS = ",;\t|"
-_YES = re.compile(r"1([.,]0*)?|true|yes|y", re.IGNORECASE)
-_NO = re.compile(r"0([.,]0*)?|false|no|n", re.IGNORECASE)
+_YES = re.compile(r"1([.,]0*)?(e[+-]?0+)?|true|yes|y", re.IGNORECASE)
+_NO = re.compile(r"0([.,]0*)?(e[+-]?0+)?|false|no|n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class _Objects(Dataset):
     @property
     def labels(self) -> NDArray[np.int64]:
         flags = np.stack([self.positives(name) for name in self.classes], axis=1)
-        for row in np.flatnonzero(flags.sum(axis=1) != 1):
+        for row in np.flatnonzero(flags.sum(axis=1) != 1).tolist():
             raise self._table.error(
                 row, f"marks {flags[row].sum()} objects; a classifier needs one label per image"
             )

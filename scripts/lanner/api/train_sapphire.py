@@ -9,7 +9,12 @@ from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
 from lanner_model.train.sapphire import fit
 from lanner_model.train.sapphire.encode import design, encode
-from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
+from lanner_model.train.sapphire.settings import (
+    DEFAULT_FEATURES,
+    DEFAULT_SVM,
+    FeatureSettings,
+    SvmSettings,
+)
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
@@ -33,8 +38,8 @@ def train_sapphire(
     positive: str,
     output: StrPath,
     *,
-    features: FeatureSettings = FeatureSettings(),
-    svm: SvmSettings = SvmSettings(),
+    features: FeatureSettings = DEFAULT_FEATURES,
+    svm: SvmSettings = DEFAULT_SVM,
     seed: int = 0,
     progress: Progress = quiet,
 ) -> SapphireTraining:
@@ -55,7 +60,11 @@ def train_sapphire(
     used = fit.choose_frames(shown, features.max_frames, seed)
     encoded = encode(frames, features, indices=used, seed=seed, progress=progress)
     detector = fit.fit(encoded, shown[used], label, svm, progress)
-    notes = {"seed": seed, "coverage": svm.coverage, "validation": asdict(detector.validation)}
+    notes = {
+        "seed": seed,
+        "coverage": float(svm.coverage),
+        "validation": asdict(detector.validation),
+    }
     model = replace(detector.model, notes=notes)
     save_model(model, output)
     return SapphireTraining(

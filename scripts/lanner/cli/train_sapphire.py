@@ -7,7 +7,7 @@ from typer import Option
 from lanner.cli import common
 from lanner_model.train.sapphire import settings as s
 
-_F, _S = s.FeatureSettings(), s.SvmSettings()
+_F, _S = s.DEFAULT_FEATURES, s.DEFAULT_SVM
 
 
 @common.train_app.command("sapphire")

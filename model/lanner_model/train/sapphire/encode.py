@@ -15,7 +15,7 @@ from lanner_model.data import Images, Pixels
 from lanner_model.golden.sapphire import fisher
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.golden.sapphire.normalise import descriptors
-from lanner_model.models.mixture import SIGMA_FLOOR, Mixture
+from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import Normalisation
 from lanner_model.reference.sapphire.fisher import Gaussians
 from lanner_model.train.sapphire.settings import FeatureSettings
@@ -28,6 +28,7 @@ from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 MAX_FRAMES = 20_000
 _MIXTURE_SAMPLES = 40_000
 _MIXTURE_ROUNDS = 20
+_LEAST_SIGMA = 20  # Of 255. Narrower Gaussians fit the noise of the training frames.
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +139,7 @@ def _fit_mixture(
     mixture = GaussianMixture(
         components,
         covariance_type="diag",
-        reg_covar=SIGMA_FLOOR**2,
+        reg_covar=_LEAST_SIGMA**2,
         max_iter=_MIXTURE_ROUNDS,
         random_state=seed,
     )

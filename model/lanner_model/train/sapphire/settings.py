@@ -25,12 +25,12 @@ class FeatureSettings:
     pattern: Pattern = "S1"
     patch: int = 48
     cell: int = 4
-    grid: int = 3
+    grid: int = 2
     root: bool = True
     clip: float = 2.5
     passes: int = 1
     position: bool = True
-    components: int = 20
+    components: int = 56
     max_frames: int = 5000
 
 
@@ -42,5 +42,9 @@ class SvmSettings:
     kernel: Kernel = "band"
     degree: int = 3
     penalty: float = 10.0
-    max_vectors: int = 512
+    max_vectors: int = 448
     vector_bits: int = 4
+
+
+DEFAULT_FEATURES = FeatureSettings()
+DEFAULT_SVM = SvmSettings()

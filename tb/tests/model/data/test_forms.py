@@ -128,7 +128,9 @@ def test_csv_as_saved(root, form):
     assert_whole(listed(root, SAVED[form]))
 
 
-@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("FALSE", "TRUE"), ("0,0", "1,0")])
+@pytest.mark.parametrize(
+    ("no", "yes"), [("0", "1"), ("FALSE", "TRUE"), ("0,0", "1,0"), ("0.00E+00", "1.00E+00")]
+)
 def test_csv_of_objects(root, no, yes):
     rows = [f"{PATHS[0]};a;{yes};{yes}", f"{PATHS[2]};b;{no};{yes}"]
     data = listed(root, "\n".join(["path;note;Car;sign", *rows]))

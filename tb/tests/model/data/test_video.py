@@ -78,7 +78,7 @@ def marked(path, recording):
         "frame\n2\n3\n4",
         "Frame;Kite\n1;no\n2,0;yes\n3;yes\n4;yes",
         "frame,label\n1,dog\n2,kite\n3,Kite\n4,kite",
-        "start,end\n0.066,0.166",
+        "start,end\n6.6E-02,1.66e-01",
         "start,end\n0.067,0.167",
         "Events\n\nstart;end;label\n0:00,05;00:00:00.15;kite\n1;2;dog",
     ],
@@ -93,6 +93,7 @@ def test_ways_to_label(video, tmp_path, text):
     [
         ("frame,dog\n1,1", "needs a 'label' column or a 0/1 column 'kite'"),
         ("frame,label\n1,dog", "has no label 'kite'"),
+        ("frame,label\n1,kite\n2,kite.", "line 3: 'kite.' is nearly 'kite'"),
         ("frame\n1.000", "line 2: '1.000' is not a frame number"),
         ("start,end\n2,1", "line 2: 'end' must come after"),
         ("start,end\nnoon,1", "line 2: 'noon' is not a time"),
