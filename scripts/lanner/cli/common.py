@@ -6,6 +6,7 @@ Nothing heavy is imported here or at the top of a command's module, so that `--h
 import contextlib
 import dataclasses
 import json
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from lanner_spec.config import BuildChoice
 
 T = TypeVar("T")
+_QUIET_SECONDS = 5
 
 app = typer.Typer(
     help="Open hardware that recognises images on very little energy.",
@@ -100,7 +102,7 @@ def _plain(value: Any) -> Any:
 
 @contextlib.contextmanager
 def progress_display() -> Iterator[Progress]:
-    """Progress on standard error: a bar on a terminal, and a line per task elsewhere."""
+    """Progress on standard error: a bar on a terminal; elsewhere a line per task of a long job."""
     from rich import progress as bars
     from rich.console import Console
 
@@ -115,11 +117,12 @@ def progress_display() -> Iterator[Progress]:
     with bars.Progress(*columns, console=console, transient=True, disable=not live) as display:
         bar = display.add_task("", total=None)
         seen: set[str] = set()
+        began = time.monotonic()
 
         def report(task: str, done: int, total: int) -> None:
-            if not live and task not in seen:
+            if not live and task not in seen and time.monotonic() - began > _QUIET_SECONDS:
                 console.print(task)
-            seen.add(task)
+                seen.add(task)
             display.update(bar, description=task, completed=done, total=max(total, 1))
 
         yield report

@@ -15,7 +15,7 @@ from lanner_tb.transport import MEMORY_LATENCY
 
 _LONG_LATENCY = 3000
 _EXACT_COUNTERS = {
-    "neue": ("macs", "skipped_inputs", "weight_reads", "spills"),
+    "neue": ("macs", "skipped_inputs", "weight_reads", "activation_accesses", "spills"),
     "sapphire": ("points", "updates", "polynomials", "memory_beats"),
 }
 
