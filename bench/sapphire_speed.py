@@ -47,7 +47,7 @@ class Rival:
         self._weights = self._encode(found[0])
 
     def describe(self, frame: Frames) -> NDArray[np.float64]:
-        """72 values at each corner: a centre and a ring of eight regions, of eight bins each."""
+        """DAISY at each corner, with as many regions and bins as the model has."""
         front, radius = self._front, self._front.patch // 3
         grey = transform.downscale_local_mean(color.rgb2gray(frame), front.scale)
         corners = feature.peak_local_max(
@@ -56,7 +56,14 @@ class Rival:
             exclude_border=radius,
             num_peaks=self._points,
         )
-        dense = feature.daisy(grey, step=front.cell, radius=radius, rings=1, histograms=8)
+        dense = feature.daisy(
+            grey,
+            step=front.cell,
+            radius=radius,
+            rings=1,
+            histograms=front.regions - 1,
+            orientations=front.bins,
+        )
         return dense[tuple((corners.T - radius) // front.cell)]
 
     def _encode(self, descriptors: NDArray[np.float64]) -> NDArray[np.float64]:
