@@ -1,0 +1,86 @@
+"""Smaller weights for convolutions, which make NeuE's multipliers switch less.
+
+A lane multiplies magnitudes, so the rows of a small weight's upper bits rest. Rounding each weight
+on its own would cost accuracy; here the weights that are not yet rounded make up for each error,
+as far as the correlation of their inputs allows.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lanner_model.golden.falcon import run_layer
+from lanner_model.golden.features import extract
+from lanner_model.models.falcon import PIXELS, FalconModel
+from lanner_model.models.layer import Layer
+from lanner_model.windows import gather
+from lanner_spec.neue import formats
+
+_DAMPING = 0.01
+_BATCH = 64
+
+
+def narrow_weights(model: FalconModel, images: np.ndarray, bits: int = 5) -> FalconModel:
+    """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
+
+    Dense layers and those that read the pixels keep theirs: they do few of the multiplications,
+    and suffer most. Every tensor keeps its scale.
+    """
+    tensors = {PIXELS: images, **extract(images, model.features)}
+    narrowed = {}
+    for layer in model.layers:
+        batches = [
+            {name: tensors[name][start : start + _BATCH] for name in layer.reads}
+            for start in range(0, len(images), _BATCH)
+        ]
+        kept = layer.dense or PIXELS in layer.inputs
+        narrowed[layer] = new = layer if kept else _narrow(layer, batches, bits)
+        scores = model.tensors[layer.name].scores
+        tensors[layer.name] = np.concatenate([run_layer(new, batch, scores) for batch in batches])
+    groups = tuple(
+        tuple(replace(node, layers=tuple(narrowed[l] for l in node.layers)) for node in group)
+        for group in model.groups
+    )
+    return replace(model, groups=groups)
+
+
+def _narrow(layer: Layer, batches: list[dict[str, np.ndarray]], bits: int) -> Layer:
+    # Each output's shifts take up the bits that its weights lose, so they bound how many it can.
+    drop = np.minimum(layer.shift, formats.WEIGHT_BITS - bits)
+    if layer.residual_shift is not None:
+        drop = np.minimum(drop, layer.residual_shift)
+    step = np.exp2(drop, dtype=np.float64)
+    exact = layer.weights.reshape(-1, layer.outputs) / step
+    mean, covariance = _moments(layer, batches)
+    whole = _round(exact, covariance, (1 << formats.WEIGHT_BITS - 1) / step - 1)
+    return replace(
+        layer,
+        weights=whole.astype(np.int8).reshape(layer.weights.shape),
+        bias=np.rint(layer.bias / step + mean @ (exact - whole)).astype(np.int32),
+        shift=layer.shift - drop,
+        residual_shift=None if layer.residual_shift is None else layer.residual_shift - drop,
+    )
+
+
+def _moments(layer: Layer, batches: Sequence[Mapping[str, np.ndarray]]) -> tuple[np.ndarray, ...]:
+    """The mean and covariance of the inputs of one output."""
+    count, sums, products = 0, np.zeros(layer.fan_in), np.zeros((layer.fan_in, layer.fan_in))
+    for batch in batches:
+        rows = gather(layer, batch).reshape(-1, layer.fan_in).astype(np.float64)
+        count, sums, products = count + len(rows), sums + rows.sum(0), products + rows.T @ rows
+    mean = sums / count
+    return mean, products / count - np.outer(mean, mean)
+
+
+def _round(exact: np.ndarray, covariance: np.ndarray, limit: np.ndarray) -> np.ndarray:
+    """Round row by row, the inputs that vary most first, and pass each error on to the rest."""
+    variance = np.diag(covariance)
+    order = np.argsort(-variance, kind="stable")
+    damping = np.eye(len(order)) * (_DAMPING * variance.mean() + 1e-9)
+    shares = np.linalg.cholesky(np.linalg.inv(covariance[np.ix_(order, order)] + damping)).T
+    left, whole = exact[order], np.empty_like(exact)
+    for n, row in enumerate(order):
+        whole[row] = np.clip(np.rint(left[n]), -limit, limit)
+        left[n + 1 :] -= np.outer(shares[n, n + 1 :], (left[n] - whole[row]) / shares[n, n])
+    return whole
