@@ -88,6 +88,7 @@ def _memories(design: Design) -> Iterator[tuple[str, str]]:
 
     def walk(module: str, path: str) -> Iterator[tuple[str, str]]:
         for child, parameters, name in _INSTANCE.findall(bodies[module]):
+            name = name.removeprefix("\\")
             if child in bodies:
                 yield from walk(child, f"{path}{name}.")
             elif child == f"{design.top}_ram":

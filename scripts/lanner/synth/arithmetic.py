@@ -1,6 +1,6 @@
 """Adders and multipliers as gates, no faster than their deadlines ask.
 
-Yosys builds every adder alike and extends every sign, which costs a third more area than this.
+Yosys builds every adder alike and extends every sign, which makes a MAC half as large again.
 Words are lists of literals, lowest bit first.
 """
 
@@ -65,7 +65,7 @@ def add(aig: Aig, a: Word, b: Word, carry: int, deadlines: Sequence[float] | Non
     first = 0
     while first < len(a) and carry == FALSE and aig.both(a[first], b[first]) == FALSE:
         first += 1
-    tried = []
+    tried: list[tuple[float, int, list[int]]] = []
     for share, network, own_or in _ADDERS if deadlines else _ADDERS[-1:]:
         make = [aig.both(x, y) for x, y in zip(a, b, strict=True)]
         passes = [aig.either(x, y) for x, y in zip(a, b, strict=True)] if own_or else list(odd)

@@ -21,6 +21,7 @@ from lanner.synth.netlist import RAM, Macro, Netlist
 from lanner.synth.power import Activity
 from lanner.synth.timing import Constraints, Timing
 from lanner.synth.yosys import program
+from lanner_model.cost import sram
 from lanner_spec.errors import CheckError
 from lanner_spec.image import MemoryImage
 from lanner_spec.progress import Progress, quiet
@@ -29,11 +30,21 @@ from lanner_tb.check import check_batch
 from lanner_tb.design import Design
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport, build_native
+from lanner_tb.verilate import FAST
 
 HANDOFF = ("netlist.v", "rams.v", "rams.lib", "constraints.sdc")
 _ARRAYS = ("kind", "reads", "drives")
 _MAPPING_SOURCES = (
-    *("aig", "arithmetic", "elaborate", "handoff", "liberty", "mapping"),
+    *(
+        "aig",
+        "arithmetic",
+        "clock_gating",
+        "elaborate",
+        "handoff",
+        "liberty",
+        "liberty_syntax",
+        "mapping",
+    ),
     *("netlist", "opensta", "sizing", "tables", "timing"),
 )
 
@@ -56,7 +67,8 @@ class Mapped:
         program("yosys-abc")
         sources = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in _MAPPING_SOURCES]
         digest = hashlib.sha256(library.text.encode("latin1")).digest()
-        key = design, digest, clock_mhz, sources, importlib.metadata.version("pyosys")
+        sources.append(Path(sram.__file__).read_bytes())
+        key = design, digest, self.constraints, sources, importlib.metadata.version("pyosys")
         self.folder = cached("asic", key, lambda folder: self._map(library, folder))
         self.netlist = _load(library, self.folder)
         self.timing = Timing(self.netlist, self.constraints)
@@ -96,7 +108,8 @@ class Mapped:
         ram = {name: text for name, text in self.design.files.items() if name == f"{top}{RAM}.v"}
         progress("Simulating the netlist", 0, 0)
         with FileLock(samples.with_suffix(".lock")):
-            library = build_native(Design(top, gate_model(self.netlist, self.folder) | ram))
+            design = Design(top, gate_model(self.netlist, self.folder) | ram)
+            library = build_native(design, [*FAST, "--unroll-count", "4"])
             try:
                 with NativeTransport(library) as pins:
                     pins.reset()  # The gates run on falling edges, and the first may be missed.

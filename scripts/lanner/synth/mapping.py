@@ -1,12 +1,12 @@
 """From Verilog to a sized netlist of library cells, with clock gates and RAM macros."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from lanner.synth.aig import FALSE, TRUE
+from lanner.synth.clock_gating import ClockGate, gate_clocks
 from lanner.synth.elaborate import Budget, Elaborated, Logic, Register
 from lanner.synth.liberty import Library
 from lanner.synth.netlist import CLOCK, CLOCK_GATE, RAM, Macro, Netlist
@@ -15,12 +15,10 @@ from lanner.synth.timing import Constraints, access_ns
 from lanner.synth.yosys import program, run_logged
 from lanner_spec.errors import InputError
 
-_MIN_GATED = 3
-"""Fewer flip-flops than this keep a multiplexer in place of a clock gate."""
 _LEVEL, _FLOP = 0.9, 5.5
 """An AND level, and a flip-flop's delay plus its set-up time, in `Library.unit_ns`."""
 _SCRIPT = "strash; &get -n; &dch; &nf -p; &put"
-"""No rewriting: it saves 2% of the area, but undoes the adders' structure."""
+"""No rewriting: it saves a few per cent of the area, but undoes the adders' structure."""
 
 
 def map_design(
@@ -30,14 +28,15 @@ def map_design(
     design = Elaborated(files, top, folder)
     rams = [macro for macro in design.macros if macro.module == top + RAM]
     level, launch = _LEVEL * library.unit_ns, 0.7 * _FLOP * library.unit_ns
+    cycle = (constraints.period_ns - _FLOP * library.unit_ns) / level
     logic = design.logic(
         Budget(
-            (constraints.period_ns - _FLOP * library.unit_ns) / level,
+            cycle,
             max(constraints.port_ns - launch, 0) / level,
             {macro.name: (access_ns(macro) - launch) / level for macro in rams},
         )
     )
-    netlist, starts, ends = _place_registers(logic, top, library)
+    netlist, starts, ends = _place_registers(logic, top, library, cycle)
     _map_logic(logic, netlist, starts, ends, constraints, folder)
     _use_inverted_outputs(netlist)
     return size(netlist, constraints).netlist
@@ -60,7 +59,7 @@ def _live(logic: Logic) -> list[Register]:
 
 
 def _place_registers(
-    logic: Logic, top: str, library: Library
+    logic: Logic, top: str, library: Library, cycle: float
 ) -> tuple[Netlist, dict[int, int], dict[int, int]]:
     """A netlist without its gates, and the nets of the literals that they start from and end at."""
     netlist = Netlist(library, top, {}, {}, [], nets=2)
@@ -76,22 +75,35 @@ def _place_registers(
             ends[literal] = netlist.new_net()
         return ends[literal]
 
-    registers = _live(logic)
-    netlist.inputs = {name: [start(bit) for bit in bits] for name, bits in logic.inputs.items()}
-    netlist.inputs.setdefault(CLOCK, [netlist.new_net()])
-    for register in registers:
-        start(register.value)
-    for macro in logic.macros:
-        outputs = {name: [start(bit) for bit in bits] for name, bits in macro.outputs.items()}
-        netlist.macros.append(Macro(macro.name, macro.module, macro.parameters, {}, outputs))
-    for macro, placed in zip(logic.macros, netlist.macros, strict=True):
-        placed.inputs = {name: [end(bit) for bit in bits] for name, bits in macro.inputs.items()}
-    netlist.outputs = {name: [end(bit) for bit in bits] for name, bits in logic.outputs.items()}
-
     by_area = sorted(range(len(library.cells)), key=lambda kind: library.cells[kind].area)
     flop_kind = next(kind for kind in by_area if library.cells[kind].state)
     gate_kind = next((kind for kind in by_area if library.cells[kind].is_clock_gate), None)
     flop = library.cells[flop_kind]
+    registers = _live(logic)
+    rams = [macro for macro in logic.macros if macro.module == top + RAM]
+    gates = [
+        ClockGate(
+            macro.name, macro.inputs[CLOCK][0], macro.inputs["en"][0], *macro.outputs["gated"]
+        )
+        for macro in logic.macros
+        if macro.module == top + CLOCK_GATE
+    ]
+    if gate_kind is not None:
+        gates += gate_clocks(logic.aig, registers, logic.inputs.get("rst", [FALSE])[0], cycle)
+    elif gates:
+        raise InputError(f"{top} needs a clock-gating cell, and {library.name} has none")
+
+    netlist.inputs = {name: [start(bit) for bit in bits] for name, bits in logic.inputs.items()}
+    netlist.inputs.setdefault(CLOCK, [netlist.new_net()])
+    for literal in (*(register.value for register in registers), *(gate.gated for gate in gates)):
+        start(literal)
+    for macro in rams:
+        outputs = {name: [start(bit) for bit in bits] for name, bits in macro.outputs.items()}
+        netlist.macros.append(Macro(macro.name, macro.module, macro.parameters, {}, outputs))
+    for macro, placed in zip(rams, netlist.macros, strict=True):
+        placed.inputs = {name: [end(bit) for bit in bits] for name, bits in macro.inputs.items()}
+    netlist.outputs = {name: [end(bit) for bit in bits] for name, bits in logic.outputs.items()}
+
     cells: list[tuple[int, list[int], list[int]]] = []
 
     def place(kind: int, name: str, clock: int, data: int, outputs: list[int]) -> None:
@@ -102,27 +114,13 @@ def _place_registers(
         netlist.names[len(cells)] = name
         cells.append((kind, pins, outputs))
 
-    for macro in logic.macros:
-        if macro.module == top + CLOCK_GATE:
-            if gate_kind is None:
-                raise InputError(f"{top} needs a clock-gating cell, and {library.name} has none")
-            (clock,), (enable,) = macro.inputs[CLOCK], macro.inputs["en"]
-            place(gate_kind, macro.name, starts[clock], enable, [starts[macro.outputs["gated"][0]]])
-    netlist.macros = [macro for macro in netlist.macros if macro.module == top + RAM]
-
-    groups: dict[tuple[int, int], list[Register]] = defaultdict(list)
+    if gate_kind is not None:
+        for gate in gates:
+            place(gate_kind, gate.name, starts[gate.clock], gate.enable, [starts[gate.gated]])
     for register in registers:
-        groups[starts[register.clock], register.enable].append(register)
-    for (clock, enable), group in groups.items():
-        own_clock = clock
-        if gate_kind is not None and enable != TRUE and len(group) >= _MIN_GATED:
-            own_clock, name = netlist.new_net(), re.sub(r"\[\d+\]$", "", group[0].name)
-            place(gate_kind, f"{name} (clock gate)", clock, enable, [own_clock])
-            enable = TRUE
-        for register in group:
-            data = logic.aig.choose(enable, register.value, register.next)
-            outputs = [starts[register.value], *(netlist.new_net() for _ in flop.outputs[1:])]
-            place(flop_kind, register.name, own_clock, data, outputs)
+        data = logic.aig.choose(register.enable, register.value, register.next)
+        nets = [starts[register.value], *(netlist.new_net() for _ in flop.outputs[1:])]
+        place(flop_kind, register.name, starts[register.clock], data, nets)
     netlist.add(cells)
     return netlist, starts, {bit: net for bit, net in ends.items() if net > 1 and bit not in starts}
 
@@ -130,10 +128,8 @@ def _place_registers(
 def _genlib(library: Library) -> str:
     """The smallest cell of each function, with its delays in picoseconds under a typical load."""
     tables, unit = library.tables, library.unit_load_ff
-    load, slew = (
-        2 * unit + library.wire_ff(np.array([2])),
-        np.array([library.slew_ns * 1.3]),
-    )
+    load = 2 * unit + library.wire_ff(np.array([2]))
+    slew = np.array([library.slew_ns * 1.3])
     lines = ["GATE zero 0 Y=CONST0;", "GATE one 0 Y=CONST1;"]
     seen = set()
     for cell in sorted(library.cells, key=lambda cell: cell.area):
@@ -147,9 +143,8 @@ def _genlib(library: Library) -> str:
         for k, pin in enumerate(cell.inputs):
             own = delays[arcs[:, 0] == k]
             # A heavy pin slows whatever drives it.
-            delay = (own.max() + own.mean()) / 2 + (
-                max(cell.capacitance[k]) / unit - 1
-            ) * library.unit_ns / 5
+            effort = (max(cell.capacitance[k]) / unit - 1) * library.unit_ns / 5
+            delay = (own.max() + own.mean()) / 2 + effort
             lines.append(f"  PIN {pin} UNKNOWN 1 999 {delay * 1000:.2f} 0 {delay * 1000:.2f} 0")
     return "\n".join(lines) + "\n"
 
@@ -170,8 +165,8 @@ def _map_logic(
         for k, time in enumerate(max(logic.aig.time(bit), 0) * level for bit in starts)
     ]
     ports = {net for nets in netlist.outputs.values() for net in nets}
-    for k, net in enumerate(ends.values()):
-        time = goal - (net in ports) * constraints.port_ns * 1000
+    for k, end in enumerate(ends.values()):
+        time = goal - (end in ports) * constraints.port_ns * 1000
         header.append(f".output_required o{k} {time:.1f} {time:.1f}")
     (folder / "logic.blif").write_text(logic.aig.blif([*starts], [*ends], "\n".join(header)))
     (folder / "cells.genlib").write_text(_genlib(library))
@@ -197,9 +192,8 @@ def _map_logic(
                 cells.append((library.buffers[0], [int(words[1] == "one")], [net(pins["Y"])]))
             else:
                 cell = library.cells[kind := library.index[words[1]]]
-                cells.append(
-                    (kind, [net(pins[p]) for p in cell.inputs], [net(pins[cell.outputs[0]])])
-                )
+                reads = [net(pins[pin]) for pin in cell.inputs]
+                cells.append((kind, reads, [net(pins[cell.outputs[0]])]))
     netlist.add(cells)
 
 

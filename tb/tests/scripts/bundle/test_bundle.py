@@ -122,7 +122,9 @@ def test_the_bundle_states_its_build_and_lists_its_memories(bundle):
     # Each path leads to a RAM of that shape.
     shown = "".join(
         f'$display("%0d %0d", {path}.DEPTH, {path}.WIDTH);'
-        for path in ("lanner_neue." + row["instance"] for row in rows)
+        for path in (
+            re.sub(r"[^.]+", r"\\\g<0> ", "lanner_neue." + row["instance"]) for row in rows
+        )
     )
     (folder / "list.v").write_text(f"module list; initial begin {shown} end endmodule")
     output = passes("iverilog -g2005 -f lanner_neue.f list.v && vvp a.out", folder)

@@ -1,0 +1,167 @@
+"""The figures of docs/results/synthesis.md: python bench/synthesis.py SHARED_DIR OUT_DIR [PART...].
+
+The parts are `neue`, `sapphire` and `ecp5`. The first two also fit the prices of
+lanner_model/cost/logic.py, and print them. They take their models from OUT_DIR/models, where
+bench/falcon.py and bench/sapphire.py leave them.
+"""
+
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lanner.api.synth import synth_ecp5
+from lanner.bundle.constraints import ASIC_CLOCK_MHZ
+from lanner.bundle.workload import Workload, load_workload
+from lanner.synth.asic import Mapped
+from lanner.synth.blocks import Blocks
+from lanner.synth.liberty import Library
+from lanner.synth.netlist import CLOCK
+from lanner.synth.summary import summarise, with_energy
+from lanner_model import kinds
+from lanner_model.cost import neue, sapphire
+from lanner_spec.config import BuildChoice
+from lanner_tb.cache import cached
+from lanner_tb.design import core_design
+
+# A model, its data, how many images, and whether the prices are fitted to it.
+RUNS = {
+    "neue": [
+        ("cifar10-accurate", "cifar10", 20, True),
+        ("caltech12-efficient", "caltech12", 20, True),
+        ("cifar10-small", "cifar10", 4, False),
+        ("cifar10-dense", "cifar10", 20, False),
+    ],
+    "sapphire": [
+        ("objects13-laptop", "objects13", 2, True),
+        ("camvid-car", "camvid", 2, False),
+    ],
+}
+# The event that each block's energy follows, by the longest start of its name that is listed.
+# Other blocks, and every pin on the ungated clock, follow `cycles`.
+EVENTS = {
+    "neue": {
+        "lane_inputs": "neurons weight_fifo.inputs",
+        "inputs": "weight_fifo",
+        "words": "address input_fifo zero_checker activation_memory",
+        "weight_reads": "weight_fifo.memory",
+        "sums": "drain activation pooling collector table t_buffer",
+        "pixels": "frames .framer .pixels_in",
+        "feature_cycles": "features",
+        "feature_reads": "features.path.colour features.path.grey_plane",
+        "feature_windows": "features.path.slider features.path.gabor",
+        "feature_additions": "features.path.pool",
+        "feature_outputs": "features.path.narrow",
+    },
+    "sapphire": {
+        "pixels": "front.scale .framer .pixels_in",
+        "scaled_pixels": "front",
+        "g_macs": "front.smooth",
+        "t1_pixels": "front.transform",
+        "pool_macs": "front.pool front.patches front.out",
+        "n_elements": "normalise queue",
+        "deviations": "fisher",
+        "posteriors": "fisher.posterior",
+        "sum_terms": "fisher.sums",
+        "fisher_elements": "fisher.norm",
+        "svm_macs": "svm",
+    },
+}
+
+
+def event_of(core: str, block: str) -> str:
+    starts = {
+        (name[1:] if name[0] == "." else f"engine.{name}"): event
+        for event, names in EVENTS[core].items()
+        for name in names.split()
+    }
+    return starts.get(
+        max((s for s in starts if block.startswith(s)), key=len, default=""), "cycles"
+    )
+
+
+def measure(core: str, mapped: Mapped, work: Workload) -> dict[str, Any]:
+    """What `lanner synth` reports, and the logic's dynamic energy per image by event, in pJ."""
+
+    def run(folder: Path) -> None:
+        simulated = mapped.simulate(work.model, work.image, work.images)
+        result = summarise(mapped, core, "default", 1000 / mapped.sign_off()[0], folder)
+        netlist, (total, clock) = mapped.netlist, simulated.activity.energies_fj()
+        ungated = clock * (netlist.reads == netlist.inputs[CLOCK][0]).any(axis=1)
+        scale = simulated.counters["common.cycles"] / simulated.images / 1000
+        by_block = Blocks(netlist).totals((total - ungated) * scale)
+        values = asdict(with_energy(result, mapped, simulated))
+        values["dynamic_pj"] = by_block | {"(clock)": ungated.sum() * scale}
+        (folder / "run.json").write_text(json.dumps(values, default=str))
+
+    key = mapped.folder, work.image.words().tobytes(), work.images.tobytes()
+    return dict(json.loads((cached("bench", key, run) / "run.json").read_text()))
+
+
+def asic(core: str, shared: Path, out: Path) -> None:
+    build = BuildChoice().resolve(core)
+    library = Library(shared / "tech/nangate45_typ.lib.gz")
+    mapped = Mapped(core_design(build), library, ASIC_CLOCK_MHZ[core])
+    energy: Counter[str] = Counter()
+    events: Counter[str] = Counter()
+    rows = []
+    for name, data, count, fitted in RUNS[core]:
+        path = out / f"models/{name}.lanner"
+        folder = out / data if data == "cifar10" else shared / "data" / data
+        model = path if path.exists() else name
+        work = load_workload(core, model, folder, BuildChoice("default"), count, None)
+        assert work
+        run = measure(core, mapped, work)
+        cost: Any = neue if core == "neue" else sapphire
+        estimate = cost.estimate(
+            work.model, build, kinds.golden(work.model).run(work.model, work.images)
+        )
+        if fitted:
+            for block, pj in run["dynamic_pj"].items():
+                energy[event_of(core, block)] += pj
+            events.update(estimate.events)
+        rows.append((name, fitted, run, estimate))
+        print(f"{name}: done", file=sys.stderr, flush=True)
+
+    first = rows[0][2]
+    keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
+    print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
+    print("critical path:", first["critical_paths"][0])
+    print("| Model | Images | Cycles | MACs | mW | µJ | pJ/MAC | Fitted | `evaluate`, µJ | Error |")
+    for name, fitted, run, estimate in rows:
+        print(
+            f"| `{name}` | {run['images']} | {run['cycles_per_image']:,.0f} "
+            f"| {run['counters_per_image'].get('neue.macs', 0):,.0f} | {run['power_mw']:.1f} "
+            f"| {run['energy_uj']:.3f} | {run['core_pj_per_mac'] or 0:.3f} | {fitted} "
+            f"| {estimate.energy_uj:.3f} | {estimate.energy_uj / run['energy_uj'] - 1:+.1%} |"
+        )
+    for name, _, run, _ in rows:
+        print(name, {part: round(uj, 3) for part, uj in run["energy_parts_uj"].items()})
+    blocks: dict[str, Any] = {}
+    for name, block in first["blocks"].items():
+        short = name.split(".")[1] if name.startswith("engine.") else "(shell)"
+        blocks[short] = blocks.get(short, 0) + np.array([block["area_um2"], block["energy_uj"]])
+    for name, (area, uj) in blocks.items():
+        print(f"| `{name}` | {area:,.0f} | {uj:.3f} |")
+    print("fitted pJ:", {name: round(pj / max(events[name], 1), 3) for name, pj in energy.items()})
+    print(f"logic leakage: {mapped.netlist.each('leakage_mw').sum():.2f} mW")
+
+
+def ecp5(out: Path) -> None:
+    print("\n| Core | MHz | LUTs | Flip-flops | DSP blocks | Block RAMs |")
+    for core in RUNS:
+        r = synth_ecp5(core, out / "synthesis" / f"ecp5-{core}")
+        print(
+            f"| `{core}` | {r.fmax_mhz:.1f} | {r.luts:,} | {r.flip_flops:,} "
+            f"| {r.dsps} | {r.brams} |"
+        )
+
+
+if __name__ == "__main__":
+    shared_folder, out_folder = map(Path, sys.argv[1:3])
+    for part in sys.argv[3:] or [*RUNS, "ecp5"]:
+        ecp5(out_folder) if part == "ecp5" else asic(part, shared_folder, out_folder)
