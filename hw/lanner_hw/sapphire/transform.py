@@ -89,7 +89,7 @@ class Transform(wiring.Component):
 
     def _split(self, p: Pipeline) -> list[Value]:
         """T1: the length, split linearly by angle between the two nearest directions."""
-        x = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
+        x: Value = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
         y = Cat(Const(0, f.CORDIC_GUARD), p["smaller"], 0).as_signed()
         turns: Value = Cat()
         for step in range(1, len(f.CORDIC_ANGLES) + 1):

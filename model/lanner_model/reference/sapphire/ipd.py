@@ -23,7 +23,7 @@ def scale(config: FrontConfig, image: NDArray[np.uint8]) -> Floats:
 
 def gradients(image: ArrayLike) -> tuple[Floats, Floats]:
     """The differences [-1, 0, 1] across and down, for every pixel off the edge."""
-    down, across = np.gradient(np.asarray(image, np.float64))
+    down, across = np.asarray(np.gradient(np.asarray(image, np.float64)))
     return 2 * across[1:-1, 1:-1], 2 * down[1:-1, 1:-1]
 
 
