@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from lanner_model.cost.sapphire import estimate
 from numpy.typing import NDArray
 
 from lanner_model.cost.device import Device
+from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Pixels, open_data
 from lanner_model.detection import at_coverage, field_mean, field_shares, operating_point
 from lanner_model.golden.sapphire import back_end

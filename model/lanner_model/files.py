@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -61,11 +61,12 @@ def write_file(path: StrPath, content: bytes | str) -> None:
 
 
 @contextlib.contextmanager
-def output_folder(path: StrPath) -> Iterator[Path]:
+def output_folder(path: StrPath, expected: Iterable[str] = ()) -> Iterator[Path]:
     """An empty folder whose files replace Lanner's earlier output in `path` when the block ends.
 
     If the block fails, `path` stays as it was. Other files in `path` are left alone: where one is
-    in the way, or where the user has edited a file that would go, `InputError` names it.
+    in the way, or where the user has edited a file that would go, `InputError` names it. The
+    names in `expected` are checked before the block, so that a long job is not run in vain.
     """
     from filelock import FileLock, Timeout  # Slow to import, and only folder writers need it.
 
@@ -79,7 +80,7 @@ def output_folder(path: StrPath) -> Iterator[Path]:
         except Timeout:
             raise InputError(f"{path}: another Lanner command is writing this folder") from None
         with lock:
-            _own_files(folder)
+            _check_free(folder, set(expected) - _own_files(folder).keys())
             is_new, staging = not folder.exists(), folder / _STAGING
             shutil.rmtree(staging, ignore_errors=True)  # Left by a run that was killed.
             try:
@@ -133,18 +134,22 @@ def _own_files(folder: Path) -> dict[str, str]:
     return own
 
 
+def _check_free(folder: Path, names: Iterable[str]) -> None:
+    for name in sorted(names):
+        if os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name}: was not written by Lanner and would be overwritten; "
+                "move it away, or write to another folder"
+            )
+
+
 def _publish(staging: Path, folder: Path) -> None:
     """Swap the old output for the new by renames alone, and undo them if interrupted."""
     fresh = staging / "new"
     files = sorted(file for file in fresh.rglob("*") if file.is_file())
     new = {file.relative_to(fresh).as_posix(): _digest(file) for file in files}
     old = _own_files(folder)
-    for name in sorted(new.keys() - old.keys()):
-        if os.path.lexists(folder / name):
-            raise InputError(
-                f"{folder / name}: was not written by Lanner and would be overwritten; "
-                "move it away, or write to another folder"
-            )
+    _check_free(folder, new.keys() - old.keys())
 
     def record(*versions: dict[str, str]) -> None:
         names = sorted({name for version in versions for name in version})

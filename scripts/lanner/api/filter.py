@@ -28,6 +28,7 @@ from lanner_spec.image import MemoryImage
 from lanner_spec.progress import Progress, quiet
 
 _BATCH = 8
+_SCORES, _SUMMARY = "scores.csv", "summary.json"
 
 Simulate = Callable[[list[Frame], Pixels], int]
 """Runs frames on the RTL, and returns the cycles that they took."""
@@ -83,9 +84,11 @@ def filter_video(
     detector = loaded.sapphire if loaded.kind == "system" else loaded
     truth = None if labels is None else read_events(Path(labels), detector.positive, recording)
 
-    with output_folder(output) as folder:
+    with output_folder(output, (_SCORES, _SUMMARY)) as folder:
         (folder / "frames").mkdir()
-        with (folder / "scores.csv").open("w", encoding="utf-8", newline="") as table:
+        with (folder / _SCORES).open(
+            "w", encoding="utf-8", errors="surrogateescape", newline=""
+        ) as table:
             run = _Run(loaded, image.build, folder, table, truth)
             batches = _batches(recording, fps, progress)
             if rtl:
@@ -115,7 +118,7 @@ def filter_video(
             truncated=recording.damage is not None,
             warnings=warnings,
         )
-        (folder / "summary.json").write_text(json.dumps(asdict(result), indent=2, default=str))
+        (folder / _SUMMARY).write_text(json.dumps(asdict(result), indent=2, default=str))
     return result
 
 

@@ -100,6 +100,12 @@ def test_the_users_work_is_not_overwritten(out, name, cause):
     assert contents(out) == OLD | {name: "mine"}
 
 
+def test_expected_names_are_checked_before_the_job(out):
+    (out / "d.v").write_text("mine")
+    with pytest.raises(InputError, match="was not written"), output_folder(out, NEW):
+        pytest.fail("the job ran")
+
+
 def test_manifest_cannot_reach_outside(out):
     (out.parent / "outside.v").write_text(OLD["a.v"])
     listed = json.loads((out / MANIFEST).read_text())
