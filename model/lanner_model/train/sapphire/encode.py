@@ -25,7 +25,7 @@ from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 
-MAX_FRAMES = 20_000
+MAX_FRAMES = 10_000  # The kernel matrix and its copies take 16 bytes for each pair of frames.
 _MIXTURE_SAMPLES = 40_000
 _MIXTURE_ROUNDS = 20
 _LEAST_SIGMA = 20  # Of 255. Narrower Gaussians fit the noise of the training frames.
