@@ -13,19 +13,21 @@ void *core_open(int seed, bool stress);
 void core_close(void *core);
 void core_reset(void *core, uint64_t cycles);
 void core_memory(void *core, const uint8_t *bytes, size_t count, uint64_t latency);
-int core_read(void *core, uint32_t address, uint32_t *word, uint64_t patience);
-int core_write(void *core, uint32_t address, const uint32_t *words, size_t count, uint64_t patience);
+int core_read(void *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t patience);
+int core_write(void *core, uint32_t address, const uint32_t *words, size_t count, int strobe,
+               const uint64_t *delays, uint64_t patience);
 int core_exchange(void *core, const uint32_t *beats, size_t count, size_t packets, uint64_t patience);
 
 enum { TUSER = 1 << 24, TLAST = 1 << 25, PIXELS = MODEL_WIDTH * MODEL_HEIGHT };
 enum { BUS_PATIENCE = 10000, STREAM_PATIENCE = 20000000, MEMORY_LATENCY = 20 };
 
 static int read_register(void *core, uint32_t offset, uint32_t *value) {
-    return core_read(core, offset, value, BUS_PATIENCE);
+    return core_read(core, offset, value, 0, BUS_PATIENCE);
 }
 
 static int write_register(void *core, uint32_t offset, uint32_t value) {
-    return core_write(core, offset, &value, 1, BUS_PATIENCE);
+    static const uint64_t no_delays[3];
+    return core_write(core, offset, &value, 1, 0xF, no_delays, BUS_PATIENCE);
 }
 
 static void require(lanner_status status, const char *what) {

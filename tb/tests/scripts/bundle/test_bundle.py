@@ -29,6 +29,7 @@ def shell(command, folder):
     env = tool("verilator").environment
     extra = (tool("iverilog").path.parent, Path(sys.executable).parent)
     env["PATH"] = os.pathsep.join([env["PATH"], *map(str, extra)])
+    env["MAKEFLAGS"] = "OPT_FAST=-O0 OPT_GLOBAL=-O0"  # The runs are shorter than the builds.
     return subprocess.run(
         ["bash", "-ec", command], cwd=folder, env=env, capture_output=True, text=True, check=False
     )
@@ -83,10 +84,12 @@ def labels_wanted(model, frames):
 
 
 @pytest.mark.parametrize("core", ["neue", pytest.param("sapphire", marks=pytest.mark.long)])
-def test_the_c_example_gives_the_golden_models_labels(core, bundle):
+def test_the_c_example_and_the_guides_give_the_golden_models_labels(core, bundle):
     folder = bundle(core)
     output = passes(readme_command(folder, "make"), folder)
     assert labels_printed(output) == labels_wanted(*self_test(core)[0])
+    if core == "neue":
+        check_the_programmers_guide(folder / "example")
 
 
 @pytest.mark.data
@@ -164,9 +167,8 @@ def test_the_integration_guides_commands_run(tmp_path):
     assert "PASS" in passes(code_blocks("integration.md", "sh")[0], tmp_path)
 
 
-def test_the_programmers_guides_example_runs_on_the_rtl(bundle):
+def check_the_programmers_guide(example):
     """Its two callbacks are for a chip, so they are compiled, and then replaced by the shim's."""
-    example = bundle("neue") / "example"
     callbacks, program = code_blocks("programming.md", "c")[:2]
     (example / "callbacks.c").write_text(
         f"{callbacks}\nlanner_read_fn r = bus_read;lanner_write_fn w = bus_write;\n"
