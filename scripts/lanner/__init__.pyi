@@ -5,6 +5,7 @@ from lanner.api.evaluate import evaluate as evaluate
 from lanner.api.evaluate_falcon import evaluate_falcon as evaluate_falcon
 from lanner.api.evaluate_sapphire import evaluate_sapphire as evaluate_sapphire
 from lanner.api.evaluate_system import evaluate_system as evaluate_system
+from lanner.api.explore import explore as explore
 from lanner.api.extend import extend as extend
 from lanner.api.filter import filter_video as filter_video
 from lanner.api.generate import generate as generate
@@ -13,11 +14,13 @@ from lanner.api.inspect import inspect as inspect
 from lanner.api.merge import merge as merge
 from lanner.api.predict import predict as predict
 from lanner.api.regress import regress as regress
+from lanner.api.report import report as report
 from lanner.api.synth import synth_asic as synth_asic
 from lanner.api.synth import synth_ecp5 as synth_ecp5
 from lanner.api.train_falcon import train_falcon as train_falcon
 from lanner.api.train_sapphire import train_sapphire as train_sapphire
 from lanner.api.verify import verify as verify
+from lanner.exploring.points import Limits as Limits
 from lanner_model.cost.device import Device as Device
 from lanner_model.models.file import load_model as load_model
 from lanner_model.models.file import save_model as save_model

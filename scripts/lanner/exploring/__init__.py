@@ -1,0 +1,1 @@
+"""Design-space exploration: the space, its screening by the cost models, and its Pareto front."""

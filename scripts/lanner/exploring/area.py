@@ -1,0 +1,45 @@
+"""An estimate of a build's area at 45 nm, without synthesis."""
+
+from lanner_model.cost import sapphire, sram
+from lanner_spec.build import Build
+from lanner_spec.neue.build import WORD_BYTES, NeueBuild
+from lanner_spec.sapphire.build import SapphireBuild
+
+LOGIC_UM2 = {
+    "neue": {"fixed": 27000.0, "lanes": 1400.0, "stored_bits": 6.0},
+    "sapphire": {
+        "fixed": 60000.0,
+        "g_macs": 500.0,
+        "s_lanes": 700.0,
+        "fisher_lanes": 4000.0,
+        "svm_lanes": 500.0,
+    },
+}
+"""The area of one of each of `logic_terms`. bench/exploring.py fits it to synthesised blocks."""
+
+
+def logic_terms(build: Build) -> dict[str, int]:
+    """The counts that the logic grows with."""
+    if isinstance(build, SapphireBuild):
+        lanes = {name: getattr(build, name) for name in ("s_lanes", "fisher_lanes", "svm_lanes")}
+        return {"fixed": 1, "g_macs": build.g_rows * build.g_columns} | lanes
+    assert isinstance(build, NeueBuild)
+    bits = sum(store.depth * store.width for store in build.stores.values() if not store.banks)
+    bits += build.input_fifo_depth * 8 * WORD_BYTES
+    return {"fixed": 1, "lanes": build.lanes, "stored_bits": bits}
+
+
+def logic_um2(build: Build) -> float:
+    return sum(LOGIC_UM2[build.core][name] * count for name, count in logic_terms(build).items())
+
+
+def area_mm2(build: Build) -> float:
+    """Logic and SRAM, before layout."""
+    if isinstance(build, SapphireBuild):
+        banks = [
+            (b.depth, b.width) for b in sapphire.banks(build).values() for _ in range(b.copies)
+        ]
+    else:
+        assert isinstance(build, NeueBuild)
+        banks = [(depth, store.width) for store in build.stores.values() for depth in store.banks]
+    return logic_um2(build) * 1e-6 + sum(sram.bank(*shape).area_mm2 for shape in banks)

@@ -1,0 +1,31 @@
+"""A point of the front in RTL: is it exact, and does it take the cycles that the model says?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lanner.exploring.family import Run
+from lanner.exploring.points import Point
+from lanner_model import kinds
+from lanner_model.data import Pixels
+from lanner_spec.build import build_class
+from lanner_tb.check import check
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """Both cycle counts are means over these few images, so may differ from the point's."""
+
+    point: Point
+    images: int
+    values_compared: int
+    mismatches: int
+    rtl_cycles: float
+    model_cycles: float
+
+
+def confirm_point(point: Point, model: Any, images: Pixels) -> Confirmation:
+    build = build_class(kinds.CORE_OF[model.kind])(**point.build)
+    outcome = check(model, build, images)
+    cycles, *_ = Run(model, list(kinds.golden(model).run(model, images))).cost(build)
+    found = outcome.images, outcome.values_compared, outcome.mismatches
+    return Confirmation(point, *found, outcome.cycles / outcome.images, cycles)

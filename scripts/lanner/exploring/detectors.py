@@ -1,0 +1,154 @@
+"""A SAPPHIRE detector, trained again with other features and kernels."""
+
+import itertools
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner.exploring.family import Family, Run, Variant
+from lanner.exploring.resume import cache_path
+from lanner.exploring.space import combinations
+from lanner_model.data import Dataset
+from lanner_model.detection import field_shares
+from lanner_model.files import write_file
+from lanner_model.golden.sapphire import back_end
+from lanner_model.golden.sapphire.front import front_end
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.train.sapphire import fit
+from lanner_model.train.sapphire.encode import design, encode
+from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings
+from lanner_spec.errors import InputError
+from lanner_spec.sapphire import formats as f
+from lanner_spec.sapphire.layout import POSITION_ELEMENTS
+from lanner_spec.sapphire.patterns import PATTERNS, gaussian_kernel, pooling_table
+
+GRID: dict[str, Sequence[Any]] = {
+    "scale": (1, 2, 4),
+    "transform": ("T1a", "T1b", "T2a", "T2b"),
+    "pattern": ("Rect", "1r8s", "2r8s"),
+}
+"""The axes of the paper's Fig. 11, but for the kernel."""
+KERNELS: tuple[Kernel, ...] = get_args(Kernel)
+_COST_FRAMES = 16
+_SIGMAS = np.arange(1, 200) / 20
+_MAX_GRID = 8
+
+Rows = NDArray[np.intp]
+
+
+def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
+    """Settings that give the model's tables. The file holds the tables, and not their names."""
+    front, scaling = model.front, model.normalisation
+    shapes = (
+        (pattern, grid)
+        for pattern, grid in itertools.product(PATTERNS, (2, 1, *range(3, _MAX_GRID + 1)))
+        if np.array_equal(pooling_table(pattern, front.patch_cells, grid=grid), front.weights)
+    )
+    if (shape := next(shapes, None)) is None:
+        raise InputError("the model's pooling is none of the named patterns; use --keep-model")
+    taps = np.array(front.kernel)
+    sigma = min(_SIGMAS, key=lambda sigma: np.abs(gaussian_kernel(sigma, len(taps)) - taps).sum())
+    features = FeatureSettings(
+        size=model.size,
+        colour=front.colour,
+        scale=front.scale,
+        corner_threshold=front.threshold,
+        tile=front.tile,
+        max_points=front.max_points,
+        smoothing=float(sigma),
+        smoothing_size=len(taps),
+        transform=front.transform,
+        pattern=shape[0],  # type: ignore[arg-type]
+        patch=front.patch,
+        cell=front.cell,
+        grid=shape[1],
+        root=scaling.root,
+        clip=scaling.clip * front.dimensions**0.5,
+        passes=scaling.passes,
+        position=scaling.position,
+        components=model.mixture.components,
+    )
+    svm = SvmSettings(kernel=model.kernel)  # type: ignore[arg-type]
+    svm = replace(svm, coverage=_noted(model.notes, "coverage") or svm.coverage)
+    if poly := model.polynomial:
+        most = max(poly.count, svm.max_vectors)
+        svm = replace(svm, degree=max(poly.degree, 2), vector_bits=poly.bits, max_vectors=most)
+    return features, svm
+
+
+def feature_choices(
+    own: FeatureSettings, asked: Mapping[str, Sequence[Any]]
+) -> list[dict[str, Any]]:
+    """The model's own, then every combination of `asked`, or else each single change of `GRID`."""
+    first = {name: getattr(own, name) for name in (*GRID, *asked)}
+    single = ({name: value} for name, values in GRID.items() for value in values)
+    others = [first | changes for changes in (combinations(asked) if asked else single)]
+    return [first, *(choice for choice in others if choice != first)]
+
+
+def detector_family(
+    data: Dataset,
+    rows: Rows,
+    pixels: str,
+    label: str,
+    features: FeatureSettings,
+    changes: dict[str, Any],
+    machines: Sequence[SvmSettings],
+    seed: int,
+) -> Family | str:
+    """A variant for each of `machines`, judged by cross-validation; or why there can be none.
+
+    The encoded frames are cached under their digest `pixels`, and serve every label and kernel.
+    """
+    features, shown = replace(features, **changes), data.positives(label)[rows]
+    try:
+        if "components" not in changes:
+            front, _ = design(replace(features, components=1))
+            most = f.MAX_TERMS // (front.dimensions + POSITION_ELEMENTS * features.position)
+            features = replace(features, components=min(features.components, most))
+        if not (path := cache_path("encoded", (pixels, features, seed))).exists():
+            write_file(path, pickle.dumps(encode(data, features, indices=rows, seed=seed)))
+    except InputError as error:
+        return str(error)
+    encoded, variants = pickle.loads(path.read_bytes()), []
+    for svm in machines:
+        detector = fit.fit(encoded, shown, label, svm)
+        found = detector.validation
+        notes = {"seed": seed, "coverage": svm.coverage, "validation": asdict(found)}
+        model, dropped = replace(detector.model, notes=notes), 1 - found.frames_transmitted_at_90
+        algorithm = changes | {"kernel": svm.kernel}
+        variants.append(Variant(algorithm, model, dropped, found.polynomial_share))
+    richest = max(variants, key=lambda variant: variant.model.polynomial is not None)
+    return Family(variants, *_runs(richest.model, data, rows))
+
+
+def kept_family(model: SapphireModel, data: Dataset, rows: Rows) -> Family:
+    """The model as it is. Its notes judge it, since the frames may be those it was trained on."""
+    cheap, dear = _runs(model, data, rows)
+    validation = model.notes.get("validation")
+    share, sent = (_noted(validation, k) for k in ("polynomial_share", "frames_transmitted_at_90"))
+    if share is None:
+        share = float(cheap.shares @ [back_end(model, s.front).polynomial_ran for s in cheap.steps])
+    return Family([Variant({}, model, None if sent is None else 1 - sent, share)], cheap, dear)
+
+
+def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[Run, Run]:
+    """With the polynomial for no frame, and for every frame."""
+    shown = data.positives(model.positive)
+    sample = rows[fit.choose_frames(shown[rows], _COST_FRAMES, seed=0)]
+    fronts = list(data.map(lambda image: front_end(model.front, image), model.size, sample))
+    cheap, dear = (
+        Run(end, [back_end(end, front) for front in fronts], field_shares(shown[sample]))
+        for end in (replace(model, band=0), replace(model, band=f.BAND_EVERYWHERE))
+    )
+    return cheap, dear
+
+
+def _noted(notes: Any, key: str) -> float | None:
+    """A share from a model's notes, which may hold anything."""
+    value = notes.get(key) if isinstance(notes, Mapping) else None
+    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None

@@ -1,0 +1,76 @@
+"""Jobs whose results stay in the cache, so that a run goes on from where it was stopped."""
+
+import functools
+import hashlib
+import importlib
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+
+from lanner.parallel import in_parallel
+from lanner_model.data import Images, Size
+from lanner_model.files import write_file
+from lanner_spec.folders import cache_folder
+from lanner_spec.progress import Progress
+
+T = TypeVar("T")
+
+
+@dataclass
+class Runner:
+    jobs: int | None
+    scheduler: str | None
+    progress: Progress
+    done: int = 0
+    reused: int = 0
+
+    def run(
+        self, task: str, work: Callable[..., T], jobs: Sequence[tuple[object, tuple[Any, ...]]]
+    ) -> list[T]:
+        """`work` on each job's arguments. The key before them stands for all that they hold."""
+        paths = [cache_path(work.__name__, key) for key, _ in jobs]
+        missing = {path: job[1] for path, job in zip(paths, jobs, strict=True) if not path.exists()}
+        self.done, self.reused = self.done + len(missing), self.reused + len(jobs) - len(missing)
+        if missing:
+            self.progress(task, len(jobs) - len(missing), len(jobs))
+            workers = min(self.jobs or joblib.cpu_count(), len(missing))
+            results = in_parallel(work, missing.values(), workers, self.scheduler)
+            for number, (path, result) in enumerate(zip(missing, results, strict=True), 1):
+                write_file(path, pickle.dumps(result))
+                self.progress(task, len(jobs) - len(missing) + number, len(jobs))
+        return [pickle.loads(path.read_bytes()) for path in paths]
+
+
+def cache_path(name: str, key: object) -> Path:
+    """A changed Lanner finds none of the earlier results."""
+    digest = hashlib.sha256(repr((key, _source_digest())).encode()).hexdigest()
+    return cache_folder("explore") / f"{name.strip('_')}-{digest[:24]}.pickle"
+
+
+def model_digest(model: Any) -> str:
+    meta, arrays = model.pack()
+    digest = hashlib.sha256(repr(meta).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()
+
+
+def pixels_digest(data: Images, size: Size, rows: Any) -> str:
+    digest = hashlib.sha256()
+    for batch in data.batches(size, rows):
+        digest.update(batch.tobytes())
+    return digest.hexdigest()
+
+
+@functools.cache
+def _source_digest() -> str:
+    digest = hashlib.sha256()
+    for name in ("lanner.exploring", "lanner_tb", "lanner_hw", "lanner_model", "lanner_spec"):
+        for path in sorted(Path(importlib.import_module(name).__path__[0]).rglob("*")):
+            if path.suffix in (".py", ".rdl", ".v", ".cpp"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,146 @@
+"""The values to try for each parameter, and the builds that they make for a model."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, get_args
+
+import pydantic
+from pydantic import Field
+
+from lanner.bundle.constraints import ASIC_CLOCK_MHZ
+from lanner_model import kinds
+from lanner_model.cost.neue import smallest_build
+from lanner_model.train.sapphire.settings import Kernel, Pattern, Transform
+from lanner_spec.build import Build
+from lanner_spec.config import BuildChoice
+from lanner_spec.errors import InputError
+from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
+from lanner_spec.sapphire import front_load
+from lanner_spec.sapphire.build import SapphireBuild
+
+MAX_COMBINATIONS = 5000
+CLOCK = "clock_mhz"
+_BUILDS: dict[str, dict[str, Sequence[Any]]] = {
+    "neue": {
+        "lanes": (4, 8, 16, 32),
+        "weight_fifo_depth": (128, 640),
+        "t_buffer_depth": (4, 16),
+        "bank_kib": (8, 16, 32, 64),
+    },
+    "sapphire": {
+        "g_rows": (1, 3),
+        "s_lanes": (1, 2, 4, 8),
+        "fisher_lanes": (1, 2, 4, 8),
+        "svm_lanes": (1, 2, 4, 8),
+    },
+}
+_ALGORITHMS: dict[str, dict[str, Any]] = {
+    "neue": {"delta": Annotated[float, Field(ge=0, le=MAX_MARGIN // SCORE_ONE)]},
+    "sapphire": {"transform": Transform, "pattern": Pattern, "kernel": Kernel}
+    | dict.fromkeys(("scale", "grid", "patch", "tile", "components"), int),
+}
+_POWERS_OF_TWO = ("point_fifo", "ring_cells", "max_terms")
+_RULES = SapphireBuild.model_json_schema()["properties"]
+
+
+class Space:
+    """`sweep` replaces or adds to the usual values. What `choice` sets by name is held."""
+
+    def __init__(self, core: str, choice: BuildChoice, sweep: Mapping[str, Sequence[Any]]) -> None:
+        self.start = choice.resolve(core)
+        top = ASIC_CLOCK_MHZ[core]
+        types = _ALGORITHMS[core] | {CLOCK: Annotated[float, Field(ge=1, le=top)]}
+        parameters = self.start.model_dump(exclude={"trace"})
+        self.algorithm: dict[str, list[Any]] = {}
+        """Only what the user asked for."""
+        self._exact = {
+            name: [parameters[name]]
+            for name in (plain_name(key).removeprefix(f"{core}.") for key in choice.settings)
+            if name in parameters
+        }
+        for key, values in sweep.items():
+            name = plain_name(key)
+            if isinstance(values, str) or not len(values):
+                raise InputError(f"--sweep {key}: expected a list of values")
+            if name in self._exact or name in self.algorithm:
+                raise InputError(f"--sweep {key}: is given twice, here or with --set")
+            if name in types:
+                self.algorithm[name] = list(dict.fromkeys(_as(types[name], key, v) for v in values))
+            elif name in parameters:
+                self._exact[name] = list(values)
+            else:
+                raise InputError(f"--sweep {key}: choose among {', '.join(types | parameters)}")
+        self.clocks = self.algorithm.pop(CLOCK, [top, top / 2, top / 4])
+        self._values = _BUILDS[core] | self._exact
+        for table in (self._values, self.algorithm):
+            if (count := math.prod(map(len, table.values()))) > MAX_COMBINATIONS:
+                raise InputError(
+                    f"--sweep makes {count:,} combinations; the limit is {MAX_COMBINATIONS:,}"
+                )
+        self._check_values()
+
+    def builds(self, model: Any) -> Iterator[Build]:
+        """Those that `model` fits. Memories that are not held or swept shrink to its needs."""
+        return (tried for tried in self._tried(model) if isinstance(tried, Build))
+
+    def check_fit(self, model: Any) -> None:
+        """Refuse, with the first reason, a space that has no build for `model`."""
+        if next(self.builds(model), None) is None:
+            raise InputError(f"no build in the sweep will do: {next(self._tried(model))}")
+
+    def _tried(self, model: Any) -> Iterator[Build | InputError]:
+        seen = set()
+        starts = all(getattr(self.start, name) in values for name, values in self._exact.items())
+        for changes in [*combinations(self._values), *[None] * starts]:
+            try:
+                build = self.start
+                if changes is not None:
+                    exact = {name: changes[name] for name in self._exact}
+                    build = _shrunk(model, build, changes).changed(exact)
+                if build not in seen:
+                    seen.add(build)
+                    kinds.compile_model(model, build)
+                    yield build
+            except InputError as error:
+                yield error
+
+    def _check_values(self) -> None:
+        """Refuse a value that no build takes, and give each of the others its proper type."""
+        roomy = self.start
+        if isinstance(roomy, NeueBuild):  # So that no value fails only for want of banks.
+            roomy = NeueBuild.preset(weight_kib=1, activation_kib=1, table_kib=1, bank_kib=256)
+        for name, values in self._exact.items():
+            values[:] = dict.fromkeys(getattr(roomy.changed({name: v}), name) for v in values)
+
+
+def combinations(values: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
+
+
+def plain_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def _as(kind: Any, key: str, value: Any) -> Any:
+    words = {word.lower(): word for word in get_args(kind) if isinstance(word, str)}
+    try:
+        return pydantic.TypeAdapter(kind).validate_python(words.get(str(value).lower(), value))
+    except pydantic.ValidationError as error:
+        raise InputError(f"--sweep {key}={value}: {error.errors()[0]['msg']}") from None
+
+
+def _shrunk(model: Any, start: Build, changes: dict[str, Any]) -> Build:
+    if isinstance(start, NeueBuild):
+        least = dict.fromkeys(("weight_kib", "activation_kib", "table_kib"), 1)
+        return smallest_build(model, start.changed(changes | least))
+    needs = front_load.needs(model.front, model.size) | {
+        "max_dimensions": model.mixture.dimensions,
+        "max_components": model.mixture.components,
+        "max_terms": model.mixture.means.size,
+    }
+    needs["max_line"] += -needs["max_line"] % 8
+    needs |= {name: 1 << (needs[name] - 1).bit_length() for name in _POWERS_OF_TWO}
+    least = {name: max(need, _RULES[name]["minimum"]) for name, need in needs.items()}
+    return start.changed(least | changes)

@@ -1,0 +1,73 @@
+"""A FALCON tree at each value of delta."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner.exploring.family import Family, Run, Variant
+from lanner_model.data import Dataset, Pixels
+from lanner_model.golden import falcon as golden
+from lanner_model.models.falcon import FalconModel
+from lanner_model.train.falcon.split import SMALL, split
+from lanner_model.walk import confidence
+from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
+
+_DIVERGING = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+_COST_IMAGES = 100
+
+
+def unseen_rows(model: FalconModel, training: Dataset) -> NDArray[np.intp] | None:
+    """The images that `lanner train` held out. On small data it holds out none in the end."""
+    seed = model.notes.get("seed")
+    if len(training) < SMALL or type(seed) is not int or seed < 0:
+        return None
+    return split(training.labels, seed)[1]
+
+
+def spread(count: int, most: int) -> NDArray[np.intp]:
+    """At most `most` of `count` rows, evenly spaced."""
+    return np.arange(min(count, most)) * count // min(count, most)
+
+
+def tree_family(
+    model: FalconModel,
+    images: Pixels,
+    truth: NDArray[np.int64],
+    deltas: Sequence[float] | None,
+    unseen: bool,
+) -> Family:
+    """The model's own delta comes first. Without `deltas`, the others go by the share diverging."""
+    never, always = replace(model, delta=0), replace(model, delta=MAX_MARGIN)
+    answers = []
+    for walk in golden.run(never, images):
+        roots = np.hstack([walk.tensors[node.name][:, 0, 0] for node in model.groups[0]])
+        answers.append((walk.labels, confidence(roots, model.divergence)))
+    own, leads = map(np.concatenate, zip(*answers, strict=True))
+    fallen = golden.predict(always, images)[0]
+
+    if deltas is not None:
+        values = [round(delta * SCORE_ONE) for delta in deltas]
+    elif model.fallback is None:
+        values = []
+    else:
+        edges = np.quantile(leads, _DIVERGING, method="lower") + 1
+        values = [0, *np.minimum(edges, MAX_MARGIN).astype(int).tolist()]
+    variants = []
+    for delta in dict.fromkeys([model.delta, *values]):
+        accuracy = float(np.mean(np.where(leads < delta, fallen, own) == truth))
+        changed = replace(
+            model, delta=delta, notes={**model.notes, "validation_accuracy": accuracy}
+        )
+        variant = Variant(
+            algorithm={"delta": delta / SCORE_ONE},
+            model=model if delta == model.delta else changed,
+            accuracy=accuracy,
+            dear_share=float(np.mean(leads < delta)),
+            eligible=unseen or delta == model.delta,
+        )
+        variants.append(variant)
+    sample = images[spread(len(images), _COST_IMAGES)]
+    cheap, dear = (Run(tree, list(golden.run(tree, sample))) for tree in (never, always))
+    return Family(variants, cheap, dear)

@@ -1,0 +1,1 @@
+"""What `lanner report` shows, and the page that shows it."""

@@ -1,0 +1,145 @@
+"""Where a FALCON tree's images went, what they cost, and what they were taken for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lanner.api.evaluate_falcon import FalconEvaluation
+from lanner.reporting.charts import Chart
+from lanner.reporting.page import data_url
+from lanner_model.cost.neue import Cost, estimate
+from lanner_model.data import Pixels
+from lanner_model.golden.falcon import run
+from lanner_model.models.falcon import FalconModel
+from lanner_model.walk import Walk
+from lanner_spec.neue.build import NeueBuild
+
+NOT_FOUND = "(not found)"
+_MOST_IN_TABLE = 30
+_MISTAKES = 10
+_BUSY = {
+    "Neuron units": "inputs",
+    "Zero checker": "words",
+    "Weight memory": "weight_reads",
+    "Activation memory": "activation_accesses",
+    "Activation unit": "sums",
+    "Feature unit": "feature_cycles",
+    "Pixel input": "pixels",
+}
+"""Each of these events takes its block for one cycle."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A group of nodes, reached by one path. The shares are of the images that end there."""
+
+    nodes: dict[str, str]
+    """The layers of each."""
+    reached: float
+    images: float
+    energy: float
+    energy_uj: float | None
+    accuracy: float | None
+    children: list["Branch"]
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Rows are true classes, and columns answers. The last column is NOT FOUND."""
+
+    classes: Sequence[str]
+    counts: NDArray[np.int64]
+
+    @property
+    def answers(self) -> list[str]:
+        return [*self.classes, NOT_FOUND]
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        return self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
+
+    @property
+    def picture(self) -> str | None:
+        """A pixel for each cell, if there are too many classes for a table."""
+        if len(self.classes) <= _MOST_IN_TABLE:
+            return None
+        return data_url(Image.fromarray((255 * (1 - self.shares**0.5)).astype(np.uint8)), "png")
+
+    @property
+    def mistakes(self) -> list[tuple[str, str, int]]:
+        """The commonest: the true class, the answer, and how often."""
+        wrong = self.counts * (1 - np.eye(*self.counts.shape, dtype=np.int64))
+        worst = np.unravel_index(np.argsort(-wrong, None, "stable")[:_MISTAKES], wrong.shape)
+        cells = (cell for cell in zip(*worst, strict=True) if wrong[cell])
+        return [(self.classes[t], self.answers[a], int(wrong[t, a])) for t, a in cells]
+
+
+@dataclass(frozen=True)
+class TreeStudy:
+    cost: Cost
+    root: Branch
+    confusion: Confusion
+    busy_cycles: dict[str, float]
+
+
+def study_tree(
+    model: FalconModel, build: NeueBuild, batches: Iterable[Pixels], truth: NDArray[np.int64]
+) -> TreeStudy:
+    """`truth` holds each image's class, or -1 if the tree does not have it."""
+    seen = []
+
+    def walks() -> Iterator[Walk]:
+        for walk in (each for batch in batches for each in run(model, batch)):
+            seen.append((walk.labels, walk.visited))
+            yield walk
+
+    cost = estimate(model, build, walks())
+    labels, visited = map(np.concatenate, zip(*seen, strict=True))
+    energy, known = cost.each_energy_uj, truth >= 0
+
+    def branch(number: int, rows: NDArray[np.intp]) -> Branch:
+        # Groups run in the order of their numbers; a last column stands for the end of the path.
+        later = np.column_stack([visited[rows, number + 1 :], np.ones(len(rows), bool)])
+        following = number + 1 + later.argmax(axis=1)
+        ended = rows[following == len(model.groups)]
+        judged = ended[known[ended]]
+        return Branch(
+            nodes={
+                node.name: " → ".join(
+                    f"{'dense' if layer.dense else 'conv'} {layer.outputs}" for layer in node.layers
+                )
+                for node in model.groups[number]
+            },
+            reached=len(rows) / len(labels),
+            images=len(ended) / len(labels),
+            energy=float(energy[ended].sum() / energy.sum()),
+            energy_uj=float(energy[ended].mean()) if len(ended) else None,
+            accuracy=float(np.mean(labels[judged] == truth[judged])) if len(judged) else None,
+            children=[branch(n, rows[following == n]) for n in sorted(set(model.children(number)))]
+            if len(rows)
+            else [],
+        )
+
+    counts = np.zeros((len(model.classes), len(model.classes) + 1), np.int64)
+    np.add.at(counts, (truth[known], labels[known]), 1)
+    busy = {block: cost.events.get(event, 0.0) for block, event in _BUSY.items()}
+    return TreeStudy(
+        cost, branch(0, np.arange(len(labels))), Confusion(model.classes, counts), busy
+    )
+
+
+def delta_chart(result: FalconEvaluation) -> str:
+    """Energy against accuracy, over delta."""
+    chart = Chart(width=6)
+    with chart as axes:
+        points = {point.delta: (point.energy_uj, 100 * point.accuracy) for point in result.curve}
+        axes.plot(*zip(*points.values(), strict=True), "o-", markersize=4)
+        axes.plot(
+            *points[result.delta], "o", markersize=9, label=f"δ = {result.delta:.2f}, the model's"
+        )
+        axes.set(xlabel="Estimated energy per image, µJ", ylabel="Accuracy, %")
+        axes.legend()
+    return chart.svg
