@@ -10,6 +10,7 @@ from lanner_model.models.falcon import FalconModel, Node, Route
 from lanner_model.train.falcon.conv import shapes
 from lanner_model.train.falcon.conv.delta import choose_delta
 from lanner_model.train.falcon.conv.weights import trained_towers
+from lanner_model.train.falcon.narrow import narrow_weights
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_model.train.falcon.split import split
 from lanner_spec.errors import InputError
@@ -83,12 +84,13 @@ def train_shape(
     sample = np.random.default_rng(seed).permutation(len(images))[:_CALIBRATION_IMAGES]
     quantiser = Quantiser(images[sample])
     routes = tuple(Route(label) for label in range(len(classes)))
-    return FalconModel(
+    model = FalconModel(
         size=_size(images),
         classes=tuple(classes),
         groups=tuple((Node(quantiser.node(layers), routes),) for layers in towers),
         fallback=1 if len(towers) > 1 else None,
     )
+    return narrow_weights(model, images[sample])
 
 
 def _size(images: np.ndarray) -> tuple[int, int]:

@@ -45,7 +45,7 @@ def trained_towers(
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         pass
     if importlib.util.find_spec("torch") is None:
-        raise InputError("the conv recipe needs PyTorch: pip install 'lanner[conv]'")
+        raise InputError("the conv recipe needs PyTorch: in Lanner's folder, pip install '.[conv]'")
     from lanner_model.train.falcon.conv.fit import fit
 
     def report(epoch: int) -> None:
