@@ -62,6 +62,8 @@ class Durations:
         self.normalise += layout.POSITION_ELEMENTS * settings.position
 
         self.words = mixture.dimensions // build.fisher_lanes
+        # With one lane the queue is written in every cycle, so it cannot be read meanwhile.
+        self.through_queue = 4 + self.words * (build.fisher_lanes == 1)
         self.measure = components * (self.words + 3) + 15
         self.update = 2 * self.words + 11
         self.finish = 2 * mixture.length + 68
@@ -158,7 +160,7 @@ class Timeline:
         self._popped.append(self._patches)
         self._bank = max(self._patches + d.store, self._normalise)
         self._normalise = max(self._bank + d.normalise, self._loaded[0] + d.scale)
-        loaded = max(self._normalise + 4, self._fisher + d.words)
+        loaded = max(self._normalise + d.through_queue, self._fisher + d.words)
         self._loaded.append(loaded)
         self._fisher = loaded + d.measure + updates * d.update
 

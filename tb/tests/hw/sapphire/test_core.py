@@ -75,7 +75,7 @@ def test_every_mode_under_cocotb(name):
         pytest.param(SapphireBuild.preset(fisher_lanes=1, svm_lanes=1), marks=pytest.mark.long),
         pytest.param(
             SapphireBuild.preset(
-                svm_lanes=2, max_dimensions=140, max_components=3, max_terms=512, queue_bytes=1024
+                svm_lanes=2, max_dimensions=204, max_components=3, max_terms=1024, queue_bytes=1024
             ),
             marks=pytest.mark.long,
         ),
