@@ -6,13 +6,13 @@ from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
 
 LOGIC_UM2 = {
-    "neue": {"fixed": 27000.0, "lanes": 1400.0, "stored_bits": 6.0},
+    "neue": {"fixed": 38205.8, "lanes": 994.8, "stored_bits": 5.6},
     "sapphire": {
-        "fixed": 60000.0,
-        "g_macs": 500.0,
-        "s_lanes": 700.0,
-        "fisher_lanes": 4000.0,
-        "svm_lanes": 500.0,
+        "fixed": 72008.2,
+        "g_macs": 665.1,
+        "s_lanes": 596.3,
+        "fisher_lanes": 2397.5,
+        "svm_lanes": 562.6,
     },
 }
 """The area of one of each of `logic_terms`. bench/exploring.py fits it to synthesised blocks."""

@@ -19,7 +19,7 @@ _STYLE: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
-    "legend.frameon": False,
+    "legend.edgecolor": "#cccccc",
     "text.parse_math": False,
 }
 _PANEL_INCHES = 4.2, 2.9

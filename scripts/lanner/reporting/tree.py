@@ -141,5 +141,5 @@ def delta_chart(result: FalconEvaluation) -> str:
             *points[result.delta], "o", markersize=9, label=f"δ = {result.delta:.2f}, the model's"
         )
         axes.set(xlabel="Estimated energy per image, µJ", ylabel="Accuracy, %")
-        axes.legend()
+        axes.legend(loc="lower right")
     return chart.svg

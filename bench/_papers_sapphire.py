@@ -1,0 +1,170 @@
+"""SAPPHIRE's Figs. 12 and 22 to 26, with the detectors of bench/sapphire.py."""
+
+import csv
+import functools
+from typing import Any
+
+import numpy as np
+from _papers import Places, bars, plot, row
+
+from lanner.api.explore import explore
+from lanner.api.train_sapphire import train_sapphire
+from lanner.api.verify import verify
+from lanner.exploring.resume import model_digest
+from lanner.reporting.detector import busy_by_block, study_detector
+from lanner_model.cost.device import Device
+from lanner_model.data import open_data
+from lanner_model.detection import INTERESTING, at_coverage
+from lanner_model.golden.sapphire import run, svm
+from lanner_model.models.file import load_model
+from lanner_model.models.sapphire import NEGATIVE, SapphireModel
+from lanner_spec.sapphire.build import SapphireBuild
+
+EXAMPLES = {"objects13": "laptop", "camvid": "car"}
+"""The detector whose core energy stands for a data set's."""
+COVERAGES = (0.9, 0.8, 0.6, 0.4)
+"""The floor of the paper's highest band, and the middles of the others."""
+INTEREST = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7])
+RTL_FRAMES = 4
+CAMERA = Device()
+
+
+def detector(places: Places, task: str, label: str) -> SapphireModel:
+    if not (path := places.model(f"{task}-{label}")).exists():
+        train_sapphire(places.data(task), label, path)
+    return load_model(path, "sapphire")
+
+
+def rates(places: Places, task: str) -> np.ndarray:
+    """[object, coverage, 2]: the true and false positive rates on the test frames."""
+    test = open_data(places.data(task), "test")
+    models = [detector(places, task, label) for label in test.classes if label != NEGATIVE]
+
+    def measure() -> list[Any]:
+        first, found = models[0], []
+        vectors = np.stack(list(test.map(lambda x: next(run(first, x[None])).fisher, first.size)))
+        for model in models:
+            assert model.polynomial and np.array_equal(model.mixture.means, first.mixture.means)
+            linear = svm.score(model.linear, vectors)
+            near = svm.in_band(linear, model.threshold, model.band)
+            scores = np.where(near, svm.score(model.polynomial, vectors), linear)
+            points = [at_coverage(scores, test.positives(model.positive), c) for c in COVERAGES]
+            found.append([(point.coverage, point.false_positive_rate) for point in points])
+        return found
+
+    return np.array(places.kept(f"rates-{task}-{model_digest(models[0])[:8]}", measure))
+
+
+@functools.cache
+def energies(places: Places, task: str) -> dict[str, float]:
+    """By block, in µJ."""
+    model, test = detector(places, task, EXAMPLES[task]), open_data(places.data(task), "test")
+    build = SapphireBuild.preset()
+    return dict(places.kept("blocks", lambda: study_detector(model, build, test).energy_uj, model))
+
+
+def filtering(places: Places) -> None:
+    """Figs. 12 and 22 to 24."""
+    sent, gain, own = {}, {}, {}
+    at = INTEREST.tolist().index(INTERESTING)
+    for task in EXAMPLES:
+        true, false = np.moveaxis(rates(places, task)[..., None], 2, 0)
+        sent[task] = INTEREST * true + (1 - INTEREST) * false
+        own[task] = sum(energies(places, task).values())
+        # The gain of the mean share sent: a mean of gains would favour the easy objects.
+        mean = sent[task].mean(axis=0)
+        gain[task] = np.array([[CAMERA.energy(own[task], s).gain for s in each] for each in mean])
+        whole = [CAMERA.energy(own[task], share).filtering_mj for share in mean[:, at]]
+        row(task, "sent", *(f"{share:.3f}" for share in mean[:, at]))
+        row(task, "gain", *(f"{value:.1f}×" for value in gain[task][:, at]))
+        row(task, "core's share", *(f"{own[task] / 1000 / mj:.2%}" for mj in whole))
+        row(task, "gain by interest", *(f"{value:.2f}×" for value in gain[task][0]))
+
+    labels = [f"{coverage:.0%} coverage" for coverage in COVERAGES]
+    with plot("sapphire-12", 2) as panels:
+        for axes, task in zip(panels, EXAMPLES, strict=True):
+            for label, shares in zip(labels, 100 * sent[task].swapaxes(0, 1), strict=True):
+                axes.errorbar(100 * INTEREST, shares.mean(0), shares.std(0), label=label, capsize=2)
+            axes.plot([0, 70], [0, 70], ":", color="grey")
+            axes.set(title=task, xlabel="Frames of interest, %", ylabel="Frames transmitted, %")
+            axes.set_ylim(0, 100)
+        panels[0].legend(fontsize=8)
+    with plot("sapphire-22-24", 3) as (by_coverage, parts, by_interest):
+        ticks = [label.split()[0] for label in labels]
+        bars(by_coverage, ticks, {task: gain[task][:, at] for task in EXAMPLES})
+        by_coverage.set(title="Fig. 22", xlabel="Coverage", ylabel="System energy gain")
+        by_coverage.legend()
+        shares = {task: (sent[task][:, 0, at].mean(), own[task]) for task in EXAMPLES}
+        millijoules = {
+            name: [CAMERA.sensor_mj, uj / 1000, share * CAMERA.encoder_mj, share * CAMERA.radio_mj]
+            for name, (share, uj) in (shares | {"no filter": (1, 0)}).items()
+        }
+        bars(parts, ["Sensor", "Core", "Encoder", "Radio"], millijoules)
+        parts.set(title="Fig. 23, 90% coverage", ylabel="mJ per frame", yscale="log")
+        parts.yaxis.set_major_formatter("{x:g}")
+        parts.legend()
+        for task in EXAMPLES:
+            by_interest.plot(100 * INTEREST, gain[task][0], "o-", markersize=3)
+        by_interest.set(title="Fig. 24, 90% coverage", xlabel="Frames of interest, %")
+        by_interest.set(ylabel="System energy gain", ylim=(0, None))
+
+
+def blocks(places: Places) -> None:
+    """Fig. 25."""
+
+    def busy(task: str) -> dict[str, float]:
+        model = detector(places, task, EXAMPLES[task])
+        found = verify(model, places.data(task), limit=RTL_FRAMES, jobs=1)
+        assert not found.mismatches
+        cycles = busy_by_block(found.counters_per_image)
+        return {block: count / found.cycles_per_image for block, count in cycles.items()}
+
+    tables: dict[str, dict[str, dict[str, float]]] = {"Busy, % of cycles": {}, "Energy, %": {}}
+    for task in EXAMPLES:
+        tables["Busy, % of cycles"][task] = places.kept(
+            f"busy-{task}", functools.partial(busy, task)
+        )
+        parts = energies(places, task)
+        tables["Energy, %"][task] = {name: uj / sum(parts.values()) for name, uj in parts.items()}
+    with plot("sapphire-25", 2, width=4.4) as panels:
+        for axes, (title, table) in zip(panels, tables.items(), strict=True):
+            for number, (task, shares) in enumerate(table.items()):
+                row(title, task, *(f"{name} {share:.0%}" for name, share in shares.items()))
+                places_y = np.arange(len(shares)) + 0.4 * number - 0.2
+                axes.barh(places_y, [100 * share for share in shares.values()], 0.4, label=task)
+                axes.set_yticks(range(len(shares)), shares)
+            axes.invert_yaxis()
+            axes.grid(False, axis="y")
+            axes.set_xlabel(title)
+        panels[0].legend(loc="lower right")
+
+
+def builds(places: Places) -> None:
+    """Fig. 26."""
+    model, folder = detector(places, "objects13", "laptop"), places.out / "papers/explore"
+    clocks = {"clock_mhz": [10, 25, 50, 125, 250, 500]}
+    options: dict[str, Any] = {"keep_model": True, "sweep": clocks, "confirm": 0, "jobs": 1}
+    result = explore(model, places.data("objects13"), folder, **options)
+    points = list(csv.DictReader((folder / "points.csv").read_text().splitlines()))
+    print(result.points, "points; start", result.start, "chosen", result.chosen, sep="\n")
+    figures = ("images_per_second", "energy_uj", "power_mw")
+    # A line for each build keeps the file small; its six clocks are the vertices.
+    rate, energy, power = np.reshape(
+        [[float(p[name]) for p in points] for name in figures], (3, -1, len(clocks["clock_mhz"]))
+    )
+    row("Least µJ at each clock", *(f"{uj:.0f}" for uj in energy.min(axis=0)))
+    row("Its frames/s", *(f"{fps:.0f}" for fps in np.diag(rate[energy.argmin(axis=0)])))
+    best = result.chosen
+    with plot("sapphire-26", 2) as (left, right):
+        left.plot(rate.T, energy.T, color="C0", linewidth=0.4)
+        right.plot(1000 / rate.T, power.T, color="C0", linewidth=0.4)
+        left.plot(best.images_per_second, best.energy_uj, "o", color="C1", label="Least energy")
+        right.plot(1000 / best.images_per_second, best.power_mw, "o", color="C1")
+        left.set(xlabel="Frames per second", ylabel="Energy per frame, µJ", yscale="log")
+        right.set(xlabel="Time per frame, ms", ylabel="Power, mW")
+        for axes in left, right:
+            axes.set_xscale("log")
+            for axis in axes.xaxis, axes.yaxis:
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter("")
+        left.legend()
