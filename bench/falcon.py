@@ -73,7 +73,6 @@ def task(name: str, data: Path, models: Path, seeds: Sequence[int]) -> None:
         return [trained(data, p, seed=s, **options) for p, s in zip(paths, seeds, strict=True)]
 
     default = runs("efficient")
-    paper = trained(data, models / f"{name}-paper.lanner", recipe="paper")
     result = evaluate_falcon(default[0][0], data, baselines=True)
     assert result.baselines and result.baselines["raw"]
     raw = result.baselines["raw"]
@@ -92,9 +91,10 @@ def task(name: str, data: Path, models: Path, seeds: Sequence[int]) -> None:
         row(f"{point.delta:.2f}", *shares, f"{point.energy_uj:.3f}")
     asked = round(raw.chosen.validation_accuracy, 3)
     row("Model", "Integer", "Float", "Fallback", "MACs", "Cycles", "µJ", "Least SRAM", "Gain", "s")
-    report("`--recipe paper`", data, [paper], raw)
     report(f"`--accuracy {asked}`", data, runs("match", accuracy=asked), raw)
     report("default", data, default, raw)
+    paper = trained(data, models / f"{name}-paper.lanner", recipe="paper")
+    report("`--recipe paper`", data, [paper], raw)
 
     def flat() -> None:
         part = open_data(data, "train")

@@ -14,7 +14,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.cluster import spectral_clustering
 
+from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel, Route
+from lanner_model.train.falcon.blend import blend, blended_scores
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Candidate, Plan, Task, Trainer, named
 from lanner_model.walk import confidence
@@ -51,6 +53,7 @@ class _Tree:
     root: Candidate
     leaves: _Leaves | None
     fallback: Candidate | None
+    blended: bool = False
     delta: int = 0
     sure: int = 0
     accuracy: float = 0.0
@@ -121,7 +124,10 @@ def train(
     )
     fallback = best.fallback and trainer.finish(best.fallback)
     best = replace(best, root=trainer.finish(best.root), leaves=leaf_set, fallback=fallback)
-    return replace(_assemble(trainer, best), notes=trainer.notes("efficient", best.accuracy))
+    model, reached = _assemble(trainer, best), best.accuracy
+    if len(trainer.folds) == 1:  # The search's blended scores were not rounded as the tree's are.
+        reached = float(np.mean(predict(model, trainer.images[trainer.held])[0] == trainer.truth))
+    return replace(model, notes=trainer.notes("efficient", reached))
 
 
 def confusion_groups(scores: np.ndarray, truth: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -162,6 +168,8 @@ def _shapes(networks: list[Candidate], leaf_sets: list[_Leaves]) -> Iterator[_Tr
         fallbacks = [each for each in networks if size(each) > size(root)]
         for leaf_set, fallback in product([None, *leaves], [None, *fallbacks]):
             yield _Tree(root, leaf_set, fallback)
+            if fallback:
+                yield _Tree(root, leaf_set, fallback, blended=True)
 
 
 def _tune(trainer: Trainer, tree: _Tree, target: float) -> _Tree:
@@ -181,7 +189,9 @@ def _tune(trainer: Trainer, tree: _Tree, target: float) -> _Tree:
         answers = np.array([classes[leaf.scores.argmax(axis=1)] for classes, leaf in pairs])
         by_leaves = right_below(answers[tree.leaves.group_of[answer], np.arange(len(answer))])
     if tree.fallback:
-        by_fallback = right_below(tree.fallback.scores.argmax(axis=1))
+        scores: np.ndarray = tree.fallback.scores
+        scores = blended_scores(tree.root.scores, scores) if tree.blended else scores
+        by_fallback = right_below(scores.argmax(axis=1))
 
     # Every pair of thresholds that sends some images down each path that the tree has.
     low, high = np.triu_indices(len(cuts))
@@ -214,13 +224,15 @@ def _path_energies(trainer: Trainer, tree: _Tree) -> tuple[float, float, float]:
     images = trainer.images[trainer.held[:: max(len(trainer.held) // _PRICED_IMAGES, 1)]]
 
     def forced(delta: int, sure: int) -> float:
-        return energy_uj(_assemble(trainer, replace(tree, delta=delta, sure=sure)), images)
+        return energy_uj(
+            _assemble(trainer, replace(tree, delta=delta, sure=sure), len(images)), images
+        )
 
     leaves = forced(0, MAX_MARGIN) if tree.leaves else 0.0
     return forced(0, 0), leaves, forced(MAX_MARGIN, 0) if tree.fallback else 0.0
 
 
-def _assemble(trainer: Trainer, tree: _Tree) -> FalconModel:
+def _assemble(trainer: Trainer, tree: _Tree, calibration: int = 512) -> FalconModel:
     every = [Route(label) for label in range(len(trainer.classes))]
     routes, later = every, []
     if tree.leaves:
@@ -228,12 +240,16 @@ def _assemble(trainer: Trainer, tree: _Tree) -> FalconModel:
         pairs = zip(tree.leaves.classes, tree.leaves.nodes, strict=True)
         for number, (classes, leaf) in enumerate(pairs, 1):
             later.append(named(f"leaf{number}", leaf.layers, [every[n] for n in classes]))
+    root = named("root", tree.root.layers, routes)
     if tree.fallback:
-        later.append(named("fallback", tree.fallback.layers, every))
+        fallback = named("fallback", tree.fallback.layers, every)
+        rows = trainer.folds[0][0]
+        images = trainer.images[rows[:: max(len(rows) // calibration, 1)]]
+        later.append(blend(root, fallback, images) if tree.blended else fallback)
     return FalconModel(
         size=trainer.size,
         classes=trainer.classes,
-        groups=tuple((node,) for node in [named("root", tree.root.layers, routes), *later]),
+        groups=tuple((node,) for node in [root, *later]),
         fallback=len(later) if tree.fallback else None,
         delta=tree.delta,
     )

@@ -3,9 +3,10 @@ import pytest
 
 from lanner.api.evaluate_falcon import evaluate_falcon
 from lanner.api.train_falcon import train_falcon
-from lanner_model.golden.falcon import predict
+from lanner_model.golden.falcon import predict, run
 from lanner_model.models.file import load_model
 from lanner_model.train.falcon import efficient as search
+from lanner_model.train.falcon.blend import blended_scores
 from lanner_model.train.falcon.paper import Consensus, select_features
 from lanner_model.train.falcon.split import folds, split
 from lanner_model.train.falcon.trainer import Plan, Trainer
@@ -63,6 +64,17 @@ def test_the_search_predicts_what_the_assembled_tree_does():
     assert 0 < tree.delta < tree.sure and tree.energy < np.inf
     labels, _ = predict(search._assemble(big, tree), big.images[big.held])
     assert np.mean(labels == big.truth) == tree.accuracy
+
+
+@pytest.mark.parametrize("hidden", [(), (16,)])
+def test_a_blended_fallback_averages_its_scores_with_the_roots(hidden):
+    small = trainer(CLASSES, 10, flips=False, epochs=20)
+    sets, rows = search.feature_sets(small.size), np.arange(60)
+    root, flat = (small.candidate(Plan(sets[n], hidden)) for n in (2, 3))
+    model = search._assemble(small, search._Tree(root, None, flat, blended=True, delta=65535))
+    wanted = blended_scores(*(small.scores(each.layers, rows) for each in (root, flat)))
+    (walk,) = run(model, small.images)
+    assert np.abs(walk.tensors["fallback"][:, 0, 0] - wanted).max() < 0.03 * np.ptp(wanted)
 
 
 def test_classes_are_grouped_by_confusion():
