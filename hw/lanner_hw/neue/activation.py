@@ -44,7 +44,8 @@ class ActivationUnit(wiring.Component):
         i, layer = self.i, self.layer
         relu, curved = (layer.activation == kind for kind in (Activation.RELU, Activation.SIGMOID))
 
-        pipe = Pipeline(m, "scale", i.valid, shift=i.shift, end=i.end, move=i.move)
+        flags = Pipeline(m, "flags", i.valid, zero=i.zero, end=i.end, move=i.move)
+        pipe = Pipeline(m, "scale", i.valid & ~i.zero, shift=i.shift)
         pipe.stage(product=(i.total * i.multiplier)[: SUM.width + len(i.multiplier)].as_signed())
         halves, shift = pipe["product"] << 1, pipe["shift"]
         # The bits that the shift leaves above those kept must all equal the sign.
@@ -74,10 +75,13 @@ class ActivationUnit(wiring.Component):
         pipe.stage(value=clipped, cut=outside & ~(relu & negative))
         m.d.comb += self.saturated.eq(pipe.valid & pipe["cut"])
 
-        passed = {name: pipe[name] for name in ("value", "end", "move")}
-        curve = Pipeline(m, "sigmoid", pipe.valid & curved, **passed)
+        for _ in range(3):
+            flags.stage()
+        passed = {name: flags[name] for name in ("end", "move")}
+        passed["value"] = Mux(flags["zero"], 0, pipe["value"])
+        curve = Pipeline(m, "sigmoid", flags.valid & curved, **passed)
         _sigmoid(curve, layer.scores)
-        m.d.comb += self.o.valid.eq(curve.valid | pipe.valid & ~curved)
+        m.d.comb += self.o.valid.eq(curve.valid | flags.valid & ~curved)
         for name, straight in passed.items():
             m.d.comb += getattr(self.o, name).eq(Mux(curved, curve[name], straight))
         return m

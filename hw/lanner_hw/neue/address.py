@@ -146,10 +146,10 @@ class AddressGenerator(wiring.Component):
             windows.frame.eq(self.frame),
         ]
 
-        row, has_row = Signal(_window_shape(self._build), reset_less=True), Signal()
+        row, has_row = Signal(_window_shape(self._build), name="row", reset_less=True), Signal()
         read, left = (
-            Signal(read_shape(self._build), reset_less=True),
-            Signal(layout.INDEX_BITS - OFFSET_BITS, reset_less=True),
+            Signal(read_shape(self._build), name="read", reset_less=True),
+            register("left", layout.INDEX_BITS - OFFSET_BITS),
         )
         row_ends = register("row_ends", 1)
         taken = self.o.valid & self.o.ready

@@ -91,7 +91,7 @@ class Collector(wiring.Component):
             term = (value ^ index) << index[: (formats.CHECKSUM_PHASES - 1).bit_length()]
             m.d.sync += checksum.eq(Mux(self.start, 0, checksum + term))
         # By then the last output is written: no read is left to delay it.
-        finishing, done = delayed(m, "finishing", i.valid & last, 3)[-2:]
+        finishing, done = delayed(m, "finishing", i.valid & last, 3, rare=True)[-2:]
 
         request = Signal(write_shape(self._build), reset_less=True)
         logged = register("log_words", len(self.logged))

@@ -7,6 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.pipeline import Pipeline
+from lanner_hw.neue.neurons import OFFSET
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
@@ -23,6 +24,7 @@ from lanner_hw.neue.shapes import (
 )
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
+from lanner_spec.neue.formats import Activation
 
 
 class Drain(wiring.Component):
@@ -30,8 +32,8 @@ class Drain(wiring.Component):
 
     It asks for the neuron on `neuron`, and two cycles later reads `entry`. In the same cycle it
     asks for the residual on `residual`, or pulses `resume`, and three cycles later reads `half` or
-    `partial`, and the `sum` of `lane`. Latency 6; a lane per cycle, or every other cycle in a
-    pass that has a residual or partial sums.
+    `partial`, and the `sum` of `lane`, whose `OFFSET` it takes off. Latency 5 and a lane per cycle;
+    in a pass that has a residual or partial sums, latency 6 and a lane every other cycle.
     """
 
     start: Signal
@@ -115,12 +117,33 @@ class Drain(wiring.Component):
             pipe.stage()
         pipe.stage(**{name: self.entry[name] for name in layout.NEURON.fields})
         m.d.comb += self.lane.eq(pipe["lane"])
+        self._add(m, pipe)
+        return m
+
+    def _add(self, m: Module, pipe: Pipeline) -> None:
+        """Add the bias in one stage; in a slow pass, add what memory gave in another."""
+        layer, slow = self.layer, is_slow(self.layer)
         value = Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0)
         value = Cat(value, value[-1] & layer.residual_signed).as_signed()
-        opening = pipe["bias"].as_signed() + (value << pipe["residual_shift"])
-        pipe.stage(sum=self.sum, addend=Mux(layer.resume, self.partial, opening))
-        pipe.stage(total=(pipe["sum"] + pipe["addend"])[: SUM.width])
-        m.d.comb += self.o.valid.eq(pipe.valid)
-        for name in ("total", "multiplier", "shift", "end", "move"):
-            m.d.comb += getattr(self.o, name).eq(pipe[name])
-        return m
+        residual = value << Mux(layer.residual, pipe["residual_shift"], 0)
+        extra = register("extra", SUM)
+        with m.If(pipe.valid & slow):
+            m.d.sync += extra.eq(Mux(layer.resume, self.partial, residual))
+
+        # ReLU will make a negative total zero, so it moves no further, and only `zero` says so.
+        first = (self.sum + Mux(layer.resume, 0, pipe["bias"].as_signed()) - OFFSET)[: SUM.width]
+        biased, total = register("biased", SUM), register("total", SUM)
+        dead = (layer.activation == Activation.RELU) & ~slow & first[-1]
+        with m.If(pipe.valid & ~dead):
+            m.d.sync += biased.eq(first)
+        pipe.stage(zero=dead)
+
+        passed = {name: pipe[name] for name in ("zero", "multiplier", "shift", "end", "move")}
+        later = Pipeline(m, "later", pipe.valid & slow, **passed)
+        with m.If(later.valid):
+            m.d.sync += total.eq(Mux(slow, biased, 0) + extra)
+        later.stage()
+        m.d.comb += self.o.valid.eq(later.valid | pipe.valid & ~slow)
+        m.d.comb += self.o.total.eq(Mux(slow, total, biased))
+        for name, early in passed.items():
+            m.d.comb += getattr(self.o, name).eq(Mux(slow, later[name], early))

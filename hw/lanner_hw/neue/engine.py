@@ -139,6 +139,7 @@ class NeueEngine(Engine):
             b.drain.closed.eq(b.weight_fifo.closed),
             b.drain.move.eq(b.zero_checker.move),
             b.drain.tail.eq(b.zero_checker.tail),
+            b.neurons.narrow.eq(layer.narrow),
             b.neurons.lane.eq(b.drain.lane),
             b.drain.sum.eq(b.neurons.sum),
             b.t_buffer.resume.eq(b.drain.resume),
@@ -147,7 +148,7 @@ class NeueEngine(Engine):
             b.t_buffer.i.total.eq(sums.total),
             b.activation.i.valid.eq(sums.valid & ~layer.suspend),
         ]
-        for name in ("total", "multiplier", "shift", "end", "move"):
+        for name in ("total", "zero", "multiplier", "shift", "end", "move"):
             m.d.comb += getattr(b.activation.i, name).eq(getattr(sums, name))
 
     def _connect_outputs(self, m: Module, b: Any, layer: data.View) -> None:

@@ -7,10 +7,14 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.neue.shapes import SUM, delayed, flow, register
-from lanner_spec.neue import formats
+from lanner_spec.neue import formats, layout
 
-_LOW_BITS = formats.VALUE_BITS + formats.WEIGHT_BITS - 1
+_PRODUCT_BITS = formats.VALUE_BITS + formats.WEIGHT_BITS - 1
 """The magnitude of every product fits in so many bits."""
+_LOW_BITS = formats.VALUE_BITS + layout.NARROW_BITS + 1
+"""That of a product with a narrow weight fits in half their range."""
+OFFSET = (1 << _LOW_BITS) // 3
+"""Where every sum starts: at 0101..., as far as can be from where many bits turn over at once."""
 FACTOR = data.StructLayout(
     {"once": formats.VALUE_BITS, "thrice": formats.VALUE_BITS + 2, "negative": 1}
 )
@@ -31,24 +35,29 @@ def operands(lanes: int) -> wiring.Signature:
 class NeuronArray(wiring.Component):
     """Each lane adds up value × weight over a window; the value is broadcast. One per cycle.
 
-    From the second cycle after `i.last`, `sum` is the result of lane `lane`. It stays while the
-    next window is added up.
+    From the second cycle after `i.last`, `sum` is `OFFSET` plus the result of lane `lane`. It stays
+    while the next window is added up.
 
     Weights are `layout.stored_weights`: a sign and a magnitude. Most magnitudes are small, so their
-    upper bits rest where two's complement would toggle with every change of sign. A product is
-    subtracted as ~(~sum + product). With `dsp`, it is a plain product, for an FPGA's multipliers.
+    upper bits rest where two's complement would toggle with every change of sign. The magnitudes
+    are multiplied first, so that the sign stirs only the last adder. With `dsp`, theirs is a plain
+    product, for an FPGA's multipliers.
 
-    Only a sum's low half changes with every product. Its carry, -1, 0 or 1, reaches the high half
-    a cycle later, and that half is clocked only when the carry is not zero.
+    Only a sum's low part changes with every product. The carry and the product's top bits reach
+    the high part a cycle later, and that part is clocked only when they change it. `narrow`
+    promises weights so small that the top bits are zero.
     """
 
     i: Any
+    narrow: Signal
     lane: Signal
     sum: Signal
 
     def __init__(self, lanes: int, dsp: bool = False) -> None:
         self._lanes, self._dsp = lanes, dsp
-        super().__init__({"i": In(operands(lanes)), "lane": In(range(lanes)), "sum": Out(SUM)})
+        super().__init__(
+            {"i": In(operands(lanes)), "narrow": In(1), "lane": In(range(lanes)), "sum": Out(SUM)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -65,30 +74,39 @@ class NeuronArray(wiring.Component):
         for lane in range(self._lanes):
             weight = i.weights.word_select(lane, formats.WEIGHT_BITS)
             subtract = weight[-1] ^ value.negative
-            flip = subtract.replicate(_LOW_BITS)
-            partial = register(f"low{lane}", _LOW_BITS + 2)
-            low, carry = partial[:_LOW_BITS], partial[_LOW_BITS:].as_signed()
-            high = register(f"high{lane}", SUM.width - _LOW_BITS)
-            results.append(register(f"result{lane}", SUM))
-            carried = (Mux(opened, 0, high) + carry)[: len(high)]
-            total = sum(self._rows(value, weight), Mux(fresh, 0, low) ^ flip)
-            over = total[_LOW_BITS]
+            product = Signal(_PRODUCT_BITS, name=f"product{lane}")
+            m.d.comb += product.eq(self._multiply(value, weight))
+            # A product is subtracted as ~product + 1.
+            term = product[:_LOW_BITS] ^ subtract.replicate(_LOW_BITS)
+            partial, negative = register(f"low{lane}", _LOW_BITS + 1), register(f"sign{lane}", 1)
+            low, carry = partial[:-1], partial[-1]
+            top = register(f"top{lane}", _PRODUCT_BITS - _LOW_BITS)
             with m.If(i.valid):
-                m.d.sync += partial.eq(Cat(total[:_LOW_BITS] ^ flip, over, over & subtract))
-            with m.If(opened | added & carry[0]):
+                m.d.sync += partial.eq(Mux(fresh, OFFSET, low) + term + subtract)
+                m.d.sync += negative.eq(subtract)
+            with m.If(i.valid & (fresh | ~self.narrow)):
+                m.d.sync += top.eq(product[_LOW_BITS:])
+
+            high = register(f"high{lane}", SUM.width - _LOW_BITS)
+            changes = top.any() | (carry ^ negative)
+            down = negative & changes
+            step = Cat(top ^ down.replicate(len(top)), down).as_signed()
+            carried = (Mux(opened, 0, high) + step + (carry & changes))[: len(high)]
+            with m.If(opened | added & changes):
                 m.d.sync += high.eq(carried)
+            results.append(register(f"result{lane}", SUM))
             with m.If(closed):
                 # The mask keeps every product's toggles from the flip-flops' inputs.
                 m.d.sync += results[-1].eq(Cat(low & closed.replicate(_LOW_BITS), carried))
         m.d.comb += self.sum.eq(Array(results)[self.lane])
         return m
 
-    def _rows(self, value: data.View, weight: Value) -> list[Value]:
-        """Terms whose sum is the product of the magnitudes: one for every two bits."""
+    def _multiply(self, value: data.View, weight: Value) -> Value:
+        """The product of the magnitudes, with a row for every two bits of the weight."""
         bits = weight[:-1]
         magnitude = Cat(bits, weight[-1] & ~bits.any())
         if self._dsp:
-            return [value.once * magnitude]
+            return value.once * magnitude
         twice = value.once.shift_left(1)
         rows = []
         for shift in range(0, len(bits) - 1, 2):
@@ -96,4 +114,4 @@ class NeuronArray(wiring.Component):
             row = Mux(digit == 1, value.once, 0) | Mux(digit == 2, twice, 0)
             rows.append((row | Mux(digit == 3, value.thrice, 0)).shift_left(shift))
         top = Mux(magnitude[-2], value.once, 0) | Mux(magnitude[-1], twice, 0)
-        return [*rows, top.shift_left(len(bits) - 1)]
+        return sum(rows, top.shift_left(len(bits) - 1))

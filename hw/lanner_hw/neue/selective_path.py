@@ -74,7 +74,7 @@ class SelectivePath(wiring.Component):
                 m.d.sync += worst.eq(score)
 
         # One subtractor and one comparator serve both tests, the roots' and then the route's.
-        after = delayed(m, "after", self.start, READ_LATENCY + 1)
+        after = delayed(m, "after", self.start, READ_LATENCY + 1, rare=True)
         lead = register("lead", formats.SCORE_BITS)
         diverged, sure = register("diverged", 1), register("sure", 1)
         spread = self.start & (self.divergence == Divergence.SPREAD)

@@ -140,7 +140,7 @@ class Sequencer(wiring.Component):
         """Take in as many words as the longest instruction has. The result marks the last."""
         longest = self._words[Op.PASS]
         opening = self.read.valid & (word == 0)
-        turns = delayed(m, "turn", opening, READ_LATENCY + longest - 1)[READ_LATENCY:]
+        turns = delayed(m, "turn", opening, READ_LATENCY + longest - 1, rare=True)[READ_LATENCY:]
         # The table is read for every output; the instruction's many flip-flops need not see that.
         entry = Mux(Cat(turns).any(), self.entry, 0)
         for number, turn in enumerate(turns):

@@ -60,9 +60,14 @@ def flow(**fields: ShapeLike) -> wiring.Signature:
 
 PICKED = flow(value=INPUT, index=layout.INDEX_BITS, fill=1, last=1)
 SUMS = flow(
-    total=SUM, multiplier=formats.MULTIPLIER_BITS, shift=formats.SHIFT_BITS, end=1, move=Move
+    total=SUM,
+    zero=1,
+    multiplier=formats.MULTIPLIER_BITS,
+    shift=formats.SHIFT_BITS,
+    end=1,
+    move=Move,
 )
-"""`end` marks a window's last lane."""
+"""`end` marks a window's last lane. With `zero`, the output is 0 and `total` means nothing."""
 OUTPUTS = flow(value=SCORE, end=1, move=Move)
 
 
@@ -94,10 +99,11 @@ def register(name: str, shape: ShapeLike) -> Signal:
     return Signal(shape, name=name, reset_less=True)
 
 
-def delayed(m: Module, name: str, flag: Value, cycles: int = 1) -> list[Value]:
-    """The flag, then the flag one cycle later, and so on."""
+def delayed(m: Module, name: str, flag: Value, cycles: int = 1, rare: bool = False) -> list[Value]:
+    """The flag, then the flag one cycle later, and so on. A `rare` one is clocked only when set."""
     chain = Signal(cycles, name=name)
-    m.d.sync += chain.eq(chain << 1 | flag)
+    with m.If(flag | chain.any() if rare else 1):
+        m.d.sync += chain.eq(chain << 1 | flag)
     return [flag, *(chain[n] for n in range(cycles))]
 
 

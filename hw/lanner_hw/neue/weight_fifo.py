@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,6 +11,7 @@ from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.neurons import factor, operands
 from lanner_hw.neue.shapes import PICKED, Move, delayed, flow, pass_shape, register
 from lanner_spec import streams
+from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import NeueBuild
 
 
@@ -72,7 +73,7 @@ class WeightFifos(wiring.Component):
         held = word < layer.held
         far = delayed(m, "far", i.valid & (held == i.fill), 2)
         near = delayed(m, "near", i.valid & held & ~i.fill, 3)
-        filling = delayed(m, "filling", i.valid & held & i.fill, 3)
+        filling = delayed(m, "filling", i.valid & held & i.fill, 3, rare=True)
 
         address, part = register("address", len(memory.addr)), Signal(self._parts)
         part_bits = len(self.load.address) - len(address)
@@ -80,7 +81,8 @@ class WeightFifos(wiring.Component):
             m.d.sync += address.eq(self.load.address[part_bits:])
         with m.Elif(i.valid & (i.fill | ~all_held)):
             m.d.sync += address.eq(base + word)
-        m.d.sync += part.eq(Mux(self.load.valid, 1 << self.load.address[:part_bits], 0))
+        with m.If(self.load.valid | part.any()):
+            m.d.sync += part.eq(Mux(self.load.valid, 1 << self.load.address[:part_bits], 0))
         m.d.comb += [
             memory.en.eq(far[1] | part.any()),
             memory.we.eq(part),
@@ -109,13 +111,26 @@ class WeightFifos(wiring.Component):
         inputs = Pipeline(m, "inputs", i.valid & ~i.fill, value=i.value)
         for _ in range(self.LATENCY - 1):
             inputs.stage()
-        inputs.stage(value=factor(inputs["value"]), weights=Mux(near[3], fifos.rdata, fetched))
-        last = delayed(m, "last", i.valid & i.last, self.LATENCY)
+        weights = self._hold(m, Mux(near[3], fifos.rdata, fetched), inputs.valid)
+        inputs.stage(value=factor(inputs["value"]))
+        last = delayed(m, "last", i.valid & i.last, self.LATENCY, rare=True)
         m.d.comb += [
             self.o.valid.eq(inputs.valid),
             self.o.value.eq(inputs["value"]),
-            self.o.weights.eq(inputs["weights"]),
+            self.o.weights.eq(weights),
             self.o.last.eq(last[-1]),
             self.closed.eq(last[-3]),
         ]
         return m
+
+    def _hold(self, m: Module, word: Value, valid: Value) -> Value:
+        """The lanes' register. The bits that narrow weights lack are cleared once, and rest."""
+        bits, lanes = formats.WEIGHT_BITS, self._build.lanes
+        upper = (1 << bits - 1) - (1 << layout.NARROW_BITS)
+        mask = sum(upper << bits * lane for lane in range(lanes))
+        always, seldom = register("weights", len(word)), register("upper_bits", len(word))
+        with m.If(valid):
+            m.d.sync += always.eq(word)
+        with m.If(self.start | valid & ~self.layer.narrow):
+            m.d.sync += seldom.eq(Mux(self.start, 0, word))
+        return always & ~Const(mask, len(word)) | seldom & mask

@@ -59,7 +59,7 @@ class ZeroChecker(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layer, given = self.layer, self.i.payload
-        word, loaded = Signal(INPUTS, reset_less=True), Signal()
+        word, loaded = Signal(INPUTS, name="word", reset_less=True), Signal()
         todo, zeros = register("todo", WORD_BYTES), register("zeros", WORD_BYTES)
         wait, cooling = Signal(range(2 * self._lanes)), Signal()
         tag = word.tag
@@ -79,10 +79,14 @@ class ZeroChecker(wiring.Component):
         with m.If(self.i.ready):
             m.d.sync += loaded.eq(self.i.valid)
         with m.If(taking):
-            m.d.sync += [word.eq(given), zeros.eq(inside & real & ~nonzero)]
+            m.d.sync += [tag.eq(given.tag), zeros.eq(inside & real & ~nonzero)]
             m.d.sync += todo.eq(inside & (real & nonzero | Mux(given.tag.fill, _ALL, 0)))
         with m.Elif(loaded & ~final):
             m.d.sync += todo.eq(rest)
+
+        for half in (slice(0, PARTIAL_BYTES), slice(PARTIAL_BYTES, WORD_BYTES)):
+            with m.If(taking & (inside & real & nonzero)[half].any()):
+                m.d.sync += word.bytes[half].eq(given.bytes[half])
 
         with m.If(closing):
             lanes, more = self._lanes, tag.move != Move.END

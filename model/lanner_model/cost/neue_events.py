@@ -20,7 +20,8 @@ Amount = np.ndarray | float
 Events = dict[str, Amount]
 
 # The pipeline's latencies, in cycles.
-PASS = 23
+PASS = 22
+SLOW = 1
 SUSPEND = -6
 SIGMOID = 2
 POOL = 3
@@ -104,7 +105,12 @@ def pass_events(
     opening = np.maximum(np.maximum(busy[0], drain), supply[0])
     cycles = count * (spaced - opening + np.maximum(busy[0] + fill, drain))
     cycles += busy[0] + fill - np.maximum(busy[0] + fill, drain)
-    cycles += fetch_cycles(build) + PASS + (((layer.outputs - 1) % build.lanes) << one.slow)
+    cycles += (
+        fetch_cycles(build)
+        + PASS
+        + SLOW * one.slow
+        + (((layer.outputs - 1) % build.lanes) << one.slow)
+    )
     if one.suspend:
         cycles += SUSPEND
     else:
@@ -114,6 +120,7 @@ def pass_events(
         "macs": nonzero * layer.outputs,
         "inputs": count * (nonzero + closing),
         "lane_inputs": count * (nonzero + closing) * build.lanes,
+        "wide_lane_inputs": count * (nonzero + closing) * build.lanes * (not one.narrow),
         "skipped_inputs": count * (int((real[words.high] - real[words.low]).sum()) - nonzero),
         "words": count * (len(words.low) + one.held / WORD_BYTES),
         "input_reads": count * int(reads.sum()),

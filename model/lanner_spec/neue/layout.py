@@ -29,6 +29,8 @@ SIDE_BITS = (formats.MAX_SIDE - 1).bit_length()
 CHANNEL_BITS = (formats.MAX_CHANNELS - 1).bit_length()
 LINE_BITS = SIDE_BITS + 2
 """The number of a line of the input, which padding takes below zero and past its height."""
+NARROW_BITS = 4
+"""The magnitude of a narrow weight."""
 PATIENCE_BITS = 5
 """An instruction that takes 2**patience cycles is a fault."""
 
@@ -112,6 +114,7 @@ def layer_pass(build: NeueBuild) -> Record:
         | {
             "pixels": 1,  # the input is the frame, whose address is added to `y_first`
             "signed": 1,
+            "narrow": 1,  # every weight is, so flip-flops for upper bits can rest
             "resume": 1,  # start from the partial sums, not from the bias
             "suspend": 1,  # store partial sums, not outputs
             "activation": 2,

@@ -129,6 +129,7 @@ def _pass(plan: Plan, step: Step, one: Pass, weights_at: int, neurons_at: int) -
         target=plan.addresses.get(layer.name, 0),
         pixels=one.pixels,
         signed=tensors[one.sources[0]].signed,
+        narrow=one.narrow,
         resume=one.resume,
         suspend=one.suspend,
         activation=layer.activation,

@@ -10,6 +10,7 @@ from lanner_model.cost.neue_prices import Prices
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
+from lanner_spec.neue.layout import NARROW_BITS
 
 _DENSITY = 0.5
 """The share of inputs that the choice of a schedule takes to be non-zero."""
@@ -63,6 +64,11 @@ class Pass:
     def slow(self) -> bool:
         """Whether the activation unit needs two cycles per output, to reach memory."""
         return self.resume or self.suspend or self.residual is not None
+
+    @property
+    def narrow(self) -> bool:
+        limit = 1 << NARROW_BITS
+        return bool(-limit < self.layer.weights.min() and self.layer.weights.max() < limit)
 
     def weights(self, model: FalconModel) -> np.ndarray:
         """[fan-in, outputs], in the order in which the inputs are read."""

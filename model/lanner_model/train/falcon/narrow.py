@@ -16,12 +16,15 @@ from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.windows import gather
 from lanner_spec.neue import formats
+from lanner_spec.neue.layout import NARROW_BITS
 
 _DAMPING = 0.01
 _BATCH = 64
 
 
-def narrow_weights(model: FalconModel, images: np.ndarray, bits: int = 5) -> FalconModel:
+def narrow_weights(
+    model: FalconModel, images: np.ndarray, bits: int = NARROW_BITS + 1
+) -> FalconModel:
     """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
 
     Dense layers and those that read the pixels keep theirs: they do few of the multiplications,

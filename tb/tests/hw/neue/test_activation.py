@@ -45,6 +45,17 @@ async def it_rounds_and_saturates_as_the_golden_model(dut, activation, scores):
 
 
 @cocotb.test()
+async def zero_overrides_the_total(dut):
+    await start(dut)
+    await step(dut, layer=layer(activation=Activation.RELU))
+    seen, cuts = watch(dut, "o_valid", "o_value"), watch(dut, "saturated")
+    for total, zero in ((7, 0), (7, 1), (999, 0), (999, 1), (9, 0)):
+        await offer(dut, "i", total=total, zero=zero, multiplier=1)
+    await step(dut, 5)
+    assert (seen, len(cuts)) == ([(7,), (0,), (255,), (0,), (9,)], 1)
+
+
+@cocotb.test()
 async def the_sigmoid_is_exact_wherever_it_is_not_flat(dut):
     await start(dut)
     await compare(dut, Activation.SIGMOID, True, [(n, 1, 0) for n in range(-4200, 4200)], gaps=0)

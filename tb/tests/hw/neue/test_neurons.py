@@ -4,7 +4,7 @@ import cocotb
 import numpy as np
 import pytest
 
-from lanner_hw.neue.neurons import FACTOR, NeuronArray
+from lanner_hw.neue.neurons import FACTOR, OFFSET, NeuronArray
 from lanner_spec.neue.layout import stored_weights
 from lanner_tb.bench import run_bench, start
 from tests.hw.neue.blocks import offer, signed, step
@@ -21,7 +21,7 @@ async def read_out(dut, sums):
     await step(dut)
     for lane in range(LANES):
         await step(dut, lane=lane)
-        assert signed(int(dut.sum.value), len(dut.sum)) == sums[lane]
+        assert signed(int(dut.sum.value), len(dut.sum)) == OFFSET + sums[lane]
 
 
 async def add_up(dut, values, weights, gaps):
@@ -35,12 +35,15 @@ async def add_up(dut, values, weights, gaps):
 
 
 @cocotb.test()
-async def sums_are_read_while_the_next_window_runs(dut):
+@cocotb.parametrize(narrow=[False, True])
+async def sums_are_read_while_the_next_window_runs(dut, narrow):
     await start(dut)
+    dut.narrow.value = narrow
+    limits = (-15, 16) if narrow else (-128, 128)
     rng = np.random.default_rng(random.getrandbits(32))
     for window in range(60):
         count = random.choice([LANES, LANES, 5, 30])
-        values, weights = rng.integers(-128, 256, count), rng.integers(-128, 128, (count, LANES))
+        values, weights = rng.integers(-128, 256, count), rng.integers(*limits, (count, LANES))
         reading = await add_up(dut, values, weights, gaps=0.4 * (window % 2))
     await reading
 

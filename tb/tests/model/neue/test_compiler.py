@@ -77,8 +77,8 @@ def test_the_image_fits_and_holds_every_weight_once(model, build):
     segments = compile_model(model, build).segments
     assert segments[layout.TABLE_AT].nbytes <= build.table_kib * KIB
     assert segments[layout.WEIGHTS_AT].nbytes <= build.weight_kib * KIB
-    stored = segments[layout.WEIGHTS_AT].view(np.int8)
-    weights = np.concatenate([layer.weights.ravel() for layer in model.layers])
+    stored = segments[layout.WEIGHTS_AT].view(np.uint8)
+    weights = np.concatenate([layout.stored_weights(l.weights).ravel() for l in model.layers])
     assert np.array_equal(np.sort(stored[stored != 0]), np.sort(weights[weights != 0]))
     assert all(one.held <= build.weight_fifo_depth for one in make_plan(model, build).passes)
 
