@@ -1,5 +1,7 @@
 """The address generator: every window of a pass, as reads of the activation memory."""
 
+from typing import Any
+
 from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -68,8 +70,8 @@ class Windows(wiring.Component):
         m.d.sync += placed.eq(self.start | moving & (move != Move.END))
         with m.If(placed):
             following: Value | int = Move.END
-            for step in reversed(range(len(ends))):
-                following = Mux(ends[step], following, step)
+            for own in reversed(range(len(ends))):
+                following = Mux(ends[own], following, own)
             beyond = x + layer.span - layer.pitch
             m.d.sync += [move.eq(following), tail.eq(ends[-1]), over.eq(Mux(beyond < 0, 0, beyond))]
             m.d.sync += self.o.valid.eq(1)
@@ -146,11 +148,10 @@ class AddressGenerator(wiring.Component):
             windows.frame.eq(self.frame),
         ]
 
-        row, has_row = Signal(_window_shape(self._build), name="row", reset_less=True), Signal()
-        read, left = (
-            Signal(read_shape(self._build), name="read", reset_less=True),
-            register("left", layout.INDEX_BITS - OFFSET_BITS),
-        )
+        row: Any = register("row", _window_shape(self._build))
+        has_row = Signal()
+        read: Any = register("read", read_shape(self._build))
+        left = register("left", layout.INDEX_BITS - OFFSET_BITS)
         row_ends = register("row_ends", 1)
         taken = self.o.valid & self.o.ready
         free = ~self.o.valid | self.o.ready & row_ends

@@ -93,7 +93,7 @@ class Collector(wiring.Component):
         # By then the last output is written: no read is left to delay it.
         finishing, done = delayed(m, "finishing", i.valid & last, 3, rare=True)[-2:]
 
-        request = Signal(write_shape(self._build), reset_less=True)
+        request: Any = register("request", write_shape(self._build))
         logged = register("log_words", len(self.logged))
         logging = finishing | scores
         address = (layer.target + index)[: len(request.address)]

@@ -59,7 +59,8 @@ class ZeroChecker(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layer, given = self.layer, self.i.payload
-        word, loaded = Signal(INPUTS, name="word", reset_less=True), Signal()
+        word: Any = register("word", INPUTS)
+        loaded = Signal()
         todo, zeros = register("todo", WORD_BYTES), register("zeros", WORD_BYTES)
         wait, cooling = Signal(range(2 * self._lanes)), Signal()
         tag = word.tag
