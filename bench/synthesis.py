@@ -7,12 +7,12 @@ bench/falcon.py and bench/sapphire.py leave them.
 
 import json
 import sys
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.optimize import nnls
 
 from lanner.api.synth import synth_ecp5
 from lanner.bundle.constraints import ASIC_CLOCK_MHZ
@@ -41,13 +41,13 @@ RUNS = {
         ("camvid-car", "camvid", 2, False),
     ],
 }
-# The event that each block's energy follows, by the longest start of its name that is listed.
+# The events that each block's energy follows, by the longest start of its name that is listed.
 # Other blocks, and every pin on the ungated clock, follow `cycles`.
 EVENTS = {
     "neue": {
-        "lane_inputs": "neurons weight_fifo.inputs",
-        "inputs": "weight_fifo",
-        "words": "address input_fifo zero_checker activation_memory",
+        "lane_inputs wide_lane_inputs": "neurons weight_fifo",
+        "inputs": "weight_fifo.inputs weight_fifo.fifos zero_checker",
+        "words": "address input_fifo activation_memory",
         "weight_reads": "weight_fifo.memory",
         "sums": "drain activation pooling collector table t_buffer",
         "pixels": "frames .framer .pixels_in",
@@ -102,12 +102,23 @@ def measure(core: str, mapped: Mapped, work: Workload) -> dict[str, Any]:
     return dict(json.loads((cached("bench", key, run) / "run.json").read_text()))
 
 
+def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dict[str, float]:
+    """Prices from runs' energies by block and their event counts. Each run weighs the same."""
+    prices = {}
+    for group in ("cycles", *EVENTS[core]):
+        counts, energies = [], []
+        for blocks, events in runs:
+            total = sum(blocks.values())
+            counts.append([events.get(name, 0) / total for name in group.split()])
+            energies.append(sum(v for b, v in blocks.items() if event_of(core, b) == group) / total)
+        prices |= dict(zip(group.split(), nnls(counts, energies)[0].round(3).tolist(), strict=True))
+    return prices
+
+
 def asic(core: str, shared: Path, out: Path) -> None:
     build = BuildChoice().resolve(core)
     library = Library(shared / "tech/nangate45_typ.lib.gz")
     mapped = Mapped(core_design(build), library, ASIC_CLOCK_MHZ[core])
-    energy: Counter[str] = Counter()
-    events: Counter[str] = Counter()
     rows = []
     for name, data, count, fitted in RUNS[core]:
         path = out / f"models/{name}.lanner"
@@ -120,17 +131,13 @@ def asic(core: str, shared: Path, out: Path) -> None:
         estimate = cost.estimate(
             work.model, build, kinds.golden(work.model).run(work.model, work.images)
         )
-        if fitted:
-            for block, pj in run["dynamic_pj"].items():
-                energy[event_of(core, block)] += pj
-            events.update(estimate.events)
         rows.append((name, fitted, run, estimate))
         print(f"{name}: done", file=sys.stderr, flush=True)
 
     first = rows[0][2]
     keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
     print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
-    print("critical path:", first["critical_paths"][0])
+    print("critical path: {start} -> {end}".format(**first["critical_paths"][0]))
     print("| Model | Images | Cycles | MACs | mW | µJ | pJ/MAC | Fitted | `evaluate`, µJ | Error |")
     for name, fitted, run, estimate in rows:
         print(
@@ -147,7 +154,7 @@ def asic(core: str, shared: Path, out: Path) -> None:
         blocks[short] = blocks.get(short, 0) + np.array([block["area_um2"], block["energy_uj"]])
     for name, (area, uj) in blocks.items():
         print(f"| `{name}` | {area:,.0f} | {uj:.3f} |")
-    print("fitted pJ:", {name: round(pj / max(events[name], 1), 3) for name, pj in energy.items()})
+    print("fitted pJ:", fit(core, [(r["dynamic_pj"], e.events) for _, used, r, e in rows if used]))
     print(f"logic leakage: {mapped.netlist.each('leakage_mw').sum():.2f} mW")
 
 

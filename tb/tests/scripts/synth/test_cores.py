@@ -46,7 +46,7 @@ def test_the_netlist_equals_the_golden_model(core, tmp_path):
     cycles, activity = run.counters["common.cycles"], run.activity
     if core == "neue":
         assert 0.5 * result.logic_area_um2 < result.core_area_um2 < 0.9 * result.logic_area_um2
-        weights = [".weights." in macro.name for macro in mapped.netlist.macros]
+        weights = ["weight_fifo.memory." in macro.name for macro in mapped.netlist.macros]
         counted = run.counters["neue.weight_reads"]
         assert activity.reads[weights].sum() * cycles == pytest.approx(counted, rel=0.05)
     else:
