@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from lanner_model.cost.sapphire import estimate
 from numpy.typing import NDArray
 
 from lanner.api.evaluate_sapphire import both_kinds
 from lanner_model import detection, kinds
 from lanner_model.cost.device import Device
+from lanner_model.cost.sapphire import estimate
 from lanner_model.cost.system import labelling
 from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.data.dataset import find_name
@@ -113,7 +113,7 @@ def evaluate_system(
         "neue_alone": camera(chosen, sum(alone.parts.values())),
         "both": both,
     } | ({} if wanted is None else {"both_agree": camera(kept & chosen, both.energy_uj)})
-    truth = _known_labels(images, tree.classes)
+    truth = known_labels(images, tree.classes)
     right = (labels == truth)[kept & (truth >= 0)]
     return SystemEvaluation(
         positive=detector.positive,
@@ -134,7 +134,7 @@ def evaluate_system(
     )
 
 
-def _known_labels(images: Dataset, classes: tuple[str, ...]) -> NDArray[np.int64]:
+def known_labels(images: Dataset, classes: tuple[str, ...]) -> NDArray[np.int64]:
     """Each image's index into `classes`, or -1."""
     try:
         labels = images.labels

@@ -6,7 +6,7 @@ from typing import Any
 
 from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
-from lanner.api.evaluate_system import _known_labels
+from lanner.api.evaluate_system import known_labels
 from lanner.api.verify import Verification, verify
 from lanner.reporting import detector, page, tree
 from lanner.views.verify import failure
@@ -110,7 +110,7 @@ def _system(model: Any, build: Any, data: StrPath, result: Any) -> dict[str, Any
     if not len(kept):
         return sections | {"tree": None}
     thumbnails = (downscale(batch, model.falcon.size) for batch in images.batches(model.size, kept))
-    truth = _known_labels(images, model.falcon.classes)[kept]
+    truth = known_labels(images, model.falcon.classes)[kept]
     return sections | {"tree": tree.study_tree(model.falcon, build.neue, thumbnails, truth)}
 
 
