@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanner.exploring.resume import model_digest
 from lanner.reporting.charts import Chart
@@ -32,7 +33,9 @@ class Places:
     def kept(self, name: str, make: Callable[[], Any], *models: Any) -> Any:
         """What `make` gave, now or earlier, as JSON values. New `models` or prices ask again."""
         if models:
-            key = "".join(map(model_digest, models)).encode() + Path(logic.__file__).read_bytes()
+            prefix = "SAPPHIRE" if models[0].kind == "sapphire" else ("NEUE", "FEATURE")
+            prices = [value for key, value in vars(logic).items() if key.startswith(prefix)]
+            key = repr([*map(model_digest, models), prices]).encode()
             name += f"-{zlib.crc32(key):08x}"
         path = self.out / f"papers/{name}.json"
         if not path.exists():
@@ -52,7 +55,7 @@ def plot(name: str, panels: int = 1, width: float = 3.6) -> Iterator[Any]:
     write_file(PLOTS / f"{name}.svg", chart.svg)
 
 
-def bars(axes: Any, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> None:
+def bars(axes: Any, groups: Sequence[str], series: Mapping[str, ArrayLike]) -> None:
     """For each group, a bar of each series."""
     places, width = np.arange(len(groups)), 0.8 / len(series)
     for number, (label, values) in enumerate(series.items()):

@@ -178,7 +178,8 @@ def growing(places: Places) -> None:
             for axes, key in zip(panels, ("energy_uj", "accuracy"), strict=True):
                 axes.plot([o["new"] for o in own], [o[key] for o in own], "o-", label=action)
                 row(action, key, *(f"{o[key]:.4f}" for o in own))
-        panels[0].set(xlabel="New classes", ylabel="Energy per image, µJ", ylim=(0, None))
+        panels[0].set(xlabel="New classes", ylabel="Energy per image, µJ")
+        panels[0].set_ylim(0, 1.2 * max(option["energy_uj"] for option in options))
         panels[1].set(xlabel="New classes", ylabel="Validation accuracy")
         panels[0].legend(loc="lower right")
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from typing import Any
 
 import numpy as np
 from _papers import Places, row
@@ -49,7 +50,7 @@ def sent_at_90(places: Places, settings: FeatureSettings) -> list[list[float]]:
 def grid(places: Places) -> None:
     row("Scale", "T-block", "Pooling", "Linear, mean", "Cubic, mean", *OBJECTS)
     for scale, transform, pattern in GRID:
-        choices: dict = {"scale": scale, "transform": transform, "pattern": pattern}
+        choices: dict[str, Any] = {"scale": scale, "transform": transform, "pattern": pattern}
         settings = FeatureSettings(components=COMPONENTS, **choices)
         make = functools.partial(sent_at_90, places, settings)
         linear, cubic = places.kept(f"grid-{scale}-{transform}-{pattern}", make)

@@ -136,7 +136,7 @@ def blocks(places: Places) -> None:
             axes.invert_yaxis()
             axes.grid(False, axis="y")
             axes.set_xlabel(title)
-        panels[0].legend(loc="lower right")
+        panels[0].legend(loc="center right")
 
 
 def builds(places: Places) -> None:

@@ -1,7 +1,8 @@
 """The figures of docs/results/papers.md: python bench/papers.py SHARED_DIR OUT_DIR [PART...].
 
 It prints the tables and writes the plots into docs/results/papers/. The trees come from
-OUT_DIR/models, where bench/falcon.py leaves them. Measurements are kept in OUT_DIR/papers.
+OUT_DIR/models, where bench/falcon.py leaves them. Measurements are kept in OUT_DIR/papers,
+by model and prices; delete that folder after any other change.
 """
 
 import sys

@@ -77,7 +77,7 @@ def explore(
     loaded: Any = model if hasattr(model, "kind") else load_model(model)
     if loaded.kind not in _SURVEYS:
         raise InputError(
-            f"{model}: explore a system's detector and tree apart; "
+            "explore a system's detector and tree apart; "
             "their two build.toml files, joined, configure the system"
         )
     core, runner = kinds.CORE_OF[loaded.kind], Runner(jobs, scheduler, progress)

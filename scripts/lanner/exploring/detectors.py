@@ -62,7 +62,7 @@ def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
         smoothing=float(sigma),
         smoothing_size=len(taps),
         transform=front.transform,
-        pattern=shape[0],  # type: ignore[arg-type]
+        pattern=shape[0],
         patch=front.patch,
         cell=front.cell,
         grid=shape[1],

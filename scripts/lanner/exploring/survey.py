@@ -79,7 +79,11 @@ def survey_detector(
         family = detectors.kept_family(model, dataset, rows)
         fronts = [step.front.checksums for step in family.cheap.steps]
         key = model_digest(model), fronts, family.cheap.shares.tolist()
-        return Survey([(key, family)], len(fronts), sample, [])
+        notes = [
+            "The model records no validation figures. The polynomial's share was measured on "
+            "training frames, so energies lean low."
+        ] * (family.variants[0].accuracy is None and model.kernel == "band")
+        return Survey([(key, family)], len(fronts), sample, notes)
     if min(shown[rows].sum(), (~shown[rows]).sum()) < fit.MIN_FRAMES:
         raise InputError(
             f"{dataset.source}: training needs {fit.MIN_FRAMES} images with {model.positive!r} and "
