@@ -23,11 +23,12 @@ from lanner.synth.liberty import Library
 from lanner.synth.netlist import CLOCK
 from lanner.synth.summary import summarise, with_energy
 from lanner_model import kinds
-from lanner_model.cost import neue, sapphire
+from lanner_model.cost import neue, sapphire, sram
 from lanner_spec.config import BuildChoice
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
 
+_LINE_BUFFER = sram.bank(512, 16)
 # A model, its data, how many images, and whether the prices are fitted to it.
 RUNS = {
     "neue": [
@@ -112,6 +113,8 @@ def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dic
             counts.append([events.get(name, 0) / total for name in group.split()])
             energies.append(sum(v for b, v in blocks.items() if event_of(core, b) == group) / total)
         prices |= dict(zip(group.split(), nnls(counts, energies)[0].round(3).tolist(), strict=True))
+    if core == "neue":  # The cost model has no bank for the feature unit's line buffer.
+        prices["feature_windows"] += _LINE_BUFFER.read_pj + _LINE_BUFFER.write_pj
     return prices
 
 

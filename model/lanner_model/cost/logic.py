@@ -5,23 +5,23 @@ gate-level runs of the `default` builds.
 """
 
 NEUE_PJ = {
-    "cycles": 2.0,  # the clock and control, busy or not
-    "lane_inputs": 0.75,  # one lane and one non-zero input
-    "wide_lane_inputs": 0.3,  # what that costs more if the weights are not narrow
-    "inputs": 3.0,  # a non-zero input on its way to the lanes
-    "words": 3.0,  # eight inputs through the address generator, input FIFO and zero checker
-    "weight_reads": 2.0,  # a word of the weight memory, through its bank multiplexer
-    "sums": 7.0,  # a sum through the activation unit
-    "pixels": 2.0,  # a pixel from the bus to its buffer
+    "cycles": 2.3,  # the clock and control, busy or not
+    "lane_inputs": 0.743,  # one lane and one non-zero input
+    "wide_lane_inputs": 0.308,  # what that costs more if the weights are not narrow
+    "inputs": 2.06,  # a non-zero input on its way to the lanes
+    "words": 4.44,  # eight inputs through the address generator, input FIFO and zero checker
+    "weight_reads": 0.061,  # a word of the weight memory, through its bank multiplexer
+    "sums": 5.97,  # a sum through the activation unit
+    "pixels": 1.29,  # a pixel from the bus to its buffer
 }
 FEATURE_PJ = {
-    "feature_cycles": 0.5,
-    "feature_reads": 1.5,
+    "feature_cycles": 1.67,
+    "feature_reads": 0.533,
     "feature_windows": 9.0,  # with the line buffer's read and write
-    "feature_additions": 0.2,
-    "feature_outputs": 2.5,
+    "feature_additions": 0.518,
+    "feature_outputs": 3.0,
 }
-NEUE_LEAKAGE_MW = 1.3
+NEUE_LEAKAGE_MW = 1.13
 """Of the logic, the feature unit included."""
 
 SAPPHIRE_PJ = {
