@@ -33,7 +33,7 @@ _SMALL = {
         "pooling_entries": 512,
         "fisher_lanes": 2,
         "svm_lanes": 2,
-        "max_dimensions": 144,
+        "max_dimensions": 256,
         "max_components": 8,
         "max_terms": 1024,
         "queue_bytes": 1024,
