@@ -79,7 +79,7 @@ def main(out: Path) -> None:
     images = open_data(out / "cifar10", "test").load(SIZE, np.arange(ESTIMATED))
     full, half = (trees.random_images(0, SIMULATED, SIZE, zeros) for zeros in (0, 0.5))
     network_a = trees.dense_model(0, full, (64, 10), hidden=Activation.SIGMOID)
-    print("| Model | MACs | Cycles | Lanes busy | Latency | Cost model's error |")
+    print("| Model | MACs | Cycles | Lanes busy | First image alone | Cost model's error |")
     print("|---|---|---|---|---|---|")
     cycles_row("3072→64→10, no zeros", network_a, full)
     cycles_row("3072→64→10, half zeros", network_a, half)

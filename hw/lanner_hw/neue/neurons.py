@@ -41,7 +41,7 @@ class NeuronArray(wiring.Component):
     Weights are `layout.stored_weights`: a sign and a magnitude. Most magnitudes are small, so their
     upper bits rest where two's complement would toggle with every change of sign. The magnitudes
     are multiplied first, so that the sign stirs only the last adder. With `dsp`, theirs is a plain
-    product, for an FPGA's multipliers.
+    product, for an FPGA's multipliers, and everything comes a cycle later.
 
     Only a sum's low part changes with every product. The carry and the product's top bits reach
     the high part a cycle later, and that part is clocked only when they change it. `narrow`
@@ -62,29 +62,39 @@ class NeuronArray(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i = self.i
+        # A DSP block and its wires take most of an FPGA's cycle, so its product has a register.
+        valid, last = (
+            delayed(m, name, flag)[-1] if self._dsp else flag
+            for name, flag in (("multiplied", i.valid), ("closing", i.last))
+        )
         fresh = Signal(init=1)
-        with m.If(i.valid):
-            m.d.sync += fresh.eq(i.last)
-        added = delayed(m, "added", i.valid)[-1]
-        opened = delayed(m, "opened", i.valid & fresh)[-1]
-        closed = delayed(m, "closed", i.last)[-1]
+        with m.If(valid):
+            m.d.sync += fresh.eq(last)
+        added = delayed(m, "added", valid)[-1]
+        opened = delayed(m, "opened", valid & fresh)[-1]
+        closed = delayed(m, "closed", last)[-1]
 
         value = FACTOR(i.value)
         results = []
         for lane in range(self._lanes):
             weight = i.weights.word_select(lane, formats.WEIGHT_BITS)
             subtract = weight[-1] ^ value.negative
-            product = Signal(_PRODUCT_BITS, name=f"product{lane}")
-            m.d.comb += product.eq(self._multiply(value, weight))
+            product = Signal(_PRODUCT_BITS, name=f"product{lane}", reset_less=self._dsp)
+            if self._dsp:
+                sign, subtract = subtract, register(f"subtract{lane}", 1)
+                with m.If(i.valid):
+                    m.d.sync += [product.eq(self._multiply(value, weight)), subtract.eq(sign)]
+            else:
+                m.d.comb += product.eq(self._multiply(value, weight))
             # A product is subtracted as ~product + 1.
             term = product[:_LOW_BITS] ^ subtract.replicate(_LOW_BITS)
             partial, negative = register(f"low{lane}", _LOW_BITS + 1), register(f"sign{lane}", 1)
             low, carry = partial[:-1], partial[-1]
             top = register(f"top{lane}", _PRODUCT_BITS - _LOW_BITS)
-            with m.If(i.valid):
+            with m.If(valid):
                 m.d.sync += partial.eq(Mux(fresh, OFFSET, low) + term + subtract)
                 m.d.sync += negative.eq(subtract)
-            with m.If(i.valid & (fresh | ~self.narrow)):
+            with m.If(valid & (fresh | ~self.narrow)):
                 m.d.sync += top.eq(product[_LOW_BITS:])
 
             high = register(f"high{lane}", SUM.width - _LOW_BITS)

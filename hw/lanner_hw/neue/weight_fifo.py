@@ -23,7 +23,8 @@ class WeightFifos(wiring.Component):
     whose large banks cost ten times as much to read.
 
     `move` must be valid with a window's last input. `closed` pulses two cycles before that input
-    leaves. `load` writes 32 bits of the memory, with `load_data` one cycle later.
+    leaves, or one in a `dsp` build. `load` writes 32 bits of the memory, with `load_data` one cycle
+    later.
     """
 
     LATENCY = 4
@@ -119,7 +120,7 @@ class WeightFifos(wiring.Component):
             self.o.value.eq(inputs["value"]),
             self.o.weights.eq(weights),
             self.o.last.eq(last[-1]),
-            self.closed.eq(last[-3]),
+            self.closed.eq(last[-3 + build.dsp]),
         ]
         return m
 

@@ -108,6 +108,7 @@ def pass_events(
     cycles += (
         fetch_cycles(build)
         + PASS
+        + build.dsp
         + SLOW * one.slow
         + (((layer.outputs - 1) % build.lanes) << one.slow)
     )

@@ -41,14 +41,6 @@ class Store:
         small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
         return tuple(kib * KIB * 8 // self.width for kib in [self.bank_kib] * full + small)
 
-    @classmethod
-    def hot(cls, depth: int, width: int) -> Self:
-        """A memory that is read all the time, and so is made of small banks."""
-        kib = _SMALL_BANK_KIB
-        while kib * KIB * 8 * _MOST_SMALL_BANKS < depth * width:
-            kib *= 2
-        return cls(depth, width, kib)
-
 
 class NeueBuild(Build):
     core: ClassVar[str] = "neue"
@@ -69,7 +61,7 @@ class NeueBuild(Build):
             "weight_kib": 128,
             "activation_kib": 32,
             "weight_fifo_depth": 512,
-            "bank_kib": 32,
+            "bank_kib": 128,
         },
     }
 
@@ -84,7 +76,7 @@ class NeueBuild(Build):
     feature_slots: int = Field(
         32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
     )
-    dsp: bool = Field(False, description="Write products so that FPGA tools use DSP blocks")
+    dsp: bool = Field(False, description="Shape products and small memories for an FPGA")
 
     @pydantic.field_validator("lanes")
     @classmethod
@@ -118,15 +110,25 @@ class NeueBuild(Build):
 
     @property
     def table(self) -> Store:
-        return Store.hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES)
+        return self._hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES)
 
     @property
     def weight_fifo(self) -> Store:
-        return Store.hot(self.weight_fifo_depth, 8 * self.lanes)
+        return self._hot(self.weight_fifo_depth, 8 * self.lanes)
 
     @property
     def t_buffer(self) -> Store:
-        return Store.hot(self.t_buffer_depth * self.lanes, 8 * PARTIAL_BYTES)
+        return self._hot(self.t_buffer_depth * self.lanes, 8 * PARTIAL_BYTES)
+
+    def _hot(self, depth: int, width: int) -> Store:
+        """A memory that is read all the time, and so has small banks.
+
+        On an FPGA they would save nothing, and their multiplexer would slow the clock.
+        """
+        kib, most = _SMALL_BANK_KIB, 1 if self.dsp else _MOST_SMALL_BANKS
+        while kib * KIB * 8 * most < depth * width:
+            kib *= 2
+        return Store(depth, width, kib)
 
     @property
     def stores(self) -> dict[str, Store]:

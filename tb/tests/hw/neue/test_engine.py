@@ -32,7 +32,7 @@ NARROW = NeueBuild.preset(
     t_buffer_depth=3,
     feature_slots=4,
 )
-WIDE = NeueBuild.preset(lanes=32, input_fifo_depth=5)
+WIDE = NeueBuild.preset(lanes=32, input_fifo_depth=5, dsp=True)
 BUILDS = [
     pytest.param(DEFAULT, id="default"),
     pytest.param(NARROW, id="4 lanes"),

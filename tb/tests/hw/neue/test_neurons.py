@@ -6,7 +6,7 @@ import pytest
 
 from lanner_hw.neue.neurons import FACTOR, OFFSET, NeuronArray
 from lanner_spec.neue.layout import stored_weights
-from lanner_tb.bench import run_bench, start
+from lanner_tb.bench import parameters, run_bench, start
 from tests.hw.neue.blocks import offer, signed, step
 
 LANES = 4
@@ -14,11 +14,11 @@ LANES = 4
 
 @pytest.mark.parametrize("dsp", [False, True])
 def test_neuron_array(dsp):
-    run_bench(NeuronArray(LANES, dsp), __name__)
+    run_bench(NeuronArray(LANES, dsp), __name__, parameters={"dsp": dsp})
 
 
 async def read_out(dut, sums):
-    await step(dut)
+    await step(dut, 1 + parameters()["dsp"])
     for lane in range(LANES):
         await step(dut, lane=lane)
         assert signed(int(dut.sum.value), len(dut.sum)) == OFFSET + sums[lane]
