@@ -25,7 +25,7 @@ async def check(dut, feature, image, stalls=0.0):
     dut.start.value = 1
     answers, unknown = deque([None] * (latency - 1)), LogicArray("X" * 24)
     got, reads, stalled = [], 0, 0
-    for cycle in range(10 * events.cycles):
+    for cycle in range(10 * events.cycles):  # noqa: B007 (the count is checked below)
         ready = dut.read_ready.value = random.random() >= stalls
         await edge
         dut.start.value = 0
