@@ -105,7 +105,7 @@ def measure(core: str, mapped: Mapped, work: Workload) -> dict[str, Any]:
 
 def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dict[str, float]:
     """Prices from runs' energies by block and their event counts. Each run weighs the same."""
-    prices = {}
+    prices: dict[str, float] = {}
     for group in ("cycles", *EVENTS[core]):
         counts, energies = [], []
         for blocks, events in runs:
