@@ -1,4 +1,4 @@
-"""FALCON's Figs. 8 to 13. Every model is charged for the least SRAM that holds it."""
+"""FALCON's Figs. 8, 9 and 11 to 13. Every model is charged for the least SRAM that holds it."""
 
 import functools
 from dataclasses import asdict, replace
@@ -20,8 +20,7 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.neue.features import Feature
 from lanner_spec.progress import quiet
 
-TASKS = ("caltech12", "cifar10")
-TREES = [(task, recipe) for task in TASKS for recipe in ("paper", "efficient")]
+TREES = [("cifar10", "paper"), ("cifar10", "efficient")]
 TITLES = [f"{task}\n{recipe}" for task, recipe in TREES]
 PRICED = 1000
 """Test images for the split of the savings, which takes three more estimates."""
@@ -110,45 +109,25 @@ def savings(places: Places) -> None:
         axes.legend(ncols=2, loc="upper center")
 
 
-def training(places: Places) -> None:
-    """Fig. 10, from the CPU times that bench/falcon.py records."""
-
-    def seconds(name: str) -> float:
-        return float(places.model(name).with_suffix(".seconds").read_text())
-
-    ratios = [seconds(f"{task}-{recipe}") / seconds(f"{task}-raw") for task, recipe in TREES]
-    ratios.append(seconds("twelve") / seconds("caltech12-raw"))
-    titles = [*TITLES, "caltech12\nextend"]
-    for title, ratio in zip(titles, ratios, strict=True):
-        row(*title.split(), f"{ratio:.2f}×")
-    with plot("falcon-10", width=4.5) as axes:
-        bars(axes, titles, {"": ratios})
-        axes.axhline(1, color="black", linewidth=0.8)
-        axes.set(title="Training time: the tree's over the baseline's")
-
-
 def delta(places: Places) -> None:
-    """Fig. 11."""
-    base = raw(places, "caltech12")
-    with plot("falcon-11", 2) as panels:
-        for axes, recipe in zip(panels, ("paper", "efficient"), strict=True):
-            model = tree(places, "caltech12", recipe)
+    """Fig. 11, for the paper's recipe."""
+    base, model = raw(places, "cifar10"), tree(places, "cifar10", "paper")
 
-            def measure(model: FalconModel = model) -> list[dict[str, float]]:
-                build = BuildChoice(settings=smallest_build(model).model_dump())
-                result = evaluate_falcon(model, places.data("caltech12"), build=build)
-                return [asdict(point) for point in result.curve]
+    def measure() -> list[dict[str, float]]:
+        build = BuildChoice(settings=smallest_build(model).model_dump())
+        result = evaluate_falcon(model, places.data("cifar10"), build=build)
+        return [asdict(point) for point in result.curve]
 
-            curve = places.kept("delta", measure, model)
-            deltas = [point["delta"] for point in curve]
-            for key, whole in ("accuracy", base["accuracy"]), ("energy_uj", base["uj"]):
-                shares = [point[key] / whole for point in curve]
-                axes.plot(deltas, shares, "o-", markersize=3, label=key.removesuffix("_uj"))
-                row(
-                    recipe, key, *(f"{d:.2f}: {s:.3f}" for d, s in zip(deltas, shares, strict=True))
-                )
-            axes.set(title=f"caltech12, {recipe}", xlabel="δ", ylabel="Over the baseline's")
-        panels[0].legend()
+    curve = places.kept("delta", measure, model)
+    deltas = [point["delta"] for point in curve]
+    row("δ", *(f"{value:.2f}" for value in deltas))
+    with plot("falcon-11", width=4.5) as axes:
+        for key, whole in ("accuracy", base["accuracy"]), ("energy_uj", base["uj"]):
+            shares = [point[key] / whole for point in curve]
+            axes.plot(deltas, shares, "o-", markersize=3, label=key.removesuffix("_uj"))
+            row(key, *(f"{share:.3f}" for share in shares))
+        axes.set(xlabel="δ", ylabel="The tree's over the baseline's", ylim=(0, None))
+        axes.legend(loc="lower right")
 
 
 def growing(places: Places) -> None:

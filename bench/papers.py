@@ -18,7 +18,6 @@ PARTS = {
     part.__name__: part
     for part in (
         falcon.savings,
-        falcon.training,
         falcon.delta,
         falcon.growing,
         falcon.networks,
