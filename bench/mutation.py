@@ -62,7 +62,7 @@ def caught_by(core: str, library: Path, fault: int) -> str | None:
         for job in run_suite(core, library, fault):  # noqa: B007
             pass
     except CheckError:
-        return job and job.test
+        return job.test if job else None
     return None
 
 
@@ -109,8 +109,9 @@ def measure(core: str, out: Path, jobs: int | None = None) -> None:
     survivors = [line for line in faults if verdicts[line] == "survived"]
     real = sum(verdicts[line] != "equivalent" for line in faults)
     print(
-        f"{core}: {len(faults)} faults, {len(faults) - real} equivalent, {len(survivors)} survived: "
-        f"{1 - len(survivors) / real:.1%} caught, in {(time.perf_counter() - began) / 60:.0f} min"
+        f"{core}: {len(faults)} faults, {len(faults) - real} equivalent, "
+        f"{len(survivors)} survived: {1 - len(survivors) / real:.1%} caught, "
+        f"in {(time.perf_counter() - began) / 60:.0f} min"
     )
     print("".join(f"  {line}\n" for line in survivors), end="")
 

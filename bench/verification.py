@@ -51,7 +51,8 @@ def main(shared: Path, out: Path) -> None:
         (paper_tree("caltech12", caltech, out), caltech),
     ]
     print(
-        "| Model, build | Backend | Images | Nodes reached | Values | Mismatches | Cycles per image | Simulated cycles/s | CPU s |"
+        "| Model, build | Backend | Images | Nodes reached | Values | Mismatches "
+        "| Cycles per image | Simulated cycles/s | CPU s |"
     )
     print("|---" * 9 + "|")
     for model, data in tasks:

@@ -32,6 +32,10 @@ from lanner_tb.transport import (
 T = TypeVar("T")
 _RESET_CYCLES = 4
 _WRITES_IN_FLIGHT = 16
+# Python is woken in every cycle in which a bus moves or stalls, so long runs are spared some of it.
+_STRESSED_WORDS = 256
+_UNPACED_BEATS = 50_000
+_QUIET_CYCLES = 200
 
 
 class Buses:
@@ -78,7 +82,7 @@ class Buses:
                 cocotb.start_soon(self.registers.write(address + lanes[0], word.tobytes()))
                 for word in data[first : first + _WRITES_IN_FLIGHT]
             ]
-            await self._access(self._write_channels, late, writes[-1])
+            await self._access(self._write_channels, late, writes[-1], first < _STRESSED_WORDS)
             okay &= all(write.result().resp == axi.AxiResp.OKAY for write in writes)
         return okay
 
@@ -87,21 +91,23 @@ class Buses:
         answer = await self._access(self._read_channels, late, reading)
         return int.from_bytes(answer.data, "little") if answer.resp == axi.AxiResp.OKAY else None
 
-    async def _access(self, channels: dict[Late, Any], late: Late, access: Any) -> Any:
+    async def _access(
+        self, channels: dict[Late, Any], late: Late, access: Any, stressed: bool = True
+    ) -> Any:
         if late in channels:
             channels[late].pause = True
             await Timer(PERIOD_NS * LATE_CYCLES, "ns")
             channels[late].pause = False
         waiting = _within(access, BUS_PATIENCE, "a register access")
-        return await self._stressed(list(channels.values()), waiting)
+        return await (self._stressed(list(channels.values()), waiting) if stressed else waiting)
 
     async def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
         if len(beats) and not beats[-1] & LAST:
             raise ValueError("cocotbext-axi cannot stop in the middle of a line")
         lines = np.split(beats, np.flatnonzero(beats & LAST) + 1)[:-1]
-        # A stalled source wakes Python in every cycle. So unless stress is wanted, a frame is held
-        # back while two are unanswered, which is as many as keep a core busy.
-        paced = self.stress is None and np.count_nonzero(beats & FIRST) == packets
+        # A paced frame is held back while two are unanswered, which is as many as keep a core busy.
+        paced = self.stress is None or len(beats) > _UNPACED_BEATS
+        paced &= np.count_nonzero(beats & FIRST) == packets
         got: list[Words] = []
 
         async def receive_until(count: int) -> None:
@@ -127,12 +133,17 @@ class Buses:
         await _within(self.video.wait(), patience + len(beats), "its pixels")
         return got
 
+    def _quiet(self) -> bool:
+        """Whether the core computes with nothing on its buses."""
+        return self.registers.idle() and self.video.idle() and not self.dut.m_axis_tvalid.value
+
     async def _stressed(self, channels: list[Any], work: Awaitable[T]) -> T:
         async def meddle() -> None:
             while True:
                 for channel in channels:
                     channel.pause = self._random.random() < 1 / 3
-                await Timer(PERIOD_NS * self._random.choice((1, 1, 2, 3, 5, 20)), "ns")
+                cycles = self._random.choice((1, 1, 2, 3, 5, 20))
+                await Timer(PERIOD_NS * (_QUIET_CYCLES if self._quiet() else cycles), "ns")
 
         if self.stress is None:
             return await work

@@ -53,7 +53,7 @@ class Transport(Protocol):
     def write(
         self, address: int, words: Words, strobe: int = WHOLE_WORD, late: Late = Late.NONE
     ) -> bool:
-        """Write each word to one address, `strobe` marking adjacent bytes. True if all were OKAY."""
+        """Write each word to one address; `strobe` marks adjacent bytes. True if all are OKAY."""
 
     def read(self, address: int, late: Late = Late.NONE) -> int | None:
         """Read a register. None if the answer was an error."""

@@ -3,6 +3,7 @@
 import importlib
 import io
 import json
+import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -91,6 +92,11 @@ def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> An
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         cause = " ".join(cause.split())[:300]
         raise InputError(f"{path}: is not a valid {found} model: {cause}") from error
+
+
+def as_model(source: StrPath | Packable) -> Any:
+    """`source` if it is a model already, else the model that it names."""
+    return load_model(source) if isinstance(source, str | os.PathLike) else source
 
 
 def _locate(source: StrPath) -> Path:

@@ -28,7 +28,7 @@ def doctor(*, install: bool = False) -> list[Finding]:
     findings = []
     for name in OLDEST:
         simulator = tool(name) if install else find_tool(name)
-        found = simulator and f"{simulator.version} at {simulator.path}"
+        found = f"{simulator.version} at {simulator.path}" if simulator else None
         how = "lanner doctor --install, or the first command that needs it"
         findings.append(Finding(name, "verify, regress, demo", True, found, how))
     for name, (needed_for, extra) in _EXTRAS.items():

@@ -5,14 +5,14 @@ import inspect
 from typing import Any
 
 from lanner_model.files import StrPath
-from lanner_model.models.file import load_model
+from lanner_model.models.file import Packable, as_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
 
 def evaluate(
-    model: StrPath | Any,
+    model: StrPath | Packable,
     data: StrPath,
     *,
     build: BuildChoice = BuildChoice(),
@@ -20,9 +20,9 @@ def evaluate(
     **options: Any,
 ) -> Any:
     """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, by the model's kind."""
-    model = model if hasattr(model, "kind") else load_model(model)
-    name = f"evaluate_{model.kind}"
+    loaded = as_model(model)
+    name = f"evaluate_{loaded.kind}"
     function = getattr(importlib.import_module(f"lanner.api.{name}"), name)
     for option in options.keys() - inspect.signature(function).parameters.keys():
-        raise InputError(f"the {option} option does not apply to a {model.kind} model")
-    return function(model, data, build=build, progress=progress, **options)
+        raise InputError(f"the {option} option does not apply to a {loaded.kind} model")
+    return function(loaded, data, build=build, progress=progress, **options)

@@ -4,23 +4,23 @@ from typing import Any
 
 from lanner_model import kinds
 from lanner_model.files import StrPath
-from lanner_model.models.file import load_model
+from lanner_model.models.file import Packable, as_model
 from lanner_spec.build import build_class
 from lanner_spec.errors import InputError
 
 FITS = "fits"
 
 
-def inspect(model: StrPath | Any) -> dict[str, Any]:
+def inspect(model: StrPath | Packable) -> dict[str, Any]:
     """A description in JSON values. Under `builds`, each build has `fits`, or why it does not."""
-    model = model if hasattr(model, "kind") else load_model(model)
-    builds = build_class(kinds.CORE_OF[model.kind])
+    loaded = as_model(model)
+    builds = build_class(kinds.CORE_OF[loaded.kind])
 
     def fit(name: str) -> str:
         try:
-            kinds.compile_model(model, builds.preset(name))
+            kinds.compile_model(loaded, builds.preset(name))
         except InputError as misfit:
             return str(misfit)
         return FITS
 
-    return model.describe() | {"builds": {name: fit(name) for name in builds.named}}
+    return loaded.describe() | {"builds": {name: fit(name) for name in builds.named}}

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lanner_model import kinds
 from lanner_model.data import Images, open_data
 from lanner_model.files import StrPath, output_folder
-from lanner_model.models.file import load_model
+from lanner_model.models.file import Packable, as_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
@@ -69,7 +69,7 @@ class _Chosen:
 
 
 def verify(
-    model: StrPath | Any,
+    model: StrPath | Packable,
     data: StrPath,
     *,
     limit: int | None = None,
@@ -92,20 +92,20 @@ def verify(
     Setup(backend, simulator)
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be at least 1 image, not {limit}")
-    model = model if hasattr(model, "kind") else load_model(model)
+    loaded = as_model(model)
     dataset = open_data(data, "test")
     count = min(limit or len(dataset), len(dataset))
-    images = _Chosen(dataset, model.size, np.arange(count) * len(dataset) // count)
+    images = _Chosen(dataset, loaded.size, np.arange(count) * len(dataset) // count)
 
     if rtl is None:
-        name, image = kinds.fit_build(model, build)
+        name, image = kinds.fit_build(loaded, build)
         progress("Generating Verilog", 0, 0)
         design = core_design(image.build.changed({"trace": True}))
     elif build != BuildChoice():
         raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
     else:
         design, built = folder_design(Path(rtl))
-        name, image = str(rtl), kinds.compile_model(model, built)
+        name, image = str(rtl), kinds.compile_model(loaded, built)
 
     done, lock = 0, threading.Lock()
 
@@ -118,7 +118,7 @@ def verify(
     advance(0)
     with _waves_file(waves) as file:
         outcome = check(
-            model,
+            loaded,
             image.build,
             images,
             backend=backend,
@@ -132,14 +132,16 @@ def verify(
         )
 
     progress("Comparing with the float reference", 0, 0)
-    sample = images[: max(1, _REFERENCE_PIXELS // (model.size[0] * model.size[1]))]
-    first = outcome.first and {
-        "image": dataset.names[images.indices[outcome.first.image]],
-        "stage": outcome.first.stage,
-        "index": outcome.first.index,
-        "expected": outcome.first.expected,
-        "got": outcome.first.got,
-    }
+    sample = images[: max(1, _REFERENCE_PIXELS // (loaded.size[0] * loaded.size[1]))]
+    first = None
+    if found := outcome.first:
+        first = {
+            "image": dataset.names[images.indices[found.image]],
+            "stage": found.stage,
+            "index": found.index,
+            "expected": found.expected,
+            "got": found.got,
+        }
     return Verification(
         images=outcome.images,
         mismatches=outcome.mismatches,
@@ -153,7 +155,7 @@ def verify(
         counters_per_image={key: total / count for key, total in outcome.counters.items()},
         simulated_cycles_per_second=outcome.simulated_cycles / outcome.simulation_seconds,
         stages_reached=dict(outcome.stages_reached),
-        float_errors=kinds.reference(model).stage_errors(model, sample),
+        float_errors=kinds.reference(loaded).stage_errors(loaded, sample),
         float_error_images=len(sample),
         waves=None if waves is None else Path(waves) / _WAVES_FILE,
     )

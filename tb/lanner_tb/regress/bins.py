@@ -62,7 +62,7 @@ def _tree_bins(case: Case, outcome: Outcome) -> Iterator[str]:
             ("residual", layer.residual),
         )
     yield from (f"feature {f.split('-')[0]}" for f in model.features if outcome.stages_reached[f])
-    ran = walk.visited.any(axis=0)
+    ran = walk.visited.sum(axis=0)
     others = [n for n in range(1, len(model.groups)) if ran[n] and n != model.fallback]
     stopped = ~walk.visited[:, 1:].any(axis=1) & (walk.labels >= 0)
     yield from _that(

@@ -73,15 +73,15 @@ def draw_build(core: str, seed: int) -> Build:
 
 def draw_case(build: Build, seed: int) -> Case:
     """A case for `build`. Modes go round with the seed, so that few seeds reach them all."""
-    draw: Callable[[Any, int, np.random.Generator], Drawn] = {
+    drawers: dict[str, Callable[[Any, int, np.random.Generator], Drawn]] = {
         "neue": _tree,
         "sapphire": _detector,
         "system": _system,
-    }[build.core]
+    }
     random = np.random.default_rng(seed)
     for _ in range(_TRIES):
         try:
-            model, images = draw(build, seed, random)
+            model, images = drawers[build.core](build, seed, random)
             kinds.compile_model(model, build)
         except (InputError, ValueError) as error:
             cause = error

@@ -80,9 +80,7 @@ def test_one_wrong_line_of_verilog_is_found(task):
     path = task / "ip/rtl/lanner_neue.v"
     text = path.read_text()
     module = next(
-        m
-        for m in re.findall(r"^module \w+__neurons.*?^endmodule", text, re.M | re.S)
-        if " + " in m
+        m for m in re.findall(r"^module \w+__neurons.*?^endmodule", text, re.M | re.S) if " + " in m
     )
     path.write_text(text.replace(module, module.replace(" + ", " - ")))
     failure = command.lanner(*arguments, cwd=task, code=1).stderr.splitlines()[-1]
