@@ -60,7 +60,7 @@ def shipped(shared: Path, out: Path) -> None:
 
 
 def ladder(shared: Path, out: Path) -> None:
-    """Each model on the least SRAM that holds it, up to the first rung as accurate as the tree."""
+    """Each model is charged for the least SRAM that holds it."""
     images, labels, _ = cifar10(out, test=True)
 
     def row(name: str, model: FalconModel) -> tuple[float, float]:
@@ -74,16 +74,12 @@ def ladder(shared: Path, out: Path) -> None:
 
     print("| Model | Validation | Test | MACs | µJ |\n|---|---|---|---|---|")
     wanted, tree_uj = row("`cifar10-accurate`", load_model("cifar10-accurate", "falcon"))
-    rungs = []
+    enough = []
     for flat in flat_ladder(*cifar10(out, test=False)):
-        rungs.append(row("flat " + "-".join(map(str, flat.notes["widths"])), flat))
-        if rungs[-1][0] >= wanted:
-            accuracies, energies = np.array(sorted(rungs)).T
-            between = np.exp(np.interp(wanted, accuracies, np.log(energies)))
-            print(f"same_inputs: {rungs[-1][1] / tree_uj:.2f}×")
-            print(f"between rungs, at the tree's accuracy: {between / tree_uj:.2f}×")
-            return
-    print("no rung reaches the tree's validation accuracy")
+        reached, flat_uj = row("flat " + "-".join(map(str, flat.notes["widths"])), flat)
+        if reached >= wanted:
+            enough.append(flat_uj)
+    print(f"same_inputs: {min(enough) / tree_uj:.2f}×" if enough else "no rung reaches the tree")
 
 
 def network_b(shared: Path, out: Path) -> None:
