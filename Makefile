@@ -10,6 +10,9 @@ export LANNER_SHARED := $(abspath $(SHARED))
 demo: .venv/base
 	$(BIN)/lanner demo --out build/demo
 
+# Tests run one to a core, so their libraries' own threads would only get in the way.
+test test-data regress: export OMP_NUM_THREADS := 1
+
 test: .venv/dev
 	$(BIN)/lanner doctor --install
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile

@@ -14,6 +14,7 @@ from lanner_model.kinds import fit_build
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model
 from lanner_model.reference import falcon as reference
+from lanner_model.threads import one_blas_thread
 from lanner_model.train.falcon.baselines import Baselines, Choice, Rung
 from lanner_model.train.falcon.trainer import Trainer
 from lanner_model.walk import Walk, confidence
@@ -113,6 +114,7 @@ class _Test:
         return _Run(cost, *map(np.concatenate, zip(*seen, strict=True)))
 
 
+@one_blas_thread
 def evaluate_falcon(
     model: StrPath | FalconModel,
     data: StrPath,

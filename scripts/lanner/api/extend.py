@@ -9,6 +9,7 @@ from lanner_model.data import open_data
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.files import StrPath, check_writable
 from lanner_model.models.file import load_model, save_model
+from lanner_model.threads import one_blas_thread
 from lanner_model.train.falcon import extend as growing
 from lanner_model.train.falcon.trainer import Trainer, without_floats
 from lanner_spec.errors import InputError
@@ -28,6 +29,7 @@ class Extension:
     seconds: float
 
 
+@one_blas_thread
 def extend(
     model: StrPath, data: StrPath, output: StrPath, *, seed: int = 0, progress: Progress = quiet
 ) -> Extension:

@@ -8,6 +8,7 @@ from typing import Any
 from lanner_model.data import Dataset, open_data
 from lanner_model.files import StrPath, check_writable
 from lanner_model.models.file import save_model
+from lanner_model.threads import one_blas_thread
 from lanner_model.train.falcon import efficient, paper
 from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer, without_floats
 from lanner_spec.errors import InputError
@@ -34,6 +35,7 @@ class FalconTraining:
     """As `lanner inspect` describes it."""
 
 
+@one_blas_thread
 def train_falcon(
     data: StrPath,
     output: StrPath,
