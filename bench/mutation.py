@@ -49,7 +49,7 @@ def seed_faults(design: Design, folder: Path) -> None:
         "opt_clean",
         "write_verilog -noattr faulty.v",
         *("memory_map", "techmap", "dffunmap", f"expose -evert t:{ram}", "opt_clean -purge"),
-        *("setundef -undriven -zero", "aigmap", "write_aiger -symbols faulty.aig"),
+        *("setundef -undriven -zero", "aigmap", "write_aiger -map inputs.txt faulty.aig"),
     ]
     run_yosys({}, insert, folder)
     run_tool([program("yosys-abc"), "-q", "read faulty.aig; comb; write_blif cut.blif"], cwd=folder)
@@ -68,16 +68,23 @@ def caught_by(core: str, library: Path, fault: int) -> str | None:
 
 def is_equivalent(folder: Path, fault: int) -> bool:
     header, _, body = (folder / "cut.blif").read_text().partition("\n.names")
-    header = re.sub(rf" {FAULT_SELECT}\S*", "", header)
+    inputs, _, outputs = header.replace("\\\n", "").partition("\n.outputs")
+    names = inputs.partition(".inputs")[2].split()
+    found = re.findall(
+        rf"input (\d+) (\d+) {FAULT_SELECT}$", (folder / "inputs.txt").read_text(), re.M
+    )
+    bits = {names[int(place)]: int(bit) for place, bit in found}
+    free = " ".join(name for name in names if name not in bits)
     for name, select in (("good", 0), ("bad", fault)):
-        tied = "".join(
-            f"\n.names {FAULT_SELECT}[{bit}]\n {select >> bit & 1}" for bit in range(SELECT_BITS)
-        )
-        (folder / f"{name}{fault}.blif").write_text(f"{header}{tied}\n.names{body}")
+        tied = "".join(f"\n.names {net}\n {select >> bit & 1}" for net, bit in bits.items())
+        text = f".model {name}\n.inputs {free}\n.outputs{outputs}{tied}\n.names{body}"
+        (folder / f"{name}{fault}.blif").write_text(text)
     compare = f"cec -T 20 good{fault}.blif bad{fault}.blif"
     log = run_tool([program("yosys-abc"), "-c", compare], cwd=folder)
     for name in ("good", "bad"):
         (folder / f"{name}{fault}.blif").unlink()
+    if "Networks are" not in log:
+        raise CheckError(f"ABC gave no verdict: {log}")
     return "Networks are equivalent" in log
 
 

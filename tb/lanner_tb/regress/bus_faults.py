@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanner_spec.registers import Field, Kind
-from lanner_spec.streams import REGISTER_ADDRESS_BITS, WORD_BITS, WORD_BYTES
+from lanner_spec.streams import FAULT_BIT, REGISTER_ADDRESS_BITS, WORD_BITS, WORD_BYTES
 from lanner_tb.host import Host
 from lanner_tb.regress.case import Case, require, require_errors, require_next_frame
 from lanner_tb.transport import Late, Words
@@ -35,6 +35,8 @@ def _finish(host: Host, case: Case) -> None:
 
 def reset_values(host: Host, case: Case) -> None:
     for field in host.fields.values():
+        if field.name == "system.awake_cycles":  # NeuE is woken in order to be reset
+            continue
         wanted = case.build.build_id if field.name == "common.build" else field.reset
         require(host.get(field.name) == wanted, f"{field.name} to be {wanted:#x} after reset")
     require(not host.pins.irq, "no interrupt after reset")
@@ -131,7 +133,7 @@ def interrupts(host: Host, case: Case) -> None:
     (packet,) = host.classify(case.images[:1])
     require_irq(True, "after a result")
     shown = host.pins.read(host.fields["common.result.label"].address)
-    require(shown == packet[0], "the result register to hold the packet's first word")
+    require(shown == packet[0] % (2 << FAULT_BIT), "the packet's label and flags in `result`")
     host.set("common.irq_enable.done", 0)
     require_irq(False, "while disabled")
     host.set("common.irq_enable.done")

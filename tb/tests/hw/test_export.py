@@ -30,7 +30,7 @@ def test_removing_one_reset_fails_under_icarus(register):
     )
     broken = text[: following.end()] + reset.sub("", text[following.end() :], count=1)
     assert broken != text
-    with pytest.raises(CheckError, match=r"unknown \(X\)|non-0/1"):
+    with pytest.raises(CheckError, match=r"unknown \(X\)|Logic\('X'\)|non-0/1"):
         run(
             Design("adder", {name: broken}),
             "sapphire",
