@@ -3,14 +3,23 @@
 Speeds are per second of processor time, so that other load on the machine counts for little.
 """
 
+import functools
 import resource
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 import lanner
+from lanner_model import kinds
 from lanner_model.data import open_data
 from lanner_model.golden import falcon
+from lanner_spec.image import MemoryImage
+from lanner_tb.design import core_design
+from lanner_tb.host import Host
+from lanner_tb.run import Setup, run
+from lanner_tb.transport import beats_of
 
 
 def processor_seconds() -> float:
@@ -38,10 +47,37 @@ def row(model: Path | str, data: Path, backend: str, limit: int | None, stress: 
         f"{result.values_compared:,}",
         result.mismatches,
         f"{result.cycles_per_image:,.0f}",
-        f"{result.simulated_cycles_per_second:,.0f}",
         f"{processor_seconds() - began:.0f}",
     ]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def computing_speed(host: Host, image: MemoryImage, frames: np.ndarray) -> float:
+    """Cycles per second between each frame's last pixel and its result."""
+    host.load(image)
+    cycles, seconds = 0, 0.0
+    for frame in frames:
+        host.pins.exchange(beats_of(frame[None]), 0, host.patience)
+        before, began = host.pins.cycles, time.process_time()
+        host.pins.exchange(np.empty(0, np.uint32), 1, host.patience)
+        cycles, seconds = cycles + host.pins.cycles - before, seconds + time.process_time() - began
+    return cycles / seconds
+
+
+def speeds(model: Path, data: Path) -> None:
+    tree = lanner.load_model(model)
+    images, began = open_data(data, "test").load(tree.size), time.process_time()
+    falcon.predict(tree, images)
+    print(f"Golden model: {len(images) / (time.process_time() - began):,.0f} images per CPU second")
+
+    from verification import computing_speed  # by this name, the simulator's process finds it too
+
+    _, image = kinds.fit_build(tree, lanner.BuildChoice())
+    design = core_design(image.build.changed({"trace": True}))
+    scenario = functools.partial(computing_speed, image=image, frames=images[:50])
+    for backend in ("native", "cocotb"):
+        speed = run(design, "neue", scenario, Setup(backend))
+        print(f"{backend}, while the core computes: {speed:,.0f} cycles per CPU second")
 
 
 def main(shared: Path, out: Path) -> None:
@@ -52,19 +88,14 @@ def main(shared: Path, out: Path) -> None:
     ]
     print(
         "| Model, build | Backend | Images | Nodes reached | Values | Mismatches "
-        "| Cycles per image | Simulated cycles/s | CPU s |"
+        "| Cycles per image | CPU s |"
     )
-    print("|---" * 9 + "|")
+    print("|---" * 8 + "|")
     for model, data in tasks:
         row(model, data, "native", None, None)
         row(model, data, "cocotb", 100, 1)
-    row(tasks[0][0], cifar, "cocotb", 100, None)
     row("cifar10-dense", cifar, "native", None, None)
-
-    tree = lanner.load_model(tasks[0][0])
-    images, began = open_data(cifar, "test").load(tree.size), time.process_time()
-    falcon.predict(tree, images)
-    print(f"Golden model: {len(images) / (time.process_time() - began):,.0f} images per CPU second")
+    speeds(tasks[0][0], cifar)
 
 
 if __name__ == "__main__":

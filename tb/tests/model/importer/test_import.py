@@ -134,6 +134,7 @@ def test_bad_networks(resnet, data, tmp_path):
 
 
 @pytest.mark.data
+@pytest.mark.long
 def test_resnet8_on_cifar10(cifar10, tmp_path):
     torch.manual_seed(0)
     train, test = (open_data(cifar10, part) for part in ("train", "test"))
