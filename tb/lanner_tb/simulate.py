@@ -87,7 +87,11 @@ def _verilator(design: Design, waves: bool) -> list[str | Path]:
     link = f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"
     sources = {
         main.name: main.read_text("utf-8"),
-        "public.vlt": f'`verilator_config\npublic_flat_rw -module "{design.top}" -var "*"\n',
+        "public.vlt": "`verilator_config\n"
+        + "".join(
+            f'public_flat_{"rw" if port.is_input else "rd"} -module "{design.top}" -var "{name}"\n'
+            for name, port in design.ports.items()
+        ),
     }
     flags = [*FAST, "--vpi", "--timing", "-LDFLAGS", link, *(["--trace-fst"] if waves else [])]
     program = verilate(design, flags, sources)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from lanner_model.cost.sapphire import estimate
 from numpy.typing import NDArray
 
 from lanner_model import detection, kinds
 from lanner_model.cost.device import Device, SystemEnergy
+from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.files import StrPath
 from lanner_model.golden.sapphire import Frame, back_end
