@@ -14,7 +14,8 @@ from _suite import CORES, run_suite, small_build
 from lanner_tb.design import core_design
 from lanner_tb.native import build_native
 
-FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024")
+# Registers start from zero here, since random values would toggle every bit with no test's help.
+FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024", "--x-initial", "0")
 _POINT = re.compile(r"^C '(.*)' (\d+)$", re.MULTILINE)
 
 

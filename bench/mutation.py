@@ -19,6 +19,7 @@ from lanner_tb.cache import cached
 from lanner_tb.design import Design, core_design
 from lanner_tb.native import FAULT_SELECT, build_native
 from lanner_tb.tools import run_tool
+from lanner_tb.verilate import FAST
 
 FAULTS = 200
 SELECT_BITS = 8
@@ -99,7 +100,8 @@ def measure(core: str, out: Path, jobs: int | None = None) -> None:
     began, design = time.perf_counter(), core_design(small_build(core))
     folder = cached("mutation", (design.files, FAULTS), lambda new: seed_faults(design, new))
     files = {**design.files, f"{design.top}.v": (folder / "faulty.v").read_text()}
-    library = build_native(Design(design.top, files))
+    # A fault may select two branches of a case at once, which would stop the simulator.
+    library = build_native(Design(design.top, files), [*FAST, "--no-assert-case"])
     if failed := caught_by(core, library, 0):
         raise CheckError(f"{failed} fails with no fault in force")
 
