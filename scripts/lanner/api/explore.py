@@ -15,7 +15,7 @@ from lanner.exploring.space import Space
 from lanner.exploring.survey import IMAGES, Survey, survey_detector, survey_tree
 from lanner_model import kinds
 from lanner_model.files import StrPath, output_folder
-from lanner_model.models.file import load_model, save_model
+from lanner_model.models.file import as_model, save_model
 from lanner_model.train.sapphire.encode import MAX_FRAMES
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -74,7 +74,7 @@ def explore(
     """
     _check(goal, images, confirm, jobs)
     limits = limits or Limits()
-    loaded: Any = model if hasattr(model, "kind") else load_model(model)
+    loaded = as_model(model)
     if loaded.kind not in _SURVEYS:
         raise InputError(
             "explore a system's detector and tree apart; "

@@ -14,7 +14,7 @@ from lanner_model import kinds
 from lanner_model.data import open_data
 from lanner_model.files import StrPath, check_writable, write_file
 from lanner_model.golden.system import downscale
-from lanner_model.models.file import load_model
+from lanner_model.models.file import as_model
 from lanner_spec.build import flatten
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
@@ -53,7 +53,7 @@ def report(
         raise InputError(f"{output}: the page's name must end in .html")
     check_writable(output)
     name = model.kind if hasattr(model, "kind") else Path(model).name
-    loaded: Any = model if hasattr(model, "kind") else load_model(model)
+    loaded = as_model(model)
     result = evaluate(loaded, data, build=build, progress=progress)
     hardware = kinds.fit_build(loaded, build)[1].build
 
