@@ -133,7 +133,7 @@ class FrontEnd(wiring.Component):
             self.events.ipd_busy.eq(lines.o.valid),
             self.events.g_busy.eq(smooth.busy),
             self.events.t_busy.eq(smooth.o.valid),
-            self.events.s_busy.eq(pool.i.valid),
+            self.events.s_busy.eq(pool.i.valid & (pool.o.ready | ~pool.o.valid)),
             self.events.points.eq(pool.o.valid & pool.o.ready & pool.o.payload.last),
         ]
         self._report(m, patches, pool.o, frames.o)
