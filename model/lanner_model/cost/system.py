@@ -31,6 +31,13 @@ class Labelling:
     awake_cycles: float
     parts: dict[str, float]
     """In µJ. NeuE's clock is gated but its supply is not, so it leaks for the whole frame."""
+    leakage_uj: float
+    """The part of them all that grows with the frame's time."""
+
+
+def banks(build: SystemBuild) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The depth and width of the downscaler's sums, and of the thumbnail queue."""
+    return (1 << SIDE_BITS, 3 * BOX_SUM_BITS), (build.thumbnail_pixels, PIXEL_BITS)
 
 
 def labelling(
@@ -53,8 +60,7 @@ def labelling(
 
     (width, height), (columns, rows) = model.size, model.falcon.size
     cycles = float(max(detector.cycles if detector else width * height, awake))
-    boxes = sram.bank(1 << SIDE_BITS, 3 * BOX_SUM_BITS)
-    queue = sram.bank(build.thumbnail_pixels, PIXEL_BITS)
+    boxes, queue = (sram.bank(*shape) for shape in banks(build))
     shrinking_pj = (
         cycles * LOGIC_PJ["cycle"]
         + width * height * LOGIC_PJ["pixel"]
@@ -70,4 +76,5 @@ def labelling(
         "neue": float(working),
         "neue_leakage": prices.leakage_mw * milliseconds,
     }
-    return Labelling(cycles, float(awake), parts)
+    leakage_uj = (own_leakage_mw + prices.leakage_mw) * milliseconds
+    return Labelling(cycles, float(awake), parts, leakage_uj)

@@ -9,14 +9,16 @@ from typing import Any
 from lanner.exploring import output as files
 from lanner.exploring.confirm import Confirmation, confirm_point
 from lanner.exploring.family import screen
-from lanner.exploring.points import GOALS, Limits, Point, best, describe, pareto_front
+from lanner.exploring.points import GOALS, Limits, Point, best, describe, parameters, pareto_front
 from lanner.exploring.resume import Runner, model_digest
 from lanner.exploring.space import Space
-from lanner.exploring.survey import IMAGES, Survey, survey_detector, survey_tree
+from lanner.exploring.survey import IMAGES, Survey, survey_detector, survey_system, survey_tree
+from lanner.exploring.systems import SystemSpace
 from lanner_model import kinds
 from lanner_model.files import StrPath, output_folder
 from lanner_model.models.file import as_model, save_model
 from lanner_model.train.sapphire.encode import MAX_FRAMES
+from lanner_spec.build import flatten
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
@@ -24,7 +26,11 @@ from lanner_spec.progress import Progress, quiet
 MAX_CONFIRMED = 5
 MIN_IMAGES = 10
 _BUILDS_PER_JOB = 16
-_SURVEYS: dict[str, Any] = {"falcon": survey_tree, "sapphire": survey_detector}
+_SURVEYS: dict[str, Any] = {
+    "falcon": survey_tree,
+    "sapphire": survey_detector,
+    "system": survey_system,
+}
 
 
 @dataclass(frozen=True)
@@ -69,19 +75,16 @@ def explore(
 
     The choice is the best for `goal` within `limits`, and is as accurate as the model's own
     settings unless `limits.min_accuracy` is given. `sweep` lists values by parameter, and
-    `keep_model` sweeps only builds. `validation` holds images that a tree has not seen. Up to
-    `confirm` points of the front run in RTL. Finished jobs are cached, so a second call resumes.
+    `keep_model` sweeps only builds. `validation` holds images that a tree has not seen. A system's
+    tree stays as it is. Up to `confirm` points of the front run in RTL. Finished jobs are cached,
+    so a second call resumes.
     """
     _check(goal, images, confirm, jobs)
     limits = limits or Limits()
     loaded = as_model(model)
-    if loaded.kind not in _SURVEYS:
-        raise InputError(
-            "explore a system's detector and tree apart; "
-            "their two build.toml files, joined, configure the system"
-        )
     core, runner = kinds.CORE_OF[loaded.kind], Runner(jobs, scheduler, progress)
-    space = Space(core, build, sweep or {})
+    kind_of_space = SystemSpace if core == "system" else Space
+    space = kind_of_space(build.resolve(core), flatten(build.settings), sweep or {})
     if keep_model and space.algorithm:
         raise InputError(f"--sweep {next(iter(space.algorithm))}: --keep-model forbids that")
     space.check_fit(loaded)
@@ -107,7 +110,7 @@ def explore(
         sample = survey.sample
         checks = [((p, model_digest(m), sample.tobytes()), (p, m, sample)) for p, m in pairs]
         confirmed = runner.run("Confirming in RTL", confirm_point, checks)
-        start = own.algorithm, space.start.model_dump(exclude={"trace"}), max(space.clocks)
+        start = own.algorithm, parameters(space.start), max(space.clocks)
         result = Exploration(
             core=core,
             images=survey.images,
@@ -145,8 +148,10 @@ def _check(goal: str, images: int, confirm: int, jobs: int | None) -> None:
         raise InputError(f"--jobs must be at least 1, not {jobs}")
 
 
-def _screen(survey: Survey, space: Space, runner: Runner) -> list[Point]:
+def _screen(survey: Survey, space: Space | SystemSpace, runner: Runner) -> list[Point]:
     jobs = []
+    if isinstance(space, SystemSpace):
+        space.narrow(survey.families[0][1])
     for key, family in survey.families:
         if not (builds := list(space.builds(family.dear.model))):
             survey.notes.append(f"No build holds {describe(family.variants[0].algorithm)}.")

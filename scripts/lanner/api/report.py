@@ -8,6 +8,7 @@ from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.evaluate_system import known_labels
 from lanner.api.verify import Verification, verify
+from lanner.exploring.points import parameters
 from lanner.reporting import detector, page, tree
 from lanner.views.verify import failure
 from lanner_model import kinds
@@ -15,7 +16,6 @@ from lanner_model.data import open_data
 from lanner_model.files import StrPath, check_writable, write_file
 from lanner_model.golden.system import downscale
 from lanner_model.models.file import as_model
-from lanner_spec.build import flatten
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
@@ -75,7 +75,7 @@ def report(
         data=Path(data).absolute().name,
         model=loaded,
         hardware=hardware,
-        parameters=flatten(hardware.model_dump(exclude={"trace"})),
+        parameters=parameters(hardware),
         result=result,
         checked=checked,
         failed=failed,

@@ -1,9 +1,10 @@
 """An estimate of a build's area at 45 nm, without synthesis."""
 
-from lanner_model.cost import sapphire, sram
+from lanner_model.cost import sapphire, sram, system
 from lanner_spec.build import Build
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.system import SystemBuild
 
 LOGIC_UM2 = {
     "neue": {"fixed": 38205.8, "lanes": 994.8, "stored_bits": 5.6},
@@ -16,6 +17,8 @@ LOGIC_UM2 = {
     },
 }
 """The area of one of each of `logic_terms`. bench/exploring.py fits it to synthesised blocks."""
+JOINING_UM2 = 5000.0
+"""The system's downscaler, queue, sequencer and clock gate."""
 
 
 def logic_terms(build: Build) -> dict[str, int]:
@@ -30,16 +33,21 @@ def logic_terms(build: Build) -> dict[str, int]:
 
 
 def logic_um2(build: Build) -> float:
+    if isinstance(build, SystemBuild):
+        return logic_um2(build.neue) + logic_um2(build.sapphire) + JOINING_UM2
     return sum(LOGIC_UM2[build.core][name] * count for name, count in logic_terms(build).items())
 
 
 def area_mm2(build: Build) -> float:
     """Logic and SRAM, before layout."""
+    return logic_um2(build) * 1e-6 + sum(sram.bank(*shape).area_mm2 for shape in _banks(build))
+
+
+def _banks(build: Build) -> list[tuple[int, int]]:
+    """The depth and width of each."""
+    if isinstance(build, SystemBuild):
+        return [*_banks(build.neue), *_banks(build.sapphire), *system.banks(build)]
     if isinstance(build, SapphireBuild):
-        banks = [
-            (b.depth, b.width) for b in sapphire.banks(build).values() for _ in range(b.copies)
-        ]
-    else:
-        assert isinstance(build, NeueBuild)
-        banks = [(depth, store.width) for store in build.stores.values() for depth in store.banks]
-    return logic_um2(build) * 1e-6 + sum(sram.bank(*shape).area_mm2 for shape in banks)
+        return [(b.depth, b.width) for b in sapphire.banks(build).values() for _ in range(b.copies)]
+    assert isinstance(build, NeueBuild)
+    return [(depth, store.width) for store in build.stores.values() for depth in store.banks]

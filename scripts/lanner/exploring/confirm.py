@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from lanner.exploring.family import Run
+from lanner.exploring.family import run_of
 from lanner.exploring.points import Point
 from lanner_model import kinds
 from lanner_model.data import Pixels
@@ -24,8 +24,8 @@ class Confirmation:
 
 
 def confirm_point(point: Point, model: Any, images: Pixels) -> Confirmation:
-    build = build_class(kinds.CORE_OF[model.kind])(**point.build)
+    build = build_class(kinds.CORE_OF[model.kind]).preset(**point.build)
     outcome = check(model, build, images)
-    cycles, *_ = Run(model, list(kinds.golden(model).run(model, images))).cost(build)
+    cycles, *_ = run_of(model, images).cost(build)
     found = outcome.images, outcome.values_compared, outcome.mismatches
     return Confirmation(point, *found, outcome.cycles / outcome.images, cycles)

@@ -90,6 +90,13 @@ def feature_choices(
     return [first, *(choice for choice in others if choice != first)]
 
 
+def with_room(features: FeatureSettings) -> FeatureSettings:
+    """With fewer components, if the descriptors are too long for so many."""
+    front, _ = design(replace(features, components=1))
+    most = f.MAX_TERMS // (front.dimensions + POSITION_ELEMENTS * features.position)
+    return replace(features, components=min(features.components, most))
+
+
 def detector_family(
     data: Dataset,
     rows: Rows,
@@ -107,9 +114,7 @@ def detector_family(
     features, shown = replace(features, **changes), data.positives(label)[rows]
     try:
         if "components" not in changes:
-            front, _ = design(replace(features, components=1))
-            most = f.MAX_TERMS // (front.dimensions + POSITION_ELEMENTS * features.position)
-            features = replace(features, components=min(features.components, most))
+            features = with_room(features)
         if not (path := cache_path("encoded", (pixels, features, seed))).exists():
             write_file(path, pickle.dumps(encode(data, features, indices=rows, seed=seed)))
     except InputError as error:
@@ -129,11 +134,15 @@ def detector_family(
 def kept_family(model: SapphireModel, data: Dataset, rows: Rows) -> Family:
     """The model as it is. Its notes judge it, since the frames may be those it was trained on."""
     cheap, dear = _runs(model, data, rows)
-    validation = model.notes.get("validation")
-    share, sent = (_noted(validation, k) for k in ("polynomial_share", "frames_transmitted_at_90"))
+    share, sent = (validated(model, k) for k in ("polynomial_share", "frames_transmitted_at_90"))
     if share is None:
         share = float(cheap.shares @ [back_end(model, s.front).polynomial_ran for s in cheap.steps])
     return Family([Variant({}, model, None if sent is None else 1 - sent, share)], cheap, dear)
+
+
+def validated(model: SapphireModel, key: str) -> float | None:
+    """A share that training measured by cross-validation, if the model notes it."""
+    return _noted(model.notes.get("validation"), key)
 
 
 def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[Run, Run]:

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanner.bundle.constraints import ASIC_CLOCK_MHZ
 from lanner.exploring.area import area_mm2
-from lanner.exploring.points import Point
+from lanner.exploring.points import Point, parameters
+from lanner_model import kinds
 from lanner_model.cost import neue, sapphire
+from lanner_model.cost.system import labelling
+from lanner_model.data import Pixels
+from lanner_model.golden.system import downscale
 from lanner_spec.build import Build
 
 
@@ -41,6 +46,33 @@ class Run:
         return cost.cycles, cost.energy_uj - cost.parts["leakage"], cost.parts["leakage"]
 
 
+@dataclass(frozen=True, kw_only=True)
+class SystemRun(Run):
+    """The steps are the detector's frames. With none, frames come at a pixel a cycle, for free."""
+
+    thumbnails: Pixels
+    named: NDArray[np.float64]
+    """The share of all frames that each thumbnail stands for in NeuE."""
+
+    def cost(self, build: Any) -> tuple[float, float, float]:
+        ahead, energy, leakage = None, 0.0, 0.0
+        if self.steps:
+            ahead = sapphire.estimate(self.model.sapphire, build.sapphire, self.steps, self.shares)
+            energy, leakage = ahead.energy_uj, ahead.parts["leakage"]
+        behind = labelling(self.model, build, self.thumbnails, self.named, ahead)
+        leakage += behind.leakage_uj
+        return behind.cycles, energy + sum(behind.parts.values()) - leakage, leakage
+
+
+def run_of(model: Any, images: Pixels) -> Run:
+    """With every image weighing the same."""
+    if model.kind != "system":
+        return Run(model, list(kinds.golden(model).run(model, images)))
+    frames = run_of(model.sapphire, images).steps
+    named = np.array([frame.positive for frame in frames]) / len(frames)
+    return SystemRun(model, frames, thumbnails=downscale(images, model.falcon.size), named=named)
+
+
 @dataclass(frozen=True)
 class Family:
     """Each variant costs a mixture of two runs, so two estimates screen a build for them all."""
@@ -55,7 +87,7 @@ def screen(family: Family, builds: Sequence[Build], clocks: Sequence[float]) -> 
     points = []
     for build in builds:
         cheap, dear = np.array(family.cheap.cost(build)), np.array(family.dear.cost(build))
-        parameters, area = build.model_dump(exclude={"trace"}), area_mm2(build)
+        values, area = parameters(build), area_mm2(build)
         for variant in family.variants:
             cycles, dynamic, leakage = (cheap + variant.dear_share * (dear - cheap)).tolist()
             for clock in clocks:
@@ -63,7 +95,7 @@ def screen(family: Family, builds: Sequence[Build], clocks: Sequence[float]) -> 
                 rate = clock * 1e6 / cycles
                 point = Point(
                     algorithm=variant.algorithm,
-                    build=parameters,
+                    build=values,
                     clock_mhz=clock,
                     accuracy=variant.accuracy,
                     eligible=variant.eligible,

@@ -11,7 +11,7 @@ from lanner.reporting.charts import Chart
 
 
 def build_toml(core: str, point: Point) -> str:
-    """In a table named after the core, so that two such files joined configure the system."""
+    """In a table named after the core, so that a detector's and a tree's can be joined."""
     lines = [
         f"# Chosen by `lanner explore` for {point.clock_mhz:g} MHz. {describe(point.algorithm)}",
         f"[{core}]",

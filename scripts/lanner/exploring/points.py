@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lanner_spec.build import Build, flatten
 from lanner_spec.errors import InputError
 
 GOALS = ("energy", "throughput", "area", "accuracy")
@@ -20,7 +21,7 @@ class Point:
     build: dict[str, Any]
     clock_mhz: float
     accuracy: float | None
-    """A detector's is the share of frames that it drops at 90% coverage, when 5% are positive."""
+    """But for a tree, it is the share of frames dropped at 90% coverage, if 5% are positive."""
     eligible: bool
     """False for a change of algorithm that was judged on images which the model may have seen."""
     cycles_per_image: float
@@ -92,6 +93,12 @@ def best(points: Sequence[Point], goal: str) -> Point:
 
 def _option(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def parameters(build: Build) -> dict[str, Any]:
+    """As `--set` names them, without the trace ports."""
+    values = flatten(build.model_dump())
+    return {name: value for name, value in values.items() if name.split(".")[-1] != "trace"}
 
 
 def describe(values: dict[str, Any]) -> str:

@@ -47,7 +47,7 @@ class Runner:
 
 def cache_path(name: str, key: object) -> Path:
     """A changed Lanner finds none of the earlier results."""
-    digest = hashlib.sha256(repr((key, _source_digest())).encode()).hexdigest()
+    digest = hashlib.sha256(repr((key, source_digest("lanner.exploring"))).encode()).hexdigest()
     return cache_folder("explore") / f"{name.strip('_')}-{digest[:24]}.pickle"
 
 
@@ -67,9 +67,10 @@ def pixels_digest(data: Images, size: Size, rows: Any) -> str:
 
 
 @functools.cache
-def _source_digest() -> str:
+def source_digest(package: str) -> str:
+    """Of `package`, and of the packages that `lanner` is built on."""
     digest = hashlib.sha256()
-    for name in ("lanner.exploring", "lanner_tb", "lanner_hw", "lanner_model", "lanner_spec"):
+    for name in (package, "lanner_tb", "lanner_hw", "lanner_model", "lanner_spec"):
         for path in sorted(Path(importlib.import_module(name).__path__[0]).rglob("*")):
             if path.suffix in (".py", ".rdl", ".v", ".cpp"):
                 digest.update(path.read_bytes())

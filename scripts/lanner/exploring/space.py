@@ -2,18 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, get_args
 
 import pydantic
 from pydantic import Field
 
 from lanner.bundle.constraints import ASIC_CLOCK_MHZ
+from lanner.exploring.points import parameters
 from lanner_model import kinds
 from lanner_model.cost.neue import smallest_build
 from lanner_model.train.sapphire.settings import Kernel, Pattern, Transform
 from lanner_spec.build import Build
-from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
@@ -44,41 +44,39 @@ _ALGORITHMS: dict[str, dict[str, Any]] = {
 _POWERS_OF_TWO = ("point_fifo", "ring_cells", "max_terms")
 _RULES = SapphireBuild.model_json_schema()["properties"]
 
+Sweep = Mapping[str, Sequence[Any]]
+
 
 class Space:
-    """`sweep` replaces or adds to the usual values. What `choice` sets by name is held."""
+    """`sweep` replaces or adds to the usual values. The names in `held` keep `start`'s."""
 
-    def __init__(self, core: str, choice: BuildChoice, sweep: Mapping[str, Sequence[Any]]) -> None:
-        self.start = choice.resolve(core)
+    def __init__(self, start: Build, held: Iterable[str], sweep: Sweep) -> None:
+        self.start, core = start, start.core
         top = ASIC_CLOCK_MHZ[core]
         types = _ALGORITHMS[core] | {CLOCK: Annotated[float, Field(ge=1, le=top)]}
-        parameters = self.start.model_dump(exclude={"trace"})
+        known = parameters(start)
         self.algorithm: dict[str, list[Any]] = {}
         """Only what the user asked for."""
         self._exact = {
-            name: [parameters[name]]
-            for name in (plain_name(key).removeprefix(f"{core}.") for key in choice.settings)
-            if name in parameters
+            name: [known[name]]
+            for name in (plain_name(key).removeprefix(f"{core}.") for key in held)
+            if name in known
         }
         for key, values in sweep.items():
-            name = plain_name(key)
-            if isinstance(values, str) or not len(values):
-                raise InputError(f"--sweep {key}: expected a list of values")
+            name = plain_name(key).removeprefix(f"{core}.")
+            check_list(key, values)
             if name in self._exact or name in self.algorithm:
                 raise InputError(f"--sweep {key}: is given twice, here or with --set")
             if name in types:
                 self.algorithm[name] = list(dict.fromkeys(_as(types[name], key, v) for v in values))
-            elif name in parameters:
+            elif name in known:
                 self._exact[name] = list(values)
             else:
-                raise InputError(f"--sweep {key}: choose among {', '.join(types | parameters)}")
+                raise InputError(f"--sweep {key}: choose among {', '.join(types | known)}")
         self.clocks = self.algorithm.pop(CLOCK, [top, top / 2, top / 4])
         self._values = _BUILDS[core] | self._exact
         for table in (self._values, self.algorithm):
-            if (count := math.prod(map(len, table.values()))) > MAX_COMBINATIONS:
-                raise InputError(
-                    f"--sweep makes {count:,} combinations; the limit is {MAX_COMBINATIONS:,}"
-                )
+            check_count(math.prod(map(len, table.values())))
         self._check_values()
 
     def builds(self, model: Any) -> Iterator[Build]:
@@ -115,7 +113,17 @@ class Space:
             values[:] = dict.fromkeys(getattr(roomy.changed({name: v}), name) for v in values)
 
 
-def combinations(values: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+def check_list(key: str, values: Sequence[Any]) -> None:
+    if isinstance(values, str) or not len(values):
+        raise InputError(f"--sweep {key}: expected a list of values")
+
+
+def check_count(count: int) -> None:
+    if count > MAX_COMBINATIONS:
+        raise InputError(f"--sweep makes {count:,} combinations; the limit is {MAX_COMBINATIONS:,}")
+
+
+def combinations(values: Sweep) -> Iterator[dict[str, Any]]:
     return (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
 
 

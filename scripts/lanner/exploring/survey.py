@@ -1,5 +1,6 @@
 """The models to try, made and judged on training or validation images, and never on test images."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ from lanner.exploring import detectors, trees
 from lanner.exploring.family import Family
 from lanner.exploring.points import describe
 from lanner.exploring.resume import Runner, model_digest, pixels_digest
+from lanner.exploring.systems import system_family
 from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.files import StrPath
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.system import SystemModel
 from lanner_model.train.sapphire import fit
 from lanner_spec.errors import InputError
 
@@ -96,6 +99,24 @@ def survey_detector(
             "Train the chosen settings on them all with `lanner train sapphire`."
         )
     return Survey(families, len(rows), sample, notes)
+
+
+def survey_system(
+    model: SystemModel,
+    data: StrPath,
+    validation: StrPath | None,
+    asked: dict[str, list[Any]] | None,
+    most: int,
+    runner: Runner,
+) -> Survey:
+    """The detector's survey, with the tree as it is behind each detector."""
+    survey = survey_detector(model.sapphire, data, validation, asked, most, runner)
+    tree = model_digest(model.falcon), hashlib.sha256(survey.sample.tobytes()).hexdigest()
+    families: list[tuple[object, Family]] = [
+        ((key, tree), system_family(family, model.falcon, survey.sample))
+        for key, family in survey.families
+    ]
+    return replace(survey, families=families)
 
 
 def _retrained(

@@ -12,12 +12,14 @@ from hypothesis import strategies as st
 import lanner
 from lanner import BuildChoice, InputError, Limits
 from lanner.exploring import detectors
-from lanner.exploring.points import Point, pareto_front
+from lanner.exploring.points import Point, parameters, pareto_front
+from lanner.exploring.resume import model_digest
 from lanner.exploring.space import Space
 from lanner.exploring.trees import unseen_rows
 from lanner_model import kinds
 from lanner_model.data import Dataset
 from lanner_model.golden import falcon
+from lanner_model.models.system import SystemModel
 from lanner_model.train.falcon.split import split
 from lanner_model.train.sapphire.encode import design
 from lanner_spec.neue.formats import MAX_MARGIN
@@ -53,6 +55,11 @@ def detector(tmp_path_factory):
     return lanner.train_sapphire(
         folder, "kite", folder / "kite.lanner", features=scenes.SMALL
     ).model
+
+
+@pytest.fixture(scope="module")
+def system(task, detector):
+    return SystemModel(lanner.load_model(detector), task[0]), detector.parent
 
 
 @given(st.lists(st.tuples(*[st.integers(1, 4)] * 4), max_size=40))
@@ -191,25 +198,58 @@ def test_a_percentage_is_not_a_share():
 
 
 def test_swept_memories_do_not_shrink(task):
-    space = Space("neue", BuildChoice(), FEW | {"weight_kib": ["40", 40, 48]})
+    space = Space(BuildChoice().resolve("neue"), [], FEW | {"weight_kib": ["40", 40, 48]})
     assert sorted(build.weight_kib for build in space.builds(task[0])) == [40, 40, 48, 48]
 
 
-def test_a_cluster_gives_the_same_front(task, tmp_path, own_cache, monkeypatch):
-    from distributed import LocalCluster
+def test_a_systems_files_give_its_figures(system, tmp_path):
+    model, data = system
+    # With no validation figures, the shares are measured on these frames, as `evaluate` does.
+    model = replace(model, sapphire=replace(model.sapphire, notes={}))
+    sweep = ONE | {"neue.lanes": [4, 16], "fisher_lanes": [1, 4], "gate_clock": ["true", "false"]}
+    build = BuildChoice(settings={"neue.table_kib": 8})
+    result = lanner.explore(
+        model, data, tmp_path, sweep=sweep, build=build, keep_model=True, **QUICK
+    )
+    chosen, build = result.chosen, BuildChoice(config=result.config)
+    assert parameters(build.resolve("system")) == chosen.build
+    assert (chosen.build["thumbnail_pixels"], chosen.build["neue.table_kib"]) == (512, 8)
+    assert chosen.build["gate_clock"] and chosen.energy_uj < result.start.energy_uj
+    assert chosen.area_mm2 < result.start.area_mm2 / 2
+    again = lanner.evaluate(result.model, data / "train.npz", build=build)
+    assert again.energy_uj == pytest.approx(chosen.energy_uj, rel=0.03)
+    assert again.cycles_per_image == pytest.approx(chosen.cycles_per_image, rel=0.03)
 
-    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        address = cluster.scheduler_address
-        far = lanner.explore(*task, tmp_path / "a", sweep=FEW, confirm=0, scheduler=address)
-    monkeypatch.setenv("LANNER_CACHE", str(tmp_path / "another"))
-    near = lanner.explore(*task, tmp_path / "b", sweep=FEW, **QUICK)
-    assert far.front == near.front and far.jobs_run == near.jobs_run == 2
+
+def test_a_systems_detector_changes_and_its_tree_stays(system, tmp_path):
+    model, data = system
+    sweep = ONE | FEW | {"transform": ["T2a"], "kernel": ["linear"]}
+    result = lanner.explore(model, data, tmp_path, sweep=sweep, limits=Limits(0), **QUICK)
+    chosen = lanner.load_model(result.model)
+    assert (chosen.sapphire.front.transform, chosen.sapphire.kernel) == ("T2a", "linear")
+    assert model_digest(chosen.falcon) == model_digest(model.falcon)
+    kinds.compile_model(chosen, BuildChoice(config=result.config).resolve("system"))
+
+
+@pytest.mark.parametrize(
+    ("sweep", "cause"),
+    [
+        ({"delta": [1]}, "the tree alone"),
+        ({"neue.clock_mhz": [100]}, "one clock"),
+        ({"clock_mhz": [1000]}, "500"),
+        ({"thumbnail_pixels": [600]}, "power of two"),
+        ({"lanes": [4], "neue.lanes": [8]}, "given twice"),
+    ],
+)
+def test_a_systems_refusals(system, tmp_path, sweep, cause):
+    with pytest.raises(InputError, match=cause):
+        lanner.explore(*system, tmp_path / "out", sweep=sweep, **QUICK)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("core", ["neue", "sapphire"])
-def test_the_rtl_confirms_the_choice(core, task, detector, tmp_path):
-    inputs = task if core == "neue" else (detector, detector.parent)
+@pytest.mark.parametrize("core", ["neue", "sapphire", "system"])
+def test_the_rtl_confirms_the_choice(core, task, detector, system, tmp_path):
+    inputs = {"neue": task, "sapphire": (detector, detector.parent), "system": system}[core]
     result = lanner.explore(*inputs, tmp_path / "out", keep_model=True, confirm=1)
     (found,) = result.confirmed
     assert (found.point, found.mismatches) == (result.chosen, 0) and found.values_compared > 100
