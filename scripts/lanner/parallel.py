@@ -1,6 +1,7 @@
 """Independent jobs, on this machine's cores or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
 import joblib
@@ -38,4 +39,10 @@ def in_parallel(
         raise InputError(f"{scheduler}: no Dask scheduler answers there: {error}") from None
     with client:
         for future in [client.submit(work, *each, pure=False) for each in arguments]:
-            yield future.result()
+            try:
+                yield future.result()
+            except (distributed.KilledWorker, CancelledError) as error:
+                cause = (
+                    "killed every worker that ran it" if future.status == "error" else "was lost"
+                )
+                raise ToolError(f"{scheduler}: a job {cause}; see the cluster's logs") from error
