@@ -1,141 +1,130 @@
-"""FALCON's Figs. 8, 9 and 11 to 13. Every model is charged for the least SRAM that holds it."""
+"""FALCON's Figs. 8 to 13. Every model is charged for the least SRAM that holds it."""
 
 import functools
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from _papers import Places, bars, plot, row
+from _bench import Bench, heading, row
+from _papers import bars, parity, plot
+from _papers_trees import caltech_config, cifar_config, measured, merged_config, steps
+from _trees import CALTECH_SIZE, raw_seconds
 
-from lanner.api.evaluate_falcon import evaluate_falcon
-from lanner_model.cost.neue import estimate, smallest_build
-from lanner_model.data import open_data
-from lanner_model.golden.falcon import run
-from lanner_model.models.falcon import FalconModel
-from lanner_model.models.file import load_model
-from lanner_model.train.falcon.baselines import Baselines
+import lanner
+from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.extend import extend
+from lanner_model.train.falcon.merge import merge
 from lanner_model.train.falcon.trainer import Plan, Trainer
-from lanner_spec.config import BuildChoice
 from lanner_spec.neue.features import Feature
-from lanner_spec.progress import quiet
 
-TREES = [("cifar10", "paper"), ("cifar10", "efficient")]
-TITLES = [f"{task}\n{recipe}" for task, recipe in TREES]
-PRICED = 1000
-"""Test images for the split of the savings, which takes three more estimates."""
+CLASSES = {"1–4": (1, 4), "9–12": (9, 12), "1–8": (1, 8), "1–12": (1, 12)}
+"""Of caltech12, in place of the paper's RY, Gabor, RYWB and 12-class."""
+DELTAS = np.arange(11) / 10
 
 
-def tree(places: Places, task: str, recipe: str) -> FalconModel:
-    return load_model(places.model(f"{task}-{recipe}"), "falcon")
-
-
-def measured(places: Places, task: str, model: FalconModel) -> dict[str, Any]:
-    """Accuracy, MACs and energy; `steps` is the energy as zero gating and the T-Buffer come in."""
-
-    def measure() -> dict[str, Any]:
-        data, build = open_data(places.data(task), "test"), smallest_build(model)
-        images, answers = data.load(model.size), []
-
-        def walks() -> Any:
-            for walk in run(model, images):
-                answers.append(walk.labels)
-                yield walk
-
-        cost, sample = estimate(model, build, walks()), list(run(model, images[:PRICED]))
-        steps = [
-            estimate(model, build, sample, zero_skipping=gating, t_buffer=reuse).energy_uj
-            for gating, reuse in ((False, False), (True, False), (True, True))
-        ]
-        accuracy = np.mean(np.concatenate(answers) == data.labels_for(model.classes))
-        return {"accuracy": accuracy, "macs": cost.macs, "uj": cost.energy_uj, "steps": steps}
-
-    return dict(places.kept(task, measure, model))
-
-
-@functools.cache
-def raw(places: Places, task: str) -> dict[str, Any]:
-    """The baseline that `lanner evaluate --baselines` takes, as a mean over its seeds."""
-    like = tree(places, task, "efficient")
-
-    def measure() -> dict[str, Any]:
-        data = open_data(places.data(task), "train")
-        trainer = Trainer.like(like, data.load(like.size), data.labels_for(like.classes))
-        choice = Baselines(trainer, quiet).raw()
-        assert choice
-        runs = [measured(places, task, model) for model in choice.models]
-        return {key: np.mean([each[key] for each in runs], axis=0).tolist() for key in runs[0]}
-
-    return dict(places.kept(f"{task}-raw", measure, like))
-
-
-def without_divergence(model: FalconModel) -> FalconModel:
-    assert model.fallback == len(model.groups) - 1
-    return replace(model, groups=model.groups[:-1], fallback=None, delta=0)
-
-
-def savings(places: Places) -> None:
+def savings(bench: Bench) -> None:
     """Figs. 8 and 9."""
-    series: dict[str, dict[str, list[float]]] = {}
-    causes = []
-    row("Task", "Recipe", "Divergence", "MACs, gain", "Energy, gain", "Accuracy, points")
-    for task, recipe in TREES:
-        model, base = tree(places, task, recipe), raw(places, task)
-        for title, each in ("with", model), ("without", without_divergence(model)):
-            own = measured(places, task, each)
-            gains = {"macs": base["macs"] / own["macs"], "uj": base["uj"] / own["uj"]}
-            for key, value in (gains | {"accuracy": own["accuracy"] / base["accuracy"]}).items():
-                series.setdefault(key, {}).setdefault(f"{title} divergence", []).append(value)
-            points = 100 * (own["accuracy"] - base["accuracy"])
-            row(task, recipe, title, *(f"{gain:.1f}×" for gain in gains.values()), f"{points:+.1f}")
-        steps = -np.diff([base["steps"][0], *measured(places, task, model)["steps"]])
-        causes.append(100 * steps / steps.sum())
-    print("Savings by tree and features, zero gating, T-Buffer, %:", np.round(causes, 1).tolist())
-    with plot("falcon-8", 3) as panels:
+    configs = {name: caltech_config(bench, *ends) for name, ends in CLASSES.items()}
+    configs |= {"Merged": merged_config(bench), "CIFAR": cifar_config(bench)}
+    series: dict[str, dict[str, list[float]]] = {"macs": {}, "uj": {}, "accuracy": {}}
+    heading("Classes", "Baseline", "Fewer MACs", "Less energy", "Accuracy, points")
+    for name, config in configs.items():
+        base = measured(bench, config.data, config.raws)
+        both = [measured(bench, config.data, each) for each in (config.diverging(), config.trees)]
+        for title, own in zip(("With divergence", "Without"), both, strict=True):
+            for key, table in series.items():
+                ratio = own[key] / base[key]
+                table.setdefault(title, []).append(ratio if key == "accuracy" else 1 / ratio)
+        gains = (
+            " / ".join(f"{base[key] / own[key]:.2f}×" for own in both) for key in ("macs", "uj")
+        )
+        points = " / ".join(f"{100 * (own['accuracy'] - base['accuracy']):+.1f}" for own in both)
+        row(name, f"{base['accuracy']:.1%}", *gains, points)
+    for key in ("macs", "uj"):
+        means = {title: round(float(np.mean(all_[:4])), 2) for title, all_ in series[key].items()}
+        print(f"Mean gain in {key} over the first four:", means)
+
+    causes = {}
+    for name in ("1–12", "CIFAR"):
+        config = configs[name]
+        own_uj = steps(config.data, config.diverging())
+        saved = -np.diff([steps(config.data, config.raws)[0], *own_uj])
+        causes[name] = 100 * saved / saved.sum()
+        print(name, "saved by the tree, zero gating and the T-Buffer, %:", causes[name].round(1))
+        print(name, f"energy that the T-Buffer saves: {saved[2] / own_uj[1]:.2%}")
+
+    with plot("falcon-8", 3, width=3.8) as panels:
         for axes, key, title in zip(panels, ("macs", "uj"), ("MACs", "Energy"), strict=False):
-            bars(axes, TITLES, series[key])
-            axes.set(title=f"{title}: the baseline's over the tree's", yscale="log", ylim=(1, None))
-            axes.yaxis.set_major_formatter("{x:g}")
-            axes.yaxis.set_minor_formatter("")
+            bars(axes, list(configs), series[key])
+            parity(axes)
+            axes.set(title=f"{title}: the baseline's over the tree's", xlabel="Classes")
         names = ("Tree and features", "Zero gating", "T-Buffer")
-        bars(panels[2], TITLES, dict(zip(names, np.transpose(causes), strict=True)))
+        bars(
+            panels[2], list(causes), dict(zip(names, np.transpose([*causes.values()]), strict=True))
+        )
         panels[2].set(title="Share of the energy saved, %", ylim=(0, 140), yticks=range(0, 101, 20))
-        panels[0].legend(fontsize=7)
-        panels[2].legend(fontsize=7, ncols=2, loc="upper center")
-    with plot("falcon-9", width=4.5) as axes:
-        bars(axes, TITLES, series["accuracy"])
-        axes.axhline(1, color="black", linewidth=0.8)
-        axes.set(title="Accuracy: the tree's over the baseline's", ylim=(0, 1.7))
+        panels[0].legend(fontsize=8)
+        panels[2].legend(fontsize=8, ncols=2, loc="upper center")
+    with plot("falcon-9", width=5) as axes:
+        bars(axes, list(configs), series["accuracy"])
+        parity(axes)
+        axes.set(title="Accuracy: the tree's over the baseline's", xlabel="Classes", ylim=(0, 1.4))
         axes.legend(ncols=2, loc="upper center")
 
 
-def delta(places: Places) -> None:
-    """Fig. 11, for the paper's recipe."""
-    base, model = raw(places, "cifar10"), tree(places, "cifar10", "paper")
+def training(bench: Bench) -> None:
+    """Fig. 10. With reuse, the tree of eight extends that of four, and that of twelve is merged."""
+    configs = {name: caltech_config(bench, *ends) for name, ends in CLASSES.items()}
+    grow = functools.partial(lanner.extend, bench.path("caltech1-4-plain0"), configs["1–8"].data)
+    parts = [configs[name].trees[0] for name in ("1–8", "9–12")]
+    reusing = {
+        "1–8": bench.timed("caltech1-8-extended", grow),
+        "1–12": bench.timed("caltech12-merged", lambda path: save_model(merge(parts), path)),
+    }
+    shares: dict[str, list[float]] = {"From nothing": [], "Reusing nodes": []}
+    heading("Classes", "Baseline's width", "Baseline, s", "Tree, s", "Faster by", "Reusing, s")
+    for name, config in configs.items():
+        widths = [layer.outputs for layer in config.raws[0].layers[:-1]]
+        raw = raw_seconds(bench, config.data, config.trees[0], widths)
+        reused = reusing[name][1] if name in reusing else np.nan
+        shares["From nothing"].append(config.seconds / raw)
+        shares["Reusing nodes"].append(reused / raw)
+        times = (f"{seconds:.1f}" for seconds in (raw, config.seconds))
+        row(name, sum(widths), *times, f"{raw / config.seconds:.2f}×", f"{reused:.1f}")
+    with plot("falcon-10", width=5) as axes:
+        bars(axes, list(configs), shares)
+        for drawn in axes.containers:
+            axes.bar_label(drawn, fmt="%.2f", fontsize=8)
+        parity(axes)
+        axes.set(title="Training time: the tree's over the baseline's", xlabel="Classes")
+        axes.margins(y=0.3)
+        axes.legend(ncols=2, loc="upper center")
 
-    def measure() -> list[dict[str, float]]:
-        build = BuildChoice(settings=smallest_build(model).model_dump())
-        result = evaluate_falcon(model, places.data("cifar10"), build=build)
-        return [asdict(point) for point in result.curve]
 
-    curve = places.kept("delta", measure, model)
-    deltas = [point["delta"] for point in curve]
-    row("δ", *(f"{value:.2f}" for value in deltas))
-    with plot("falcon-11", width=4.5) as axes:
-        for key, whole in ("accuracy", base["accuracy"]), ("energy_uj", base["uj"]):
-            shares = [point[key] / whole for point in curve]
-            axes.plot(deltas, shares, "o-", markersize=3, label=key.removesuffix("_uj"))
-            row(key, *(f"{share:.3f}" for share in shares))
-        axes.set(xlabel="δ", ylabel="The tree's over the baseline's", ylim=(0, None))
-        axes.legend(loc="lower right")
+def delta(bench: Bench) -> None:
+    """Fig. 11."""
+    configs = {"Classes 1–4": caltech_config(bench, 1, 4), "CIFAR-10": cifar_config(bench)}
+    heading("δ", *DELTAS)
+    with plot("falcon-11", 2) as panels:
+        for axes, (name, config) in zip(panels, configs.items(), strict=True):
+            base = measured(bench, config.data, config.raws)
+            curve = [measured(bench, config.data, config.diverging(value)) for value in DELTAS]
+            for key, title in ("accuracy", "Accuracy"), ("uj", "Energy"):
+                shares = [point[key] / base[key] for point in curve]
+                axes.plot(DELTAS, shares, "o-", markersize=3, label=title)
+                row(f"{name}, {title}", *(f"{share:.3f}" for share in shares))
+            parity(axes)
+            axes.set(title=name, xlabel="δ", ylabel="The tree's over the baseline's")
+            axes.set_ylim(bottom=0)
+        panels[0].legend(loc="lower right")
 
 
-def growing(places: Places) -> None:
+def growing(bench: Bench) -> None:
     """Fig. 12: one node for caltech12's first two classes takes in one to five more."""
 
     def measure() -> list[dict[str, Any]]:
-        data = open_data(places.data("caltech12"), "train")
-        images = data.load((75, 50), np.flatnonzero(data.labels < 7))
+        data = bench.open("caltech12", "train")
+        images = data.load(CALTECH_SIZE, np.flatnonzero(data.labels < 7))
         labels = data.labels[data.labels < 7]
 
         def trainer(count: int) -> Trainer:
@@ -150,7 +139,7 @@ def growing(places: Places) -> None:
             for option in extend(node, trainer(2 + new))[1]
         ]
 
-    options = places.kept("growing", measure, tree(places, "caltech12", "efficient"))
+    options = bench.kept("growing", measure)
     with plot("falcon-12", 2) as panels:
         for action in ("retrain", "add a sibling"):
             own = [option for option in options if option["action"] == action]
@@ -163,16 +152,17 @@ def growing(places: Places) -> None:
         panels[0].legend(loc="lower right")
 
 
-def networks(places: Places) -> None:
+def networks(bench: Bench) -> None:
     """Fig. 13, against Lanner's own convolutional models."""
-    models = {recipe: tree(places, "cifar10", recipe) for recipe in ("paper", "efficient")}
-    models |= {name: load_model(name, "falcon") for name in ("cifar10-small", "cifar10-accurate")}
+    config = cifar_config(bench)
+    models = {"With divergence": config.diverging()[0], "Without": config.trees[0]}
+    for name in ("cifar10-dense", "cifar10-small", "cifar10-accurate"):
+        models[name] = load_model(name, "falcon")
+    heading("Model", "Accuracy", "Weights", "µJ")
     with plot("falcon-13", 2) as panels:
         for name, model in models.items():
-            own, weights = (
-                measured(places, "cifar10", model),
-                sum(l.weights.size for l in model.layers),
-            )
+            own = measured(bench, config.data, [model])
+            weights = sum(layer.weights.size for layer in model.layers)
             row(name, f"{own['accuracy']:.1%}", f"{weights:,}", f"{own['uj']:.2f}")
             for axes, cost in zip(panels, (weights / 1000, own["uj"]), strict=True):
                 axes.plot(cost, 100 * own["accuracy"], "o", label=name)

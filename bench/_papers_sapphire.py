@@ -5,40 +5,32 @@ import functools
 from typing import Any
 
 import numpy as np
-from _papers import Places, bars, plot, row
+from _bench import EXAMPLES, Bench, heading, row
+from _papers import bars, plot
 
 from lanner.api.explore import explore
-from lanner.api.train_sapphire import train_sapphire
-from lanner.api.verify import verify
-from lanner.exploring.resume import model_digest
 from lanner.reporting.detector import busy_by_block, study_detector
+from lanner_model.cost import sapphire as cost
 from lanner_model.cost.device import Device
-from lanner_model.data import open_data
-from lanner_model.detection import INTERESTING, at_coverage
+from lanner_model.detection import INTERESTING, at_coverage, field_shares
 from lanner_model.golden.sapphire import run, svm
-from lanner_model.models.file import load_model
-from lanner_model.models.sapphire import NEGATIVE, SapphireModel
+from lanner_model.models.sapphire import NEGATIVE
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.layout import BEAT_BYTES
 
-EXAMPLES = {"objects13": "laptop", "camvid": "car"}
-"""The detector whose core energy stands for a data set's."""
 COVERAGES = (0.9, 0.8, 0.6, 0.4)
 """The floor of the paper's highest band, and the middles of the others."""
 INTEREST = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7])
 RTL_FRAMES = 4
+FRAME_RATE = 30
 CAMERA = Device()
+_MACS = ("g_macs", "pool_macs", "deviations", "sum_terms", "svm_macs")
 
 
-def detector(places: Places, task: str, label: str) -> SapphireModel:
-    if not (path := places.model(f"{task}-{label}")).exists():
-        train_sapphire(places.data(task), label, path)
-    return load_model(path, "sapphire")
-
-
-def rates(places: Places, task: str) -> np.ndarray:
+def rates(bench: Bench, task: str) -> np.ndarray:
     """[object, coverage, 2]: the true and false positive rates on the test frames."""
-    test = open_data(places.data(task), "test")
-    models = [detector(places, task, label) for label in test.classes if label != NEGATIVE]
+    test = bench.open(task)
+    models = [bench.detector(task, label) for label in test.classes if label != NEGATIVE]
 
     def measure() -> list[Any]:
         first, found = models[0], []
@@ -52,25 +44,25 @@ def rates(places: Places, task: str) -> np.ndarray:
             found.append([(point.coverage, point.false_positive_rate) for point in points])
         return found
 
-    return np.array(places.kept(f"rates-{task}-{model_digest(models[0])[:8]}", measure))
+    return np.array(bench.kept(f"rates-{task}", measure, *models))
 
 
 @functools.cache
-def energies(places: Places, task: str) -> dict[str, float]:
+def energies(bench: Bench, task: str) -> dict[str, float]:
     """By block, in µJ."""
-    model, test = detector(places, task, EXAMPLES[task]), open_data(places.data(task), "test")
+    model, test = bench.detector(task), bench.open(task)
     build = SapphireBuild.preset()
-    return dict(places.kept("blocks", lambda: study_detector(model, build, test).energy_uj, model))
+    return dict(bench.kept("blocks", lambda: study_detector(model, build, test).energy_uj, model))
 
 
-def filtering(places: Places) -> None:
+def filtering(bench: Bench) -> None:
     """Figs. 12 and 22 to 24."""
     sent, gain, own = {}, {}, {}
     at = INTEREST.tolist().index(INTERESTING)
     for task in EXAMPLES:
-        true, false = np.moveaxis(rates(places, task)[..., None], 2, 0)
+        true, false = np.moveaxis(rates(bench, task)[..., None], 2, 0)
         sent[task] = INTEREST * true + (1 - INTEREST) * false
-        own[task] = sum(energies(places, task).values())
+        own[task] = sum(energies(bench, task).values())
         # The gain of the mean share sent: a mean of gains would favour the easy objects.
         mean = sent[task].mean(axis=0)
         gain[task] = np.array([[CAMERA.energy(own[task], s).gain for s in each] for each in mean])
@@ -78,6 +70,9 @@ def filtering(places: Places) -> None:
         row(task, "sent", *(f"{share:.3f}" for share in mean[:, at]))
         row(task, "gain", *(f"{value:.1f}×" for value in gain[task][:, at]))
         row(task, "core's share", *(f"{own[task] / 1000 / mj:.2%}" for mj in whole))
+        hours = CAMERA.energy(own[task], mean[0, at])
+        battery = hours.streaming_battery_hours, hours.filtering_battery_hours
+        row(task, "battery", *(f"{value:.1f} h" for value in battery))
         row(task, "gain by interest", *(f"{value:.2f}×" for value in gain[task][0]))
 
     labels = [f"{coverage:.0%} coverage" for coverage in COVERAGES]
@@ -109,22 +104,50 @@ def filtering(places: Places) -> None:
         by_interest.set(ylabel="System energy gain", ylim=(0, None))
 
 
-def blocks(places: Places) -> None:
+def budgets(bench: Bench) -> None:
+    """The figures of its sections 1 to 5, and of Tables 1 and 2."""
+    shown = [bench.open("camvid", part) for part in ("train", "test")]
+    for label in shown[0].classes:
+        share = np.concatenate([part.positives(label) for part in shown]).mean()
+        print(f"CamVid stills with a {label}: {share:.0%}")
+    for uj in (40_000, 5_000, *(sum(energies(bench, task).values()) for task in EXAMPLES)):
+        even = 1 - uj / 1000 / (CAMERA.encoder_mj + CAMERA.radio_mj)
+        print(f"A filter of {uj:,.0f} µJ breaks even at {even:.2%} of frames sent")
+    heading(
+        "Task", "Build", "MACs", "Frames/s", "GMAC/s", "µJ", "mW", "Off-chip Mbit/s", "SRAM, kB"
+    )
+    for task in EXAMPLES:
+        model, test = bench.detector(task), bench.open(task)
+        frames = [f for batch in test.batches(model.size) for f in run(model, batch)]
+        for name, mhz in ("default", cost.CLOCK_MHZ), ("paper", 250):
+            build = SapphireBuild.preset(name)
+            found = cost.estimate(
+                model, build, frames, field_shares(test.positives(model.positive))
+            )
+            macs = sum(found.events[event] for event in _MACS)
+            rate, uj = mhz * 1e6 / found.cycles, found.energy_uj
+            uj += found.parts["leakage"] * (cost.CLOCK_MHZ / mhz - 1)
+            megabits = found.events["memory_beats"] * BEAT_BYTES * 8 * FRAME_RATE / 1e6
+            bits = sum(bank.copies * bank.depth * bank.width for bank in cost.banks(build).values())
+            figures = macs * rate / 1e9, uj, uj * rate / 1000, megabits, bits / 8000
+            counts = f"{macs:,.0f}", f"{rate:,.0f}", *(f"{figure:.1f}" for figure in figures)
+            row(task, f"`{name}` at {mhz} MHz", *counts)
+
+
+def blocks(bench: Bench) -> None:
     """Fig. 25."""
 
     def busy(task: str) -> dict[str, float]:
-        model = detector(places, task, EXAMPLES[task])
-        found = verify(model, places.data(task), limit=RTL_FRAMES, jobs=1)
-        assert not found.mismatches
+        found = bench.verified(bench.detector(task), task, limit=RTL_FRAMES)
         cycles = busy_by_block(found.counters_per_image)
         return {block: count / found.cycles_per_image for block, count in cycles.items()}
 
     tables: dict[str, dict[str, dict[str, float]]] = {"Busy, % of cycles": {}, "Energy, %": {}}
     for task in EXAMPLES:
-        tables["Busy, % of cycles"][task] = places.kept(
+        tables["Busy, % of cycles"][task] = bench.kept(
             f"busy-{task}", functools.partial(busy, task)
         )
-        parts = energies(places, task)
+        parts = energies(bench, task)
         tables["Energy, %"][task] = {name: uj / sum(parts.values()) for name, uj in parts.items()}
     with plot("sapphire-25", 2, width=4.4) as panels:
         for axes, (title, table) in zip(panels, tables.items(), strict=True):
@@ -139,12 +162,12 @@ def blocks(places: Places) -> None:
         panels[0].legend(loc="center right")
 
 
-def builds(places: Places) -> None:
+def builds(bench: Bench) -> None:
     """Fig. 26."""
-    model, folder = detector(places, "objects13", "laptop"), places.out / "papers/explore"
+    model, folder = bench.detector("objects13"), bench.out / "papers/explore"
     clocks = {"clock_mhz": [10, 25, 50, 125, 250, 500]}
     options: dict[str, Any] = {"keep_model": True, "sweep": clocks, "confirm": 0, "jobs": 1}
-    result = explore(model, places.data("objects13"), folder, **options)
+    result = explore(model, bench.data("objects13"), folder, **options)
     points = list(csv.DictReader((folder / "points.csv").read_text().splitlines()))
     print(result.points, "points; start", result.start, "chosen", result.chosen, sep="\n")
     figures = ("images_per_second", "energy_uj", "power_mw")

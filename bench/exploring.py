@@ -1,20 +1,18 @@
-"""The area model of `lanner explore`: python bench/exploring.py SHARED_DIR OUT_DIR.
+"""The area model of `lanner explore`.
 
 Each block's area is a line through two synthesised builds. This prints the sum of those lines, as
 `LOGIC_UM2` of lanner/exploring/area.py, and the error of the figures there on a third build.
 """
 
-import json
-import sys
-from pathlib import Path
 from typing import Any
+
+from _bench import Bench, heading, main, row
 
 from lanner.bundle.constraints import ASIC_CLOCK_MHZ
 from lanner.exploring.area import logic_terms, logic_um2
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
-from lanner_model.files import write_file
 from lanner_spec.build import Build, build_class
 from lanner_tb.design import core_design
 
@@ -29,6 +27,7 @@ BUILDS: dict[str, dict[str, dict[str, Any]]] = {
         "small": {"g_rows": 1, "g_columns": 3, "s_lanes": 1, "fisher_lanes": 1, "svm_lanes": 1},
         "check": {"g_columns": 3, "s_lanes": 4, "fisher_lanes": 2, "svm_lanes": 4, "max_line": 320},
     },
+    "system": {"default": {}},
 }
 BLOCKS = {
     "lanes": ("neurons", "weight_fifo", "drain"),
@@ -40,13 +39,9 @@ BLOCKS = {
 }
 
 
-def block_areas(build: Build, shared: Path, out: Path) -> dict[str, float]:
-    path = out / f"exploring/{build.core}-{build.build_id:08x}.json"
-    if not path.exists():
-        library = Library(shared / "tech/nangate45_typ.lib.gz")
-        netlist = Mapped(core_design(build), library, ASIC_CLOCK_MHZ[build.core]).netlist
-        write_file(path, json.dumps(Blocks(netlist).totals(netlist.area)))
-    return dict(json.loads(path.read_text()))
+def block_areas(bench: Bench, build: Build) -> dict[str, float]:
+    netlist = Mapped(core_design(build), Library(bench.liberty), ASIC_CLOCK_MHZ[build.core]).netlist
+    return Blocks(netlist).totals(netlist.area)
 
 
 def fit(builds: list[Build], areas: list[dict[str, float]]) -> dict[str, float]:
@@ -61,21 +56,17 @@ def fit(builds: list[Build], areas: list[dict[str, float]]) -> dict[str, float]:
     return {"fixed": round(fixed, 1)} | fitted
 
 
-def main(shared: Path, out: Path) -> None:
-    builds = {
-        (core, name): build_class(core).preset(**BUILDS[core][name])
-        for name in ("default", "small", "check")
-        for core in BUILDS
-    }
-    areas = {key: block_areas(build, shared, out) for key, build in builds.items()}
-    for core in BUILDS:
-        keys = [(core, "default"), (core, "small")]
-        print(core, fit([builds[key] for key in keys], [areas[key] for key in keys]))
-    print("\n| Core | Build | Synthesised, µm² | Estimate | Error |\n|---|---|--:|--:|--:|")
-    for (core, name), build in sorted(builds.items()):
-        true, estimate = sum(areas[core, name].values()), logic_um2(build)
-        print(f"| {core} | {name} | {true:,.0f} | {estimate:,.0f} | {estimate / true - 1:+.1%} |")
+def area(bench: Bench) -> None:
+    for core, changes in BUILDS.items():
+        builds = [build_class(core).preset(**each) for each in changes.values()]
+        areas = [block_areas(bench, build) for build in builds]
+        heading(core, "Synthesised, µm²", "Estimate", "Error")
+        for name, build, blocks in zip(changes, builds, areas, strict=True):
+            true, estimate = sum(blocks.values()), logic_um2(build)
+            row(name, f"{true:,.0f}", f"{estimate:,.0f}", f"{estimate / true - 1:+.1%}")
+        if len(builds) > 1:
+            print(fit(builds[:2], areas[:2]))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:3]))
+    main(area)

@@ -1,16 +1,13 @@
-"""The figures of docs/results/features.md: python bench/features.py SHARED_DIR OUT_DIR."""
+"""The figures of docs/results/features.md."""
 
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
+from _bench import Bench, heading, main, row
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
 
-from lanner_model.data import open_data
 from lanner_model.golden import features as golden
 from lanner_model.reference import features as reference
 from lanner_spec.neue.features import Feature
@@ -28,12 +25,11 @@ SETS = (
 )
 
 
-def main(out: Path) -> None:
-    data = open_data(out / "cifar10", "train")
+def features(bench: Bench) -> None:
+    data = bench.open("cifar10", "train")
     rows = np.arange(FIT + HELD_OUT)
     images, labels = data.load(SIZE, rows), data.labels[rows]
-    print("| Features | Bytes | Cycles | Linear accuracy | Error, mean / most | Golden, images/s |")
-    print("|---|---|---|---|---|---|")
+    heading("Features", "Bytes", "Cycles", "Linear accuracy", "Error, mean / most", "Images/s")
     for names in SETS:
         began = time.process_time()
         found = golden.extract(images, names)
@@ -44,13 +40,15 @@ def main(out: Path) -> None:
         linear = make_pipeline(StandardScaler(), RidgeClassifier(100))
         linear.fit(x[:FIT].astype(np.float32), labels[:FIT])
         cycles = sum(Feature.parse(name).events(SIZE).cycles for name in names)
-        print(
-            f"| {', '.join(f'`{name}`' for name in names)} | {x.shape[1]} | {cycles:,} "
-            f"| {linear.score(x[FIT:], labels[FIT:]):.1%} "
-            f"| {error.mean():.2f} / {error.max():.1f} | {round(rate, -3):,.0f} |"
+        row(
+            ", ".join(f"`{name}`" for name in names),
+            x.shape[1],
+            f"{cycles:,}",
+            f"{linear.score(x[FIT:], labels[FIT:]):.1%}",
+            f"{error.mean():.2f} / {error.max():.1f}",
+            f"{round(rate, -3):,.0f}",
         )
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(Path(sys.argv[2]))
+    main(features)

@@ -1,11 +1,5 @@
-"""Speed and memory of `lanner filter` on VGA H.264 video, made from CamVid's test frames.
+"""Speed and memory of `lanner filter` on VGA H.264 video, made from CamVid's test frames."""
 
-    python bench/filter.py SHARED_DIR OUT_DIR
-
-It uses the car detector that `bench/sapphire.py` leaves in OUT_DIR/models.
-"""
-
-import argparse
 import json
 import os
 import subprocess
@@ -14,15 +8,16 @@ from pathlib import Path
 
 import av
 import numpy as np
+from _bench import Bench, heading, main, row
 
-from lanner_model.data import open_data
+from lanner_model.data import Dataset
+from lanner_model.files import atomic_file
 
 SIZE = (640, 480)
 
 
-def write_video(path: Path, data: Path, count: int) -> None:
-    stills = open_data(data, "test")
-    with av.open(str(path), "w") as container:
+def write_video(path: Path, stills: Dataset, count: int) -> None:
+    with atomic_file(path) as file, av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", 30, {"preset": "ultrafast"})
         stream.width, stream.height = SIZE
         for batch in stills.batches(SIZE, np.arange(count) % len(stills)):
@@ -31,25 +26,21 @@ def write_video(path: Path, data: Path, count: int) -> None:
         container.mux(stream.encode())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path)
-    parser.add_argument("out", type=Path)
-    arguments = parser.parse_args()
-    model, kept = arguments.out / "models/camvid-car.lanner", arguments.out / "filtered"
-    print("| Frames | Sent | Per CPU second | Peak MB |\n|--:|--:|--:|--:|")
+def video(bench: Bench) -> None:
+    model, kept = bench.path(f"camvid-{bench.detector('camvid').positive}"), bench.out / "filtered"
+    heading("Frames", "Sent", "Per CPU second", "Peak MB")
     for count in (280, 2800):
-        video = arguments.out / f"camvid-{count}.mp4"
-        if not video.exists():
-            write_video(video, arguments.shared / "data/camvid", count)
-        command = [sys.executable, "-m", "lanner", "filter", model, video, "-o", kept]
+        path = bench.out / f"data/camvid-{count}.mp4"
+        if not path.exists():
+            write_video(path, bench.open("camvid"), count)
+        command = [sys.executable, "-m", "lanner", "filter", str(model), str(path), "-o", str(kept)]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
         rate = count / (usage.ru_utime + usage.ru_stime)
         if status:
             sys.exit("lanner filter failed")
         sent = json.loads((kept / "summary.json").read_text())["frames_sent"]
-        print(f"| {count:,} | {sent:,} | {rate:.0f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+        row(f"{count:,}", f"{sent:,}", f"{rate:.0f}", f"{usage.ru_maxrss / 1024:.0f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(video)

@@ -1,25 +1,21 @@
-"""SAPPHIRE's detectors on objects13 and CamVid, in the default configuration.
-
-    python bench/sapphire.py SHARED_DIR OUT_DIR
+"""The figures of docs/results/sapphire.md.
 
 Each detector is the one that `lanner train sapphire` writes, and its figures are those of
 `lanner evaluate`. What does not depend on the object is computed once per data set.
 """
 
-import argparse
-from dataclasses import replace
-from pathlib import Path
+import functools
 
 import numpy as np
+from _bench import EXAMPLES, Bench, heading, main, row
 from numpy.typing import NDArray
 
 from lanner_model.cost.device import Device
-from lanner_model.cost.sapphire import estimate
-from lanner_model.data import Pixels, open_data
+from lanner_model.cost.sapphire import estimate, worst_case
+from lanner_model.data import Pixels
 from lanner_model.detection import at_coverage, field_mean, field_shares, operating_point
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
-from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
 from lanner_model.reference.sapphire import fisher, front, normalise, svm
 from lanner_model.train.sapphire.encode import Encoded, encode
@@ -59,19 +55,18 @@ def float_scores(detector: Detector, vectors: NDArray[np.float64]) -> NDArray[np
     return np.where(near, svm.score(detector.polynomial, vectors), linear)
 
 
-def measure(data: Path, models: Path, seed: int) -> None:
-    train, test = open_data(data, "train"), open_data(data, "test")
-    encoded = encode(train, FeatureSettings(), seed=seed)
+def measure(bench: Bench, task: str) -> None:
+    train, test = bench.open(task, "train"), bench.open(task)
+    encoded = encode(train, FeatureSettings())
     fronts = list(test.map(lambda image: front_end(encoded.front, image), encoded.size))
     exact = np.stack(list(test.map(lambda image: float_vector(encoded, image), encoded.size)))
-    print(f"\n| {data.name} | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
+    heading(task, *COLUMNS)
     rows = []
     for label in train.classes:
         if label == NEGATIVE:
             continue
         detector = fit(encoded, train.positives(label), label, SvmSettings())
-        model, shown = replace(detector.model, notes={"seed": seed}), test.positives(label)
-        save_model(model, models / f"{data.name}-{label}.lanner")
+        model, shown = detector.model, test.positives(label)
         frames = [back_end(model, found) for found in fronts]
         scores = np.array([frame.score for frame in frames])
         linear = np.array([frame.linear_score for frame in frames])
@@ -95,18 +90,19 @@ def measure(data: Path, models: Path, seed: int) -> None:
 
 
 def show(name: str, values: list[float]) -> None:
-    print(f"| {name} | {' | '.join(map(format, values, COLUMNS.values()))} |", flush=True)
+    row(name, *map(format, values, COLUMNS.values()))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    for name in ("objects13", "camvid"):
-        measure(arguments.shared / "data" / name, arguments.out / "models", arguments.seed)
+def tiles(bench: Bench) -> None:
+    """What smaller tiles gain on CamVid, by cross-validation, and what they cost at worst."""
+    train = bench.open("camvid", "train")
+    heading("Tile", "Sent at 90", "Worst cycles")
+    for tile in (FeatureSettings().tile, 12):
+        encoded = encode(train, FeatureSettings(tile=tile))
+        found = [fit(encoded, train.positives(c), c, SvmSettings()) for c in train.classes]
+        sent = np.mean([detector.validation.frames_transmitted_at_90 for detector in found])
+        row(tile, f"{sent:.3f}", f"{worst_case(found[0].model, SapphireBuild.preset()).cycles:,}")
 
 
 if __name__ == "__main__":
-    main()
+    main(tiles, **{task: functools.partial(measure, task=task) for task in EXAMPLES})

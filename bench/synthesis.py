@@ -1,17 +1,16 @@
-"""The figures of docs/results/synthesis.md: python bench/synthesis.py SHARED_DIR OUT_DIR [PART...].
+"""The figures of docs/results/synthesis.md.
 
-The parts are `neue`, `sapphire` and `ecp5`. The first two also fit the prices of
-lanner_model/cost/logic.py, and print them. They take their models from OUT_DIR/models, where
-bench/falcon.py and bench/sapphire.py leave them.
+The parts `neue` and `sapphire` also fit the prices of lanner_model/cost/logic.py, and print them.
 """
 
+import functools
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from _bench import Bench, heading, main, row
 from scipy.optimize import nnls
 
 from lanner.api.synth import synth_ecp5
@@ -28,6 +27,7 @@ from lanner_spec.config import BuildChoice
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
 
+FRAME_RATE = 30
 _LINE_BUFFER = sram.bank(512, 16)
 # A model, its data, how many images, and whether the prices are fitted to it.
 RUNS = {
@@ -118,15 +118,24 @@ def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dic
     return prices
 
 
-def asic(core: str, shared: Path, out: Path) -> None:
+def model_file(bench: Bench, name: str, task: str) -> Path | str:
+    """A shipped model's name, or the file of one that is trained here."""
+    if task == "cifar10":
+        return name
+    if task == "caltech12":
+        bench.tree(task, "efficient")
+    else:
+        bench.detector(task)
+    return bench.path(name)
+
+
+def asic(bench: Bench, core: str) -> None:
     build = BuildChoice().resolve(core)
-    library = Library(shared / "tech/nangate45_typ.lib.gz")
+    library = Library(bench.liberty)
     mapped = Mapped(core_design(build), library, ASIC_CLOCK_MHZ[core])
     rows = []
-    for name, data, count, fitted in RUNS[core]:
-        path = out / f"models/{name}.lanner"
-        folder = out / data if data == "cifar10" else shared / "data" / data
-        model = path if path.exists() else name
+    for name, task, count, fitted in RUNS[core]:
+        model, folder = model_file(bench, name, task), bench.data(task)
         work = load_workload(core, model, folder, BuildChoice("default"), count, None)
         assert work
         run = measure(core, mapped, work)
@@ -135,19 +144,24 @@ def asic(core: str, shared: Path, out: Path) -> None:
             work.model, build, kinds.golden(work.model).run(work.model, work.images)
         )
         rows.append((name, fitted, run, estimate))
-        print(f"{name}: done", file=sys.stderr, flush=True)
 
     first = rows[0][2]
     keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
     print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
+    print(f"leakage per frame at {FRAME_RATE} frames/s: {first['leakage_mw'] / FRAME_RATE:.2f} mJ")
     print("critical path: {start} -> {end}".format(**first["critical_paths"][0]))
-    print("| Model | Images | Cycles | MACs | mW | µJ | pJ/MAC | Fitted | `evaluate`, µJ | Error |")
+    heading("Model", "Images", "Cycles", "MACs", "mW", "µJ", "pJ/MAC", "Fitted", "Estimate's error")
     for name, fitted, run, estimate in rows:
-        print(
-            f"| `{name}` | {run['images']} | {run['cycles_per_image']:,.0f} "
-            f"| {run['counters_per_image'].get('neue.macs', 0):,.0f} | {run['power_mw']:.1f} "
-            f"| {run['energy_uj']:.3f} | {run['core_pj_per_mac'] or 0:.3f} | {fitted} "
-            f"| {estimate.energy_uj:.3f} | {estimate.energy_uj / run['energy_uj'] - 1:+.1%} |"
+        row(
+            f"`{name}`",
+            run["images"],
+            f"{run['cycles_per_image']:,.0f}",
+            f"{run['counters_per_image'].get('neue.macs', 0):,.0f}",
+            f"{run['power_mw']:.1f}",
+            f"{run['energy_uj']:.3f}",
+            f"{run['core_pj_per_mac'] or 0:.2f}",
+            fitted,
+            f"{estimate.energy_uj / run['energy_uj'] - 1:+.1%}",
         )
     for name, _, run, _ in rows:
         print(name, {part: round(uj, 3) for part, uj in run["energy_parts_uj"].items()})
@@ -155,23 +169,20 @@ def asic(core: str, shared: Path, out: Path) -> None:
     for name, block in first["blocks"].items():
         short = name.split(".")[1] if name.startswith("engine.") else "(shell)"
         blocks[short] = blocks.get(short, 0) + np.array([block["area_um2"], block["energy_uj"]])
+    heading("Block", "µm²", "µJ")
     for name, (area, uj) in blocks.items():
-        print(f"| `{name}` | {area:,.0f} | {uj:.3f} |")
+        row(f"`{name}`", f"{area:,.0f}", f"{uj:.3f}")
     print("fitted pJ:", fit(core, [(r["dynamic_pj"], e.events) for _, used, r, e in rows if used]))
     print(f"logic leakage: {mapped.netlist.each('leakage_mw').sum():.2f} mW")
 
 
-def ecp5(out: Path) -> None:
-    print("\n| Core | MHz | LUTs | Flip-flops | DSP blocks | Block RAMs |")
-    for core in RUNS:
-        r = synth_ecp5(core, out / "synthesis" / f"ecp5-{core}")
-        print(
-            f"| `{core}` | {r.fmax_mhz:.1f} | {r.luts:,} | {r.flip_flops:,} "
-            f"| {r.dsps} | {r.brams} |"
-        )
+def ecp5(bench: Bench, core: str) -> None:
+    found = synth_ecp5(core, bench.out / f"synthesis/ecp5-{core}")
+    heading("Core", "MHz", "LUTs", "Flip-flops", "DSP blocks", "Block RAMs")
+    counts = found.luts, found.flip_flops, found.dsps, found.brams
+    row(f"`{core}`", f"{found.fmax_mhz:.1f}", *(f"{count:,}" for count in counts))
 
 
 if __name__ == "__main__":
-    shared_folder, out_folder = map(Path, sys.argv[1:3])
-    for part in sys.argv[3:] or [*RUNS, "ecp5"]:
-        ecp5(out_folder) if part == "ecp5" else asic(part, shared_folder, out_folder)
+    parts = {core: functools.partial(asic, core=core) for core in RUNS}
+    main(**parts, **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS})

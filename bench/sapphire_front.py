@@ -1,28 +1,18 @@
-"""SAPPHIRE's golden model against scikit-image, and the front end's errors and pixel rate.
+"""The figures of docs/results/sapphire-front.md: speed against scikit-image, errors, pixel rate."""
 
-Usage: python bench/sapphire_speed.py SHARED_DIR OUT_DIR
-
-The detector is OUT_DIR/models/objects13-laptop.lanner, which is trained if it is missing.
-"""
-
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+from _bench import Bench, heading, main, row
 from numpy.typing import NDArray
 from skimage import color, feature, transform
 from sklearn.mixture import GaussianMixture
-from threadpoolctl import threadpool_limits
 
-from lanner.api.train_sapphire import train_sapphire
 from lanner_hw.sapphire.front_ports import EVENTS
 from lanner_model.cost.sapphire import safe_pace
-from lanner_model.data import open_data
 from lanner_model.golden import sapphire as golden
 from lanner_model.golden.sapphire.front import front_end
-from lanner_model.models.file import load_model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.reference.sapphire import front as reference
 from lanner_spec.sapphire.build import SapphireBuild
@@ -73,7 +63,13 @@ class Rival:
         return float(self._encode(self.describe(frame)) @ self._weights)
 
 
-def speed(model: SapphireModel, frames: Frames) -> None:
+def sample(bench: Bench) -> tuple[SapphireModel, Frames]:
+    model, test = bench.detector("objects13"), bench.open("objects13")
+    return model, test.load(model.size, np.linspace(0, len(test) - 1, FRAMES, dtype=int))
+
+
+def speed(bench: Bench) -> None:
+    model, frames = sample(bench)
     rival = Rival(model, frames)
     points = sum(len(front_end(model.front, frame).corners) for frame in frames) / len(frames)
     pipelines: dict[str, tuple[float, Callable[[Frames], object]]] = {
@@ -88,16 +84,17 @@ def speed(model: SapphireModel, frames: Frames) -> None:
             for frame in frames:
                 pipeline(frame)
             seconds[name].append((time.process_time() - start) / len(frames))
-    print("| Pipeline | Points per frame | CPU ms per frame |\n|---|---|---|")
+    heading("Pipeline", "Points per frame", "CPU ms per frame")
     for name, (count, _) in pipelines.items():
-        print(f"| {name} | {count:.0f} | {1000 * np.median(seconds[name]):.1f} |")
+        row(name, f"{count:.0f}", f"{1000 * np.median(seconds[name]):.1f}")
 
 
-def errors(model: SapphireModel, frames: Frames) -> None:
+def errors(bench: Bench) -> None:
+    model, frames = sample(bench)
     each = [reference.front_errors(model.front, frame) for frame in frames]
-    print("\n| Stage | Largest error, share of full scale |\n|---|---|")
+    heading("Stage", "Largest error, share of full scale")
     for stage in each[0]:
-        print(f"| {stage} | {max(one[stage] for one in each):.4f} |")
+        row(stage, f"{max(one[stage] for one in each):.4f}")
     same = total = 0
     for frame in frames:
         ours = front_end(model.front, frame).corners
@@ -107,34 +104,22 @@ def errors(model: SapphireModel, frames: Frames) -> None:
     print(f"\nCorners on the same pixel as the float front end's: {same / total:.3f}")
 
 
-def pixel_rate(model: SapphireModel, frames: Frames) -> None:
+def pixel_rate(bench: Bench) -> None:
+    model, frames = sample(bench)
+    frames = frames[:: FRAMES // RTL_FRAMES]
     noise = np.random.default_rng(0).integers(0, 256, frames.shape, np.uint8)
     build = SapphireBuild.preset()
     photographs, hardest = (check(model, build, images) for images in (frames, noise))
-    print("\n| Per frame, from the RTL's counters | Photographs | Noise |\n|---|---|---|")
+    heading("Per frame, from the RTL's counters", "Photographs", "Noise")
     for name in EVENTS.members:
         counts = (one.counters[f"sapphire.{name}"] / one.images for one in (photographs, hardest))
-        print(f"| `{name}` |", " | ".join(f"{count:,.0f}" for count in counts), "|")
-    print(f"| Mismatches | {photographs.mismatches} | {hardest.mismatches} |")
+        row(f"`{name}`", *(f"{count:,.0f}" for count in counts))
+    row("Mismatches", photographs.mismatches, hardest.mismatches)
     print(f"\nFewest cycles per pixel with no stall on any frame: {safe_pace(model, build):g}")
     banks = front_banks(build).values()
     bits = sum(bank.depth * bank.width * bank.copies for bank in banks)
     print(f"SRAM: {bits / 8192:.1f} KiB in {sum(bank.copies for bank in banks)} banks")
 
 
-def main(shared: Path, out: Path) -> None:
-    data, path = shared / "data/objects13", out / "models/objects13-laptop.lanner"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        train_sapphire(data, "laptop", path)
-    model, test = load_model(path, "sapphire"), open_data(data, "test")
-    assert isinstance(model, SapphireModel)
-    frames = test.load(model.size, np.linspace(0, len(test) - 1, FRAMES, dtype=int))
-    with threadpool_limits(1):
-        speed(model, frames)
-        errors(model, frames)
-    pixel_rate(model, frames[:: FRAMES // RTL_FRAMES])
-
-
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(speed, errors, pixel_rate)
