@@ -6,6 +6,7 @@ from typing import Any
 from lanner_model import kinds
 from lanner_model.golden import falcon
 from lanner_spec.registers import fields
+from lanner_spec.sapphire import formats
 from lanner_tb.check import Outcome
 from lanner_tb.regress.case import Case
 from lanner_tb.regress.draw import FEATURES, PATTERNS, SCALES, TRANSFORMS
@@ -26,7 +27,8 @@ _DETECTOR = (
     *("rgb", "grey", "single pass", "iterative", "position", "no position", "root", "no root"),
     *("linear", "degree 2", "degree 3", "inside the band", "outside the band"),
     *(f"{bits}-bit vectors" for bits in (2, 4, 8)),
-    *("no points", "kept", "dropped"),
+    *("any pooling weights", "no points", "points cut at the limit", "kept", "dropped"),
+    *(f"{what} saturated" for what in ("descriptor", "Fisher vector", "kernel", "score")),
 )
 
 
@@ -79,16 +81,24 @@ def _tree_bins(case: Case, outcome: Outcome) -> Iterator[str]:
 def _detector_bins(case: Case) -> Iterator[str]:
     model = case.model
     yield from (f"scale {model.front.scale}", model.front.transform, model.front.colour)
-    yield PATTERNS[case.seed % len(PATTERNS)]  # a model keeps a pattern's weights, not its name
+    yield model.notes.get("pattern", "any pooling weights")
     yield "iterative" if model.normalisation.passes > 1 else "single pass"
     yield "position" if model.normalisation.position else "no position"
     yield "root" if model.normalisation.root else "no root"
     for frame in kinds.golden(model).run(model, case.images):
         yield "kept" if frame.score >= model.threshold else "dropped"
         yield from _that(
-            ("no points", not len(frame.descriptors)), ("linear", model.kernel == "linear")
+            ("no points", not len(frame.descriptors)),
+            ("points cut at the limit", len(frame.descriptors) == model.front.max_points),
+            ("linear", model.kernel == "linear"),
+            ("descriptor saturated", (frame.descriptors == formats.CLIP_LEVEL).any()),
+            ("Fisher vector saturated", (abs(frame.fisher) == formats.FISHER_LIMIT).any()),
+            ("score saturated", abs(frame.score) == formats.SCORE_LIMIT),
         )
         if frame.polynomial_ran:
+            scaled = frame.dots[1:] * model.polynomial.scales >> formats.SCALE_FRACTION
+            beyond = abs(scaled + model.polynomial.beta) > formats.KERNEL_LIMIT
+            yield from _that(("kernel saturated", beyond.any()))
             yield from (f"degree {model.polynomial.degree}", f"{model.polynomial.bits}-bit vectors")
         if model.kernel == "band":
             yield f"{'inside' if frame.polynomial_ran else 'outside'} the band"

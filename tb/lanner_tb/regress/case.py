@@ -23,8 +23,8 @@ class Case:
     build: Build
     model: Any
     images: NDArray[np.uint8]
-    outcomes: list[Outcome] = field(default_factory=list)
-    """A test that checked all the images leaves its outcome here, for functional coverage."""
+    covered: set[str] = field(default_factory=set)
+    """A test leaves here the bins of functional coverage that it reached."""
 
     @functools.cached_property
     def image(self) -> MemoryImage:

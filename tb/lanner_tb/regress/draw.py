@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from lanner_tb.stimulus import detectors, trees
 
 T = TypeVar("T")
 Drawn = tuple[Any, NDArray[np.uint8]]
+Drawer = Callable[[Any, int, np.random.Generator], Drawn]
 
 SEEDS_PER_BUILD = 8
 """A build takes longer to compile than a seed to run. The first build is `default`."""
@@ -73,15 +75,28 @@ def draw_build(core: str, seed: int) -> Build:
 
 def draw_case(build: Build, seed: int) -> Case:
     """A case for `build`. Modes go round with the seed, so that few seeds reach them all."""
-    drawers: dict[str, Callable[[Any, int, np.random.Generator], Drawn]] = {
-        "neue": _tree,
-        "sapphire": _detector,
-        "system": _system,
-    }
+    drawers: dict[str, Drawer] = {"neue": _tree, "sapphire": _detector, "system": _system}
+    return fitting_case(drawers[build.core], build, seed)
+
+
+def draw_small_case(build: Build, seed: int, count: int) -> Case:
+    """`count` frames of the least size, for a one-node tree or a detector."""
+    model: Any
+    if build.core == "neue":
+        images = trees.random_images(seed, count, (4, 3))
+        model = trees.dense_model(seed, images, (5, 3))
+    else:
+        images = detectors.random_frames(seed, count, detectors.SMALLEST)
+        model = detectors.small_model(seed)
+    return Case(seed, build, model, images)
+
+
+def fitting_case(draw: Drawer, build: Build, seed: int) -> Case:
+    """The first that `draw` gives which is a legal model, and fits the build."""
     random = np.random.default_rng(seed)
     for _ in range(_TRIES):
         try:
-            model, images = drawers[build.core](build, seed, random)
+            model, images = draw(build, seed, random)
             kinds.compile_model(model, build)
         except (InputError, ValueError) as error:
             cause = error
@@ -90,7 +105,7 @@ def draw_case(build: Build, seed: int) -> Case:
     raise CheckError(f"no model of seed {seed} fits the build: {cause}")
 
 
-def _turn(options: Sequence[T], seed: int) -> T:
+def in_turn(options: Sequence[T], seed: int) -> T:
     return options[seed % len(options)]
 
 
@@ -138,38 +153,39 @@ def _tree(build: NeueBuild, seed: int, random: np.random.Generator) -> Drawn:
 
 
 def _detector(build: SapphireBuild, seed: int, random: np.random.Generator) -> Drawn:
-    scale, cell = _turn(SCALES, seed), int(random.choice([4, 8]))
+    scale, cell = in_turn(SCALES, seed), int(random.choice([4, 8]))
     size = int(random.integers(96, 140)), int(random.integers(96, 110))
-    pattern = _turn(PATTERNS, seed)
+    pattern = in_turn(PATTERNS, seed)
     front = FrontConfig.design(
         scale=scale,
         sigma=float(random.uniform(0.5, 2)),
         kernel_size=int(random.choice([1, 3, 4, 5])),
-        transform=_turn(TRANSFORMS, seed),
+        transform=in_turn(TRANSFORMS, seed),
         pattern=pattern,
         cell=cell,
         patch=cell * int(random.integers(4, 8)),
         grid=int(random.integers(2, 4)),
         tile=int(random.choice([32, 48, 64])) // scale,
-        colour=_turn(("rgb", "grey"), seed // 2),
+        colour=in_turn(("rgb", "grey"), seed // 2),
     )
-    kernel, degree = _turn(KERNELS, seed)
+    kernel, degree = in_turn(KERNELS, seed)
     inner = int(random.integers(1 << 30))
     model = detectors.random_model(
         inner,
         size,
         front=front,
         components=int(random.integers(2, 10)),
-        passes=_turn((1, 3), seed // 3),
+        passes=in_turn((1, 3), seed // 3),
         position=bool(random.integers(2)),
         root=bool(random.integers(2)),
         kernel=kernel,
         degree=degree,
         vectors=int(random.integers(1, 7)),
-        bits=_turn((2, 4, 8), seed // 2),
+        bits=in_turn((2, 4, 8), seed // 2),
     )
     frames = detectors.random_frames(inner, 5, size)
     noise = random.integers(0, 256, frames[:1].shape, np.uint8)
+    model = replace(model, notes={"pattern": pattern})
     return model, np.concatenate([frames[:1], frames[:1] * 0, noise, frames[1:]])
 
 

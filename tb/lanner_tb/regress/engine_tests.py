@@ -1,47 +1,62 @@
 """Random models on the engines, run-time settings, and faults that only an engine can meet."""
 
-import importlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from lanner_model import kinds
+from lanner_model.compiler.neue.plan import make_plan
+from lanner_spec.neue import layout
 from lanner_spec.neue.formats import Divergence
 from lanner_spec.streams import FAULT_BIT
 from lanner_tb.host import Host
+from lanner_tb.regress import bins
 from lanner_tb.regress.case import Case, require, require_errors, require_exact, require_next_frame
-from lanner_tb.regress.draw import draw_case
+from lanner_tb.regress.counters import require_counts
+from lanner_tb.regress.draw import draw_case, draw_small_case
+from lanner_tb.regress.limits import draw_large_case
 from lanner_tb.transport import MEMORY_LATENCY
 
 _LONG_LATENCY = 3000
-_EXACT_COUNTERS = {
-    "neue": ("macs", "skipped_inputs", "weight_reads", "activation_accesses", "spills"),
-    "sapphire": ("points", "updates", "polynomials", "memory_beats"),
-}
+_LONG_RUN = 300
+"""Frames; enough to carry into the upper part of their counter."""
+
+
+def _check_whole(host: Host, case: Case) -> set[str]:
+    """Every value of every stage, and the counters. Returns the bins that it reached."""
+    host.load(case.image)
+    outcome = require_exact(host, case.model, case.images)
+    require_counts(case, outcome)
+    return bins.reached(case, outcome)
 
 
 def random_model(host: Host, case: Case) -> None:
-    """Every value of every stage, with images back to back."""
+    case.covered.update(_check_whole(host, case))
+
+
+def large_model(host: Host, case: Case) -> None:
+    case.covered.update(_check_whole(host, draw_large_case(case)))
+
+
+def many_frames(host: Host, case: Case) -> None:
+    _check_whole(host, draw_small_case(case.build, case.seed, _LONG_RUN))
+
+
+def table_with_a_loop(host: Host, case: Case) -> None:
+    """Every route of a one-node tree is made to lead back to that node."""
+    good = draw_small_case(case.build, case.seed, 3)
+    build: Any = case.build
+    first = make_plan(good.model, build).program_words(0)
+    table = good.image.segments[layout.TABLE_AT].copy()
+    loop = layout.route(build).pack(label=0, sure=0, has_label=0, has_child=1, child=0)
+    table.view(np.uint64)[first : first + len(good.model.routes(0))] = loop
+    host.load(replace(good.image, segments={**good.image.segments, layout.TABLE_AT: table}))
+    faults = [packet[0] >> FAULT_BIT & 1 for packet in host.classify(good.images)]
+    require(all(faults), "a fault for every frame")
+    require_errors(host, "model")
     host.load(case.image)
-    outcome = require_exact(host, case.model, case.images)
-    case.outcomes.append(outcome)
-    for name, count in _counts(case).items():
-        require(
-            outcome.counters[name] == count, f"{name} to be {count}, not {outcome.counters[name]}"
-        )
-
-
-def _counts(case: Case) -> dict[str, int]:
-    """What the counters that do not depend on timing must show, by the cost model."""
-    core, images = case.build.core, len(case.images)
-    counts = {"common.frames": images}
-    if core in _EXACT_COUNTERS:
-        cost = importlib.import_module(f"lanner_model.cost.{core}")
-        events = cost.estimate(
-            case.model, case.build, kinds.golden(case.model).run(case.model, case.images)
-        ).events
-        counts |= {f"{core}.{name}": round(events[name] * images) for name in _EXACT_COUNTERS[core]}
-    return counts
+    require_next_frame(host, case)
 
 
 def models_in_turn(host: Host, case: Case) -> None:
@@ -116,10 +131,19 @@ def memory_slow_and_moved(host: Host, case: Case) -> None:
     require_exact(host, case.model, case.images[-2:])
 
 
-EVERY_SEED = (random_model,)
+EVERY_SEED = (random_model, large_model)
 TESTS = {
-    "neue": (models_in_turn, delta_register, wrong_frame_size),
+    "neue": (
+        large_model,
+        many_frames,
+        models_in_turn,
+        delta_register,
+        wrong_frame_size,
+        table_with_a_loop,
+    ),
     "sapphire": (
+        large_model,
+        many_frames,
         models_in_turn,
         threshold_registers,
         wrong_frame_size,

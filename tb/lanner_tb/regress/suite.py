@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from lanner_spec.errors import CheckError, InputError
 from lanner_tb.design import core_design
 from lanner_tb.host import Host
-from lanner_tb.regress import bins, bus_faults, engine_tests, frame_faults
+from lanner_tb.regress import bus_faults, engine_tests, frame_faults
 from lanner_tb.regress.case import Case
 from lanner_tb.regress.draw import draw_build, draw_case
 from lanner_tb.run import Setup, run
@@ -42,7 +42,7 @@ class Verdict:
 
 def tests(core: str) -> dict[str, Test]:
     every = (
-        *engine_tests.EVERY_SEED,
+        engine_tests.random_model,
         *engine_tests.TESTS[core],
         *frame_faults.TESTS,
         *bus_faults.TESTS,
@@ -67,10 +67,10 @@ def plan(core: str, seeds: Iterable[int], only: str | None = None) -> list[Job]:
 def play(host: Host, test: str, case: Case) -> frozenset[str]:
     """Run one test on a fresh core, and return the coverage bins that it reached."""
     host.patience = min(host.patience, PATIENCE)
-    case.outcomes.clear()
+    case.covered.clear()
     tests(case.build.core)[test](host, case)
     errors = {f"error.{name}" for name in host.errors_seen}
-    return frozenset(errors.union(*(bins.reached(case, each) for each in case.outcomes)))
+    return frozenset(errors | case.covered)
 
 
 def run_job(job: Job, setup: Setup) -> Verdict:

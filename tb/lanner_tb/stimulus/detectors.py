@@ -13,6 +13,9 @@ from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import Normalisation, SapphireModel
 from lanner_model.models.svm import Svm
 from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front_formats import MIN_SCALED_SIDE
+
+SMALLEST = (MIN_SCALED_SIDE, MIN_SCALED_SIDE)
 
 
 def random_frames(seed: int, count: int, size: tuple[int, int] = (96, 96)) -> NDArray[np.uint8]:
@@ -89,6 +92,12 @@ def random_model(
         return replace(model, polynomial=polynomial)
     band = int(np.median(np.abs(svm.score(linear, encoded))))
     return replace(model, polynomial=polynomial, band=band)
+
+
+def small_model(seed: int) -> SapphireModel:
+    """A detector for frames of the `SMALLEST` size, which take a few thousand cycles each."""
+    front = FrontConfig.design(scale=1, kernel_size=3, patch=8, grid=2, tile=8, transform="T1a")
+    return random_model(seed, SMALLEST, front=front, components=2, vectors=2)
 
 
 def frames_on_both_sides(model: SapphireModel, seed: int = 0) -> NDArray[np.uint8]:

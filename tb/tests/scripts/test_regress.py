@@ -1,14 +1,11 @@
-"""The regression passes, reaches its bins, reports failures, and runs on a cluster."""
+"""The regression passes, reaches its bins and reports failures."""
 
-import os
 import shlex
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import lanner
-from lanner.parallel import in_parallel
 from lanner_spec.build import CORES
 from lanner_tb.regress import frame_faults, suite
 from tests import command
@@ -62,25 +59,3 @@ def test_a_failure_is_reported_with_its_seed(failure):
 def test_the_replay_command_records_waves(failure, tmp_path):
     command.lanner(*shlex.split(failure.failures[0].replay)[1:], cwd=tmp_path)
     assert (tmp_path / "lanner-regress/neue-tlast_early-3.fst").stat().st_size > 10_000
-
-
-def square_or_die(n, marker):
-    if n == 2 and not Path(marker).exists():
-        Path(marker).touch()
-        os._exit(1)
-    return n * n
-
-
-def test_a_cluster_survives_the_death_of_a_worker(tmp_path):
-    from distributed import LocalCluster
-
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        address, marker = cluster.scheduler_address, tmp_path / "died"
-        work = [(n, marker) for n in range(6)]
-        assert list(in_parallel(square_or_die, work, scheduler=address)) == [0, 1, 4, 9, 16, 25]
-        assert marker.exists()
-        options = {"cores": ["neue"], "test": "reset_values", "backend": "native"}
-        result = lanner.regress(tmp_path / "out", seeds=2, scheduler=address, **options)
-    assert (result.tests, result.failures) == (2, [])

@@ -204,25 +204,6 @@ def with_table(image, change):
     return replace(image, segments={**image.segments, layout.TABLE_AT: table})
 
 
-def test_a_node_table_with_a_loop_is_a_fault_and_no_hang():
-    images = random_images(11, 3, (4, 3))
-    model = trees.dense_model(11, images, (5, 3))
-    good, routes_at = compile_model(model, DEFAULT), make_plan(model, DEFAULT).program_words(0)
-
-    def route_to_the_root(table):
-        loop = {"label": 0, "sure": 0, "has_label": 0, "has_child": 1, "child": 0}
-        table[routes_at : routes_at + 3] = layout.route(DEFAULT).pack(**loop)
-
-    def scenario(host):
-        host.load(with_table(good, route_to_the_root))
-        assert [packet[0] for packet in host.classify(images)] == [FAULT] * 3
-        assert host.take_errors() == ["model"]
-        host.load(good)
-        assert check_batch(host, model, images).mismatches == 0
-
-    on_core(scenario)
-
-
 def test_no_wrong_bit_in_the_program_hangs_the_core():
     images = random_images(12, 2, (3, 2))
     make = Maker(12, images)
