@@ -12,22 +12,25 @@ from lanner_hw.bus.framer import Framer
 from lanner_hw.bus.subordinate import Subordinate
 from lanner_hw.export import export
 from lanner_hw.lib.fifo import Fifo
+from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.lib.skid import Skid
 
 pytestmark = pytest.mark.long
 
 HERE = Path(__file__).parent
 PROOFS = {
-    "fifo-1": (lambda: Fifo(2, 1), "queue.sv", 1),
-    "fifo-3": (lambda: Fifo(2, 3), "queue.sv", 3),
-    "fifo-4": (lambda: Fifo(2, 4), "queue.sv", 4),
-    "skid": (lambda: Skid(2), "queue.sv", 2),
-    "subordinate": (Subordinate, "subordinate.sv", 0),
-    "framer": (Framer, "framer.sv", 0),
+    "fifo-1": (lambda: Fifo(2, 1), "queue.sv", "-DDEPTH=1"),
+    "fifo-3": (lambda: Fifo(2, 3), "queue.sv", "-DDEPTH=3"),
+    "fifo-4": (lambda: Fifo(2, 4), "queue.sv", "-DDEPTH=4"),
+    "ram-fifo-2": (lambda: RamFifo(2, 2), "queue.sv", "-DDEPTH=3 -DIN_RAM"),
+    "ram-fifo-4": (lambda: RamFifo(2, 4), "queue.sv", "-DDEPTH=5 -DIN_RAM"),
+    "skid": (lambda: Skid(2), "queue.sv", "-DDEPTH=2"),
+    "subordinate": (Subordinate, "subordinate.sv", ""),
+    "framer": (Framer, "framer.sv", ""),
 }
 
 
-def sby(folder, verilog, properties, depth, task):
+def sby(folder, verilog, properties, defines, task):
     """SymbiYosys's log."""
     (folder / "block.v").write_text(verilog)
     for name in (properties, "stream_rules.sv"):
@@ -42,7 +45,7 @@ depth 20
 {engine}
 [script]
 read_verilog block.v
-read_verilog -formal -sv -DDEPTH={depth} stream_rules.sv {properties}
+read_verilog -formal -sv {defines} stream_rules.sv {properties}
 prep -top proof
 [files]
 block.v
@@ -71,8 +74,8 @@ def abc():
 @pytest.mark.parametrize("task", ["prove", "cover"])
 @pytest.mark.parametrize("name", PROOFS)
 def test_proof(name, task, tmp_path):
-    make, properties, depth = PROOFS[name]
-    log = sby(tmp_path, export(make(), "block")["block.v"], properties, depth, task)
+    make, properties, defines = PROOFS[name]
+    log = sby(tmp_path, "".join(export(make(), "block").values()), properties, defines, task)
     assert "DONE (PASS" in log, log
     assert task == "prove" or "reached cover statement" in log.lower()
 
@@ -81,4 +84,4 @@ def test_a_broken_queue_fails_its_proof(tmp_path):
     verilog = export(Skid(2), "block")["block.v"]
     broken = verilog.replace("spare_full ? spare : i_payload", "i_payload")
     assert broken != verilog
-    assert "DONE (FAIL" in sby(tmp_path, broken, "queue.sv", 2, "prove")
+    assert "DONE (FAIL" in sby(tmp_path, broken, "queue.sv", "-DDEPTH=2", "prove")
