@@ -55,11 +55,8 @@ synth: .venv/dev
 # One part at a time, such as `make bench-falcon`. A part that was interrupted resumes from its cache.
 bench: $(patsubst bench/%.py,bench-%,$(wildcard bench/[!_]*.py))
 
-bench-%: .venv/dev build/bench/cifar10/batches.meta.txt
+bench-%: .venv/dev
 	$(BIN)/python bench/$*.py "$(SHARED)" build/bench
-
-build/bench/cifar10/batches.meta.txt: | .venv/base
-	$(BIN)/python "$(SHARED)/data/unpack_cifar10.py" $(@D)
 
 .venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -18,9 +18,9 @@ _SMALL = {
     "neue": {
         "lanes": 8,
         "weight_kib": 32,
-        "activation_kib": 8,
+        "activation_kib": 32,
         "table_kib": 4,
-        "bank_kib": 8,
+        "bank_kib": 16,
         "weight_fifo_depth": 64,
         "t_buffer_depth": 2,
         "feature_slots": 4,

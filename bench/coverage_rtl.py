@@ -4,11 +4,13 @@ Toggles are counted on the signals that the source names, once each way for ever
 docs/results/verification.md explains what is left out.
 """
 
+import functools
 import re
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+from _bench import Bench, heading, main, row
 from _suite import CORES, run_suite, small_build
 
 from lanner_tb.design import core_design
@@ -39,7 +41,7 @@ def excluded(kind: str, what: str, line: str) -> str | None:
     return "unnamed partial results" if "$" in what or "__024" in what else None
 
 
-def measure(core: str) -> None:
+def measure(core: str, bench: Bench) -> None:
     counts, files = hits(core)
     points: Counter[tuple[str, str]] = Counter()
     reached: Counter[tuple[str, str]] = Counter()
@@ -57,16 +59,18 @@ def measure(core: str) -> None:
             points[name, kind] += 1
             reached[name, kind] += count > 0
 
-    print(f"| {core} | Line points | Reached | Toggle points | Reached |\n|---|---|---|---|---|")
+    heading(core, "Line points", "Reached", "Toggle points", "Reached")
     for block in sorted({name for name, _ in points}):
         cells = [
-            f"{points[block, kind]:,} | {reached[block, kind] / max(1, points[block, kind]):.1%}"
+            (
+                f"{points[block, kind]:,}",
+                f"{reached[block, kind] / max(1, points[block, kind]):.1%}",
+            )
             for kind in ("line", "toggle")
         ]
-        print(f"| {block} | {' | '.join(cells)} |")
+        row(block, *cells[0], *cells[1])
     print("Left out:", "; ".join(f"{count:,} {reason}" for reason, count in left_out.items()))
 
 
 if __name__ == "__main__":
-    for each in CORES:
-        measure(each)
+    main(**{core: functools.partial(measure, core) for core in CORES})

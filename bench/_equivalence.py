@@ -1,0 +1,167 @@
+"""Proves that a seeded fault can never show outside the core.
+
+The good and the faulty core start in the same state, whichever that is, and get the same inputs.
+RAMs are cut out: their read data is one more input, and their pins are outputs. Every output must
+agree in every cycle, but for pins that nothing looks at: a RAM's while it is not enabled, its data
+while it is not written, and a trace channel's while it is not valid.
+
+Some registers may differ, such as one that holds data while its valid bit is low. The proof finds
+that set by trial, and shows by induction that all the others, and the outputs, stay equal.
+"""
+
+import functools
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanner.synth.aig import FALSE, Aig
+from lanner.synth.yosys import program, run_yosys
+from lanner_spec.streams import TRACE_BITS
+from lanner_tb.design import Design
+from lanner_tb.native import FAULT_SELECT
+from lanner_tb.tools import run_tool
+
+_DEEPEST = 6
+"""Cycles of induction. A fault that needs more, or more differing registers, is not equivalent."""
+_MOST_DIFFERING = 200
+
+# A black box's ports lose their widths when they are exposed, so each has one bit.
+_RAM = """
+(* blackbox, keep *) module pin_out(input value); endmodule
+(* blackbox *) module pin_in(output value); endmodule
+module {name} #(parameter DEPTH = 1, ADDR_BITS = 1, WIDTH = 1, GRAINS = 1) (
+  input clk, en, input [GRAINS-1:0] we, input [ADDR_BITS-1:0] addr, input [WIDTH-1:0] wdata,
+  output [WIDTH-1:0] rdata);
+  wire [WIDTH-1:0] written = |we ? wdata : 0;
+  wire [GRAINS+ADDR_BITS+WIDTH:0] seen = en ? {{1'b1, we, addr, written}} : 0;
+  pin_out outputs[GRAINS+ADDR_BITS+WIDTH:0] (seen);
+  pin_in inputs[WIDTH-1:0] (rdata);
+endmodule
+"""
+
+
+def prepare(design: Design, folder: Path) -> None:
+    """Write into `folder` what `is_equivalent` needs. `design` has the `FAULT_SELECT` port."""
+    files = {
+        "core.v": design.files[f"{design.top}.v"],
+        "ram.v": _RAM.format(name=f"{design.top}_ram"),
+    }
+    script = [
+        *(f"hierarchy -top {design.top}", "proc -norom", "flatten", "memory", "techmap"),
+        *("dffunmap", "expose -evert t:pin_*", "opt_clean -purge", "setundef -zero", "aigmap"),
+        "write_aiger -ascii -map ports.txt core.aag",
+    ]
+    run_yosys(files, script, folder)
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """Both cores in one graph, where they share all that the fault leaves alone."""
+
+    graph: Aig
+    registers: dict[int, int]
+    """For the node of each register's value, its number."""
+    ends: tuple[list[int], list[int]]
+    """For each core, the next value of every register, and then the outputs."""
+
+
+def _read(folder: Path, fault: int) -> _Pair:
+    header, *lines = (folder / "core.aag").read_text().splitlines()
+    inputs, registers, outputs, gates = map(int, header.split()[2:6])
+    state, ports = inputs + registers, inputs + registers + outputs
+    rows = [list(map(int, line.split())) for line in lines[: ports + gates]]
+    named = re.findall(
+        r"^(?:in|out)put (\d+) (\d+) (\S+)$", (folder / "ports.txt").read_text(), re.M
+    )
+
+    def places(port: str) -> dict[int, int]:
+        return {int(bit): int(place) for place, bit, name in named if name == port}
+
+    graph = Aig()
+    free = [FALSE, *(graph.input(0) for _ in range(state))]
+
+    def core(select: int) -> list[int]:
+        nodes = free + [FALSE] * gates
+        for bit, place in places(FAULT_SELECT).items():
+            nodes[1 + place] = select >> bit & 1
+        for out, a, b in rows[ports:]:
+            nodes[out >> 1] = graph.both(nodes[a >> 1] ^ a & 1, nodes[b >> 1] ^ b & 1)
+        wanted = [row[1] for row in rows[inputs:state]] + [row[0] for row in rows[state:ports]]
+        ends = [nodes[literal >> 1] ^ literal & 1 for literal in wanted]
+        valid = places("trace_valid")
+        for bit, place in places("trace_data").items():
+            shown = ends[registers + valid[bit // TRACE_BITS]]
+            ends[registers + place] = graph.both(ends[registers + place], shown)
+        return ends
+
+    held = {free[1 + inputs + n] >> 1: n for n in range(registers)}
+    return _Pair(graph, held, (core(0), core(fault)))
+
+
+def _suspects(pair: _Pair, differing: set[int]) -> list[int]:
+    """The ends that the fault, or a register that may differ, can reach within a cycle."""
+    reached = {node for node, n in pair.registers.items() if n in differing}
+    for node, fanins in enumerate(pair.graph.fanins):
+        if fanins and (fanins[0] >> 1 in reached or fanins[1] >> 1 in reached):
+            reached.add(node)
+    ends = enumerate(zip(*pair.ends, strict=True))
+    return [
+        n for n, (good, bad) in ends if n not in differing and (good != bad or bad >> 1 in reached)
+    ]
+
+
+def _unproven(pair: _Pair, differing: set[int], depth: int) -> set[int]:
+    """The ends for which induction over `depth` cycles fails, if only `differing` may differ."""
+    unrolled = Aig()
+    inputs: list[int] = []
+
+    def value(literal: int, faulty: bool, cycle: int, from_start: bool) -> int:
+        node = literal >> 1
+        if node and not pair.graph.fanins[node]:
+            faulty &= pair.registers.get(node) in differing and (cycle > 0 or not from_start)
+        return (node and node_value(node, faulty, cycle, from_start and faulty)) ^ literal & 1
+
+    @functools.cache
+    def node_value(node: int, faulty: bool, cycle: int, from_start: bool) -> int:
+        if fanins := pair.graph.fanins[node]:
+            return unrolled.both(*(value(each, faulty, cycle, from_start) for each in fanins))
+        if cycle and node in pair.registers:
+            return value(pair.ends[faulty][pair.registers[node]], faulty, cycle - 1, from_start)
+        inputs.append(unrolled.input(0))
+        return inputs[-1]
+
+    # The first cycles begin from equal states; the step lets `differing` begin at anything.
+    claims = [
+        (end, cycle, cycle < depth)
+        for end in _suspects(pair, differing)
+        for cycle in range(depth + 1)
+    ]
+    differences = [
+        unrolled.differ(*(value(pair.ends[faulty][end], faulty, *when) for faulty in (False, True)))
+        for end, *when in claims
+    ]
+    return {claims[n][0] for n in _not_zero(unrolled, inputs, differences)}
+
+
+def _not_zero(graph: Aig, inputs: list[int], outputs: list[int]) -> set[int]:
+    """The places of the outputs that ABC cannot reduce to constant zero."""
+    if not any(outputs):
+        return set()
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "in.blif").write_text(graph.blif(inputs, outputs, ""))
+        script = "read in.blif; strash; &get -n; &fraig -x -C 2000; &put; write_blif out.blif"
+        run_tool([program("yosys-abc"), "-q", script], cwd=Path(name))
+        zero = re.findall(r"^\.names o(\d+)\n 0$", Path(name, "out.blif").read_text(), re.M)
+    return set(range(len(outputs))) - set(map(int, zero))
+
+
+def is_equivalent(folder: Path, fault: int) -> bool:
+    pair = _read(folder, fault)
+    differing: set[int] = set()
+    for depth in range(_DEEPEST + 1):
+        failed = _unproven(pair, differing, depth)
+        differing |= failed
+        if not failed or max(failed) >= len(pair.registers) or len(differing) > _MOST_DIFFERING:
+            break
+    return not failed
