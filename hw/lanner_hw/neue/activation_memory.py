@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import flow, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.shapes import (
@@ -15,8 +16,6 @@ from lanner_hw.neue.shapes import (
     PARTIAL_BITS,
     READ_LATENCY,
     WORD_BITS,
-    flow,
-    register,
     write_shape,
 )
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild

@@ -6,7 +6,8 @@ from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.shapes import OFFSET_BITS, Move, pass_shape, read_shape, register
+from lanner_hw.lib.idioms import register
+from lanner_hw.neue.shapes import OFFSET_BITS, Move, pass_shape, read_shape
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 

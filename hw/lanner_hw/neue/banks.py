@@ -4,8 +4,8 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import one_of, register
 from lanner_hw.lib.ram import Ram
-from lanner_hw.neue.shapes import one_of, register
 from lanner_spec.neue.build import Store
 
 

@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import delayed, flow, register, until_taken
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.shapes import (
     HALF_BITS,
@@ -13,11 +14,7 @@ from lanner_hw.neue.shapes import (
     OUTPUTS,
     SCORE,
     Move,
-    delayed,
-    flow,
     pass_shape,
-    register,
-    until_taken,
     write_shape,
 )
 from lanner_spec.neue import formats

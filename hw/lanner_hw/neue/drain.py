@@ -6,6 +6,7 @@ from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import flow, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.neurons import OFFSET
 from lanner_hw.neue.shapes import (
@@ -16,11 +17,9 @@ from lanner_hw.neue.shapes import (
     SUM,
     SUMS,
     Move,
-    flow,
     is_slow,
     pass_shape,
     record,
-    register,
 )
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild

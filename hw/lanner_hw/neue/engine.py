@@ -7,6 +7,7 @@ from amaranth import Cat, Module, Mux, ResetInserter, Value
 from amaranth.lib import data, wiring
 
 from lanner_hw.engine import Engine
+from lanner_hw.lib.idioms import delayed, one_of
 from lanner_hw.neue.activation import ActivationUnit
 from lanner_hw.neue.activation_memory import ActivationMemory
 from lanner_hw.neue.address import AddressGenerator
@@ -20,16 +21,7 @@ from lanner_hw.neue.packet import Packet
 from lanner_hw.neue.pooling import Pooling
 from lanner_hw.neue.selective_path import SelectivePath
 from lanner_hw.neue.sequencer import Sequencer
-from lanner_hw.neue.shapes import (
-    HALF_BITS,
-    OFFSET_BITS,
-    READ_LATENCY,
-    Move,
-    delayed,
-    one_of,
-    pass_shape,
-    record,
-)
+from lanner_hw.neue.shapes import HALF_BITS, OFFSET_BITS, READ_LATENCY, Move, pass_shape, record
 from lanner_hw.neue.t_buffer import TBuffer
 from lanner_hw.neue.table import Table
 from lanner_hw.neue.weight_fifo import WeightFifos

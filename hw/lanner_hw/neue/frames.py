@@ -5,7 +5,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.engine import PIXEL
-from lanner_hw.neue.shapes import OFFSET_BITS, PARTIAL_BITS, WORD_BITS, record, register
+from lanner_hw.lib.idioms import register
+from lanner_hw.neue.shapes import OFFSET_BITS, PARTIAL_BITS, WORD_BITS, record
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild

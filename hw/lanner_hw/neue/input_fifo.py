@@ -5,7 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.fifo import Fifo
-from lanner_hw.neue.shapes import INPUTS, READ_LATENCY, TAG, WORD_BITS, delayed, read_shape
+from lanner_hw.lib.idioms import delayed
+from lanner_hw.neue.shapes import INPUTS, READ_LATENCY, TAG, WORD_BITS, read_shape
 from lanner_spec.neue.build import NeueBuild
 
 

@@ -6,7 +6,8 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.shapes import SUM, delayed, flow, register
+from lanner_hw.lib.idioms import delayed, flow, register
+from lanner_hw.neue.shapes import SUM
 from lanner_spec.neue import formats, layout
 
 _PRODUCT_BITS = formats.VALUE_BITS + formats.WEIGHT_BITS - 1

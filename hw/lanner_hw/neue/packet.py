@@ -5,7 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.engine import RESULT
-from lanner_hw.neue.shapes import HALF_BITS, PARTIAL_BITS, READ_LATENCY, delayed, register
+from lanner_hw.lib.idioms import delayed, register
+from lanner_hw.neue.shapes import HALF_BITS, PARTIAL_BITS, READ_LATENCY
 from lanner_spec import streams
 from lanner_spec.neue.build import NeueBuild
 

@@ -6,8 +6,9 @@ from amaranth import Array, Const, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import register
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.shapes import INPUT, OUTPUTS, Move, pass_shape, register
+from lanner_hw.neue.shapes import INPUT, OUTPUTS, Move, pass_shape
 from lanner_spec.neue import formats
 from lanner_spec.neue.build import NeueBuild
 

@@ -6,7 +6,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.shapes import READ_LATENCY, SCORE, delayed, flow, record, register
+from lanner_hw.lib.idioms import delayed, flow, register
+from lanner_hw.neue.shapes import READ_LATENCY, SCORE, record
 from lanner_spec import streams
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import NeueBuild

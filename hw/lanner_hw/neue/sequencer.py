@@ -6,7 +6,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.shapes import READ_LATENCY, delayed, flow, pass_shape, register
+from lanner_hw.lib.idioms import delayed, flow, register
+from lanner_hw.neue.shapes import READ_LATENCY, pass_shape
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.layout import TABLE_BITS, Op

@@ -1,14 +1,9 @@
 """What passes between NeuE's blocks."""
 
-from collections.abc import Iterable
-from functools import reduce
-from operator import or_
+from amaranth import Value, signed
+from amaranth.lib import data, enum
 
-from amaranth import Module, Mux, Signal, Value, signed
-from amaranth.hdl import ShapeLike
-from amaranth.lib import data, enum, wiring
-from amaranth.lib.wiring import Out
-
+from lanner_hw.lib.idioms import flow
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
@@ -53,11 +48,6 @@ TAG = data.StructLayout(
 INPUTS = data.StructLayout({"bytes": data.ArrayLayout(BYTE, WORD_BYTES), "tag": TAG})
 
 
-def flow(**fields: ShapeLike) -> wiring.Signature:
-    """A stream with no back-pressure."""
-    return wiring.Signature({"valid": Out(1)} | {name: Out(s) for name, s in fields.items()})
-
-
 PICKED = flow(value=INPUT, index=layout.INDEX_BITS, fill=1, last=1)
 SUMS = flow(
     total=SUM,
@@ -92,28 +82,3 @@ def write_shape(build: NeueBuild) -> data.StructLayout:
 def is_slow(layer: data.View) -> Value:
     """Sums leave every other cycle when each needs a read or a write of its own."""
     return layer.resume | layer.suspend | layer.residual
-
-
-def register(name: str, shape: ShapeLike) -> Signal:
-    """A data register. It has no reset, and is clocked only under the `If` that assigns it."""
-    return Signal(shape, name=name, reset_less=True)
-
-
-def delayed(m: Module, name: str, flag: Value, cycles: int = 1, rare: bool = False) -> list[Value]:
-    """The flag, then the flag one cycle later, and so on. A `rare` one is clocked only when set."""
-    chain = Signal(cycles, name=name)
-    with m.If(flag | chain.any() if rare else 1):
-        m.d.sync += chain.eq(chain << 1 | flag)
-    return [flag, *(chain[n] for n in range(cycles))]
-
-
-def one_of(choices: Iterable[tuple[Value, Value]]) -> Value:
-    """The value whose flag is set, or zero. At most one is."""
-    return reduce(or_, (Mux(flag, value, 0) for flag, value in choices))
-
-
-def until_taken(m: Module, name: str, offered: Value, ready: Value) -> Value:
-    """A pulse that lasts until `ready`, for a value that stays in its register meanwhile."""
-    waiting = Signal(name=name)
-    m.d.sync += waiting.eq((offered | waiting) & ~ready)
-    return offered | waiting

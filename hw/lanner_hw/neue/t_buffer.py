@@ -6,6 +6,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import delayed, flow, register, until_taken
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.shapes import (
@@ -13,11 +14,7 @@ from lanner_hw.neue.shapes import (
     PARTIAL_BITS,
     READ_LATENCY,
     SUM,
-    delayed,
-    flow,
     pass_shape,
-    register,
-    until_taken,
     write_shape,
 )
 from lanner_spec.neue.build import NeueBuild

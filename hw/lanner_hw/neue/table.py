@@ -7,8 +7,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.engine import LOAD
+from lanner_hw.lib.idioms import flow, register
 from lanner_hw.neue.banks import Banks
-from lanner_hw.neue.shapes import flow, record, register
+from lanner_hw.neue.shapes import record
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild

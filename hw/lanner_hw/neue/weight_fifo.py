@@ -6,10 +6,11 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import delayed, flow, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.neurons import factor, operands
-from lanner_hw.neue.shapes import PICKED, Move, delayed, flow, pass_shape, register
+from lanner_hw.neue.shapes import PICKED, Move, pass_shape
 from lanner_spec import streams
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import NeueBuild

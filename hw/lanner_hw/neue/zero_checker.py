@@ -6,17 +6,8 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.shapes import (
-    INPUT,
-    INPUTS,
-    OFFSET_BITS,
-    PICKED,
-    Move,
-    is_slow,
-    one_of,
-    pass_shape,
-    register,
-)
+from lanner_hw.lib.idioms import one_of, register
+from lanner_hw.neue.shapes import INPUT, INPUTS, OFFSET_BITS, PICKED, Move, is_slow, pass_shape
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 

@@ -1,12 +1,12 @@
 """What the blocks from the N-block on share: their links, and how they take a memory image."""
 
 from amaranth import Module, Shape, Signal, Value
-from amaranth.hdl import ShapeLike
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out, PureInterface, Signature
 from amaranth.utils import exact_log2
 
 from lanner_hw.engine import LOAD
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.ram import Ram
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire import layout
@@ -14,15 +14,10 @@ from lanner_spec.sapphire.layout import Region
 
 
 class Flow(PureInterface):
-    """A stream with no back-pressure."""
+    """A `flow` whose one field is `payload`."""
 
     valid: Signal
     payload: data.View
-
-
-def flow(shape: ShapeLike) -> Signature:
-    """The signature of a `Flow`."""
-    return Signature({"valid": Out(1), "payload": Out(shape)})
 
 
 class Handshake(PureInterface):
@@ -33,7 +28,7 @@ class Handshake(PureInterface):
 
 
 HANDSHAKE = Signature({"valid": Out(1), "ready": In(1)})
-LOAD_WORDS = flow(LOAD)
+LOAD_WORDS = flow(payload=LOAD)
 FISHER_ELEMENT = data.StructLayout({"value": Shape(f.FISHER_BITS, True), "last": 1})
 
 
@@ -69,9 +64,3 @@ def fill(m: Module, load: Flow, region: Region, ram: Ram) -> None:
             ram.addr.eq(address[part:][: len(ram.addr)]),
         ]
     m.d.comb += ram.wdata.eq(load.payload.data[: ram.width // grains].replicate(grains))
-
-
-def tree_sum(values: list[Value]) -> Value:
-    """The sum of the lanes' values, by a balanced tree."""
-    half = len(values) // 2
-    return tree_sum(values[:half]) + tree_sum(values[half:]) if half else values[0]

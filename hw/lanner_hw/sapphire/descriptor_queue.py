@@ -4,8 +4,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.ram_fifo import RamFifo
-from lanner_hw.sapphire.back_ports import Flow, flow
+from lanner_hw.sapphire.back_ports import Flow
 from lanner_spec.sapphire.formats import DESCRIPTOR_BITS
 
 
@@ -25,7 +26,7 @@ class DescriptorQueue(wiring.Component):
         self._lanes, self._depth, self._burst = lanes, elements // lanes, -(-burst // lanes)
         super().__init__(
             {
-                "i": In(flow(DESCRIPTOR_BITS)),
+                "i": In(flow(payload=DESCRIPTOR_BITS)),
                 "room": Out(1),
                 "o": Out(stream.Signature(lanes * DESCRIPTOR_BITS)),
                 "empty": Out(1),

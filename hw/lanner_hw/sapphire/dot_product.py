@@ -5,18 +5,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
+from lanner_hw.lib.idioms import flow, tree_sum
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram import Ram
-from lanner_hw.sapphire.back_ports import (
-    FISHER_ELEMENT,
-    LOAD_WORDS,
-    Flow,
-    fill,
-    flow,
-    setting,
-    table,
-    tree_sum,
-)
+from lanner_hw.sapphire.back_ports import FISHER_ELEMENT, LOAD_WORDS, Flow, fill, setting, table
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.layout import Region, ram_depth
 from lanner_spec.streams import MEMORY_DATA_BITS
@@ -54,7 +46,7 @@ class DotProduct(wiring.Component):
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
-                "i": In(flow(FISHER_ELEMENT)),
+                "i": In(flow(payload=FISHER_ELEMENT)),
                 "more": In(1),
                 "beats": In(stream.Signature(MEMORY_DATA_BITS)),
                 "o": Out(stream.Signature(dot_layout(max_terms))),

@@ -5,6 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from lanner_hw.lib.idioms import flow, tree_sum
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram import Ram
 from lanner_hw.sapphire.back_ports import (
@@ -14,10 +15,8 @@ from lanner_hw.sapphire.back_ports import (
     Flow,
     Handshake,
     fill,
-    flow,
     setting,
     table,
-    tree_sum,
 )
 from lanner_hw.sapphire.fisher_norm import FisherNorm
 from lanner_hw.sapphire.fisher_sums import SUM_BITS, FisherSums
@@ -57,9 +56,9 @@ class Fisher(wiring.Component):
                 "i": In(stream.Signature(lanes * f.DESCRIPTOR_BITS)),
                 "end": In(HANDSHAKE),
                 "free": In(1),
-                "o": Out(flow(FISHER_ELEMENT)),
-                "posteriors": Out(flow(POSTERIOR_BITS)),
-                "sums": Out(flow(signed(max(SUM_BITS)))),
+                "o": Out(flow(payload=FISHER_ELEMENT)),
+                "posteriors": Out(flow(payload=POSTERIOR_BITS)),
+                "sums": Out(flow(payload=signed(max(SUM_BITS)))),
                 "busy": Out(1),
             }
         )

@@ -1,22 +1,15 @@
 """Power and L2 normalisation of the Fisher sums."""
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from lanner_hw.lib.divider import Divider
+from lanner_hw.lib.idioms import flow, saturate
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.square_root import pipeline_square_root
-from lanner_hw.sapphire.back_ports import (
-    FISHER_ELEMENT,
-    LOAD_WORDS,
-    Flow,
-    fill,
-    flow,
-    setting,
-    table,
-)
+from lanner_hw.sapphire.back_ports import FISHER_ELEMENT, LOAD_WORDS, Flow, fill, setting, table
 from lanner_hw.sapphire.fisher_sums import SUM_BITS
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.layout import Region
@@ -46,9 +39,9 @@ class FisherNorm(wiring.Component):
             {
                 "load": In(LOAD_WORDS),
                 "start": In(1),
-                "i": In(flow(SUM)),
+                "i": In(flow(payload=SUM)),
                 "again": Out(1),
-                "o": Out(flow(FISHER_ELEMENT)),
+                "o": Out(flow(payload=FISHER_ELEMENT)),
             }
         )
 
@@ -106,11 +99,11 @@ class FisherNorm(wiring.Component):
         flags = {"last": w["last"], "negative": w["negative"]}
         p = Pipeline(m, "scale", w.valid & fsm.ongoing("OUTPUT"), **flags)
         p.stage(aligned=(w["weighted"].shift_left(headroom) >> shift)[:headroom])
-        p.stage(capped=_saturate(p["aligned"], root_input + 1))
+        p.stage(capped=saturate(p["aligned"], root_input + 1))
         p.stage(share=(p["capped"] * reciprocal.quotient)[f.TOTAL_BITS :])
-        p.stage(square=_saturate(p["share"], root_input))
+        p.stage(square=saturate(p["share"], root_input))
         pipeline_square_root(p, "square", "doubled")
-        size = _saturate(p["doubled"][1:] + p["doubled"][0], f.FISHER_BITS - 1)
+        size = saturate(p["doubled"][1:] + p["doubled"][0], f.FISHER_BITS - 1)
         p.stage(value=Mux(p["negative"], -size, size))
         m.d.comb += [
             self.o.valid.eq(p.valid),
@@ -118,7 +111,3 @@ class FisherNorm(wiring.Component):
             self.o.payload.last.eq(p["last"]),
         ]
         return m
-
-
-def _saturate(value: Value, bits: int) -> Value:
-    return value[:bits] | value[bits:].any().replicate(bits)

@@ -5,9 +5,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram import Ram
-from lanner_hw.sapphire.back_ports import Flow, flow
+from lanner_hw.sapphire.back_ports import Flow
 from lanner_hw.sapphire.posterior import POSTERIOR_BITS
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front_formats import MAX_POINTS
@@ -41,7 +42,7 @@ class FisherSums(wiring.Component):
         }
         super().__init__(
             {
-                "i": In(flow(data.StructLayout(request))),
+                "i": In(flow(payload=data.StructLayout(request))),
                 "posterior": In(POSTERIOR_BITS),
                 "o": Out(data.ArrayLayout(signed(max(SUM_BITS)), lanes)),
                 "busy": Out(1),

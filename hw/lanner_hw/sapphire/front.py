@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.engine import LOAD, PIXEL, TRACE
 from lanner_hw.lib.fifo import Fifo
+from lanner_hw.lib.idioms import held
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.lib.skid import Skid
@@ -19,7 +20,6 @@ from lanner_hw.sapphire.harris import Harris
 from lanner_hw.sapphire.lines import Lines
 from lanner_hw.sapphire.patches import Patches
 from lanner_hw.sapphire.pool import Pool
-from lanner_hw.sapphire.raster import held
 from lanner_hw.sapphire.scale import Scale
 from lanner_hw.sapphire.smooth import Smooth
 from lanner_hw.sapphire.strongest import POINT, Strongest

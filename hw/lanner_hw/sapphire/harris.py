@@ -6,8 +6,9 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import held, trim
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.sapphire.raster import emit, follow, held, past_border, raster, trim
+from lanner_hw.sapphire.raster import emit, follow, past_border, raster
 from lanner_spec.sapphire import front_formats as f
 
 _BOX = 3

@@ -4,8 +4,9 @@ from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.serial_multiplier import SerialMultiplier
-from lanner_hw.sapphire.back_ports import LOAD_WORDS, Flow, flow, setting
+from lanner_hw.sapphire.back_ports import LOAD_WORDS, Flow, setting
 from lanner_spec.sapphire import formats as f
 
 
@@ -26,7 +27,7 @@ class Kernel(wiring.Component):
             {
                 "load": In(LOAD_WORDS),
                 "i": In(stream.Signature(dots)),
-                "o": Out(flow(signed(f.SCORE_BITS))),
+                "o": Out(flow(payload=signed(f.SCORE_BITS))),
             }
         )
 

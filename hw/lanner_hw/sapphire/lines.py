@@ -7,9 +7,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from lanner_hw.lib.idioms import held
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram import Ram
-from lanner_hw.sapphire.raster import count, emit, follow, held, raster
+from lanner_hw.sapphire.raster import count, emit, follow, raster
 from lanner_spec.sapphire.front_banks import Bank
 
 

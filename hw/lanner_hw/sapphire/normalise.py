@@ -5,10 +5,11 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.divider import Divider
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram import Ram
 from lanner_hw.lib.square_root import SquareRoot, pipeline_square_root
-from lanner_hw.sapphire.back_ports import HANDSHAKE, LOAD_WORDS, Flow, Handshake, flow, setting
+from lanner_hw.sapphire.back_ports import HANDSHAKE, LOAD_WORDS, Flow, Handshake, setting
 from lanner_hw.sapphire.front_ports import DESCRIPTOR
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front_formats import POOLED_BITS, POSITION_BITS
@@ -43,7 +44,7 @@ class Normalise(wiring.Component):
                 "load": In(LOAD_WORDS),
                 "i": In(stream.Signature(DESCRIPTOR)),
                 "room": In(1),
-                "o": Out(flow(f.DESCRIPTOR_BITS)),
+                "o": Out(flow(payload=f.DESCRIPTOR_BITS)),
                 "end": Out(HANDSHAKE),
                 "busy": Out(1),
             }

@@ -8,7 +8,8 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from lanner_hw.lib.divider import Divider
-from lanner_hw.sapphire.raster import flow, setting_ports
+from lanner_hw.lib.idioms import flow
+from lanner_hw.sapphire.raster import setting_ports
 from lanner_hw.sapphire.strongest import POINT
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
@@ -73,7 +74,7 @@ class Patches(wiring.Component):
             {
                 "i": In(stream.Signature(POINT)),
                 "o": Out(stream.Signature(patch_layout(build))),
-                "corner": Out(flow(f.RESPONSE_BITS)),
+                "corner": Out(flow(payload=f.RESPONSE_BITS)),
                 "points": Out(f.MAX_POINTS.bit_length()),
                 "room": Out(1),
                 **dict.fromkeys(("cell_written", "row_written", "frame_in", "fits"), In(1)),

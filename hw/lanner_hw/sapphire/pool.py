@@ -7,12 +7,13 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.cell_sums import CELL
 from lanner_hw.sapphire.front_ports import DESCRIPTOR
 from lanner_hw.sapphire.lines import ram
 from lanner_hw.sapphire.patches import BAND_BITS, GRID_BITS, patch_layout
-from lanner_hw.sapphire.raster import count, flow, setting_ports
+from lanner_hw.sapphire.raster import count, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks
@@ -22,7 +23,9 @@ _ENTRY = data.StructLayout(dict(ENTRY))
 
 
 def table_writes(build: SapphireBuild) -> wiring.Signature:
-    return flow(data.StructLayout({"entry": _ENTRY, "index": ceil_log2(build.pooling_entries)}))
+    return flow(
+        payload=data.StructLayout({"entry": _ENTRY, "index": ceil_log2(build.pooling_entries)})
+    )
 
 
 class Pool(wiring.Component):
@@ -46,7 +49,7 @@ class Pool(wiring.Component):
         self._lanes, self._banks = build.s_lanes, front_banks(build)
         super().__init__(
             {
-                "cells": In(flow(CELL)),
+                "cells": In(flow(payload=CELL)),
                 "table": In(table_writes(build)),
                 "i": In(stream.Signature(patch_layout(build))),
                 "o": Out(stream.Signature(DESCRIPTOR)),

@@ -7,9 +7,10 @@ from amaranth.utils import ceil_log2
 
 from lanner_hw.lib.divider import Divider
 from lanner_hw.lib.exponential import pipeline_exponential
+from lanner_hw.lib.idioms import flow, saturate
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ram import Ram
-from lanner_hw.sapphire.back_ports import LOAD_WORDS, Flow, flow, loading, setting
+from lanner_hw.sapphire.back_ports import LOAD_WORDS, Flow, loading, setting
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.layout import Region, ram_depth
 from lanner_spec.streams import WORD_BITS
@@ -35,7 +36,7 @@ class Posterior(wiring.Component):
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
-                "i": In(flow(sum_bits)),
+                "i": In(flow(payload=sum_bits)),
                 "o": Out(stream.Signature(POSTERIOR_BITS)),
             }
         )
@@ -62,8 +63,7 @@ class Posterior(wiring.Component):
         p = Pipeline(m, "weigh", weigh)
         p.stage()
         p.stage(excess=(distances.rdata[: self._bits] - least)[: self._bits])
-        far = p["excess"][f.EXCESS_BITS :].any()
-        p.stage(capped=p["excess"][: f.EXCESS_BITS] | far.replicate(f.EXCESS_BITS))
+        p.stage(capped=saturate(p["excess"], f.EXCESS_BITS))
         p.stage(octaves=(p["capped"] * f.OCTAVE_SCALE)[f.OCTAVE_SCALE_FRACTION :])
         octave = f.octave_table(f.FRACTION, f.LIKELIHOOD_FRACTION)
         pipeline_exponential(p, "octaves", "likelihood", octave)

@@ -10,20 +10,16 @@ from typing import Any, NamedTuple
 from amaranth import Cat, Module, Signal, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data
-from amaranth.lib.wiring import In, Member, Out, Signature
+from amaranth.lib.wiring import In, Member, Signature
 
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_spec.sapphire.front_load import SETTINGS
 
 
-def flow(shape: ShapeLike) -> Signature:
-    """A stream with no back-pressure."""
-    return Signature({"valid": Out(1), "payload": Out(shape)})
-
-
 def raster(shape: ShapeLike) -> Signature:
     """An image. `last_line` is high for all of that line, since it completes tiles and cells."""
-    return flow(data.StructLayout({"value": shape, "line_end": 1, "last_line": 1}))
+    return flow(payload=data.StructLayout({"value": shape, "line_end": 1, "last_line": 1}))
 
 
 def setting_ports(*names: str) -> dict[str, Member]:
@@ -91,16 +87,3 @@ def grid_edges(m: Module, source: Any, last: Value, place_bits: int) -> Edges:
     ]
     place = count(m, "place", place_bits, step=source.valid & right, restart=marks.line_end)
     return Edges(across == 0, right, down == 0, bottom, place)
-
-
-def held(m: Module, name: str, value: Value, when: Value) -> Signal:
-    """`value` as it was in the last cycle in which `when` was high."""
-    register = Signal(value.shape(), reset_less=True, name=name)
-    with m.If(when):
-        m.d.sync += register.eq(value)
-    return register
-
-
-def trim(value: Value, bits: int) -> Value:
-    """A value in the fewer bits that its range is known to need."""
-    return value[:bits].as_signed() if value.shape().signed else value[:bits]

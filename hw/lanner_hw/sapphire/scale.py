@@ -7,9 +7,10 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.engine import PIXEL
+from lanner_hw.lib.idioms import held
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.lines import RowStore
-from lanner_hw.sapphire.raster import count, emit, held, raster, setting_ports
+from lanner_hw.sapphire.raster import count, emit, raster, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks

@@ -6,8 +6,9 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import held
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.sapphire.raster import held, past_border, raster, setting_ports
+from lanner_hw.sapphire.raster import past_border, raster, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 

@@ -6,9 +6,10 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.lines import RowStore
-from lanner_hw.sapphire.raster import count, flow, follow, grid_edges, raster, setting_ports
+from lanner_hw.sapphire.raster import count, follow, grid_edges, raster, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks
@@ -36,7 +37,7 @@ class Strongest(wiring.Component):
         super().__init__(
             {
                 "i": In(raster(f.RESPONSE_BITS)),
-                "o": Out(flow(POINT)),
+                "o": Out(flow(payload=POINT)),
                 **setting_ports("last_in_tile"),
             }
         )

@@ -7,7 +7,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.axi import AXI_READ
-from lanner_hw.sapphire.back_ports import FISHER_ELEMENT, LOAD_WORDS, Flow, flow, setting
+from lanner_hw.lib.idioms import flow
+from lanner_hw.sapphire.back_ports import FISHER_ELEMENT, LOAD_WORDS, Flow, setting
 from lanner_hw.sapphire.dot_product import DotProduct, dot_layout
 from lanner_hw.sapphire.kernel import Kernel
 from lanner_hw.sapphire.vector_reader import BASE_BITS, VectorReader
@@ -53,11 +54,11 @@ class Svm(wiring.Component):
                 "threshold": In(signed(f.SCORE_BITS)),
                 "band": In(f.SCORE_BITS),
                 "base": In(BASE_BITS),
-                "i": In(flow(FISHER_ELEMENT)),
+                "i": In(flow(payload=FISHER_ELEMENT)),
                 "free": Out(1),
                 "memory": Out(AXI_READ),
                 "o": Out(stream.Signature(DECISION)),
-                "dots": Out(flow(dot_layout(max_terms)["dot"].shape)),
+                "dots": Out(flow(payload=dot_layout(max_terms)["dot"].shape)),
                 "fault": Out(1),
                 "busy": Out(1),
             }

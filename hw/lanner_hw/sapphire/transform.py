@@ -6,9 +6,10 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import held
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.lines import Lines
-from lanner_hw.sapphire.raster import emit, follow, held, past_border, raster, setting_ports
+from lanner_hw.sapphire.raster import emit, follow, past_border, raster, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks

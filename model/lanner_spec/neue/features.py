@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from lanner_spec.bits import pack_fields, split_words
+from lanner_spec.streams import WORD_BITS
+
 Size = tuple[int, int]
 
 KINDS = ("pooled", "colour", "gabor", "magnitude")
@@ -34,22 +37,22 @@ TEXTURE_FRACTION = 7  # one fewer, so that a mean response saturates only above 
 GABOR_WAVELENGTH = 3 * 2**0.5
 GABOR_SIGMA = 0.8493218002880191  # the envelope halves one pixel from its centre
 
-# (field, bits), from bit 0 up. Counts are stored less one.
-DESCRIPTOR_FIELDS = (
-    ("kind", 2),
-    ("plane", 2),
-    ("level", 2),
-    ("stride", 2),  # log2
-    ("mask", CHANNELS),
-    ("shift", 4),
-    ("channels", 4),
-    ("origin", INDEX_BITS),
-    ("width", 8),
-    ("cell_width", 8),
-    ("cell_height", 8),
-    ("grid_x", 5),
-    ("grid_y", 5),
-)
+# Bits of each field, from bit 0 up. Counts are stored less one.
+DESCRIPTOR_FIELDS = {
+    "kind": 2,
+    "plane": 2,
+    "level": 2,
+    "stride": 2,  # log2
+    "mask": CHANNELS,
+    "shift": 4,
+    "channels": 4,
+    "origin": INDEX_BITS,
+    "width": 8,
+    "cell_width": 8,
+    "cell_height": 8,
+    "grid_x": 5,
+    "grid_y": 5,
+}
 DESCRIPTOR_WORDS = 3
 
 # Cycles from `start` to the last byte, beyond the walk, the read latency and any stalls.
@@ -209,10 +212,8 @@ class Feature:
             "grid_x": at.grid_x - 1,
             "grid_y": at.grid_y - 1,
         }
-        packed = 0
-        for field, bits in reversed(DESCRIPTOR_FIELDS):
-            packed = packed << bits | values[field]
-        return tuple(packed >> 32 * k & 0xFFFFFFFF for k in range(DESCRIPTOR_WORDS))
+        packed = pack_fields(DESCRIPTOR_FIELDS, values)
+        return tuple(split_words(packed, WORD_BITS, DESCRIPTOR_WORDS))
 
     def events(self, size: Size) -> FeatureEvents:
         at = self.geometry(size)

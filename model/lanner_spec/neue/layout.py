@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner_spec import streams
+from lanner_spec.bits import pack_fields, split_words
 from lanner_spec.neue import formats
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import DESCRIPTOR_FIELDS
@@ -59,12 +60,8 @@ class Record:
 
     def pack(self, **values: int) -> list[int]:
         """The record's 64-bit words."""
-        if values.keys() != self.fields.keys():
-            raise ValueError(f"wrong fields: {sorted(values.keys() ^ self.fields.keys())}")
-        packed = 0
-        for name, bits in reversed(self.fields.items()):
-            packed = packed << bits | int(values[name]) % (1 << bits)
-        return [packed >> TABLE_BITS * n & (1 << TABLE_BITS) - 1 for n in range(self.words)]
+        packed = pack_fields(self.fields, {name: int(value) for name, value in values.items()})
+        return split_words(packed, TABLE_BITS, self.words)
 
 
 NEURON = Record(
@@ -97,7 +94,7 @@ def _writer(build: NeueBuild) -> dict[str, int]:
 
 def feature(build: NeueBuild) -> Record:
     """Run the feature unit, unless it has made this stage for this image already."""
-    return Record(_writer(build) | {"descriptor": sum(bits for _, bits in DESCRIPTOR_FIELDS)})
+    return Record(_writer(build) | {"descriptor": sum(DESCRIPTOR_FIELDS.values())})
 
 
 def layer_pass(build: NeueBuild) -> Record:

@@ -4,7 +4,8 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.features.formats import BYTE, PIXEL, TERMS, delays, hold
+from lanner_hw.lib.idioms import hold
+from lanner_hw.neue.features.formats import BYTE, PIXEL, TERMS, delays
 from lanner_spec.neue.features import PLANES
 
 

@@ -1,4 +1,4 @@
-"""What passes between the feature unit's blocks, and the two ways they make a register."""
+"""What passes between the feature unit's blocks."""
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import data
@@ -15,7 +15,7 @@ BYTE = 8
 LANES = CHANNELS // 2
 SUM_BITS = RESPONSE_BITS + CELL_BITS
 
-DESCRIPTOR = data.StructLayout(dict(DESCRIPTOR_FIELDS))
+DESCRIPTOR = data.StructLayout(DESCRIPTOR_FIELDS)
 PIXEL = data.StructLayout({"r": BYTE, "g": BYTE, "b": BYTE})
 WINDOW = data.ArrayLayout(data.ArrayLayout(BYTE, 3), 3)  # [y][x]
 
@@ -34,15 +34,6 @@ def is_kind(descriptor: data.View, kind: str) -> Value:
 
 def is_texture(descriptor: data.View) -> Value:
     return descriptor.kind >= KINDS.index("gabor")
-
-
-def hold(m: Module, name: str, value: Value, bits: int | None = None) -> Signal:
-    """A data register, with no reset. It loads under the enclosing `If`, which gates its clock."""
-    if bits is not None:
-        value = value[:bits].as_signed() if value.shape().signed else value[:bits]
-    register = Signal(value.shape(), name=name, reset_less=True)
-    m.d.sync += register.eq(value)
-    return register
 
 
 def delays(m: Module, name: str, flag: Value, cycles: int) -> list[Value]:

@@ -4,7 +4,8 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.features.formats import TERMS, WINDOW, delays, hold
+from lanner_hw.lib.idioms import hold, trim
+from lanner_hw.neue.features.formats import TERMS, WINDOW, delays
 from lanner_spec.neue.features import CHANNELS, ORIENTATIONS, PARTS, RESPONSE_BITS
 
 
@@ -46,9 +47,9 @@ class Gabor(wiring.Component):
                 evens = self._even(m)
         for k, name in enumerate(ORIENTATIONS):
             with m.If(valid[1] & self.mask[PARTS * k]):
-                odd = hold(m, f"odd_{name}", odds[k], RESPONSE_BITS + 1)
+                odd = hold(m, f"odd_{name}", trim(odds[k], RESPONSE_BITS + 1))
                 with m.If(want_even):
-                    even = hold(m, f"even_{name}", evens[k], RESPONSE_BITS + 1)
+                    even = hold(m, f"even_{name}", trim(evens[k], RESPONSE_BITS + 1))
             odd_size, odd_sign, even_size, even_sign = abs(odd), odd[-1], abs(even), even[-1]
             negative = odd_sign & ~self.magnitude
             m.d.comb += [

@@ -6,9 +6,10 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import flow, hold, saturate
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.square_root import pipeline_square_root
-from lanner_hw.neue.features.formats import BYTE, LANES, SUM_BITS, TERMS, hold
+from lanner_hw.neue.features.formats import BYTE, LANES, SUM_BITS, TERMS
 from lanner_spec.neue.features import (
     CELL_BITS,
     CHANNELS,
@@ -18,13 +19,7 @@ from lanner_spec.neue.features import (
     TEXTURE_FRACTION,
 )
 
-
-def _values(bits: int) -> wiring.Signature:
-    """A stream with no back-pressure."""
-    return wiring.Signature({"valid": Out(1), "value": Out(bits), "last": Out(1)})
-
-
-SUMS, BYTES = _values(SUM_BITS), _values(BYTE)
+SUMS, BYTES = flow(value=SUM_BITS, last=1), flow(value=BYTE, last=1)
 
 
 class Pool(wiring.Component):
@@ -124,7 +119,7 @@ class Narrow(wiring.Component):
         )
         wide = (fixed >> self.shift)[: RESPONSE_BITS + TEXTURE_FRACTION]
         scale = Pipeline(m, "scale", self.i.valid, last=self.i.last)
-        scale.stage(mean=wide[:MEAN_BITS] | wide[MEAN_BITS:].any().replicate(MEAN_BITS))
+        scale.stage(mean=saturate(wide, MEAN_BITS))
         mean, last = scale["mean"], scale["last"]
         root = Pipeline(m, "root", scale.valid & ~self.linear, mean=mean, last=last)
         pipeline_square_root(root, "mean", "root")

@@ -6,6 +6,7 @@ from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import hold
 from lanner_hw.neue.features.colour import Colour, GreyPlane
 from lanner_hw.neue.features.formats import (
     DESCRIPTOR,
@@ -13,7 +14,6 @@ from lanner_hw.neue.features.formats import (
     PLACE,
     TERMS,
     delays,
-    hold,
     is_kind,
     is_texture,
 )
@@ -22,6 +22,7 @@ from lanner_hw.neue.features.pool import BYTES, Narrow, Pool
 from lanner_hw.neue.features.walker import Walker
 from lanner_hw.neue.features.window import Window
 from lanner_spec.neue.features import DESCRIPTOR_WORDS, INDEX_BITS, POOLED
+from lanner_spec.streams import WORD_BITS
 
 
 class FeatureUnit(wiring.Component):
@@ -47,7 +48,7 @@ class FeatureUnit(wiring.Component):
         super().__init__(
             {
                 "start": In(1),
-                "descriptor": In(32 * DESCRIPTOR_WORDS),
+                "descriptor": In(WORD_BITS * DESCRIPTOR_WORDS),
                 "read": Out(stream.Signature(INDEX_BITS)),
                 "pixel": In(PIXEL),
                 "o": Out(BYTES),

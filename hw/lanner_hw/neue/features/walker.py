@@ -4,15 +4,17 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.neue.features.formats import DESCRIPTOR, PLACE, hold, is_texture
+from lanner_hw.lib.idioms import hold, trim
+from lanner_hw.neue.features.formats import DESCRIPTOR, PLACE, is_texture
 from lanner_spec.neue.features import CHANNELS, INDEX_BITS, LEVELS, MAX_SIDE, STRIDES
+
+_PITCH_BITS = (MAX_SIDE * STRIDES[-1]).bit_length()
 
 
 class _Loop:
     """Counts `limit` + 1 steps, over and over. `first` and `last` are registers."""
 
     def __init__(self, m: Module, name: str, limit: Value, start: Value) -> None:
-        self._m, self._limit = m, limit
         self._left = Signal(len(limit), name=f"{name}_left", reset_less=True)
         self.first = Signal(name=f"{name}_first", reset_less=True)
         self.last = Signal(name=f"{name}_last", reset_less=True)
@@ -59,7 +61,7 @@ class Walker(wiring.Component):
             texture = hold(m, "texture", is_texture(d))
             slow = hold(m, "slow", is_texture(d) & (d.level == 0))
             step = hold(m, "step", Const(1) << d.stride)
-            pitch = hold(m, "pitch", d.width << d.stride, (MAX_SIDE * STRIDES[-1]).bit_length())
+            pitch = hold(m, "pitch", trim(d.width << d.stride, _PITCH_BITS))
 
         block = Cat(d.level > k for k in range(LEVELS - 1))
         block_x, block_y = (_Loop(m, name, block, start) for name in ("block_x", "block_y"))
@@ -157,7 +159,7 @@ class Walker(wiring.Component):
                     m.d.sync += strip_column.eq(next_column)
             with m.If(valid[1]):
                 place = hold(m, "place_2", place)
-                index = hold(m, "index", row + column, INDEX_BITS)
+                index = hold(m, "index", trim(row + column, INDEX_BITS))
         m.d.comb += self.read.payload.eq(index)
         m.d.comb += self.place.eq(Cat(self.read.valid & self.read.ready, place))
         return m

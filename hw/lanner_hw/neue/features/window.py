@@ -4,8 +4,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import hold, trim
 from lanner_hw.lib.ram import Ram
-from lanner_hw.neue.features.formats import BYTE, PLACE, WINDOW, delays, hold
+from lanner_hw.neue.features.formats import BYTE, PLACE, WINDOW, delays
 from lanner_spec.neue.features import LEVELS, MAX_SIDE
 
 _LINE_WORDS = 1 << (MAX_SIDE + 2).bit_length()
@@ -57,7 +58,7 @@ class Window(wiring.Component):
             m.d.sync += column.eq(column + 1)
         # The write follows the read by a cycle, and `column` moves only at that cycle's end.
         with m.If(ended[1]):
-            sample = hold(m, "sample", total >> Cat(0, self.level), BYTE)
+            sample = hold(m, "sample", trim(total >> Cat(0, self.level), BYTE))
         top, middle = lines.rdata[:BYTE], lines.rdata[BYTE:]
         m.d.comb += [
             lines.en.eq(ended[1] | ended[2]),

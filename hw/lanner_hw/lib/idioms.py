@@ -1,0 +1,68 @@
+"""Registers, flags and small expressions that are too slight to be blocks of their own."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike
+from amaranth.lib.wiring import Out, Signature
+
+
+def flow(**fields: ShapeLike) -> Signature:
+    """A stream with no back-pressure."""
+    return Signature({"valid": Out(1)} | {name: Out(shape) for name, shape in fields.items()})
+
+
+def register(name: str, shape: ShapeLike) -> Signal:
+    """A data register. It has no reset, and is clocked only under the `If` that assigns it."""
+    return Signal(shape, name=name, reset_less=True)
+
+
+def hold(m: Module, name: str, value: Value) -> Signal:
+    """A `register` that loads `value` under the enclosing `If`."""
+    kept = register(name, value.shape())
+    m.d.sync += kept.eq(value)
+    return kept
+
+
+def held(m: Module, name: str, value: Value, when: Value) -> Signal:
+    """`value` as it was in the last cycle in which `when` was high."""
+    with m.If(when):
+        return hold(m, name, value)
+
+
+def delayed(m: Module, name: str, flag: Value, cycles: int = 1, rare: bool = False) -> list[Value]:
+    """The flag, then the flag one cycle later, and so on. A `rare` one is clocked only when set."""
+    chain = Signal(cycles, name=name)
+    with m.If(flag | chain.any() if rare else 1):
+        m.d.sync += chain.eq(chain << 1 | flag)
+    return [flag, *(chain[n] for n in range(cycles))]
+
+
+def until_taken(m: Module, name: str, offered: Value, ready: Value) -> Value:
+    """A pulse that lasts until `ready`, for a value that stays in its register meanwhile."""
+    waiting = Signal(name=name)
+    m.d.sync += waiting.eq((offered | waiting) & ~ready)
+    return offered | waiting
+
+
+def one_of(choices: Iterable[tuple[Value, Value]]) -> Value:
+    """The value whose flag is set, or zero. At most one is."""
+    return reduce(or_, (Mux(flag, value, 0) for flag, value in choices))
+
+
+def tree_sum(values: list[Value]) -> Value:
+    """The sum of the values, by a balanced tree."""
+    half = len(values) // 2
+    return tree_sum(values[:half]) + tree_sum(values[half:]) if half else values[0]
+
+
+def trim(value: Value, bits: int) -> Value:
+    """A value in the fewer bits that its range is known to need."""
+    return value[:bits].as_signed() if value.shape().signed else value[:bits]
+
+
+def saturate(value: Value, bits: int) -> Value:
+    """An unsigned value in `bits` bits, all of them ones if it does not fit."""
+    return value[:bits] | value[bits:].any().replicate(bits)
