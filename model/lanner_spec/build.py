@@ -5,7 +5,7 @@ import importlib
 import json
 import zlib
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import pydantic
 
@@ -17,6 +17,15 @@ _BUILD_CLASSES = {
     "system": ("lanner_spec.system", "SystemBuild"),
 }
 CORES = tuple(_BUILD_CLASSES)
+
+
+def _check_power_of_two(value: int) -> int:
+    if value & (value - 1):
+        raise ValueError("must be a power of two")
+    return value
+
+
+PowerOfTwo = Annotated[int, pydantic.AfterValidator(_check_power_of_two)]
 
 
 class Build(pydantic.BaseModel):
@@ -65,6 +74,16 @@ class Build(pydantic.BaseModel):
             where = ".".join(map(str, first["loc"]))
             what = f"build parameter {where} = {first['input']!r}" if where else "build parameters"
             raise InputError(f"{what}: {first['msg'].removeprefix('Value error, ')}") from None
+
+    def short_of(self, needs: Mapping[str, int]) -> list[str]:
+        """The changes that would give each parameter in `needs` at least its value there."""
+        have = dict(self)
+        return [f"{key} from {have[key]} to {n}" for key, n in needs.items() if have[key] < n]
+
+    def require(self, needs: Mapping[str, int]) -> None:
+        """Raise InputError, naming each parameter that is less than a model `needs`."""
+        if short := self.short_of(needs):
+            raise InputError(f"the model does not fit this build: raise {' and '.join(short)}")
 
     @property
     def build_id(self) -> int:

@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from lanner_spec.build import Build
+from lanner_spec.build import Build, PowerOfTwo
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.streams import CHANNEL_BITS, FAULT_BIT, LABEL_BITS, TRACE_STAGE_BITS
@@ -46,14 +46,7 @@ class SystemBuild(Build):
 
     neue: NeueBuild = Field(default_factory=NeueBuild.preset)
     sapphire: SapphireBuild = Field(default_factory=SapphireBuild.preset)
-    thumbnail_pixels: int = Field(
+    thumbnail_pixels: PowerOfTwo = Field(
         4096, ge=512, le=1 << 2 * SIDE_BITS, description="the thumbnail queue"
     )
     gate_clock: bool = Field(True, description="stop NeuE's clock between kept frames")
-
-    @field_validator("thumbnail_pixels")
-    @classmethod
-    def _power_of_two(cls, value: int) -> int:
-        if value & (value - 1):
-            raise ValueError("must be a power of two")
-        return value

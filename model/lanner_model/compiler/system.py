@@ -7,6 +7,7 @@ import numpy as np
 
 from lanner_model.compiler import neue, sapphire
 from lanner_model.models.system import SystemModel
+from lanner_spec.bits import pack_fields, power_of_two
 from lanner_spec.errors import InputError
 from lanner_spec.image import MemoryImage
 from lanner_spec.system import NEUE_BIT, SETUP_BIT, SETUP_FIELDS, SystemBuild
@@ -15,19 +16,13 @@ from lanner_spec.system import NEUE_BIT, SETUP_BIT, SETUP_FIELDS, SystemBuild
 def compile_model(model: SystemModel, build: SystemBuild) -> MemoryImage:
     """Raises InputError, naming the parameter to raise, if the model does not fit the build."""
     width, height = model.falcon.size
-    if width * height > build.thumbnail_pixels:
-        raise InputError(
-            f"a thumbnail has {width * height} pixels; raise thumbnail_pixels, "
-            f"which is {build.thumbnail_pixels}"
-        )
+    build.require({"thumbnail_pixels": power_of_two(width * height)})
     with _inside("sapphire"):
         detector = sapphire.compile_model(model.sapphire, build.sapphire)
     with _inside("neue"):
         tree = neue.compile_model(model.falcon, build.neue)
 
-    values, setup = {"width": width, "height": height, "dropped": model.dropped}, 0
-    for name, bits in reversed(SETUP_FIELDS.items()):
-        setup = setup << bits | values[name]
+    setup = pack_fields(SETUP_FIELDS, {"width": width, "height": height, "dropped": model.dropped})
     return MemoryImage(
         build=build,
         segments={

@@ -80,13 +80,15 @@ class Bank:
 def bank(depth: int, width: int) -> Bank:
     """A RAM of `depth` words of `width` bits, rounded up to the next size that has figures.
 
-    A word of more than 128 bits is several banks side by side.
+    A word of more than 128 bits is several banks side by side. A RAM that is deeper than the
+    largest bank is several rows of those, of which one wakes at a time.
     """
     columns = -(-width // WORD_WIDTHS[-1])
     bits = next(known for known in WORD_WIDTHS if known * columns >= width)
-    sizes = [kib for kib in _BANKS if kib * 1024 * 8 >= depth * bits]
-    if not sizes:
-        raise ValueError(f"no bank holds {depth} words of {width} bits")
-    *each, cycle_ns = _BANKS[sizes[0]][WORD_WIDTHS.index(bits)]
-    read_pj, write_pj, leakage_mw, area_mm2 = (columns * figure for figure in each)
-    return Bank(read_pj, write_pj, leakage_mw, area_mm2, cycle_ns)
+    needed_kib = -(-depth * bits // (8 * 1024))
+    kib = min((known for known in _BANKS if known >= needed_kib), default=max(_BANKS))
+    count = columns * -(-needed_kib // kib)
+    read_pj, write_pj, leakage_mw, area_mm2, cycle_ns = _BANKS[kib][WORD_WIDTHS.index(bits)]
+    return Bank(
+        columns * read_pj, columns * write_pj, count * leakage_mw, count * area_mm2, cycle_ns
+    )

@@ -104,7 +104,6 @@ Lower stages are the features, numbered in order of first use. A stage's index i
 in its tensor, after pooling.
 """
 
-NOT_FOUND = 0xFFFF
 CHECKSUM_BITS = 20
 CHECKSUM_PHASES = 4
 """A stage's checksum is the sum of `((value ^ index) & 0xFFFF) << (index % 4)`, modulo 2**20.

@@ -2,10 +2,12 @@
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from lanner_spec.build import Build
+from lanner_spec.build import Build, PowerOfTwo
 from lanner_spec.sapphire import front_formats as f
+
+LINE_STEP = 8
 
 
 class SapphireBuild(Build):
@@ -28,23 +30,24 @@ class SapphireBuild(Build):
         "ecp5": {},
     }
 
-    max_line: int = Field(640, ge=64, le=4096, multiple_of=8, description="widest scaled frame")
+    max_line: int = Field(
+        640, ge=64, le=4096, multiple_of=LINE_STEP, description="widest scaled frame"
+    )
     g_rows: int = Field(3, ge=1, le=f.MAX_KERNEL, description="rows of the G-block's array")
     g_columns: int = Field(5, ge=1, le=f.MAX_KERNEL, description="its columns: the largest kernel")
     s_lanes: Literal[1, 2, 4, 8] = Field(8, description="bins that the S-block pools at once")
-    point_fifo: int = Field(256, ge=64, le=4096, description="points waiting for their cells")
-    ring_cells: int = Field(2048, ge=256, le=32768, description="cell sums kept for pooling")
+    point_fifo: PowerOfTwo = Field(
+        256, ge=64, le=4096, description="points waiting for their cells"
+    )
+    ring_cells: PowerOfTwo = Field(2048, ge=256, le=32768, description="cell sums kept for pooling")
     pooling_entries: int = Field(1024, ge=64, le=8192, description="non-zero pooling weights")
     fisher_lanes: Literal[1, 2, 4, 8] = Field(4, description="Fisher-vector lanes")
     svm_lanes: Literal[1, 2, 4, 8] = Field(8, description="SVM dot-product lanes")
     max_dimensions: int = Field(256, ge=16, le=512, description="longest descriptor")
     max_components: int = Field(64, ge=2, le=64, description="most mixture components")
-    max_terms: int = Field(4096, ge=256, le=16384, description="most components × dimensions")
-    queue_bytes: int = Field(4096, ge=1024, le=16384, description="normalised-descriptor queue")
-
-    @field_validator("point_fifo", "ring_cells", "max_terms", "queue_bytes")
-    @classmethod
-    def _power_of_two(cls, value: int) -> int:
-        if value & (value - 1):
-            raise ValueError("must be a power of two")
-        return value
+    max_terms: PowerOfTwo = Field(
+        4096, ge=256, le=16384, description="most components × dimensions"
+    )
+    queue_bytes: PowerOfTwo = Field(
+        4096, ge=1024, le=16384, description="normalised-descriptor queue"
+    )

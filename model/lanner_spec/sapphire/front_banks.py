@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_load import ENTRY
+from lanner_spec.sapphire.layout import ram_depth
 from lanner_spec.streams import SIZE_BITS
-
-_SMALLEST_BANK_BITS = 8 * 1024
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,8 @@ class Bank:
 
     @property
     def depth(self) -> int:
-        """The words that are built: no SRAM is smaller than 1 KiB."""
-        return max(self.words, -(-_SMALLEST_BANK_BITS // self.width))
+        """The words that are built."""
+        return ram_depth(self.words, self.width)
 
 
 def front_banks(build: SapphireBuild) -> dict[str, Bank]:

@@ -11,7 +11,6 @@ SCALE_SUM_BITS = PIXEL_BITS + (MAX_SCALE**2 - 1).bit_length()
 MIN_SCALED_SIDE = 16
 
 # Interest-point detection. The structure tensor is cut to MANTISSA_BITS before eq. 6.
-PRODUCT_BITS = 2 * PIXEL_BITS
 TENSOR_BITS = (9 * 255 * 255).bit_length()
 MANTISSA_BITS = 12
 RESPONSE_BITS = TENSOR_BITS

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_spec.errors import InputError
+from lanner_spec.bits import pack_fields, power_of_two
 from lanner_spec.sapphire import front_formats as f
-from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.build import LINE_STEP, SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.streams import SIZE_BITS
 
@@ -70,11 +70,13 @@ def widest_line(config: FrontConfig, build: SapphireBuild) -> int:
 
 def needs(config: FrontConfig, size: tuple[int, int]) -> dict[str, int]:
     """The least value of each build parameter that runs the configuration on frames of a size."""
+    points = config.tile_grid(size)[0] * waiting_tile_rows(config) + FIFO_MARGIN
+    cells = config.cell_grid(size)[0] * ring_rows(config) + RING_MARGIN
     return {
-        "max_line": config.scaled_size(size)[0],
+        "max_line": -(-config.scaled_size(size)[0] // LINE_STEP) * LINE_STEP,
         "g_columns": len(config.kernel),
-        "point_fifo": config.tile_grid(size)[0] * waiting_tile_rows(config) + FIFO_MARGIN,
-        "ring_cells": config.cell_grid(size)[0] * ring_rows(config) + RING_MARGIN,
+        "point_fifo": power_of_two(points),
+        "ring_cells": power_of_two(cells),
         "pooling_entries": config.entries,
         "max_dimensions": config.dimensions,
     }
@@ -84,13 +86,7 @@ def front_segments(
     config: FrontConfig, size: tuple[int, int], build: SapphireBuild
 ) -> dict[int, NDArray[np.uint32]]:
     """The load words by address. Raises InputError, naming the parameters, if they do not fit."""
-    short = [
-        f"{name} to at least {least} (it is {getattr(build, name)})"
-        for name, least in needs(config, size).items()
-        if getattr(build, name) < least
-    ]
-    if short:
-        raise InputError(f"the model does not fit this build: raise {', and '.join(short)}")
+    build.require(needs(config, size))
     values = settings(config, build)
     taps = np.zeros((f.MAX_KERNEL, TAP_STRIDE), np.uint32)
     taps[: len(config.kernel), : len(config.kernel)] = np.flip(config.kernel)
@@ -126,7 +122,4 @@ def _entries(config: FrontConfig) -> NDArray[np.uint32]:
     region, row, column = np.nonzero(weights)
     last = np.diff(region, append=config.regions)
     fields = {"weight": weights[region, row, column], "column": column, "row": row, "last": last}
-    words = np.zeros(len(region), np.int64)
-    for name, bits in reversed(ENTRY.items()):
-        words = words << bits | fields[name]
-    return words.astype(np.uint32)
+    return np.asarray(pack_fields(ENTRY, fields), np.uint32)

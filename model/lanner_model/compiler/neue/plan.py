@@ -76,11 +76,10 @@ def make_plan(model: FalconModel, build: NeueBuild) -> Plan:
     """The cheapest plan that fits. Raises InputError, naming each parameter that is too small."""
     for may_spill, frames in ((True, 2), (False, 2), (False, 1)):
         plan = _arrange(model, build, may_spill, frames)
-        short = {name: need for name, need in plan.needs.items() if need > getattr(build, name)}
-        if not short:
-            return plan
-    changes = [f"{name} from {getattr(build, name)} to {need}" for name, need in short.items()]
-    raise InputError(f"the model does not fit this build: raise {' and '.join(changes)}")
+        if not build.short_of(plan.needs):
+            break
+    build.require(plan.needs)
+    return plan
 
 
 def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBuild:

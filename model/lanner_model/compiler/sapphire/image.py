@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
+from lanner_spec.bits import power_of_two
 from lanner_spec.errors import InputError
 from lanner_spec.image import MemoryImage
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire import layout
+from lanner_spec.sapphire import front_load, layout
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_load import front_segments
 from lanner_spec.sapphire.layout import Region
 
 
@@ -29,7 +29,7 @@ def compile_model(model: SapphireModel, build: SapphireBuild) -> MemoryImage:
     }
     return MemoryImage(
         build=build,
-        segments=front_segments(model.front, model.size, build)
+        segments=front_load.front_segments(model.front, model.size, build)
         | {region.base: words.astype(np.uint32) for region, words in tables.items()},
         registers={
             "common.width": model.size[0],
@@ -39,6 +39,16 @@ def compile_model(model: SapphireModel, build: SapphireBuild) -> MemoryImage:
         },
         external=support_vectors(model.polynomial) if model.polynomial else b"",
     )
+
+
+def needs(model: SapphireModel) -> dict[str, int]:
+    """The least value of each build parameter that sizes a memory or an array."""
+    mixture = model.mixture
+    return front_load.needs(model.front, model.size) | {
+        "max_dimensions": mixture.dimensions,
+        "max_components": mixture.components,
+        "max_terms": power_of_two(mixture.means.size),
+    }
 
 
 def settings(model: SapphireModel, build: SapphireBuild) -> dict[str, int]:
@@ -85,18 +95,9 @@ def _words(values: NDArray[np.integer], ram_bits: int) -> NDArray[np.integer]:
 
 
 def _check_fit(model: SapphireModel, build: SapphireBuild) -> None:
-    mixture = model.mixture
-    needs = {
-        "max_dimensions": mixture.dimensions,
-        "max_components": mixture.components,
-        "max_terms": 1 << (mixture.means.size - 1).bit_length(),
-    }
-    changes = [
-        f"raise {name} to at least {least} (it is {getattr(build, name)})"
-        for name, least in needs.items()
-        if getattr(build, name) < least
-    ]
-    if mixture.dimensions % build.fisher_lanes:
-        changes.append(f"set fisher_lanes to a divisor of the {mixture.dimensions} dimensions")
-    if changes:
-        raise InputError(f"the model does not fit this SAPPHIRE build: {'; '.join(changes)}")
+    build.require(needs(model))
+    if (dimensions := model.mixture.dimensions) % build.fisher_lanes:
+        raise InputError(
+            "the model does not fit this build: "
+            f"set fisher_lanes to a divisor of the {dimensions} dimensions"
+        )

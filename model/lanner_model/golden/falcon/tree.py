@@ -11,6 +11,7 @@ from lanner_model.golden.features import extract
 from lanner_model.models.falcon import FalconModel
 from lanner_model.walk import Walk, walk
 from lanner_spec.neue import formats
+from lanner_spec.streams import NOT_FOUND
 
 _BATCH_VALUES = 1 << 24
 
@@ -57,7 +58,7 @@ def _expect(model: FalconModel, batch: Walk) -> Iterator[Expected]:
     sums = {name: checksums(batch.tensors[name]) for name in stage if name in batch.tensors}
     for row, label in enumerate(batch.labels):
         stages: dict[int, np.ndarray] = {}
-        words = [formats.NOT_FOUND if label < 0 else label]
+        words = [NOT_FOUND if label < 0 else label]
         path = (model.groups[number] for number in np.flatnonzero(batch.visited[row]))
         for layer in (layer for group in path for node in group for layer in node.layers):
             for name in (*layer.reads, layer.name):

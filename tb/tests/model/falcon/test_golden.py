@@ -13,6 +13,7 @@ from lanner_model.models.falcon import Route
 from lanner_model.walk import confidence, follow
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Divergence, Pooling
+from lanner_spec.streams import NOT_FOUND
 from lanner_tb.stimulus.trees import conv_model, extreme_model, random_images, tree_model
 
 
@@ -114,7 +115,7 @@ def test_diverging_images_fall_back_or_are_not_found(divergence):
     assert not walk.visited[diverged, 1:4].any()
     bare = replace(model, groups=model.groups[:4], fallback=None)
     np.testing.assert_array_equal(golden.predict(bare, images)[0] < 0, diverged)
-    assert golden.expected(bare, images[diverged])[0].packet[0] == formats.NOT_FOUND
+    assert golden.expected(bare, images[diverged])[0].packet[0] == NOT_FOUND
 
 
 def test_an_image_gives_the_same_packet_alone_and_in_a_batch():

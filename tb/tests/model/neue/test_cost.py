@@ -66,8 +66,11 @@ def test_no_images_have_no_cost(tree):
 def test_banks_round_up_and_wide_words_stand_side_by_side():
     assert sram.bank(300, 24) == sram.bank(512, 32)
     assert sram.bank(128, 256).read_pj == 2 * sram.bank(128, 128).read_pj
-    with pytest.raises(ValueError, match="no bank holds"):
-        sram.bank(1 << 20, 32)
+
+
+def test_a_ram_deeper_than_any_bank_wakes_one_of_several():
+    deep, largest = sram.bank(32768, 96), sram.bank(16384, 96)
+    assert (deep.read_pj, deep.leakage_mw) == (largest.read_pj, 2 * largest.leakage_mw)
 
 
 @pytest.mark.data

@@ -102,10 +102,11 @@ def test_frame_size_limits(size):
         ("point_fifo", (640, 480), {"scale": 1, "cell": 8, "tile": 8}),
     ],
 )
-def test_a_misfit_names_its_parameter(parameter, size, design):
+def test_a_misfit_names_its_parameter_and_a_value_that_works(parameter, size, design):
     config = FrontConfig.design(**design)
-    with pytest.raises(InputError, match=f"raise {parameter} to at least \\d+ \\(it is \\d+\\)$"):
+    with pytest.raises(InputError, match=rf"raise {parameter} from \d+ to \d+$") as misfit:
         front_segments(config, size, DEFAULT)
+    assert front_segments(config, size, DEFAULT.changed({parameter: str(misfit.value).split()[-1]}))
     assert front_segments(config, size, SapphireBuild.preset("paper"))
 
 
