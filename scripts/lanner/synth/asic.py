@@ -34,19 +34,6 @@ from lanner_tb.verilate import FAST
 
 HANDOFF = ("netlist.v", "rams.v", "rams.lib", "constraints.sdc")
 _ARRAYS = ("kind", "reads", "drives")
-_MAPPING_SOURCES = (
-    *(
-        "aig",
-        "arithmetic",
-        "clock_gating",
-        "elaborate",
-        "handoff",
-        "liberty",
-        "liberty_syntax",
-        "mapping",
-    ),
-    *("netlist", "opensta", "sizing", "tables", "timing"),
-)
 
 
 @dataclass(frozen=True)
@@ -65,10 +52,10 @@ class Mapped:
     def __init__(self, design: Design, library: Library, clock_mhz: float) -> None:
         self.design, self.constraints = design, Constraints.of(library, clock_mhz)
         program("yosys-abc")
-        sources = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in _MAPPING_SOURCES]
+        sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(sram.__file__)]
         digest = hashlib.sha256(library.text.encode("latin1")).digest()
-        sources.append(Path(sram.__file__).read_bytes())
-        key = design, digest, self.constraints, sources, importlib.metadata.version("pyosys")
+        flow = [path.read_bytes() for path in sources]
+        key = design, digest, self.constraints, flow, importlib.metadata.version("pyosys")
         self.folder = cached("asic", key, lambda folder: self._map(library, folder))
         self.netlist = _load(library, self.folder)
         self.timing = Timing(self.netlist, self.constraints)

@@ -14,6 +14,7 @@ from lanner.synth.liberty_syntax import Group, evaluate, expression, numbers, pa
 from lanner.synth.tables import Tables
 from lanner_spec.errors import InputError
 
+MAX_BYTES = 1 << 30
 MAX_INPUTS = 6
 MAX_OUTPUTS = 2
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
@@ -60,16 +61,13 @@ class Cell:
 
 
 class Library:
-    """The cells of a Liberty file that the flow can use; `unusable` names the others."""
+    """The cells of a Liberty file that the flow can use. InputError if it lacks any."""
 
     def __init__(self, path: Path) -> None:
         try:
-            data = path.read_bytes()
-            self.text = (gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data).decode(
-                "latin1"
-            )
+            self.text = _read_text(path)
             self._read(parse(self.text))
-        except (OSError, EOFError, zlib.error, ValueError, LookupError, NameError) as error:
+        except (OSError, EOFError, zlib.error, ValueError, LookupError, RecursionError) as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else error
             raise InputError(f"{path}: not a usable Liberty file: {cause}") from None
 
@@ -88,10 +86,11 @@ class Library:
         models = {group.name: group for group in top.each("wire_load")}
         self._wire_load = models.get(given.get("default_wire_load", ""))
         self.wire_load = self._wire_load.name if self._wire_load else None
+        if not re.fullmatch(r"[\w.+-]*", self.wire_load or ""):  # It goes into a Tcl script.
+            raise ValueError(f"its wire-load model has the odd name {self.wire_load!r}")
 
         read = {group.name: self._cell(group) for group in top.each("cell")}
         self.cells = [cell for cell in read.values() if cell]
-        self.unusable = [name for name, cell in read.items() if not cell]
         self.index = {cell.name: i for i, cell in enumerate(self.cells)}
         self.inverters = self._gates(1, 0b01, "inverter")
         self.buffers = self._gates(1, 0b10, "buffer")
@@ -139,6 +138,7 @@ class Library:
         if (
             any(group.attributes.get(key) == "true" for key in special)
             or not (0 < len(inputs) <= MAX_INPUTS and 0 < len(outputs) <= MAX_OUTPUTS)
+            or not all(name.isidentifier() for name in (group.name, *pins))
             or any("three_state" in pin.attributes for pin in pins.values())
         ):
             return None
@@ -198,6 +198,15 @@ class Library:
                 self.tables.add(t, self.time_unit_ns) for t in zip(*tables, strict=True)
             )
             cell.arcs.append((*arc, delays, slews))
+
+
+def _read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        is_packed = file.peek(2).startswith(b"\x1f\x8b")
+        data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20:,} MiB")
+    return data.decode("latin1")
 
 
 def _read_behaviour(cell: Cell, group: Group, pins: dict[str, Group]) -> bool:

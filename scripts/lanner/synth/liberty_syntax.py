@@ -1,8 +1,10 @@
 """The syntax of Liberty files: groups, attributes and Boolean expressions."""
 
+import operator
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, reduce
 from typing import Any
 
 _NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|/\*.*?\*/|//[^\n]*|\\\s*?\n', re.DOTALL)
@@ -15,6 +17,10 @@ _STATEMENT = re.compile(
     ))""",
     re.VERBOSE,
 )
+_OPERATORS = {"|": operator.or_, "&": operator.and_, "^": operator.xor}
+
+_Term = str | tuple[str, tuple["_Term", ...]]
+"""A name, or an operator and its operands."""
 
 
 @dataclass
@@ -71,30 +77,56 @@ def numbers(text: str) -> list[float]:
 
 
 def expression(text: str) -> str:
-    """A Liberty Boolean expression, rewritten with `~ & | ^` as NumPy and Verilog read them.
+    """A Liberty Boolean expression, rewritten with `~ & | ^` and brackets round every operation.
 
-    Liberty binds XOR tighter than AND, and takes a space for AND. Constants become ZERO and ONE.
+    Constants become ZERO and ONE. Raises ValueError on bad syntax.
     """
+
+    def write(term: _Term) -> str:
+        if isinstance(term, str):
+            return term
+        sign, terms = term
+        return "(" + "~" * (sign == "~") + f" {sign} ".join(map(write, terms)) + ")"
+
+    return write(_parse_expression(text))
+
+
+def evaluate(formula: str, values: Mapping[str, Any], zero: Any) -> Any:
+    """The value of an `expression`, bit by bit, for integers or arrays that are like `zero`."""
+    known = {"ZERO": zero, "ONE": ~zero, **values}
+
+    def value(term: _Term) -> Any:
+        if isinstance(term, str):
+            return known[term]
+        sign, terms = term
+        return ~value(terms[0]) if sign == "~" else reduce(_OPERATORS[sign], map(value, terms))
+
+    return value(_parse_expression(formula))
+
+
+@cache
+def _parse_expression(text: str) -> _Term:
+    """Liberty binds XOR tighter than AND, and takes a space for AND."""
     tokens = re.findall(r"\w+|\S", text)[::-1]
 
-    def operand() -> str:
+    def operand() -> _Term:
         token = tokens.pop() if tokens else ""
-        if token == "!":
-            return f"(~{operand()})"
+        if token in ("!", "~"):
+            return "~", (operand(),)
         if token == "(":
             result = chain(0)
             if not tokens or tokens.pop() != ")":
                 raise ValueError(f"unbalanced expression {text!r}")
-        elif re.fullmatch(r"[A-Za-z_]\w*|0|1", token):
+        elif token.isidentifier() or token in ("0", "1"):
             result = {"0": "ZERO", "1": "ONE"}.get(token, token)
         else:
             raise ValueError(f"bad expression {text!r}")
         while tokens and tokens[-1] == "'":
             tokens.pop()
-            result = f"(~{result})"
+            result = "~", (result,)
         return result
 
-    def chain(level: int) -> str:
+    def chain(level: int) -> _Term:
         if level == 3:
             return operand()
         signs = ("|+", "&*", "^")[level]
@@ -103,16 +135,9 @@ def expression(text: str) -> str:
             if tokens[-1] in signs:
                 tokens.pop()
             terms.append(chain(level + 1))
-        return terms[0] if len(terms) == 1 else "(" + f" {signs[0]} ".join(terms) + ")"
+        return terms[0] if len(terms) == 1 else (signs[0], tuple(terms))
 
     result = chain(0)
     if tokens:
         raise ValueError(f"unbalanced expression {text!r}")
     return result
-
-
-def evaluate(formula: str, values: Mapping[str, Any], zero: Any) -> Any:
-    """The value of an `expression`, bit by bit, for integers or arrays that are like `zero`."""
-    constants = {"ZERO": zero, "ONE": ~zero}
-    # `expression` lets through only names, brackets and four operators.
-    return eval(formula, {"__builtins__": {}}, {**constants, **values})

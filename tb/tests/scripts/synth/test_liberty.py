@@ -5,12 +5,14 @@ import gzip
 import numpy as np
 import pytest
 
+from lanner.synth import liberty
 from lanner.synth.liberty import Library
 from lanner.synth.liberty_syntax import evaluate, expression
 from lanner_spec.errors import InputError
 from tests.scripts.synth.blocks import TINY
 
 A, B, C = 0b10101010, 0b11001100, 0b11110000
+ODD_WIRES = b'wire_load ("[puts x]") { } default_wire_load : "[puts x]"; '
 
 
 @pytest.mark.parametrize(
@@ -58,10 +60,26 @@ def test_units_are_converted_and_tables_interpolated(tmp_path):
             "flip-flop",
         ),
         (TINY.read_bytes().replace(b'"1ps"', b'"1 day"'), "unit"),
+        (TINY.read_bytes().replace(b'"!(a b)"', b'"!(a c)"'), "'c'"),
+        (TINY.read_bytes().replace(b"cell (nand2)", b'cell ("nand2 x; y")'), "NAND"),
+        (TINY.read_bytes().replace(b"nom_voltage", ODD_WIRES + b"nom_voltage"), "odd name"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_bad_file_is_named_with_its_cause(content, cause, tmp_path):
     (path := tmp_path / "bad.lib").write_bytes(content)
     with pytest.raises(InputError, match=f"bad.lib: .*{cause}"):
         Library(path)
+
+
+def test_a_library_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(liberty, "MAX_BYTES", 1 << 20)
+    (path := tmp_path / "big.lib.gz").write_bytes(gzip.compress(bytes(2 << 20)))
+    with pytest.raises(InputError, match=r"big\.lib\.gz: .* limit of 1 MiB"):
+        Library(path)
+
+
+def test_a_formula_is_never_run_as_python():
+    with pytest.raises(ValueError, match="expression"):
+        evaluate("a.bit_length()", {"a": 5}, 0)
+    assert evaluate(expression("in & !or"), {"in": A, "or": B}, 0) == A & ~B
