@@ -13,8 +13,8 @@ from typing import BinaryIO
 from lanner_spec.errors import InputError
 from lanner_spec.folders import cache_folder
 
-MANIFEST = ".lanner-files.json"
-"""Lists, in an output folder, the files that Lanner wrote and the digests they may have."""
+MANIFEST = ".lanner-{job}.json"
+"""Lists, in an output folder, the files that one job wrote and the digests they may have."""
 
 _STAGING = ".lanner-staging"
 
@@ -61,16 +61,18 @@ def write_file(path: StrPath, content: bytes | str) -> None:
 
 
 @contextlib.contextmanager
-def output_folder(path: StrPath, expected: Iterable[str] = ()) -> Iterator[Path]:
-    """An empty folder whose files replace Lanner's earlier output in `path` when the block ends.
+def output_folder(path: StrPath, job: str, expected: Iterable[str] = ()) -> Iterator[Path]:
+    """An empty folder whose files replace `job`'s earlier output in `path` when the block ends.
 
-    If the block fails, `path` stays as it was. Other files in `path` are left alone: where one is
-    in the way, or where the user has edited a file that would go, `InputError` names it. The
-    names in `expected` are checked before the block, so that a long job is not run in vain.
+    If the block fails, `path` stays as it was. Other files in `path`, those of other jobs too, are
+    left alone: where one is in the way, or where the user has edited a file that would go,
+    `InputError` names it. The names in `expected` are checked before the block, so that a long job
+    is not run in vain.
     """
     from filelock import FileLock, Timeout  # Slow to import, and only folder writers need it.
 
     folder = Path(path).absolute()
+    manifest = folder / MANIFEST.format(job=job)
     with _reported(path):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{path}: is a file; name a folder to write")
@@ -80,13 +82,13 @@ def output_folder(path: StrPath, expected: Iterable[str] = ()) -> Iterator[Path]
         except Timeout:
             raise InputError(f"{path}: another Lanner command is writing this folder") from None
         with lock:
-            _check_free(folder, set(expected) - _own_files(folder).keys())
+            _check_free(folder, set(expected) - _own_files(manifest).keys())
             is_new, staging = not folder.exists(), folder / _STAGING
             shutil.rmtree(staging, ignore_errors=True)  # Left by a run that was killed.
             try:
                 (staging / "new").mkdir(parents=True)
                 yield staging / "new"
-                _publish(staging, folder)
+                _publish(staging, manifest)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
                 if is_new:
@@ -112,9 +114,9 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _own_files(folder: Path) -> dict[str, str]:
-    """The digest of each file in `folder` that an earlier run wrote."""
-    manifest = folder / MANIFEST
+def _own_files(manifest: Path) -> dict[str, str]:
+    """The digest of each file that an earlier run of the manifest's job wrote."""
+    folder = manifest.parent
     if not manifest.exists():
         return {}
     try:
@@ -138,23 +140,23 @@ def _check_free(folder: Path, names: Iterable[str]) -> None:
     for name in sorted(names):
         if os.path.lexists(folder / name):
             raise InputError(
-                f"{folder / name}: was not written by Lanner and would be overwritten; "
+                f"{folder / name}: was not written by this command and would be overwritten; "
                 "move it away, or write to another folder"
             )
 
 
-def _publish(staging: Path, folder: Path) -> None:
+def _publish(staging: Path, manifest: Path) -> None:
     """Swap the old output for the new by renames alone, and undo them if interrupted."""
-    fresh = staging / "new"
+    folder, fresh = manifest.parent, staging / "new"
     files = sorted(file for file in fresh.rglob("*") if file.is_file())
     new = {file.relative_to(fresh).as_posix(): _digest(file) for file in files}
-    old = _own_files(folder)
+    old = _own_files(manifest)
     _check_free(folder, new.keys() - old.keys())
 
     def record(*versions: dict[str, str]) -> None:
         names = sorted({name for version in versions for name in version})
         listed = {name: [each[name] for each in versions if name in each] for name in names}
-        write_file(folder / MANIFEST, json.dumps(listed, indent=1) + "\n")
+        write_file(manifest, json.dumps(listed, indent=1) + "\n")
 
     # Both versions count as Lanner's during the swap, so that a rerun can follow a power cut.
     record(old, new)

@@ -41,7 +41,7 @@ def compile_model(
     loaded = load_model(model)
     build_name, image = kinds.fit_build(loaded, build)
     files = model_files(loaded, image, name)
-    with output_folder(output) as folder:
+    with output_folder(output, f"compile-{name}") as folder:
         write_files(folder, files)
     return Compiled(
         core=image.build.core,

@@ -36,7 +36,7 @@ def demo(out: StrPath = "lanner-demo", *, progress: Progress = quiet) -> Demo:
     """
     progress("Looking for the simulators", 0, 0)
     tool("verilator")
-    with output_folder(out) as folder, ThreadPoolExecutor() as pool:
+    with output_folder(out, "demo") as folder, ThreadPoolExecutor() as pool:
         data, tree, detector = folder / "images", folder / "tree.lanner", folder / "filter.lanner"
         progress("Cutting images from scikit-image's photographs", 0, 0)
         write_task(data)

@@ -89,7 +89,7 @@ def explore(
         raise InputError(f"--sweep {next(iter(space.algorithm))}: --keep-model forbids that")
     space.check_fit(loaded)
 
-    with output_folder(output) as folder:
+    with output_folder(output, "explore") as folder:
         asked = None if keep_model else space.algorithm
         survey = _SURVEYS[loaded.kind](loaded, data, validation, asked, images, runner)
         variants = [variant for _, family in survey.families for variant in family.variants]

@@ -84,7 +84,7 @@ def filter_video(
     detector = loaded.sapphire if loaded.kind == "system" else loaded
     truth = None if labels is None else read_events(Path(labels), detector.positive, recording)
 
-    with output_folder(output, (_SCORES, _SUMMARY)) as folder:
+    with output_folder(output, "filter", (_SCORES, _SUMMARY)) as folder:
         (folder / "frames").mkdir()
         with (folder / _SCORES).open(
             "w", encoding="utf-8", errors="surrogateescape", newline=""

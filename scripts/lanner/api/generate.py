@@ -64,7 +64,7 @@ def generate(
         name, tested, image, frames = work.build, work.model, work.image, work.images
     else:
         tested, image, frames = _fitting_self_test(parameters)
-    with output_folder(output) as folder:
+    with output_folder(output, "generate") as folder:
         progress("Generating Verilog", 0, 0)
         design = core_design(image.build, top)
         if f"module {top}(" not in design.files[f"{top}.v"]:

@@ -75,7 +75,7 @@ def regress(
         where = f"--core {job.core} --test {job.test} --first-seed {job.seed} --seeds 1"
         return f"lanner regress {where} --backend {backend} --simulator {simulator} --waves"
 
-    with output_folder(output) as folder:
+    with output_folder(output, "regress") as folder:
         setups = [
             replace(setup, stress=job.seed, waves=folder / f"{_name(job)}.fst" if waves else None)
             for job in work

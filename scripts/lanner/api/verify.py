@@ -168,7 +168,7 @@ def _waves_file(folder: StrPath | None) -> Iterator[Path | None]:
         yield None
         return
     failure = None
-    with output_folder(folder) as staging:
+    with output_folder(folder, "verify") as staging:
         try:
             yield staging / _WAVES_FILE
         except CheckError as error:

@@ -15,14 +15,14 @@ OLD = {"a.v": "old a", "rtl/b.v": "old b", "gone/c.v": "old c"}
 NEW = {"a.v": "new a", "rtl/b.v": "new b", "d.v": "new d"}
 
 
-def write(folder, files):
-    with output_folder(folder) as staging:
+def write(folder, files, job="job"):
+    with output_folder(folder, job) as staging:
         for name, text in files.items():
             write_file(staging / name, text)
 
 
 def contents(folder):
-    files = (p for p in folder.rglob("*") if p.is_file() and p.name != MANIFEST)
+    files = (p for p in folder.rglob("*") if p.is_file() and not p.match(MANIFEST.format(job="*")))
     return {p.relative_to(folder).as_posix(): p.read_text() for p in files}
 
 
@@ -40,7 +40,7 @@ def test_failure_keeps_the_previous_output(out, fault, seen):
     with pytest.raises(seen), atomic_file(out / "a.v") as file:
         file.write(b"half")
         raise fault
-    with pytest.raises(seen), output_folder(out) as staging:
+    with pytest.raises(seen), output_folder(out, "job") as staging:
         (staging / "a.v").write_text("half")
         raise fault
     assert contents(out) == OLD
@@ -76,7 +76,8 @@ def test_interrupt_during_the_swap_is_undone(out, monkeypatch, step):
 def test_rerun_after_a_kill(out):
     code = (
         "import os, sys; from lanner_model.files import output_folder\n"
-        "with output_folder(sys.argv[1]) as new: (new / 'a.v').write_text('half'); os._exit(9)"
+        "with output_folder(sys.argv[1], 'job') as new:\n"
+        "    (new / 'a.v').write_text('half'); os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", code, out]).returncode == 9
     assert contents(out).items() >= OLD.items()
@@ -91,7 +92,7 @@ def test_other_files_stay(out):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("d.v", "was not written by Lanner"), ("a.v", "has been edited")]
+    ("name", "cause"), [("d.v", "was not written by this command"), ("a.v", "has been edited")]
 )
 def test_the_users_work_is_not_overwritten(out, name, cause):
     (out / name).write_text("mine")
@@ -100,22 +101,31 @@ def test_the_users_work_is_not_overwritten(out, name, cause):
     assert contents(out) == OLD | {name: "mine"}
 
 
+def test_another_commands_output_is_not_touched(out):
+    write(out, {"model.c": "first"}, "other")
+    write(out, {"model.c": "second"}, "other")
+    with pytest.raises(InputError, match=r"a\.v: was not written by this command"):
+        write(out, {"a.v": "clash"}, "other")
+    assert contents(out) == OLD | {"model.c": "second"}
+
+
 def test_expected_names_are_checked_before_the_job(out):
     (out / "d.v").write_text("mine")
-    with pytest.raises(InputError, match="was not written"), output_folder(out, NEW):
+    with pytest.raises(InputError, match="was not written"), output_folder(out, "job", NEW):
         pytest.fail("the job ran")
 
 
 def test_manifest_cannot_reach_outside(out):
     (out.parent / "outside.v").write_text(OLD["a.v"])
-    listed = json.loads((out / MANIFEST).read_text())
-    (out / MANIFEST).write_text(json.dumps(listed | {"../outside.v": listed["a.v"]}))
+    manifest = out / MANIFEST.format(job="job")
+    listed = json.loads(manifest.read_text())
+    manifest.write_text(json.dumps(listed | {"../outside.v": listed["a.v"]}))
     write(out, NEW)
     assert (out.parent / "outside.v").exists()
 
 
 def test_two_writers_of_one_folder(out):
-    with output_folder(out) as staging:
+    with output_folder(out, "job") as staging:
         (staging / "a.v").write_text("first")
         with pytest.raises(InputError, match="another Lanner command"):
             write(out, NEW)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from lanner.api.compile import compile_model
+from lanner.api.generate import generate
 from lanner.bundle.bench_files import self_test
 from lanner_model import kinds
 from lanner_model.models.file import save_model
@@ -51,3 +52,12 @@ def test_a_bad_name_or_a_misfit_writes_nothing(tmp_path):
         small = BuildChoice(settings={"weight_kib": 1})
         compile_model(tmp_path / "model.lanner", tmp_path / "out", build=small)
     assert not (tmp_path / "out").exists()
+
+
+def test_models_and_a_bundle_can_share_a_folder(tmp_path):
+    model = tmp_path / "model.lanner"
+    save_model(self_test("neue")[0][0], model)
+    written = generate("neue", tmp_path / "ip").files
+    for name in ("cats", "dogs"):
+        written += compile_model(model, tmp_path / "ip", name=name).files
+    assert all((tmp_path / "ip" / name).is_file() for name in written)
