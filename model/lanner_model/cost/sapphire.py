@@ -42,7 +42,6 @@ class Estimate:
     events: dict[str, float]
     """All that was counted."""
     leakage_mw: float
-    each_cycles: NDArray[np.float64]
     each_energy_uj: NDArray[np.float64]
 
 
@@ -108,10 +107,11 @@ def estimate(
     }
     each_uj = np.sum(list(parts_pj.values()), axis=0) * 1e-6
 
-    def mean(values: ArrayLike) -> float:
-        return float(np.average(np.asarray(values), weights=np.asarray(weights)))
+    weights = np.ones(len(times)) if shares is None else np.asarray(shares)
 
-    weights = np.ones(len(times)) if shares is None else shares
+    def mean(values: ArrayLike) -> float:
+        return float(np.average(np.asarray(values), weights=weights))
+
     return Estimate(
         frames=len(times),
         cycles=mean(cycles),
@@ -120,7 +120,6 @@ def estimate(
         parts={name: mean(pj) * 1e-6 for name, pj in parts_pj.items()},
         events={name: mean(counts) for name, counts in events.items()},
         leakage_mw=leakage_mw,
-        each_cycles=cycles,
         each_energy_uj=each_uj,
     )
 

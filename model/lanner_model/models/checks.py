@@ -1,7 +1,15 @@
 """Checks on what a model file holds. Each raises ValueError and names the field."""
 
+import unicodedata
+
 import numpy as np
 from numpy.typing import DTypeLike
+
+
+def check_class_name(name: str) -> None:
+    """Names go to terminals and into files, so they hold no control code and no broken UTF-8."""
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise ValueError(f"class name {name!r:.60} is not plain text")
 
 
 def check_integer(name: str, value: object, low: int, high: int) -> None:

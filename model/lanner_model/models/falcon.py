@@ -17,6 +17,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from lanner_model.models.checks import check_class_name
 from lanner_model.models.layer import Layer, Tensor
 from lanner_spec.neue import formats
 from lanner_spec.neue.features import feature_shape
@@ -73,6 +74,8 @@ class FalconModel:
     def __post_init__(self) -> None:
         _need(1 <= len(self.classes) <= formats.MAX_CLASSES, f"1 to {formats.MAX_CLASSES} classes")
         _need(len(set(self.classes)) == len(self.classes), "distinct class names")
+        for name in self.classes:
+            check_class_name(name)
         sides = all(1 <= side <= formats.MAX_SIDE for side in self.size)
         _need(sides, f"a width and height from 1 to {formats.MAX_SIDE}")
         _need(0 <= self.delta <= formats.MAX_MARGIN, f"a delta from 0 to {formats.MAX_MARGIN}")

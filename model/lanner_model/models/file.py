@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT = "lanner-model"
 VERSION = 1
-"""Covers the layout and the arithmetic: a model gives the same bits wherever it loads."""
+"""Covers the layout and the arithmetic. Every later release reads every released version."""
 
 MAX_BYTES = 256 << 20
 MAX_JSON_BYTES = 8 << 20
@@ -30,6 +30,9 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 
 _KINDS = {"falcon": "FalconModel", "sapphire": "SapphireModel", "system": "SystemModel"}
 _HEADER = "model.json"
+
+Kinds = str | tuple[str, ...] | None
+"""The kinds of model that a caller takes; None for all."""
 
 
 class Packable(Protocol):
@@ -55,8 +58,11 @@ def save_model(model: Packable, path: StrPath) -> None:
         buffer = io.BytesIO()
         np.save(buffer, np.asarray(arrays[name], order="C"), allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
-    if sum(map(len, members.values())) > MAX_BYTES:
-        raise InputError(f"{path}: the model is larger than the limit of {MAX_BYTES >> 20} MiB")
+    if sum(map(len, members.values())) > MAX_BYTES or len(members[_HEADER]) > MAX_JSON_BYTES:
+        raise InputError(
+            f"{path}: the model is past the limit of {MAX_BYTES >> 20} MiB, "
+            f"or of {MAX_JSON_BYTES >> 20} MiB for {_HEADER}"
+        )
     with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             entry = zipfile.ZipInfo(name)  # Dated 1980, whatever the clock says.
@@ -69,8 +75,8 @@ def load_model(source: StrPath, kind: Literal["falcon"]) -> "FalconModel": ...
 @overload
 def load_model(source: StrPath, kind: Literal["sapphire"]) -> "SapphireModel": ...
 @overload
-def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> Any: ...
-def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> Any:
+def load_model(source: StrPath, kind: Kinds = None) -> Any: ...
+def load_model(source: StrPath, kind: Kinds = None) -> Any:
     """Read and validate a model file, or the shipped model of that name.
 
     With `kind`, a model of any other kind is refused.
@@ -78,11 +84,7 @@ def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> An
     path = _locate(source)
     with open_archive(path, "a Lanner model", MAX_BYTES) as archive:
         found, meta = _read_header(path, archive)
-        wanted = (kind,) if isinstance(kind, str) else kind
-        if wanted and found not in wanted:
-            raise InputError(
-                f"{path}: is a {found} model; this needs a {' or '.join(wanted)} model"
-            )
+        _check_kind(path, found, kind)
         names = [name for name in archive.namelist() if name.endswith(".npy")]
         arrays = {name.removesuffix(".npy"): read_array(archive, name) for name in names}
     model_class = getattr(importlib.import_module(f"lanner_model.models.{found}"), _KINDS[found])
@@ -94,9 +96,24 @@ def load_model(source: StrPath, kind: str | tuple[str, ...] | None = None) -> An
         raise InputError(f"{path}: is not a valid {found} model: {cause}") from error
 
 
-def as_model(source: StrPath | Packable) -> Any:
-    """`source` if it is a model already, else the model that it names."""
-    return load_model(source) if isinstance(source, str | os.PathLike) else source
+@overload
+def as_model(source: StrPath | Packable, kind: Literal["falcon"]) -> "FalconModel": ...
+@overload
+def as_model(source: StrPath | Packable, kind: Literal["sapphire"]) -> "SapphireModel": ...
+@overload
+def as_model(source: StrPath | Packable, kind: Kinds = None) -> Any: ...
+def as_model(source: StrPath | Packable, kind: Kinds = None) -> Any:
+    """As `load_model`, but `source` may be a model already."""
+    if isinstance(source, str | os.PathLike):
+        return load_model(source, kind)
+    _check_kind("the model given", source.kind, kind)
+    return source
+
+
+def _check_kind(name: object, found: str, kind: Kinds) -> None:
+    wanted = (kind,) if isinstance(kind, str) else kind
+    if wanted and found not in wanted:
+        raise InputError(f"{name}: is a {found} model; this needs a {' or '.join(wanted)} model")
 
 
 def _locate(source: StrPath) -> Path:
@@ -108,8 +125,7 @@ def _locate(source: StrPath) -> Path:
         return SHIPPED / f"{source}.lanner"
     if path.exists():
         raise InputError(f"{path}: is not a model file")
-    hint = f"; the shipped models are {', '.join(shipped)}" if shipped else ""
-    raise InputError(f"{path}: no such model file{hint}")
+    raise InputError(f"{path}: no such model file; the shipped models are {', '.join(shipped)}")
 
 
 def _read_header(path: Path, archive: zipfile.ZipFile) -> tuple[str, dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lanner_model.models.checks import check_integer
+from lanner_model.models.checks import check_class_name, check_integer
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.svm import Svm
 from lanner_spec.sapphire import formats as f
@@ -82,6 +82,7 @@ class SapphireModel:
         self.front.scaled_size(self.size)
         if not isinstance(self.positive, str) or self.positive in ("", NEGATIVE):
             raise ValueError(f"the positive label must be a name other than {NEGATIVE!r}")
+        check_class_name(self.positive)
         dimensions = self.front.dimensions + POSITION_ELEMENTS * self.normalisation.position
         if self.mixture.dimensions != dimensions:
             raise ValueError(

@@ -40,6 +40,6 @@ def load_workload(
     loaded = load_model(model, next(kind for kind, runs in kinds.CORE_OF.items() if runs == core))
     name, image = kinds.fit_build(loaded, build)
     dataset = open_data(data, "test")
-    count = min(count, len(dataset), max(1, pixels // math.prod(loaded.size)) if pixels else count)
-    spread = np.arange(count) * len(dataset) // count
-    return Workload(loaded, name, image, dataset.load(loaded.size, spread))
+    if pixels:
+        count = min(count, max(1, pixels // math.prod(loaded.size)))
+    return Workload(loaded, name, image, dataset.load(loaded.size, dataset.spread(count)))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from lanner_model.golden import falcon
 from lanner_model.models import file
-from lanner_model.models.file import load_model, save_model, shipped_models
+from lanner_model.models.file import as_model, load_model, save_model, shipped_models
 from lanner_spec.errors import InputError
 from lanner_tb.stimulus.detectors import random_model
 from lanner_tb.stimulus.trees import conv_model, random_images
@@ -127,6 +127,23 @@ def test_foreign_headers(good, change, cause):
 def test_wrong_kind(good):
     with pytest.raises(InputError, match=r"is a \w+ model; this needs a system model"):
         load_model(good, "system")
+    with pytest.raises(InputError, match="this needs a system model"):
+        as_model(load_model(good), "system")
+
+
+@pytest.mark.parametrize("name", ["two\nlines", "\x1b[31mred", "\ud800"])
+def test_class_names_are_plain_text(good, name):
+    header = json.loads(members(good)["model.json"])
+    meta = header["model"]
+    meta |= {"positive": name} if "positive" in meta else {"classes": [name, *meta["classes"][1:]]}
+    assert load_or_refuse(rewritten(good, {"model.json": json.dumps(header)})) is None
+
+
+def test_no_file_is_written_that_would_not_open(good, monkeypatch):
+    model = load_model(good)
+    monkeypatch.setattr(file, "MAX_JSON_BYTES", 100)
+    with pytest.raises(InputError, match="past the limit"):
+        save_model(model, good)
 
 
 def test_pickles_never_run(good):
