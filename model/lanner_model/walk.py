@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lanner_model.models.falcon import PIXELS, FalconModel, Route
 from lanner_model.models.layer import Layer
+from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import SCORE_MIN, Divergence
 
 Extract = Callable[[np.ndarray, Sequence[str]], Mapping[str, np.ndarray]]
@@ -24,6 +25,8 @@ class Walk:
     """The last group's highest score, in score units."""
     visited: NDArray[np.bool_]
     """[images, groups]. An image's groups run in the order of their numbers."""
+    leads: NDArray[np.float64]
+    """What the divergence test compared with delta."""
     tensors: dict[str, np.ndarray] = field(default_factory=dict)
     """[images, height, width, channels] for each tensor that some image needed."""
     computed: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -42,7 +45,8 @@ def walk(model: FalconModel, images: np.ndarray, extract: Extract, run_layer: Ru
     count = len(images)
     if images.dtype != np.uint8 or images.shape[1:] != model.tensors[PIXELS].shape:
         raise ValueError(f"images must be uint8 of shape N x {model.tensors[PIXELS].shape}")
-    done = Walk(np.full(count, -1), np.zeros(count), np.zeros((count, len(model.groups)), bool))
+    visited = np.zeros((count, len(model.groups)), bool)
+    done = Walk(np.full(count, -1), np.zeros(count), visited, np.zeros(count))
     done.tensors[PIXELS], done.computed[PIXELS] = images, np.ones(count, bool)
     following = np.zeros(count, np.int64)
     for number, group in enumerate(model.groups):
@@ -61,11 +65,18 @@ def walk(model: FalconModel, images: np.ndarray, extract: Extract, run_layer: Ru
         scores = np.hstack([local[node.name].reshape(len(rows), -1) for node in group])
         labels, children = follow(model.routes(number), scores)
         if number == 0:
-            diverged = confidence(scores, model.divergence) < model.delta
+            done.leads = confidence(scores, model.divergence)
+            diverged = done.leads < model.delta
             labels[diverged] = -1
             children[diverged] = -1 if model.fallback is None else model.fallback
         done.labels[rows], done.scores[rows], following[rows] = labels, scores.max(1), children
     return done
+
+
+def divergence_test(name: str) -> Divergence:
+    if name.upper() not in Divergence.__members__:
+        raise InputError(f"there is no divergence test {name!r}; choose margin or spread")
+    return Divergence[name.upper()]
 
 
 def confidence(scores: np.ndarray, test: Divergence = Divergence.MARGIN) -> NDArray[np.float64]:

@@ -2,27 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
-from lanner.api.train_falcon import MIN_IMAGES, divergence_test
 from lanner_model.cost.neue import Cost, estimate, smallest_build
 from lanner_model.data import Dataset, has_parts, open_data
 from lanner_model.files import StrPath
 from lanner_model.golden import falcon as golden
 from lanner_model.kinds import fit_build
 from lanner_model.models.falcon import FalconModel
-from lanner_model.models.file import load_model
+from lanner_model.models.file import as_model
 from lanner_model.reference import falcon as reference
 from lanner_model.threads import one_blas_thread
-from lanner_model.train.falcon.baselines import Baselines, Choice, Rung
-from lanner_model.train.falcon.trainer import Trainer
-from lanner_model.walk import Walk, confidence
+from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.walk import Walk, divergence_test
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 from lanner_spec.progress import Progress, quiet
+
+if TYPE_CHECKING:
+    from lanner_model.train.falcon.baselines import Rung
 
 _CURVE_SHARES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 _KEPT_BYTES = 1 << 30
@@ -46,14 +48,15 @@ class Baseline:
     reached: bool
     """False if no rung reached the tree's validation accuracy; this is then the most accurate."""
     seeds: int
-    chosen: Rung
-    ladder: list[Rung]
+    chosen: "Rung"
+    ladder: "list[Rung]"
 
 
 @dataclass(frozen=True)
 class FalconEvaluation:
     """Means per image. Energies are estimates."""
 
+    kind: ClassVar[str] = "falcon"
     images: int
     accuracy: float
     float_accuracy: float | None
@@ -83,7 +86,6 @@ class _Run:
     labels: np.ndarray
     visited: np.ndarray
     leads: np.ndarray
-    """What the divergence test compares with delta."""
 
 
 class _Test:
@@ -106,8 +108,7 @@ class _Test:
 
         def walks() -> Iterator[Walk]:
             for walk in (each for batch in self.batches() for each in golden.run(model, batch)):
-                roots = np.hstack([walk.tensors[node.name][:, 0, 0] for node in model.groups[0]])
-                seen.append((walk.labels, walk.visited, confidence(roots, model.divergence)))
+                seen.append((walk.labels, walk.visited, walk.leads))
                 yield walk
 
         cost = estimate(model, build, walks(), **switches)
@@ -120,7 +121,7 @@ def evaluate_falcon(
     data: StrPath,
     *,
     baselines: bool = False,
-    build: BuildChoice | None = None,
+    build: BuildChoice = BuildChoice(),
     delta: float | None = None,
     divergence: str | None = None,
     progress: Progress = quiet,
@@ -131,7 +132,7 @@ def evaluate_falcon(
     flat networks on the training part; every model, the tree too, is then charged for the least
     SRAM that holds it.
     """
-    tree = model if isinstance(model, FalconModel) else load_model(model, "falcon")
+    tree = as_model(model, "falcon")
     if delta is not None:
         if not 0 <= delta <= MAX_MARGIN // SCORE_ONE:
             raise InputError(f"--delta must be from 0 to {MAX_MARGIN // SCORE_ONE}, not {delta}")
@@ -144,8 +145,7 @@ def evaluate_falcon(
     dataset = open_data(data, "test")
     if baselines and not has_parts(data):
         raise InputError(f"{data}: baselines need a training part; make train/ and test/ folders")
-    name, like = _build(tree, build or BuildChoice(), fit=not baselines)
-    hardware = smallest_build(tree, like) if baselines else like
+    name, hardware = _build(tree, build, least=baselines)
 
     progress("Evaluating", 0, 4)
     test = _Test(dataset, tree)
@@ -171,7 +171,7 @@ def evaluate_falcon(
         energy_parts_uj=run.cost.parts,
         fallback_share=0.0 if tree.fallback is None else shares[tree.fallback],
         not_found_share=float(np.mean(run.labels < 0)),
-        build=f"{name}, with the least SRAM" if baselines else name,
+        build=name,
         delta=tree.delta / SCORE_ONE,
         divergence=tree.divergence.name.lower(),
         class_accuracy={
@@ -181,18 +181,28 @@ def evaluate_falcon(
         node_shares={node.name: shares[n] for n, group in enumerate(tree.groups) for node in group},
         curve=curve,
     )
-    return _with_baselines(result, tree, data, test, like, progress) if baselines else result
+    if not baselines:
+        return result
+    return _with_baselines(result, tree, data, test, _resolve(build), progress)
 
 
-def _build(model: FalconModel, choice: BuildChoice, fit: bool) -> tuple[str, NeueBuild]:
-    """The chosen build and its name. Unless it must `fit`, its memories will be sized later."""
-    if fit:
-        name, image = fit_build(model, choice)
-        build = image.build
-    else:
-        name, build = choice.name or "default", choice.resolve("neue")
-    assert isinstance(build, NeueBuild)
-    return name + (", changed" if choice.config or choice.settings else ""), build
+def _resolve(choice: BuildChoice) -> NeueBuild:
+    return cast(NeueBuild, choice.resolve("neue"))
+
+
+def _build(model: FalconModel, choice: BuildChoice, least: bool) -> tuple[str, NeueBuild]:
+    """The chosen build's name, and the build. Its SRAM is sized to the model if `least` says so,
+    or if none was chosen and the model outgrows the named ones."""
+    changed = ", changed" if choice.config or choice.settings else ""
+    if not least:
+        try:
+            name, image = fit_build(model, choice)
+            return name + changed, cast(NeueBuild, image.build)
+        except InputError:
+            if choice != BuildChoice():
+                raise
+    name = f"{choice.name or 'default'}{changed}, with the least SRAM"
+    return name, smallest_build(model, _resolve(choice))
 
 
 def _curve(test: _Test, tree: FalconModel, build: NeueBuild, run: _Run) -> list[CurvePoint]:
@@ -219,6 +229,10 @@ def _with_baselines(
     like: NeueBuild,
     progress: Progress,
 ) -> FalconEvaluation:
+    # Only baselines need the trainer, whose scikit-learn is slow to import.
+    from lanner_model.train.falcon.baselines import Baselines, Choice
+    from lanner_model.train.falcon.trainer import Trainer
+
     training = open_data(data, "train")
     training.check_trainable(MIN_IMAGES)
     labels = training.labels_for(tree.classes)

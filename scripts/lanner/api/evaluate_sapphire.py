@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.files import StrPath
 from lanner_model.golden.sapphire import Frame, back_end
 from lanner_model.golden.sapphire.front import front_end
-from lanner_model.models.file import load_model
+from lanner_model.models.file import as_model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -40,6 +40,7 @@ class CurvePoint:
 class SapphireEvaluation:
     """Shares sent, cycles and energy are means for a scene in which 5% of frames are positive."""
 
+    kind: ClassVar[str] = "sapphire"
     positive: str
     build: str
     images: int
@@ -67,7 +68,7 @@ def evaluate_sapphire(
     progress: Progress = quiet,
 ) -> SapphireEvaluation:
     """Run the golden model on `data`'s test part."""
-    detector = model if isinstance(model, SapphireModel) else load_model(model, "sapphire")
+    detector = as_model(model, "sapphire")
     build_name, image = kinds.fit_build(detector, build)
     images = open_data(data, "test")
     shown = both_kinds(images, detector.positive)

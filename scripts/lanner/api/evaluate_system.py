@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from lanner_model.data.dataset import find_name
 from lanner_model.files import StrPath
 from lanner_model.golden import falcon, sapphire
 from lanner_model.golden.system import downscale
-from lanner_model.models.file import load_model
+from lanner_model.models.file import as_model
 from lanner_model.models.system import SystemModel
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -43,6 +43,7 @@ class Camera:
 class SystemEvaluation:
     """Shares sent, cycles and energy are means for a scene in which 5% of frames are positive."""
 
+    kind: ClassVar[str] = "system"
     positive: str
     build: str
     images: int
@@ -73,7 +74,7 @@ def evaluate_system(
     progress: Progress = quiet,
 ) -> SystemEvaluation:
     """Run the golden model on `data`'s test part."""
-    system = model if isinstance(model, SystemModel) else load_model(model, "system")
+    system = as_model(model, "system")
     detector, tree = system.sapphire, system.falcon
     build_name, image = kinds.fit_build(system, build)
     hardware = cast(SystemBuild, image.build)

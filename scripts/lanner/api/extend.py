@@ -4,14 +4,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from lanner.api.train_falcon import MIN_IMAGES
 from lanner_model.data import open_data
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.files import StrPath, check_writable
 from lanner_model.models.file import load_model, save_model
 from lanner_model.threads import one_blas_thread
 from lanner_model.train.falcon import extend as growing
-from lanner_model.train.falcon.trainer import Trainer, without_floats
+from lanner_model.train.falcon.nodes import without_floats
+from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 

@@ -19,7 +19,7 @@ from lanner_model.importer.pixels import Scaling, find_layout
 from lanner_model.importer.values import Unsupported
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
-from lanner_model.train.falcon.conv.delta import choose_delta
+from lanner_model.train.falcon.delta import choose_delta
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 

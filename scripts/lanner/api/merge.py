@@ -22,7 +22,8 @@ def merge(models: Sequence[StrPath], output: StrPath) -> Any:
     trees = [model for model in loaded if model.kind == "falcon"]
     filters = [model for model in loaded if model.kind == "sapphire"]
     if len(filters) > 1:
-        raise InputError(f"{len(filters)} of the models are SAPPHIRE models; a system takes one")
+        named = [str(s) for s, model in zip(models, loaded, strict=True) if model.kind != "falcon"]
+        raise InputError(f"{' and '.join(named)}: are SAPPHIRE models; a system takes one")
     merged: Any = merge_trees(trees) if len(trees) > 1 else trees[0]
     if filters:
         from lanner_model.models.system import SystemModel

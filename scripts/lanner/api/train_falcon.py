@@ -10,16 +10,17 @@ from lanner_model.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.threads import one_blas_thread
 from lanner_model.train.falcon import efficient, paper
-from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer, without_floats
+from lanner_model.train.falcon.nodes import without_floats
+from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer
+from lanner_model.walk import divergence_test
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE, Divergence
+from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE
 from lanner_spec.progress import Progress, quiet
 
 RECIPES = ("efficient", "paper", "conv")
 DEFAULT_SIZE = (75, 50)
 MIN_SIDE = 4
-MIN_IMAGES = 2
-"""Of each class: one to learn from and one to validate on."""
 
 
 @dataclass(frozen=True)
@@ -117,12 +118,6 @@ def train_falcon(
         seconds=time.perf_counter() - started,
         tree=model.describe(),
     )
-
-
-def divergence_test(name: str) -> Divergence:
-    if name.upper() not in Divergence.__members__:
-        raise InputError(f"there is no divergence test {name!r}; choose margin or spread")
-    return Divergence[name.upper()]
 
 
 def _own_size(dataset: Dataset) -> tuple[int, int]:

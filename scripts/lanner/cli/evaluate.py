@@ -34,7 +34,6 @@ def evaluate(
 ) -> None:
     """Measure accuracy, cycles and energy on test data."""
     from lanner.api.evaluate import evaluate
-    from lanner_model.models.file import load_model
 
     camera = Device(sensor_mj, encoder_mj, radio_mj, battery_mah, fps)
     options: dict[str, Any] = {
@@ -44,8 +43,8 @@ def evaluate(
         "device": None if camera == DEVICE else camera,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    loaded, choice = load_model(model), common.build_choice(build, config, settings)
+    choice = common.build_choice(build, config, settings)
     with common.progress_display() as progress:
-        result = evaluate(loaded, data, build=choice, progress=progress, **given)
-    view = importlib.import_module(f"lanner.views.{loaded.kind}")
+        result = evaluate(model, data, build=choice, progress=progress, **given)
+    view = importlib.import_module(f"lanner.views.{result.kind}")
     common.emit(result, as_json, view.show_evaluation)

@@ -18,8 +18,9 @@ from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import PIXELS, FalconModel, input_tensors
 from lanner_model.models.file import load_model, save_model
 from lanner_model.models.layer import Layer
+from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.price import energy_uj
-from lanner_model.train.falcon.trainer import Plan, Trainer, without_floats
+from lanner_model.train.falcon.trainer import Plan, Trainer
 from lanner_spec.errors import InputError
 from lanner_spec.folders import cache_folder
 from lanner_spec.neue.formats import MAX_FAN_IN

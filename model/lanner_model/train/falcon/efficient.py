@@ -9,16 +9,19 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.cluster import spectral_clustering
 
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel, Route
 from lanner_model.train.falcon.blend import blend, blended_scores
+from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.price import energy_uj
-from lanner_model.train.falcon.trainer import Candidate, Plan, Task, Trainer, named
+from lanner_model.train.falcon.trainer import Candidate, Plan, Task, Trainer
 from lanner_model.walk import confidence
 from lanner_spec.errors import InputError
 from lanner_spec.neue.features import Feature
@@ -36,6 +39,8 @@ TOLERANCE = 0.005
 """With no accuracy asked, the tree may fall this far short of the best single network."""
 _THRESHOLDS = 50
 _PRICED_IMAGES = 24
+_FLOOR = 0.9
+"""In a tree, a network costs at least this share of what it does alone: only its banks differ."""
 _FULL_RATE_PIXELS = 6400
 
 
@@ -60,25 +65,30 @@ class _Tree:
     energy: float = math.inf
 
 
-def feature_sets(size: tuple[int, int]) -> list[tuple[str, ...]]:
-    """Five sets of features, from the cheapest to the richest."""
+def feature_sets(size: tuple[int, int], grey: bool = False) -> list[tuple[str, ...]]:
+    """Five sets of features, from the cheapest to the richest.
+
+    The colour differences of `grey` images are constant, so finer texture takes their place.
+    """
     step = 1 if size[0] * size[1] <= _FULL_RATE_PIXELS else 2
 
-    def feature(kind: str, grid: int, level: int = 0, stride: int = 1, plane: str = "luma") -> str:
+    def feature(kind: str, grid: int, level: int = 0, stride: int = 1, **options: Any) -> str:
         stride *= step
         while stride << level > max(min(size) // 4, 1):  # Tiny images have no room for it.
             stride, level = (stride // 2, level) if stride > 1 else (1, level - 1)
-        return Feature(kind, grid, level, stride, plane).name
+        return Feature(kind, grid, level, stride, **options).name
 
-    colour, pooled = feature("colour", 4, stride=2), feature("pooled", 4, stride=2)
+    colour = feature("colour", 4, stride=2)
+    pooled = feature("pooled", 4, stride=2, only="grey" if grey else None)
     plain = [colour, feature("gabor", 4)]
-    opponent = [*plain, *(feature("gabor", 2, 1, plane=p) for p in ("redgreen", "blueyellow"))]
+    opponent = [feature("gabor", 2, 1, plane=plane) for plane in ("redgreen", "blueyellow")]
+    richer = plain + ([feature("magnitude", 8)] if grey else opponent)
     sets = [
         [feature("colour", 2, stride=4), feature("gabor", 2, stride=4)],
         [colour, feature("gabor", 4, stride=2)],
         plain,
-        opponent,
-        [*opponent, pooled, feature("gabor", 4, 1), feature("gabor", 2, 2)],
+        richer,
+        [*richer, pooled, feature("gabor", 4, 1), feature("gabor", 2, 2)],
     ]
     return [tuple(dict.fromkeys(names)) for names in sets]
 
@@ -94,7 +104,8 @@ def train(
     An asked accuracy must be passed by one standard error, since the search favours lucky trees.
     If no tree does so, the result is the most accurate one.
     """
-    sets, chosen = feature_sets(trainer.size), CANDIDATES[:budget]
+    grey = all((image == image[..., :1]).all() for image in trainer.images)
+    sets, chosen = feature_sets(trainer.size, grey), CANDIDATES[:budget]
     progress("Computing features", 0, 0)
     trainer.views.get([name for number, _, _ in chosen for name in sets[number]])
     progress("Computing features", 1, 1)
@@ -113,12 +124,7 @@ def train(
         target = max(map(trainer.accuracy, networks)) - TOLERANCE
     else:
         target = accuracy + math.sqrt(accuracy * (1 - accuracy) / len(trainer.held))
-    shapes, trees = list(_shapes(networks, leaf_sets)), []
-    for done, shape in enumerate(shapes, 1):
-        trees.append(_tune(trainer, shape, target))
-        progress("Searching trees", done, len(shapes))
-    best = min(trees, key=lambda tree: (-min(tree.accuracy, target), tree.energy))
-
+    best = _search(trainer, networks, leaf_sets, target, progress)
     leaf_set = best.leaves and replace(
         best.leaves, nodes=tuple(map(trainer.finish, best.leaves.nodes))
     )
@@ -157,6 +163,26 @@ def _train_leaves(trainer: Trainer, root: Candidate, plan: Plan, count: int) -> 
     return _Leaves(group_of, tuple(nodes), tuple(classes))
 
 
+def _search(
+    trainer: Trainer,
+    networks: list[Candidate],
+    leaf_sets: list[_Leaves],
+    target: float,
+    progress: Progress,
+) -> _Tree:
+    """The cheapest tree that reaches `target`, or else the most accurate."""
+    alone = {each: _path_energies(trainer, _Tree(each, None, None))[0] for each in networks}
+    shapes = list(_shapes(networks, leaf_sets))
+    best = shapes[0]
+    for done, shape in enumerate(shapes, 1):
+        root = alone[shape.root]
+        least = root, root, max(root, alone[shape.fallback or shape.root])
+        tuned = _tune(trainer, shape, target, _FLOOR * np.array(least) / best.energy)
+        best = min(best, tuned, key=lambda tree: (-min(tree.accuracy, target), tree.energy))
+        progress("Searching trees", done, len(shapes))
+    return best
+
+
 def _shapes(networks: list[Candidate], leaf_sets: list[_Leaves]) -> Iterator[_Tree]:
     """Every tree whose later nodes are larger than its root."""
 
@@ -172,8 +198,12 @@ def _shapes(networks: list[Candidate], leaf_sets: list[_Leaves]) -> Iterator[_Tr
                 yield _Tree(root, leaf_set, fallback, blended=True)
 
 
-def _tune(trainer: Trainer, tree: _Tree, target: float) -> _Tree:
-    """The tree at its cheapest thresholds that reach `target`; else at its best, and unpriced."""
+def _tune(trainer: Trainer, tree: _Tree, target: float, floors: ArrayLike = (0, 0, 0)) -> _Tree:
+    """The tree at its cheapest thresholds that reach `target`; else at its best, and unpriced.
+
+    `floors` bounds each path's energy from below, in units of the energy to beat. Pricing is slow,
+    so a tree that cannot beat it is left unpriced too.
+    """
     margin, answer = confidence(tree.root.scores), tree.root.scores.argmax(axis=1)
     order = np.argsort(margin, kind="stable")
     cuts = np.unique(np.quantile(margin, np.linspace(0, 1, _THRESHOLDS), method="lower")) + 1
@@ -202,12 +232,12 @@ def _tune(trainer: Trainer, tree: _Tree, target: float) -> _Tree:
     right = by_fallback[low] + by_leaves[high] - by_leaves[low] + by_root[-1] - by_root[high]
     reached, energy = right / len(margin), np.full(len(low), math.inf)
     pick = int(reached.argmax())
-    if reached[pick] >= target:
+    counts = np.array([len(margin) - below[high], below[high] - below[low], below[low]])
+    if ((reached >= target) & (np.dot(floors, counts) <= len(margin))).any():
         try:
             root, leaves, fallback = _path_energies(trainer, tree)
         except InputError:  # No build holds it.
             return tree
-        counts = len(margin) - below[high], below[high] - below[low], below[low]
         energy = (root * counts[0] + leaves * counts[1] + fallback * counts[2]) / len(margin)
         pick = int(np.where(reached >= target, energy, math.inf).argmin())
     return replace(

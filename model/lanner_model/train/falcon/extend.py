@@ -11,8 +11,9 @@ import numpy as np
 
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel, Group, Node, Route
+from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.price import energy_uj
-from lanner_model.train.falcon.trainer import Plan, Task, Trainer, named
+from lanner_model.train.falcon.trainer import Plan, Task, Trainer
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import Activation
 from lanner_spec.progress import Progress, quiet

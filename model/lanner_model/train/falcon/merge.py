@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lanner_model.models.falcon import FalconModel, Node, Route
-from lanner_model.train.falcon.trainer import renamed
+from lanner_model.train.falcon.nodes import renamed
 from lanner_spec.errors import InputError
 
 
@@ -15,8 +15,6 @@ def merge(models: Sequence[FalconModel]) -> FalconModel:
     tree's fallback would be asked about classes that it does not know, so it serves only its own
     root's answers, and only those that have no leaf.
     """
-    if len(models) < 2:
-        raise InputError("merging takes two or more models")
     sizes = list(dict.fromkeys("{}x{}".format(*model.size) for model in models))
     if len(sizes) > 1:
         raise InputError(f"the models take {' and '.join(sizes)} images; train with one --size")

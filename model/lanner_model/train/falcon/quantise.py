@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ _KEPT = 0.9999
 """The share of a hidden layer's calibration values that must not saturate."""
 _BATCH = 64
 _WEIGHT_MAX = (1 << formats.WEIGHT_BITS - 1) - 1
+_MULTIPLIER_MAX = (1 << formats.MULTIPLIER_BITS) - 1
 
 
 class Quantiser:
@@ -74,6 +75,8 @@ class Quantiser:
             np.abs(weights).max(axis=0) / _WEIGHT_MAX,
             np.abs(layer.bias) / (1 << formats.BIAS_BITS - 2),
         )
+        if not fixed:  # Outputs that barely leave zero would ask for more than the largest gain.
+            scale = max(scale, float(step.max()) / _MULTIPLIER_MAX)
         residual_shift = None
         if layer.residual is not None:
             if fixed:
@@ -120,10 +123,6 @@ class Quantiser:
         return totals / count, np.concatenate(sums)
 
 
-def without_float_weights(layers: Sequence[Layer]) -> tuple[Layer, ...]:
-    return tuple(replace(layer, float_weights=None, float_bias=None) for layer in layers)
-
-
 def _hidden_scale(sums: np.ndarray, activation: Activation) -> float:
     reach = np.maximum(sums, 0) if activation is Activation.RELU else np.abs(sums)
     top = float(np.quantile(reach, _KEPT)) or float(reach.max()) or float(np.abs(sums).max()) or 1.0
@@ -132,10 +131,9 @@ def _hidden_scale(sums: np.ndarray, activation: Activation) -> float:
 
 def _gain(least: np.ndarray) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """The smallest `multiplier / 2**shift` that is at least `least`, if there is one."""
-    top = (1 << formats.MULTIPLIER_BITS) - 1
     least = np.maximum(least, 1e-30) * (1 - 1e-9)
-    shift = np.clip(np.floor(np.log2(top / least)), 0, (1 << formats.SHIFT_BITS) - 1)
-    multiplier = np.clip(np.ceil(least * np.exp2(shift)), 1, top)
+    shift = np.clip(np.floor(np.log2(_MULTIPLIER_MAX / least)), 0, (1 << formats.SHIFT_BITS) - 1)
+    multiplier = np.clip(np.ceil(least * np.exp2(shift)), 1, _MULTIPLIER_MAX)
     return multiplier.astype(np.int32), shift.astype(np.int32)
 
 

@@ -8,6 +8,8 @@ Indices = NDArray[np.intp]
 SMALL = 5000
 """With fewer images, a tenth of them is too few to choose on."""
 FOLDS = 5
+MIN_IMAGES = 3
+"""Of each class: two to learn from while one is held out."""
 
 
 def split(labels: np.ndarray, seed: int) -> tuple[Indices, Indices]:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from lanner_model.golden.falcon import run_layer
-from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.models.falcon import FalconModel, Route
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer
 from lanner_model.train.falcon.network import Floats, Schedule, fit
-from lanner_model.train.falcon.quantise import Quantiser, without_float_weights
+from lanner_model.train.falcon.nodes import named
+from lanner_model.train.falcon.quantise import Quantiser
 from lanner_model.train.falcon.split import folds
 from lanner_model.train.falcon.views import Views
 from lanner_spec.neue.features import Feature
@@ -21,6 +22,8 @@ from lanner_spec.neue.formats import SCORE_ONE, Activation
 
 MAX_EPOCHS = 10_000
 _CALIBRATION = 512
+_SCORED = 1024
+"""Images that are scored at once."""
 _FLIP_LOSS = 0.02
 """Flips are left out if they cost a trial network more validation accuracy than this."""
 _blas = cache(ThreadpoolController)
@@ -161,10 +164,13 @@ class Trainer:
         return Quantiser(self.images[sample], known, scales).node(layers)
 
     def scores(self, layers: Sequence[Layer], rows: np.ndarray) -> NDArray[np.int16]:
-        tensors = self.views.originals(layers[0].inputs, rows)
-        for layer in layers:
-            tensors[layer.name] = run_layer(layer, tensors, layer is layers[-1])
-        return tensors[layers[-1].name].reshape(len(rows), -1)
+        found = np.empty((len(rows), layers[-1].outputs), np.int16)
+        for start in range(0, len(rows), _SCORED):
+            tensors = self.views.originals(layers[0].inputs, rows[start : start + _SCORED])
+            for layer in layers:
+                tensors[layer.name] = run_layer(layer, tensors, layer is layers[-1])
+            found[start : start + _SCORED] = tensors[layers[-1].name][:, 0, 0]
+        return found
 
     def flat(self, layers: Sequence[Layer]) -> FalconModel:
         """A network over all the classes, as a tree of one node."""
@@ -182,31 +188,3 @@ class Trainer:
             self.views = Views(self.images, self.seed, flips, count=1 + flips)
             reached.append(self.accuracy(self.candidate(plan, brief=True)))
         return reached[1] >= reached[0] - _FLIP_LOSS
-
-
-def named(name: str, layers: Sequence[Layer], routes: Sequence[Route]) -> Node:
-    """A node whose scores are called `name`, and whose hidden layers `name.1` and so on."""
-    names = {layer.name: f"{name}.{number}" for number, layer in enumerate(layers, 1)}
-    return renamed(Node(tuple(layers), tuple(routes)), names | {layers[-1].name: name})
-
-
-def renamed(node: Node, names: dict[str, str]) -> Node:
-    """The same node and arrays, with tensors called otherwise."""
-    layers = tuple(
-        replace(
-            layer,
-            name=names.get(layer.name, layer.name),
-            inputs=tuple(names.get(name, name) for name in layer.inputs),
-            residual=layer.residual and names.get(layer.residual, layer.residual),
-        )
-        for layer in node.layers
-    )
-    return Node(layers, node.routes)
-
-
-def without_floats(model: FalconModel) -> FalconModel:
-    groups = tuple(
-        tuple(Node(without_float_weights(node.layers), node.routes) for node in group)
-        for group in model.groups
-    )
-    return replace(model, groups=groups)

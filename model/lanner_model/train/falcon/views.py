@@ -1,6 +1,6 @@
 """The training images as the hardware sees them, in several flipped and shifted views."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -38,15 +38,15 @@ class Views:
         missing = [name for name in dict.fromkeys(names) if name not in self._tensors]
         found: dict[str, np.ndarray] = {}
         for number in range(self.count if missing else 0):
-            view = self._view(number)
-            for start in range(0, len(view), _CHUNK):
-                tensors = {PIXELS: view[start : start + _CHUNK]}
+            for rows, images in self._view(number):
+                tensors = {PIXELS: images}
                 self._compute(missing, tensors)
                 for name in missing:
                     part = tensors[name]
                     if name not in found:
-                        found[name] = np.empty((self.count, len(view), *part.shape[1:]), part.dtype)
-                    found[name][number, start : start + _CHUNK] = part
+                        shape = self.count, len(self.images), *part.shape[1:]
+                        found[name] = np.empty(shape, part.dtype)
+                    found[name][number, rows] = part
         self._tensors.update(found)
         return [self._tensors[name] for name in names]
 
@@ -61,13 +61,15 @@ class Views:
                 self._compute(self.layers[name].reads, tensors)
                 tensors[name] = run_layer(self.layers[name], tensors, name in self._scores)
 
-    def _view(self, number: int) -> np.ndarray:
-        images = self.images[:, :, ::-1] if self.flips and number % 2 else self.images
-        if number <= self.flips:
-            return images
-        rng = np.random.default_rng([self.seed, number])
-        down, across = (round(side * _SHIFT) for side in images.shape[1:3])
-        padded = np.pad(images, ((0, 0), (down, down), (across, across), (0, 0)), "edge")
-        crops = sliding_window_view(padded, images.shape[1:], axis=(1, 2, 3))
-        y, x = (rng.integers(2 * reach + 1, size=len(images)) for reach in (down, across))
-        return crops[np.arange(len(images)), y, x, 0]
+    def _view(self, number: int) -> Iterator[tuple[slice, np.ndarray]]:
+        """One view of every image, a few images at a time."""
+        rng, count = np.random.default_rng([self.seed, number]), len(self.images)
+        down, across = (round(side * _SHIFT) for side in self.images.shape[1:3])
+        y, x = (rng.integers(2 * reach + 1, size=count) for reach in (down, across))
+        for rows in (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)):
+            images = self.images[rows, :, ::-1] if self.flips and number % 2 else self.images[rows]
+            if number > self.flips:
+                padded = np.pad(images, ((0, 0), (down, down), (across, across), (0, 0)), "edge")
+                crops = sliding_window_view(padded, images.shape[1:], axis=(1, 2, 3))
+                images = crops[np.arange(len(images)), y[rows], x[rows], 0]
+            yield rows, images

@@ -15,12 +15,13 @@ from lanner_model.models.falcon import PIXELS
 from lanner_model.models.file import SHIPPED, load_model
 from lanner_model.reference.falcon import run_layer
 from lanner_model.train.falcon.conv import fit, flat_ladder, shapes, train_conv
-from lanner_model.train.falcon.conv.delta import choose_delta
 from lanner_model.train.falcon.conv.recipe import train_shape
 from lanner_model.train.falcon.conv.weights import trained_towers
+from lanner_model.train.falcon.delta import choose_delta
 from lanner_model.train.falcon.split import split
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
+from tests.model.falcon import tasks
 from tests.patterns import stripes
 
 CLASSES = ("flat", "low", "high", "steep")
@@ -62,6 +63,14 @@ def test_it_learns_and_reports_what_the_integer_model_does():
     modest = train_conv(images, labels, CLASSES, epochs=5, accuracy=0.5)
     assert modest.fallback is None
     assert len(modest.groups) == 1
+
+
+def test_it_learns_classes_that_are_each_others_mirror_images():
+    classes = ["red rising", "red falling"]
+    images, _ = tasks.stripes(classes, 100, noise=10)
+    model = train_conv(images, np.arange(2).repeat(100), classes, epochs=4)
+    unseen, _ = tasks.stripes(classes, 50, seed=1, noise=10)
+    assert (golden.predict(model, unseen)[0] == np.arange(2).repeat(50)).mean() > 0.9
 
 
 def test_at_the_default_size_the_fallback_starts_from_the_root_and_the_tree_fits():

@@ -10,7 +10,8 @@ from lanner.cli.common import emit
 from lanner.views.falcon import show_evaluation
 from lanner_model.models.file import load_model
 from lanner_model.train.falcon.baselines import RAW_WIDTHS
-from lanner_model.train.falcon.trainer import Trainer, without_floats
+from lanner_model.train.falcon.nodes import without_floats
+from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
 
 

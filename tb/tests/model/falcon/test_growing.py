@@ -94,6 +94,6 @@ def test_nodes_that_others_read_only_gain_siblings(tmp_path):
 def test_extending_needs_old_and_new_classes(efficient, task, tmp_path):
     with pytest.raises(InputError, match="no class that the model lacks"):
         extend(efficient.path, task, tmp_path / "m.lanner")
-    other = write_task(tmp_path / "other", ["red rows", "red rising"], each=2)
+    other = write_task(tmp_path / "other", ["red rows", "red rising"], each=3)
     with pytest.raises(InputError, match="lacks 'blue columns'"):
         extend(efficient.path, other, tmp_path / "m.lanner")

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -10,9 +12,12 @@ from lanner_model.train.falcon.blend import blended_scores
 from lanner_model.train.falcon.paper import Consensus, select_features
 from lanner_model.train.falcon.split import folds, split
 from lanner_model.train.falcon.trainer import Plan, Trainer
+from lanner_model.train.falcon.views import Views
+from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.neue.features import feature_shape
 from lanner_spec.neue.formats import Activation
+from lanner_spec.progress import quiet
 from tests.model.falcon.tasks import CLASSES, stripes, write_task
 
 
@@ -97,17 +102,69 @@ def test_a_seed_repeats_a_run(task, tmp_path):
 
 
 @pytest.mark.parametrize("size", [(4, 4), (5, 128), (28, 28), (75, 50), (128, 128)])
-def test_the_feature_sets_suit_every_size(size):
-    assert all(
-        min(feature_shape(n, size)) > 0 for names in search.feature_sets(size) for n in names
-    )
+@pytest.mark.parametrize("grey", [False, True])
+def test_the_feature_sets_suit_every_size(size, grey):
+    sets = search.feature_sets(size, grey)
+    assert all(min(feature_shape(name, size)) > 0 for names in sets for name in names)
+
+
+def test_a_grey_task_is_offered_no_constant_feature():
+    images, _ = stripes(["red rows", "red columns"], 10)
+    grey = Trainer(images[..., [0, 0, 0]], np.arange(2).repeat(10), "ab", 0, False, epochs=2)
+    search.train(grey, budget=2)
+    assert all(np.ptp(views[0], axis=0).any() for views in grey.views._tensors.values())
+
+
+def test_passing_over_costly_trees_changes_no_choice(monkeypatch):
+    small = trainer(CLASSES, 12, flips=False, epochs=20)
+    sets = search.feature_sets(small.size)
+    networks = [small.candidate(Plan(sets[n], (16 * n,))) for n in range(1, 5)]
+    priced, price = [], search.energy_uj
+    monkeypatch.setattr(search, "energy_uj", lambda *given: priced.append(1) or price(*given))
+    target = np.median([small.accuracy(each) for each in networks])
+    found, spent = search._search(small, networks, [], target, quiet), len(priced)
+    every = [search._tune(small, shape, target) for shape in search._shapes(networks, [])]
+    assert found == min(every, key=lambda tree: tree.energy)
+    assert spent < len(priced) - spent
+
+
+def test_views_are_made_without_copying_the_data():
+    images = np.zeros((4000, 32, 32, 3), np.uint8)
+    tracemalloc.start()
+    Views(images, 0, flips=True, count=3).get(["pooled-grid2"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < images.nbytes / 2
 
 
 @pytest.mark.parametrize("recipe", ["efficient", "paper"])
-def test_two_tiny_images_a_class_are_enough(recipe, tmp_path):
-    data = write_task(tmp_path / "data", ["red rows", "blue rows"], each=2, side=4, noise=0)
+def test_three_tiny_images_a_class_are_enough(recipe, tmp_path):
+    data = write_task(tmp_path / "data", ["red rows", "blue rows"], each=3, side=4, noise=0)
     result = train_falcon(data, tmp_path / "m.lanner", recipe=recipe, epochs=30, accuracy=1.0)
-    assert evaluate_falcon(result.path, data).images == 4
+    assert evaluate_falcon(result.path, data).images == 6
+
+
+def test_blank_images_give_a_tree_that_guesses(tmp_path):
+    np.savez(tmp_path / "d.npz", images=np.zeros((20, 28, 28), np.uint8), labels=np.arange(20) % 2)
+    result = train_falcon(tmp_path / "d.npz", tmp_path / "m.lanner", budget=2, epochs=3)
+    assert result.validation_accuracy == 0.5
+
+
+def test_a_tree_of_a_thousand_classes_can_be_evaluated(tmp_path):
+    images = np.random.default_rng(0).integers(0, 256, (1000, 8, 8, 3), np.uint8)
+    data = tmp_path / "d.npz"
+    np.savez(data, images=images, labels=np.arange(1000))
+    many = Trainer(images, np.arange(1000), list(map(str, range(1000))), 0, False, epochs=1)
+    tree = many.flat(many.train(Plan(("pixels",), (64,)), many.every_class, np.arange(1000)))
+    assert evaluate_falcon(tree, data).build == "default, with the least SRAM"
+    with pytest.raises(InputError, match="raise table_kib"):
+        evaluate_falcon(tree, data, build=BuildChoice("paper"))
+
+
+def test_a_class_of_two_images_is_refused(tmp_path):
+    data = write_task(tmp_path / "data", ["red rows", "blue rows"], each=2, side=4)
+    with pytest.raises(InputError, match=r"has 2 image.*at least 3"):
+        train_falcon(data, tmp_path / "m.lanner")
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from sklearn.neural_network import MLPClassifier
 from lanner_model.models.layer import FloatLayer
 from lanner_model.reference import falcon as reference
 from lanner_model.train.falcon.network import gradients
+from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.quantise import Quantiser
-from lanner_model.train.falcon.trainer import without_floats
 from lanner_spec.neue.formats import Pooling
 from lanner_tb.stimulus.trees import (
     IDENTITY,

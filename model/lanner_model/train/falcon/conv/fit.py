@@ -34,8 +34,10 @@ def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
     rows.sub_(_orthogonal(gradient.add(momentum, alpha=0.85)), alpha=rate)
 
 
-def _augment(images: NDArray[np.uint8], crop: bool, rng: np.random.Generator) -> Tensor:
-    """Mirror half of a batch, and cut a window from each image after padding by reflection."""
+def _augment(
+    images: NDArray[np.uint8], crop: bool, flips: bool, rng: np.random.Generator
+) -> Tensor:
+    """Cut a window from each image after padding by reflection. `flips` mirrors half of them."""
     count, height, width, _ = images.shape
     pad = 0 if crop else max(min(height, width) // 16, 1)
     window = (height - height // 4, width - width // 4) if crop else (height, width)
@@ -43,7 +45,8 @@ def _augment(images: NDArray[np.uint8], crop: bool, rng: np.random.Generator) ->
     views = np.lib.stride_tricks.sliding_window_view(padded, (*window, 3), axis=(1, 2, 3))
     rows, columns = (rng.integers(views.shape[axis], size=count) for axis in (1, 2))
     cut = torch.from_numpy(views[np.arange(count), rows, columns, 0])
-    cut[::2] = cut[::2].flip(2)
+    if flips:
+        cut[::2] = cut[::2].flip(2)
     return cut.permute(0, 3, 1, 2).float().div_(256)
 
 
@@ -84,7 +87,7 @@ def fit(
             done = (epoch + step / batches) / schedule.epochs
             pace = min(1.0, 0.1 + done * 50, (1 - done) / 0.8)
             with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-                logits = network(_augment(images[chosen], crop, rng))
+                logits = network(_augment(images[chosen], crop, schedule.flips, rng))
             loss = _loss(logits, torch.from_numpy(labels[chosen]))
             network.zero_grad()
             (loss + network.penalty()).backward()

@@ -8,11 +8,12 @@ import numpy as np
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel, Node, Route
 from lanner_model.train.falcon.conv import shapes
-from lanner_model.train.falcon.conv.delta import choose_delta
 from lanner_model.train.falcon.conv.weights import trained_towers
+from lanner_model.train.falcon.delta import choose_delta
 from lanner_model.train.falcon.narrow import narrow_weights
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_model.train.falcon.split import split
+from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import MAX_SIDE
 from lanner_spec.progress import Progress, quiet
@@ -36,7 +37,7 @@ def train_conv(
     """
     shape = shapes.tree_shape(_size(images))
     train, held = split(labels, seed)
-    schedule = shapes.default_schedule(len(train), epochs)
+    schedule = _schedule(images, labels, classes, epochs, seed)
     tree = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
     progress("Choosing δ", 0, 1)
     choice = choose_delta(tree, images[held], labels[held], accuracy)
@@ -60,7 +61,7 @@ def flat_ladder(
     Each is trained only when it is asked for.
     """
     train, held = split(labels, seed)
-    schedule = shapes.default_schedule(len(train), epochs)
+    schedule = _schedule(images, labels, classes, epochs, seed)
     for widths in shapes.LADDER:
         shape = shapes.flat_shape(_size(images), widths)
         flat = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
@@ -91,6 +92,14 @@ def train_shape(
         fallback=1 if len(towers) > 1 else None,
     )
     return narrow_weights(model, images[sample])
+
+
+def _schedule(
+    images: np.ndarray, labels: np.ndarray, classes: Sequence[str], epochs: int | None, seed: int
+) -> shapes.Schedule:
+    """The dense recipes' trial decides on flips: a mirror image may belong to another class."""
+    usual = shapes.default_schedule(len(split(labels, seed)[0]), epochs)
+    return replace(usual, flips=Trainer(images, labels, classes, seed).flips)
 
 
 def _size(images: np.ndarray) -> tuple[int, int]:

@@ -5,7 +5,7 @@ dense layer that scores every class; it becomes one node of the tree.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 #: The side of the images that the towers were drawn for. Larger images get a longer stride.
 NATIVE_SIDE = 32
@@ -109,6 +109,8 @@ class Schedule:
     adam_rate: float = 0.01
     #: The share of the epochs that see three quarters of each side, at about half the cost.
     cropped: float = 0.6
+    #: Whether half the images are mirrored.
+    flips: bool = field(default=True, repr=False)
 
 
 def default_schedule(images: int, epochs: int | None = None) -> Schedule:

@@ -37,6 +37,7 @@ def trained_towers(
     key = hashlib.sha256(repr((_VERSION, shape, schedule, seed, classes, images.shape)).encode())
     key.update(np.ascontiguousarray(images).data)
     key.update(labels.data)
+    key.update(b"" if schedule.flips else b"no flips")
     path = cache_folder("conv") / f"{key.hexdigest()[:32]}.npz"
     size = images.shape[2], images.shape[1]
     try:

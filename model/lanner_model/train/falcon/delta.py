@@ -6,7 +6,6 @@ import numpy as np
 
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
-from lanner_model.walk import confidence
 from lanner_spec.neue.formats import MAX_MARGIN
 
 SLACK = 0.005
@@ -26,10 +25,7 @@ def choose_delta(
     """The least δ at which the integer model reaches `accuracy`, or else its best accuracy."""
     margins, alone = [], []
     for batch in golden.run(replace(model, delta=0), images):
-        roots = [
-            batch.tensors[node.name].reshape(len(batch.labels), -1) for node in model.groups[0]
-        ]
-        margins.append(confidence(np.hstack(roots), model.divergence))
+        margins.append(batch.leads)
         alone.append(batch.labels)
     helped, _ = golden.predict(replace(model, delta=MAX_MARGIN), images)
     margin, right = np.concatenate(margins), np.concatenate(alone) == labels
