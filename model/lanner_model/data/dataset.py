@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.data.images import Pixels, Size, image_size, read_image, stretch
+from lanner_model.models.checks import check_class_name
 from lanner_model.threads import in_threads
 from lanner_spec.errors import InputError
 
@@ -74,14 +75,20 @@ class Images:
         first = image_size(self._images[0])
         return first if all(image_size(path) == first for path in self._images) else None
 
+    def spread(self, most: int | None) -> NDArray[np.int64]:
+        """Up to `most` indices, evenly spaced, since data is often sorted by class."""
+        count = min(most or len(self), len(self))
+        return np.arange(count) * len(self) // count
+
     def load(self, size: Size, indices: ArrayLike | None = None) -> Pixels:
-        """The images, or those at `indices`, as uint8 [N, height, width, 3]."""
+        """The images, or those at `indices`, as uint8 [N, height, width, 3]. Perhaps not a copy."""
         chosen, images = self._chosen(indices), self._images
         shape = (size[1], size[0], 3)
         if isinstance(images, np.ndarray) and images.shape[1:] == shape:
-            return images[chosen]
+            return np.ascontiguousarray(images if indices is None else images[chosen])
+        if isinstance(images, np.ndarray) and images.shape[1:] == shape[:2]:
+            return np.repeat(images[chosen][..., None], 3, axis=3)
         loaded = np.empty((len(chosen), *shape), np.uint8)
-
         for row, image in enumerate(self.map(lambda image: image, size, chosen)):
             loaded[row] = image
         return loaded
@@ -129,9 +136,11 @@ class Dataset(Images):
             raise InputError(
                 f"{source}: has {len(classes):,} classes; the limit is {MAX_CLASSES:,}"
             )
-        for name in classes:
-            if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-                raise InputError(f"{source}: class name {name!r} is not plain text; rename it")
+        try:
+            for name in classes:
+                check_class_name(name)
+        except ValueError as error:
+            raise InputError(f"{source}: {error}; rename it") from None
         self.classes = tuple(classes)
         self._labels = labels
 

@@ -8,6 +8,7 @@ from lanner_model.data.images import is_image
 from lanner_spec.errors import InputError
 
 _LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"}
+_PARTS = {"training", "testing", "val", "valid", "validation"}
 
 
 def entries(folder: Path) -> list[Path]:
@@ -38,6 +39,11 @@ def read_class_folders(root: Path) -> Dataset:
     for entry in entries(root):
         if entry.is_dir():
             found = list(find_images(entry))
+            if entry.name.lower() in _PARTS and found and all(p.parent != entry for p in found):
+                raise InputError(
+                    f"{entry}: looks like a part of the data, not a class; "
+                    "name the parts train and test"
+                )
             if not found:
                 raise InputError(f"{entry}: this class folder holds no images; fill or remove it")
             paths += found

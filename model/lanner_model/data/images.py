@@ -27,9 +27,14 @@ _READABLE = "PNG, JPEG, BMP, GIF, TIFF, WebP or PGM/PPM"
 _SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
     *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif", ".jxl", ".jp2", ".tga"),
-    *(".dng", ".cr2", ".cr3", ".nef", ".arw"),
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"),
+    *(".psd", ".pcx", ".svg", ".exr", ".dcm"),
 }
 _TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap width and height.
+_WHITE_IS_ZERO = 0
+_LARGE_PIXELS = 1 << 20
+_REDUCING_GAP = 3
+"""A large picture first shrinks by a whole factor, to no less than this many times its target."""
 
 # Pillow warns of huge pictures and broken tags, which `_opened` refuses in one line or never uses.
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
@@ -52,16 +57,15 @@ def is_image(path: Path) -> bool:
 def image_size(path: StrPath) -> Size:
     """The upright size of a picture."""
     with _opened(path) as image:
-        # The TIFF reader has already allowed for the orientation.
-        turned = (
-            image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
-        )
-        return (image.height, image.width) if turned else image.size
+        return _turned(image, image.size)
 
 
 def read_image(path: StrPath, size: Size | None = None) -> Pixels:
     """A picture as uint8 [height, width, 3], stretched to `size` if one is given."""
     with _opened(path) as image:
+        if size is not None and _is_large(image):
+            width, height = _turned(image, size)
+            image.draft(None, (_REDUCING_GAP * width, _REDUCING_GAP * height))  # Only JPEG can.
         ImageOps.exif_transpose(image, in_place=True)
         return stretch(image, size)
 
@@ -70,8 +74,20 @@ def stretch(image: Image.Image | Pixels, size: Size | None) -> Pixels:
     """Plain RGB at `size`. Shrinking averages, so that fine detail does not alias."""
     plain = _plain(image if isinstance(image, Image.Image) else Image.fromarray(image))
     if size is not None and plain.size != tuple(size):
-        plain = plain.resize(size, Image.Resampling.BILINEAR)
+        gap = _REDUCING_GAP if _is_large(plain) else None
+        plain = plain.resize(size, Image.Resampling.BILINEAR, reducing_gap=gap)
     return np.array(plain if plain.mode == "RGB" else plain.convert("RGB"))
+
+
+def _is_large(image: Image.Image) -> bool:
+    return image.width * image.height > _LARGE_PIXELS
+
+
+def _turned(image: Image.Image, size: Size) -> Size:
+    """`size`, with its sides swapped if the picture is stored on its side."""
+    # The TIFF reader has already allowed for the orientation.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
+    return (size[1], size[0]) if turned else size
 
 
 def _plain(image: Image.Image) -> Image.Image:
@@ -83,6 +99,8 @@ def _plain(image: Image.Image) -> Image.Image:
         if deep.min() < 0 or deep.max() > 0xFFFF:
             raise ValueError("its pixels do not fit 16 bits; save it with 8 or 16 bits")
         grey = (deep >> 8).astype(np.uint8)
+        if image.getexif().get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+            grey = 255 - grey  # Pillow allows for it only at 8 bits.
         grey[deep == image.info.get("transparency", -1)] = 255
         return Image.fromarray(grey)
     if image.has_transparency_data:

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,8 +76,8 @@ def read_table(path: Path, keys: Sequence[str]) -> Table:
         rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InputError(f"{path}: is not a CSV file ({error})") from error
-    header = rows[0][1]
-    rows = [(line, row) for line, row in rows if any(row) and row != header]
+    header = [_one_space(name) for name in rows[0][1]]
+    rows = [(line, row) for line, row in rows if any(row) and row != rows[0][1]]
     folded = [name.casefold() for name in header]
     for name in header:
         if name and folded.count(name.casefold()) > 1:
@@ -94,7 +96,7 @@ def read_table(path: Path, keys: Sequence[str]) -> Table:
 def read_csv(path: Path) -> Dataset:
     """A `path` column, with either `label` or a 0/1 column per object."""
     table = read_table(path, ["path"])
-    images = [path.parent / cell.replace("\\", "/") for cell in table.filled("path")]
+    images = [_locate(path.parent, cell) for cell in table.filled("path")]
     for row, image in enumerate(images):
         try:
             image.stat()
@@ -103,7 +105,7 @@ def read_csv(path: Path) -> Dataset:
             raise table.error(row, f"{str(image)!r}: {cause}") from error
     if table.column("label") is None:
         return _Objects(table, images)
-    names = table.filled("label")
+    names = [_one_space(name) for name in table.filled("label")]
     spellings: dict[str, str] = {}
     given: dict[Path, str] = {}
     for row, (image, name) in enumerate(zip(images, names, strict=True)):
@@ -141,6 +143,19 @@ class _Objects(Dataset):
 
     def positives(self, label: str) -> NDArray[np.bool_]:
         return self._table.flags(self.classes[self.class_index(label)])
+
+
+def _locate(folder: Path, cell: str) -> Path:
+    """The file that a cell names. macOS decomposes accents, in the list or in the folder."""
+    name = cell.replace("\\", "/")
+    others = () if name.isascii() else (unicodedata.normalize(f, name) for f in ("NFC", "NFD"))
+    paths = [folder / each for each in (name, *others)]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
+def _one_space(name: str) -> str:
+    """Spreadsheets slip in no-break and double spaces, which nobody can see."""
+    return " ".join(name.split())
 
 
 def _is_flag(cell: str) -> bool:

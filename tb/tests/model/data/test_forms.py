@@ -82,6 +82,33 @@ def test_a_class_may_be_called_train(root):
     assert open_data(root, "test").classes == ("café noir", "train")
 
 
+def test_parts_under_other_names_are_not_taken_for_classes(root, tmp_path):
+    for part in ("Training", "Testing"):
+        shutil.copytree(root, tmp_path / "set" / part)
+    with pytest.raises(InputError, match=r"Testing: .*name the parts train and test"):
+        open_data(tmp_path / "set", "train")
+    (root / "dog").rename(root / "valid")
+    assert open_data(root, "train").classes == ("café noir", "valid")
+
+
+def test_a_drawing_is_refused_and_not_passed_over(root):
+    (root / "dog/logo.svg").write_text("<svg/>")
+    with pytest.raises(InputError, match=r"logo\.svg"):
+        open_data(root, "train").load(SIZE)
+
+
+def test_grey_arrays_load_as_they_would_one_by_one(tmp_path):
+    np.savez(tmp_path / "grey.npz", images=IMAGES[..., 0], labels=NAMES)
+    data = open_data(tmp_path / "grey.npz", "train")
+    assert data.spread(2).tolist() == [0, 2] and len(data.spread(9)) == len(data.spread(None)) == 4
+    assert np.array_equal(data.load(SIZE, [3, 1]), list(data.map(np.array, SIZE, [3, 1])))
+
+
+def test_a_csv_with_odd_spaces_and_accents(root):
+    decomposed = unicodedata.normalize("NFD", PATHS[0])
+    assert_whole(listed(root, CSV.replace(f"{PATHS[0]},café noir", f"{decomposed},café\xa0noir")))
+
+
 def test_classes_too_small_to_train_on(root):
     with pytest.raises(InputError, match="class 'café noir' has 2 image"):
         open_data(root, "train").check_trainable(5)

@@ -53,6 +53,23 @@ def test_16_bit_grey_is_not_white(tmp_path, name, gain):
     assert np.array_equal(read_image(saved(tmp_path, GREY * np.uint16(gain), name)), GREY_RGB)
 
 
+def test_16_bit_tiff_in_which_zero_is_white(tmp_path):
+    file = saved(tmp_path, (255 - GREY) * np.uint16(257), "a.tiff")
+    black_is_zero = struct.pack("<HHIH", 262, 3, 1, 1)
+    file.write_bytes(file.read_bytes().replace(black_is_zero, black_is_zero[:-2] + b"\0\0"))
+    assert np.array_equal(read_image(file), GREY_RGB)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.bmp"])
+def test_a_large_picture_shrinks_in_steps_to_nearly_the_same_pixels(tmp_path, name):
+    upright = np.array(Image.fromarray(RGB).resize((1603, 901), Image.Resampling.BICUBIC))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    file = saved(tmp_path, STORED[6](upright) if name == "a.jpg" else upright, name, exif=exif)
+    direct = Image.fromarray(read_image(file)).resize((75, 50), Image.Resampling.BILINEAR)
+    assert 0 < np.abs(read_image(file, (75, 50)).astype(int) - direct).mean() < 2
+
+
 def test_palette_is_resolved_before_stretching(tmp_path):
     palette = Image.fromarray(RGB).quantize(32)
     plain = read_image(saved(tmp_path, palette.convert("RGB"), "plain.png"), (9, 9))
