@@ -49,6 +49,14 @@ def at_coverage(
     return operating_point(scores, positive, best_first[needed - 1])
 
 
+def choose_frames(positive: NDArray[np.bool_], most: int, seed: int) -> NDArray[np.intp]:
+    """At most `most` frames, in order. The rarer kind keeps all its frames, up to half of them."""
+    rng = np.random.default_rng(seed)
+    rare, common = sorted((np.flatnonzero(positive), np.flatnonzero(~positive)), key=len)
+    rare = rng.permutation(rare)[: most // 2]
+    return np.sort(np.concatenate([rare, rng.permutation(common)[: most - len(rare)]]))
+
+
 @dataclass(frozen=True)
 class Persistence:
     """An event is an unbroken run of frames that show the object; any one of them catches it.

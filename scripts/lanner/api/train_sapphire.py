@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from lanner_model.data import open_data
+from lanner_model.detection import choose_frames
 from lanner_model.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
@@ -57,7 +58,7 @@ def train_sapphire(
             f"{frames.source}: has {shown.sum()} image(s) of {label!r} and {(~shown).sum()} "
             f"without; training needs at least {fit.MIN_FRAMES} of each"
         )
-    used = fit.choose_frames(shown, features.max_frames, seed)
+    used = choose_frames(shown, features.max_frames, seed)
     encoded = encode(frames, features, indices=used, seed=seed, progress=progress)
     detector = fit.fit(encoded, shown[used], label, svm, progress)
     notes = {

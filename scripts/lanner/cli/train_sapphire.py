@@ -23,9 +23,14 @@ def command(
     colour: Annotated[
         s.Colour, Option(case_sensitive=False, help="grey reads only a pixel's first byte.")
     ] = _F.colour,
-    scale: Annotated[int, Option(help="Shrink frames by 1, 2 or 4.")] = _F.scale,
+    scale: Annotated[
+        int | None, Option(min=1, help="Shrink frames by 1, 2 or 4. Default: by --size.")
+    ] = None,
     corner_threshold: Annotated[int, Option(help="Least corner response.")] = _F.corner_threshold,
-    tile: Annotated[int, Option(help="One corner is kept per tile of this side.")] = _F.tile,
+    tile: Annotated[
+        int | None,
+        Option(min=1, help="One corner is kept per tile of this side. Default: by --size."),
+    ] = None,
     max_points: Annotated[int, Option(help="Most corners per frame.")] = _F.max_points,
     smoothing: Annotated[float, Option(help="The G-block's sigma.")] = _F.smoothing,
     smoothing_size: Annotated[int, Option(help="Its kernel's side.")] = _F.smoothing_size,
@@ -61,9 +66,9 @@ def command(
     features = s.FeatureSettings(
         size=common.parse_size(size) or _F.size,
         colour=colour,
-        scale=scale,
+        scale=scale or 0,
         corner_threshold=corner_threshold,
-        tile=tile,
+        tile=tile or 0,
         max_points=max_points,
         smoothing=smoothing,
         smoothing_size=smoothing_size,

@@ -175,11 +175,3 @@ def _band(linear: Scores, polynomial: Scores) -> int:
     """Wide enough to hold every frame on which the machines disagreed, and their usual gap."""
     disputed = np.abs(linear[(linear >= 0) != (polynomial >= 0)])
     return max(int(disputed.max(initial=0)), int(np.std(linear - polynomial))) + 1
-
-
-def choose_frames(positive: NDArray[np.bool_], most: int, seed: int) -> Rows:
-    """At most `most` frames, in order. The rarer kind keeps all its frames, up to half of them."""
-    rng = np.random.default_rng(seed)
-    rare, common = sorted((np.flatnonzero(positive), np.flatnonzero(~positive)), key=len)
-    rare = rng.permutation(rare)[: most // 2]
-    return np.sort(np.concatenate([rare, rng.permutation(common)[: most - len(rare)]]))

@@ -8,12 +8,14 @@ import pytest
 from sklearn.svm import SVC
 
 from lanner_model.data import Images
+from lanner_model.detection import choose_frames
 from lanner_model.golden import sapphire as golden
 from lanner_model.golden.sapphire import svm
+from lanner_model.golden.sapphire.front import front_end
 from lanner_model.reference.sapphire.svm import score as float_score
 from lanner_model.train.sapphire.encode import design, encode
-from lanner_model.train.sapphire.fit import check, choose_frames, fit
-from lanner_model.train.sapphire.settings import SvmSettings
+from lanner_model.train.sapphire.fit import check, fit
+from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
 from lanner_spec.errors import InputError
 from tests.scenes import SMALL, scenes
 
@@ -115,7 +117,7 @@ def test_sampling_keeps_the_rare_frames():
         {"scale": 3},
         {"size": (8, 8)},
         {"size": (9000, 96)},
-        {"tile": 0},
+        {"tile": 1},
         {"patch": 17},
         {"grid": 0},
         {"clip": 0.0},
@@ -136,3 +138,16 @@ def test_impossible_features(setting):
 def test_impossible_machines(setting):
     with pytest.raises(InputError, match="must be"):
         check(SvmSettings(**setting))
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1280, 720), (1920, 1080), (3840, 2160)])
+def test_by_default_corners_are_found_down_to_the_bottom_of_the_frame(size):
+    front, _ = design(FeatureSettings(size=size))
+    blocks = np.random.default_rng(0).integers(0, 256, (size[1] // 20, size[0] // 20, 3), np.uint8)
+    found = front_end(front, blocks.repeat(20, 0).repeat(20, 1))
+    assert found.positions[:, 1].max() > 240
+    assert size[0] > 1280 or (front.scale, front.tile) == (2, 16)
+
+
+def test_a_frame_too_small_to_halve_is_taken_as_it_is():
+    assert design(FeatureSettings(size=(28, 28)))[0].scale == 1
