@@ -2,30 +2,20 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from lanner.cli.common import (
-    BuildOption,
-    ConfigOption,
-    JsonOption,
-    ModelArgument,
-    OutputOption,
-    SetOption,
-    app,
-    build_choice,
-    emit,
-)
+from lanner.cli import common
 
 
-@app.command("compile")
+@common.app.command("compile")
 def compile_(
-    model: ModelArgument,
-    output: OutputOption,
-    name: Annotated[str, typer.Option(help="Starts the file names and the C symbols.")] = "model",
-    build: BuildOption = None,
-    config: ConfigOption = None,
-    settings: SetOption = None,
-    as_json: JsonOption = False,
+    model: common.ModelArgument,
+    output: common.OutputOption,
+    name: Annotated[str, Option(help="Starts the file names and the C symbols.")] = "model",
+    build: common.BuildOption = None,
+    config: common.ConfigOption = None,
+    settings: common.SetOption = None,
+    as_json: common.JsonOption = False,
 ) -> None:
     """Write a model's memory image as .bin, .hex and a C array."""
     from lanner.api.compile import Compiled, compile_model
@@ -37,5 +27,5 @@ def compile_(
         say(f"{done.image_bytes:,} bytes to load{vectors}.")
         say(f"Wrote {', '.join(done.files)} in {done.folder}.")
 
-    choice = build_choice(build, config, settings)
-    emit(compile_model(model, output, name=name, build=choice), as_json, show)
+    choice = common.build_choice(build, config, settings)
+    common.emit(compile_model(model, output, name=name, build=choice), as_json, show)

@@ -3,36 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from lanner.cli.common import (
-    BuildOption,
-    ConfigOption,
-    JsonOption,
-    OutputOption,
-    SetOption,
-    app,
-    build_choice,
-    emit,
-    progress_display,
-)
+from lanner.cli import common
 
 
-@app.command()
+@common.app.command()
 def generate(
-    core: Annotated[str, typer.Argument(metavar="CORE", help="neue, sapphire or system.")],
-    output: OutputOption,
+    core: Annotated[str, Argument(metavar="CORE", help="neue, sapphire or system.")],
+    output: common.OutputOption,
     top: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The top module's name; else lanner_CORE.")
+        str | None, Option(metavar="NAME", help="The top module's name; else lanner_CORE.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="With --data: the model for the testbench and the example.")
+        str | None, Option(help="With --data: the model for the testbench and the example.")
     ] = None,
-    data: Annotated[Path | None, typer.Option(help="Test images for --model.")] = None,
-    build: BuildOption = None,
-    config: ConfigOption = None,
-    settings: SetOption = None,
-    as_json: JsonOption = False,
+    data: Annotated[Path | None, Option(help="Test images for --model.")] = None,
+    build: common.BuildOption = None,
+    config: common.ConfigOption = None,
+    settings: common.SetOption = None,
+    as_json: common.JsonOption = False,
 ) -> None:
     """Write a core's Verilog, with its driver, testbench and tool files."""
     from lanner.api.generate import Bundle, generate
@@ -42,9 +32,9 @@ def generate(
         say(f"{bundle.top}: {bundle.core}, build {bundle.build} (id 0x{bundle.build_id:08X}).")
         say(f"Wrote {len(bundle.files)} files; start with {bundle.folder / 'README.md'}.")
 
-    choice = build_choice(build, config, settings)
-    with progress_display() as progress:
+    choice = common.build_choice(build, config, settings)
+    with common.progress_display() as progress:
         bundle = generate(
             core, output, top=top, model=model, data=data, build=choice, progress=progress
         )
-    emit(bundle, as_json, show)
+    common.emit(bundle, as_json, show)

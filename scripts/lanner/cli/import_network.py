@@ -3,45 +3,43 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
-from lanner.cli.common import JsonOption, OutputOption, app, emit, parse_size, progress_display
+from lanner.cli import common
 from lanner_spec.errors import InputError
 
 if TYPE_CHECKING:
     from lanner.api.import_network import Imported
 
 
-@app.command("import")
+@common.app.command("import")
 def import_command(
-    network: Annotated[Path, typer.Argument(metavar="NET.onnx", help="An image classifier.")],
+    network: Annotated[Path, Argument(metavar="NET.onnx", help="An image classifier.")],
     calibrate: Annotated[
-        Path, typer.Option(metavar="DATA", help="Images like those that it was trained on.")
+        Path, Option(metavar="DATA", help="Images like those that it was trained on.")
     ],
-    output: OutputOption,
+    output: common.OutputOption,
     classes: Annotated[
         str | None,
-        typer.Option(metavar="A,B,...", help="Each output's name. Default: DATA's, in order."),
+        Option(metavar="A,B,...", help="Each output's name. Default: DATA's, in order."),
     ] = None,
     size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="If the file leaves the size open.")
+        str | None, Option(metavar="WxH", help="If the file leaves the size open.")
     ] = None,
     white: Annotated[
-        float | None, typer.Option(help="A white pixel before --mean and --std: 1 or 255.")
+        float | None, Option(help="A white pixel before --mean and --std: 1 or 255.")
     ] = None,
-    mean: Annotated[
-        str | None, typer.Option(metavar="R,G,B", help="Subtracted from the pixels.")
-    ] = None,
-    std: Annotated[str | None, typer.Option(metavar="R,G,B", help="Then divides them.")] = None,
-    bgr: Annotated[bool, typer.Option("--bgr", help="The network takes blue first.")] = False,
+    mean: Annotated[str | None, Option(metavar="R,G,B", help="Subtracted from the pixels.")] = None,
+    std: Annotated[str | None, Option(metavar="R,G,B", help="Then divides them.")] = None,
+    bgr: Annotated[bool, Option("--bgr", help="The network takes blue first.")] = False,
     fallback_of: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Write this tree, with the network as its fallback."),
+        Option(metavar="MODEL", help="Write this tree, with the network as its fallback."),
     ] = None,
     accuracy: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="What that tree should reach on DATA.")
+        float | None, Option(metavar="SHARE", help="What that tree should reach on DATA.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: common.JsonOption = False,
 ) -> None:
     """Turn an ONNX network into a FALCON model.
 
@@ -49,13 +47,13 @@ def import_command(
     """
     from lanner.api.import_network import import_network
 
-    with progress_display() as progress:
+    with common.progress_display() as progress:
         result = import_network(
             network,
             calibrate,
             output,
             classes=None if classes is None else [name.strip() for name in classes.split(",")],
-            size=parse_size(size),
+            size=common.parse_size(size),
             white=white,
             mean=_numbers("--mean", mean),
             std=_numbers("--std", std),
@@ -64,7 +62,7 @@ def import_command(
             accuracy=accuracy,
             progress=progress,
         )
-    emit(result, as_json, _show)
+    common.emit(result, as_json, _show)
 
 
 def _numbers(option: str, text: str | None) -> list[float] | None:

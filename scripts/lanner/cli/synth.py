@@ -3,47 +3,35 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
-from lanner.cli.common import (
-    BuildOption,
-    ConfigOption,
-    JsonOption,
-    OutputOption,
-    SetOption,
-    app,
-    build_choice,
-    emit,
-    progress_display,
-)
+from lanner.cli import common
 from lanner_spec.errors import InputError
 
 
-@app.command()
+@common.app.command()
 def synth(
-    core: Annotated[str, typer.Argument(metavar="CORE", help="neue, sapphire or system.")],
-    target: Annotated[Literal["asic", "ecp5"], typer.Option(case_sensitive=False)],
-    output: OutputOption,
+    core: Annotated[str, Argument(metavar="CORE", help="neue, sapphire or system.")],
+    target: Annotated[Literal["asic", "ecp5"], Option(case_sensitive=False)],
+    output: common.OutputOption,
     liberty: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The cell library, plain or gzipped.")
+        Path | None, Option(metavar="FILE", help="The cell library, plain or gzipped.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="With --data: simulate the netlist, and report its power.")
+        str | None, Option(help="With --data: simulate the netlist, and report its power.")
     ] = None,
-    data: Annotated[Path | None, typer.Option(help="Test images for --model.")] = None,
+    data: Annotated[Path | None, Option(help="Test images for --model.")] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="Images to simulate; else 20, or two VGA frames.")
+        int | None, Option(min=1, help="Images to simulate; else 20, or two VGA frames.")
     ] = None,
     clock: Annotated[
         float | None,
-        typer.Option(
-            metavar="MHZ", help="The clock to aim for; else 1000 (neue), 500, or 100 (ecp5)."
-        ),
+        Option(metavar="MHZ", help="The clock to aim for; else 1000 (neue), 500, or 100 (ecp5)."),
     ] = None,
-    build: BuildOption = None,
-    config: ConfigOption = None,
-    settings: SetOption = None,
-    as_json: JsonOption = False,
+    build: common.BuildOption = None,
+    config: common.ConfigOption = None,
+    settings: common.SetOption = None,
+    as_json: common.JsonOption = False,
 ) -> None:
     """Synthesise a core, and report its area, clock and energy."""
     if target == "asic" and liberty is None:
@@ -54,13 +42,13 @@ def synth(
     from lanner.api.synth import synth_asic, synth_ecp5
     from lanner.views.synth import show_asic, show_ecp5
 
-    choice = build_choice(build, config, settings)
+    choice = common.build_choice(build, config, settings)
     if liberty is None:
-        with progress_display() as progress:
+        with common.progress_display() as progress:
             routed = synth_ecp5(core, output, clock_mhz=clock, build=choice, progress=progress)
-        emit(routed, as_json, show_ecp5)
+        common.emit(routed, as_json, show_ecp5)
         return
-    with progress_display() as progress:
+    with common.progress_display() as progress:
         result = synth_asic(
             core,
             output,
@@ -72,4 +60,4 @@ def synth(
             build=choice,
             progress=progress,
         )
-    emit(result, as_json, show_asic)
+    common.emit(result, as_json, show_asic)

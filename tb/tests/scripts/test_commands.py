@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
 from PIL import Image
@@ -82,10 +83,23 @@ def test_doctor_finds_the_simulators():
     assert found["iverilog"]
 
 
-def test_help_imports_nothing_heavy():
-    script = "import sys, lanner.cli; print(*sys.modules)"
+def test_version():
+    assert command.lanner("--version").stdout == f"lanner {version('lanner')}\n"
+
+
+@pytest.mark.parametrize(
+    ("modules", "unneeded"),
+    [
+        ("cli", "numpy amaranth pydantic sklearn cocotb"),
+        ("api.predict api.inspect api.merge", "scipy amaranth cocotb"),
+        ("api.evaluate_falcon api.evaluate_system api.import_network", "sklearn torch amaranth"),
+    ],
+)
+def test_commands_import_only_what_they_need(modules, unneeded):
+    imports = "".join(f", lanner.{name}" for name in modules.split())
+    script = f"import sys{imports}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"numpy", "amaranth", "pydantic", "sklearn", "cocotb"} & set(loaded)
+    assert not set(unneeded.split()) & set(loaded)
 
 
 def test_every_public_name_resolves():
