@@ -18,8 +18,9 @@ from lanner_model.walk import Walk
 from lanner_spec.neue.build import NeueBuild
 
 NOT_FOUND = "(not found)"
-_MOST_IN_TABLE = 30
+_MOST_IN_TABLE = 24
 _MISTAKES = 10
+_RIGHT, _WRONG = (31, 119, 180), (214, 39, 40)
 _BUSY = {
     "Neuron units": "inputs",
     "Zero checker": "words",
@@ -62,19 +63,46 @@ class Confusion:
         return self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
 
     @property
+    def rows(self) -> list[int]:
+        """The classes that have images."""
+        return np.flatnonzero(self.counts.any(axis=1)).tolist()
+
+    @property
+    def columns(self) -> list[int]:
+        """Those classes, and every other answer that was given."""
+        return sorted({*self.rows, *np.flatnonzero(self.counts.any(axis=0)).tolist()})
+
+    @property
     def picture(self) -> str | None:
-        """A pixel for each cell, if there are too many classes for a table."""
-        if len(self.classes) <= _MOST_IN_TABLE:
+        """A pixel for each cell, if there are too many for a table."""
+        if len(self.columns) <= _MOST_IN_TABLE:
             return None
-        return data_url(Image.fromarray((255 * (1 - self.shares**0.5)).astype(np.uint8)), "png")
+        cells = np.ix_(self.rows, self.columns)
+        right = np.eye(*self.counts.shape, dtype=bool)[cells][..., None]
+        ink = np.where(right, _RIGHT, _WRONG)
+        colours = 255 - (255 - ink) * self.shares[cells][..., None] ** 0.5
+        return data_url(Image.fromarray(colours.astype(np.uint8)), "png")
+
+    @property
+    def by_class(self) -> Iterator[tuple[str, int, float, str | None]]:
+        """For each row: the class, its images, its accuracy, and its commonest wrong answer."""
+        wrong, answers = self._wrong, self.answers
+        for row in self.rows:
+            images = int(self.counts[row].sum())
+            usual = answers[wrong[row].argmax()] if wrong[row].any() else None
+            yield self.classes[row], images, self.counts[row, row] / images, usual
 
     @property
     def mistakes(self) -> list[tuple[str, str, int]]:
         """The commonest: the true class, the answer, and how often."""
-        wrong = self.counts * (1 - np.eye(*self.counts.shape, dtype=np.int64))
+        wrong = self._wrong
         worst = np.unravel_index(np.argsort(-wrong, None, "stable")[:_MISTAKES], wrong.shape)
         cells = (cell for cell in zip(*worst, strict=True) if wrong[cell])
         return [(self.classes[t], self.answers[a], int(wrong[t, a])) for t, a in cells]
+
+    @property
+    def _wrong(self) -> NDArray[np.int64]:
+        return np.where(np.eye(*self.counts.shape, dtype=bool), 0, self.counts)
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,22 @@ def test_many_classes_become_a_picture():
     confusion = tree.Confusion([str(n) for n in range(1000)], counts)
     assert len(confusion.picture) < 50_000
     assert confusion.mistakes == [("7", tree.NOT_FOUND, 3)]
+    assert list(confusion.by_class)[6:8] == [("6", 1, 1, None), ("7", 4, 0.25, tree.NOT_FOUND)]
+
+
+def test_the_matrix_leaves_out_what_never_occurs():
+    confusion = tree.Confusion("abcd", np.array([[0, 0, 2, 0, 0], [0, 1, 0, 0, 0], *[[0] * 5] * 2]))
+    assert (confusion.rows, confusion.columns) == ([0, 1], [0, 1, 2])
+
+
+def test_a_page_of_many_classes_names_each_as_text(tmp_path):
+    images = trees.random_images(0, 40, (12, 10))
+    names = (ODD, *(f"<i>{n}" for n in range(39)))
+    model = replace(trees.dense_model(0, images, (40,)), classes=names)
+    np.savez(tmp_path / "images.npz", images=images, labels=names)
+    done = lanner.report(model, tmp_path / "images.npz", tmp_path / "page.html", verify_images=0)
+    page = Page(done.path)
+    assert "img" in page.tags and "i" not in page.tags and set(names) <= set(page.texts)
 
 
 def test_a_detectors_frames_and_blocks(filtered):
