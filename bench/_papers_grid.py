@@ -12,6 +12,7 @@ from lanner_model.train.sapphire.encode import encode
 from lanner_model.train.sapphire.fit import fit
 from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings
 
+TILE = 16
 OBJECTS = ("laptop", "watch", "chair")
 TRANSFORMS = {"T1a": "T14", "T2a": "T24", "T1b": "T18", "T2b": "T28"}
 KERNELS: tuple[Kernel, ...] = ("linear", "polynomial")
@@ -35,7 +36,7 @@ def grid(bench: Bench) -> None:
     found, components = {}, {}
     for scale, transform, pattern in FRONT_ENDS:
         choices: dict[str, Any] = {"scale": scale, "transform": transform, "pattern": pattern}
-        settings = with_room(FeatureSettings(**choices))
+        settings = with_room(FeatureSettings(tile=TILE, **choices))
         make = functools.partial(sent_at_90, bench, settings)
         found[scale, transform, pattern] = bench.kept(f"grid-{scale}-{transform}-{pattern}", make)
         components[transform, pattern] = settings.components

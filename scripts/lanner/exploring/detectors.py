@@ -13,7 +13,7 @@ from lanner.exploring.family import Family, Run, Variant
 from lanner.exploring.resume import cache_path
 from lanner.exploring.space import combinations
 from lanner_model.data import Dataset
-from lanner_model.detection import field_shares
+from lanner_model.detection import choose_frames, field_shares
 from lanner_model.files import write_file
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
@@ -90,6 +90,14 @@ def feature_choices(
     return [first, *(choice for choice in others if choice != first)]
 
 
+def changed(own: FeatureSettings, changes: Mapping[str, Any]) -> FeatureSettings:
+    """A larger scaled frame gets larger tiles if it must, or its last corners would be dropped."""
+    features = replace(own, **changes)
+    if "tile" in changes or features.scale >= own.scale:
+        return features
+    return replace(features, tile=max(own.tile, replace(features, tile=0).tile))
+
+
 def with_room(features: FeatureSettings) -> FeatureSettings:
     """With fewer components, if the descriptors are too long for so many."""
     front, _ = design(replace(features, components=1))
@@ -111,7 +119,7 @@ def detector_family(
 
     The encoded frames are cached under their digest `pixels`, and serve every label and kernel.
     """
-    features, shown = replace(features, **changes), data.positives(label)[rows]
+    features, shown = changed(features, changes), data.positives(label)[rows]
     try:
         if "components" not in changes:
             features = with_room(features)
@@ -148,7 +156,7 @@ def validated(model: SapphireModel, key: str) -> float | None:
 def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[Run, Run]:
     """With the polynomial for no frame, and for every frame."""
     shown = data.positives(model.positive)
-    sample = rows[fit.choose_frames(shown[rows], _COST_FRAMES, seed=0)]
+    sample = rows[choose_frames(shown[rows], _COST_FRAMES, seed=0)]
     fronts = list(data.map(lambda image: front_end(model.front, image), model.size, sample))
     cheap, dear = (
         Run(end, [back_end(end, front) for front in fronts], field_shares(shown[sample]))

@@ -11,13 +11,13 @@ from pydantic import Field
 from lanner.bundle.constraints import ASIC_CLOCK_MHZ
 from lanner.exploring.points import parameters
 from lanner_model import kinds
+from lanner_model.compiler.sapphire import needs
 from lanner_model.cost.neue import smallest_build
 from lanner_model.train.sapphire.settings import Kernel, Pattern, Transform
 from lanner_spec.build import Build
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
-from lanner_spec.sapphire import front_load
 from lanner_spec.sapphire.build import SapphireBuild
 
 MAX_COMBINATIONS = 5000
@@ -41,7 +41,6 @@ _ALGORITHMS: dict[str, dict[str, Any]] = {
     "sapphire": {"transform": Transform, "pattern": Pattern, "kernel": Kernel}
     | dict.fromkeys(("scale", "grid", "patch", "tile", "components"), int),
 }
-_POWERS_OF_TWO = ("point_fifo", "ring_cells", "max_terms")
 _RULES = SapphireBuild.model_json_schema()["properties"]
 
 Sweep = Mapping[str, Sequence[Any]]
@@ -143,12 +142,5 @@ def _shrunk(model: Any, start: Build, changes: dict[str, Any]) -> Build:
     if isinstance(start, NeueBuild):
         least = dict.fromkeys(("weight_kib", "activation_kib", "table_kib"), 1)
         return smallest_build(model, start.changed(changes | least))
-    needs = front_load.needs(model.front, model.size) | {
-        "max_dimensions": model.mixture.dimensions,
-        "max_components": model.mixture.components,
-        "max_terms": model.mixture.means.size,
-    }
-    needs["max_line"] += -needs["max_line"] % 8
-    needs |= {name: 1 << (needs[name] - 1).bit_length() for name in _POWERS_OF_TWO}
-    least = {name: max(need, _RULES[name]["minimum"]) for name, need in needs.items()}
+    least = {name: max(need, _RULES[name]["minimum"]) for name, need in needs(model).items()}
     return start.changed(least | changes)

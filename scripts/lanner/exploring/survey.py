@@ -12,6 +12,7 @@ from lanner.exploring.points import describe
 from lanner.exploring.resume import Runner, model_digest, pixels_digest
 from lanner.exploring.systems import system_family
 from lanner_model.data import Dataset, Pixels, open_data
+from lanner_model.detection import choose_frames
 from lanner_model.files import StrPath
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
@@ -76,8 +77,8 @@ def survey_detector(
     dataset = open_data(Path(data).absolute(), "train")  # Workers have other working folders.
     shown = both_kinds(dataset, model.positive)
     seed = seed if type(seed := model.notes.get("seed")) is int and seed >= 0 else 0
-    rows = fit.choose_frames(shown, most, seed)
-    sample = dataset.load(model.size, rows[fit.choose_frames(shown[rows], _RTL_FRAMES, seed)])
+    rows = choose_frames(shown, most, seed)
+    sample = dataset.load(model.size, rows[choose_frames(shown[rows], _RTL_FRAMES, seed)])
     if asked is None:
         family = detectors.kept_family(model, dataset, rows)
         fronts = [step.front.checksums for step in family.cheap.steps]

@@ -17,6 +17,7 @@ from lanner_model.data import Pixels
 from lanner_model.golden.system import downscale
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.system import SystemModel
+from lanner_spec.bits import power_of_two
 from lanner_spec.build import Build
 from lanner_spec.errors import InputError
 from lanner_spec.system import SystemBuild
@@ -106,7 +107,7 @@ class SystemSpace:
     def _joins(self, model: SystemModel) -> list[dict[str, Any]]:
         """The system's own parameters. The queue shrinks to the thumbnail unless it is named."""
         pixels = math.prod(model.falcon.size)
-        least = max(1 << (pixels - 1).bit_length(), _LEAST_QUEUE)
+        least = max(power_of_two(pixels), _LEAST_QUEUE)
         return [
             join for join in combinations({_QUEUE: [least]} | self._own) if join[_QUEUE] >= pixels
         ]

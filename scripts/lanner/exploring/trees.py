@@ -11,7 +11,6 @@ from lanner_model.data import Dataset, Pixels
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
 from lanner_model.train.falcon.split import SMALL, split
-from lanner_model.walk import confidence
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 
 _DIVERGING = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
@@ -40,10 +39,7 @@ def tree_family(
 ) -> Family:
     """The model's own delta comes first. Without `deltas`, the others go by the share diverging."""
     never, always = replace(model, delta=0), replace(model, delta=MAX_MARGIN)
-    answers = []
-    for walk in golden.run(never, images):
-        roots = np.hstack([walk.tensors[node.name][:, 0, 0] for node in model.groups[0]])
-        answers.append((walk.labels, confidence(roots, model.divergence)))
+    answers = [(walk.labels, walk.leads) for walk in golden.run(never, images)]
     own, leads = map(np.concatenate, zip(*answers, strict=True))
     fallen = golden.predict(always, images)[0]
 

@@ -165,6 +165,15 @@ def test_settings_are_recovered_from_the_tables(detector, changes):
     assert design(detectors.settings_of(model)[0]) == tables
 
 
+def test_a_finer_scale_still_sees_the_whole_frame():
+    own = lanner.FeatureSettings()
+    assert detectors.changed(own, {"scale": 1}) == lanner.FeatureSettings(scale=1)
+    assert [detectors.changed(own, c).tile for c in ({"scale": 4}, {"scale": 1, "tile": 8})] == [
+        16,
+        8,
+    ]
+
+
 def test_the_usual_grid_changes_one_thing_at_a_time():
     first, *others = detectors.feature_choices(lanner.FeatureSettings(), {})
     assert len(others) == 8
