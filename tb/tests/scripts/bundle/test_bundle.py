@@ -19,9 +19,9 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_tb.design import folder_design
 from lanner_tb.tools import tool
+from tests.manual import ROOT, blocks
 from tests.scripts.small_builds import SMALL
 
-DOCS = Path(__file__).parents[4] / "docs"
 CORES = ["neue", "sapphire", pytest.param("system", marks=pytest.mark.long)]
 
 
@@ -44,10 +44,6 @@ def passes(command, folder):
 def readme_command(folder, start):
     (line,) = re.findall(rf"^{start}.*", (folder / "README.md").read_text(), re.MULTILINE)
     return line
-
-
-def code_blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 @pytest.fixture
@@ -111,7 +107,7 @@ def test_the_same_parameters_give_the_same_bytes(bundle, tmp_path, monkeypatch):
     printed = subprocess.check_output([*command, *options], cwd=tmp_path, env=env)
     assert contents(tmp_path / "again") == first
     assert json.loads(printed)["parameters"]["lanes"] == 4
-    assert not any(str(DOCS.parent).encode() in data for data in first.values())
+    assert not any(str(ROOT).encode() in data for data in first.values())
 
 
 def test_the_bundle_states_its_build_and_lists_its_memories(bundle):
@@ -157,19 +153,19 @@ def test_a_bad_top_name_is_refused(top, bundle, tmp_path):
 
 def test_the_integration_guides_instance_connects_every_port(bundle):
     folder = bundle("neue")
-    (folder / "soc.v").write_text(code_blocks("integration.md", "verilog")[0])
+    (folder / "soc.v").write_text(blocks("integration.md", "verilog")[0])
     lint = "verilator --lint-only -Wall -Wno-DECLFILENAME lanner_neue.vlt -f lanner_neue.f soc.v"
     passes(lint, folder)
 
 
 @pytest.mark.long
 def test_the_integration_guides_commands_run(tmp_path):
-    assert "PASS" in passes(code_blocks("integration.md", "sh")[0], tmp_path)
+    assert "PASS" in passes(blocks("integration.md", "sh")[0], tmp_path)
 
 
 def check_the_programmers_guide(example):
     """Its two callbacks are for a chip, so they are compiled, and then replaced by the shim's."""
-    callbacks, program = code_blocks("programming.md", "c")[:2]
+    callbacks, program = blocks("programming.md", "c")[:2]
     (example / "callbacks.c").write_text(
         f"{callbacks}\nlanner_read_fn r = bus_read;lanner_write_fn w = bus_write;\n"
     )
