@@ -8,7 +8,7 @@ from lanner_model.importer import values
 from lanner_model.importer.values import Draft, Unsupported, Value
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import FloatLayer
-from lanner_spec.neue.formats import MAX_LAYERS, Activation
+from lanner_spec.neue.formats import MAX_CHANNELS, MAX_LAYERS, Activation, Pooling
 
 
 def float_layers(output: Value, mix: np.ndarray, prefix: str) -> list[FloatLayer]:
@@ -46,11 +46,13 @@ def _logits(output: Value) -> Draft:
     count = output.index.size
     if count != max(output.index.shape, default=1):
         raise Unsupported(f"its output has shape {output.index.shape}, not one score per class")
+    if count > MAX_CHANNELS:
+        raise Unsupported(f"it has {count:,} outputs; {MAX_CHANNELS:,} fit")
     output = values.settle(output.arranged(lambda array: array.reshape(1, -1)))
     draft, layer = output.draft, output.draft.layer
     plain = (output.gain == 1).all() and not output.offset.any()
-    if layer is not None and plain and layer.activation is Activation.SIGMOID:
-        # A final sigmoid keeps the order of the scores, but rounds the best ones to a tie.
+    if layer and plain and (layer.activation, layer.pooling) == (Activation.SIGMOID, Pooling.MAX):
+        # Unless it is averaged, a final sigmoid keeps the order, but rounds the best to a tie.
         layer = replace(layer, activation=Activation.IDENTITY)
         draft = replace(draft, layer=layer)
     if layer is not None and plain and layer.dense and draft.residual is None:

@@ -10,6 +10,10 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 from torch.nn import functional as F
 
+from lanner_model.importer.convert import Foreign
+from lanner_model.importer.graph import Graph
+from lanner_model.importer.pixels import Scaling, find_layout
+
 
 class Block(nn.Module):
     def __init__(self, inputs, outputs, stride):
@@ -115,6 +119,12 @@ def run_onnx(path, inputs):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
     return session.run(None, {session.get_inputs()[0].name: inputs.astype(np.float32)})[0]
+
+
+def layers_of(path, scaling=None):
+    """The float layers that the importer makes of an ONNX file."""
+    graph = Graph(path)
+    return Foreign(graph, find_layout(graph.input_shape, None)).layers(scaling or Scaling())
 
 
 def chain(path, shape, steps):

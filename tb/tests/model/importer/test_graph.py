@@ -6,20 +6,12 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from lanner_model.importer.convert import Foreign, float_logits
-from lanner_model.importer.graph import Graph
-from lanner_model.importer.pixels import Scaling, find_layout
+from lanner_model.importer.convert import float_logits
+from lanner_model.importer.pixels import Scaling
 from lanner_model.importer.values import Unsupported
 from tests.model.importer import networks
-from tests.model.importer.networks import chain, export, planar, run_onnx, shake_norms
+from tests.model.importer.networks import chain, export, layers_of, planar, run_onnx, shake_norms
 from tests.patterns import stripes
-
-PLAIN = Scaling()
-
-
-def layers_of(path, scaling=PLAIN, size=None):
-    graph = Graph(path)
-    return Foreign(graph, find_layout(graph.input_shape, size)).layers(scaling)
 
 
 def assert_same(layers, images, wanted):
