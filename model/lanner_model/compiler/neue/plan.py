@@ -76,9 +76,9 @@ def make_plan(model: FalconModel, build: NeueBuild) -> Plan:
     """The cheapest plan that fits. Raises InputError, naming each parameter that is too small."""
     for may_spill, frames in ((True, 2), (False, 2), (False, 1)):
         plan = _arrange(model, build, may_spill, frames)
-        if not build.short_of(plan.needs):
+        if not build.short_of(needs := plan.needs):
             break
-    build.require(plan.needs)
+    build.require(needs)
     return plan
 
 
