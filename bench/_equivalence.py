@@ -55,6 +55,18 @@ def prepare(design: Design, folder: Path) -> None:
     run_yosys(files, script, folder)
 
 
+def renames_words(folder: Path, line: str) -> bool:
+    """Whether the fault on this line of `mutate` only permutes the addresses of a single-port RAM.
+
+    Writes and reads then agree, provided that the RAM has a word at every address.
+    """
+    if not (fault := re.search(r"-mode (?:inv|cnot[01]) .*-cell (\S+) -port addr ", line)):
+        return False
+    sizes = r"\.ADDR_BITS\(32'd(\d+)\),\s+\.DEPTH\(32'd(\d+)\),[^\\]*\\"
+    ram = re.search(sizes + re.escape(fault[1]), (folder / "rtl/core.v").read_text())
+    return ram is not None and int(ram[2]) == 1 << int(ram[1])
+
+
 @dataclass(frozen=True)
 class _Pair:
     """Both cores in one graph, where they share all that the fault leaves alone."""

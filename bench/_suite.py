@@ -63,7 +63,7 @@ def run_suite(
     """Yield each job just before it runs. A job that fails raises."""
     for job in jobs(core):
         yield job
-        with NativeTransport(library, job.seed if job.seed % 4 else None, fault) as pins:
+        with NativeTransport(library, job.stress, fault) as pins:
             if record:
                 pins.record(record / f"{job.test}-{job.seed}.dat")
             host = Host(pins, core)

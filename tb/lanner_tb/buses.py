@@ -182,7 +182,7 @@ class CocotbTransport:
     """`Buses` as blocking calls, for a host that runs under `cocotb.task.bridge`."""
 
     def __init__(self, buses: Buses) -> None:
-        self.buses = buses
+        self.buses, self.stressed = buses, buses.stress is not None
         self._trace_read = 0
 
     @property

@@ -69,9 +69,9 @@ class NativeTransport:
     """
 
     def __init__(self, library: Path, stress: int | None = None, fault: int = 0) -> None:
-        self._shim = _library(library)
+        self._shim, self.stressed = _library(library), stress is not None
         # Verilator takes a seed of zero to mean a different one in every run.
-        self._core = self._shim.core_open(1 + (stress or 0) % (1 << 30), stress is not None)
+        self._core = self._shim.core_open(1 + (stress or 0) % (1 << 30), self.stressed)
         self._shim.core_select(self._core, fault)
         self.reset()
 

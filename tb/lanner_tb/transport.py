@@ -43,6 +43,9 @@ class Hang(CheckError):
 class Transport(Protocol):
     """The pins of one simulated core, just out of reset. Time passes only inside these calls."""
 
+    stressed: bool
+    """Whether the buses have random gaps and stalls."""
+
     @property
     def cycles(self) -> int:
         """Clock cycles simulated so far."""

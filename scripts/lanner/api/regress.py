@@ -77,7 +77,7 @@ def regress(
 
     with output_folder(output, "regress") as folder:
         setups = [
-            replace(setup, stress=job.seed, waves=folder / f"{_name(job)}.fst" if waves else None)
+            replace(setup, stress=job.stress, waves=folder / f"{_name(job)}.fst" if waves else None)
             for job in work
         ]
         verdicts: list[Verdict] = []

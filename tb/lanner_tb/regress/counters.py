@@ -14,67 +14,81 @@ from lanner_tb.regress.case import Case, require
 from lanner_tb.transport import MEMORY_LATENCY
 
 Bounds = dict[str, tuple[float, float]]
+"""The least and the most that each counter may show."""
 
 _IDLE_CYCLES = 1000
 """Far more than pass before a frame starts, even while the stressed bus models hold it back."""
+_TOLERANCE = 0.04
+"""Wider than the 2% that holds on real models: hundreds of scores from a few inputs are 3% out."""
+_SLACK = 10
+"""Cycles for each frame, on top of that."""
 _NEUE = ("macs", "skipped_inputs", "weight_reads", "activation_accesses", "spills")
 _SAPPHIRE = ("points", "updates", "polynomials", "memory_beats")
-_FISHER_SLACK = 10
-"""How far the cycle model may be out for each frame, besides a cycle for each point and update."""
+_IN_CYCLES = ("_busy", "stalled")
+_STRESS_CHANGES = ("common.cycles", "sapphire.svm_busy")
 
 
-def require_counts(case: Case, outcome: Outcome) -> None:
-    """`outcome` is that of all the images of `case`, back to back."""
-    frames, elapsed = len(case.images), outcome.simulated_cycles
-    bounds: Bounds = {
+def require_counts(case: Case, outcome: Outcome, *, timed: bool) -> None:
+    """`outcome` is that of all the images of `case`, back to back.
+
+    If `timed`, no bus held the core back, and its cycles must be those of the cycle model.
+    """
+    core, frames, elapsed = case.build.core, len(case.images), outcome.simulated_cycles
+    bounds = {"neue": _neue, "sapphire": _sapphire}[core](case) if core != "system" else {}
+    if not timed:
+        bounds = {name: bounds[name] for name in bounds if name not in _STRESS_CHANGES}
+    by_the_clock: Bounds = {
         "common.frames": (frames, frames),
         "common.cycles": (elapsed - _IDLE_CYCLES * frames, elapsed),
     }
-    if count := {"neue": _neue, "sapphire": _sapphire}.get(case.build.core):
-        bounds |= {f"{case.build.core}.{name}": each for name, each in count(case, elapsed).items()}
-    for name, (least, most) in bounds.items():
+    by_the_clock |= {name: (0, elapsed) for name in outcome.counters if name.endswith(_IN_CYCLES)}
+    for name, (least, most) in (*bounds.items(), *by_the_clock.items()):
         wanted = f"{least:.0f}" if least == most else f"{least:.0f} to {most:.0f}"
         found = outcome.counters[name]
         require(least <= found <= most, f"{name} to be {wanted}, not {found}")
 
 
-def _exactly(counts: dict[str, float]) -> Bounds:
-    return {name: (round(count), round(count)) for name, count in counts.items()}
+def _exactly(core: str, counts: dict[str, float]) -> Bounds:
+    return {f"{core}.{name}": (round(count), round(count)) for name, count in counts.items()}
 
 
-def _neue(case: Case, elapsed: int) -> Bounds:
+def _about(cycles: float, frames: int) -> tuple[float, float]:
+    error = _TOLERANCE * cycles + _SLACK * frames
+    return cycles - error, cycles + error
+
+
+def _neue(case: Case) -> Bounds:
     build: Any = case.build
-    events = neue.estimate(case.model, build, falcon.run(case.model, case.images)).events
-    values = sum(case.model.macs(layer) // layer.fan_in for layer in case.model.layers)
-    exact = _exactly({name: events[name] * len(case.images) for name in _NEUE})
-    return exact | {"saturations": (0, values * len(case.images))}
+    model, frames = case.model, len(case.images)
+    cost = neue.estimate(model, build, falcon.run(model, case.images))
+    values = sum(model.macs(layer) // layer.fan_in for layer in model.layers)
+    return _exactly("neue", {name: cost.events[name] * frames for name in _NEUE}) | {
+        "neue.saturations": (0, values * frames),
+        "common.cycles": _about(cost.latency + cost.cycles * (frames - 1), frames),
+    }
 
 
-def _sapphire(case: Case, elapsed: int) -> Bounds:
+def _sapphire(case: Case) -> Bounds:
     build: Any = case.build
     model, front, frames = case.model, case.model.front, len(case.images)
     events = sapphire.estimate(model, build, golden_sapphire.run(model, case.images)).events
     total = {name: count * frames for name, count in events.items()}
-    scaled = np.array(front.scaled_size(model.size))
-    d = Durations(model, build, MEMORY_LATENCY)
+    points, d = total["points"], Durations(model, build, MEMORY_LATENCY)
+    smoothed = np.array(front.scaled_size(model.size)) - 2 * (front.margin - 1)
+    exact = {name: total[name] for name in _SAPPHIRE} | {
+        "input_busy": total["pixels"],
+        "ipd_busy": total["scaled_pixels"],
+        "g_busy": total["scaled_pixels"] * front_load.passes(front, build),
+        "t_busy": frames * np.prod(smoothed),
+        "n_busy": points * (d.normalise - 1),
+    }
+    fisher = points * (d.words + d.measure) + total["updates"] * d.update + frames * d.finish
     svm = frames * d.linear + total["polynomials"] * d.polynomial
-    fisher = total["points"] * (d.words + d.measure) + total["updates"] * d.update
-    fisher += frames * d.finish
-    slack = _FISHER_SLACK * frames + total["points"] + total["updates"]
     # The S-block pauses for each cell that is written to its ring.
-    pooling, cells = total["points"] * d.pool, np.prod(front.cell_grid(model.size))
-    return _exactly(
-        {name: total[name] for name in _SAPPHIRE}
-        | {
-            "input_busy": total["pixels"],
-            "ipd_busy": total["scaled_pixels"],
-            "g_busy": total["scaled_pixels"] * front_load.passes(front, build),
-            "t_busy": frames * np.prod(scaled - 2 * (front.margin - 1)),
-            "n_busy": total["points"] * (d.normalise - 1),
-        }
-    ) | {
-        "s_busy": (pooling - total["points"], pooling + frames * (1 + cells)),
-        "fisher_busy": (fisher - slack, fisher + slack),
-        "svm_busy": (svm, elapsed if total["polynomials"] else svm + frames),
-        "stalled": (0, elapsed - total["pixels"]),
+    pauses = frames * (1 + np.prod(front.cell_grid(model.size)))
+    return _exactly("sapphire", exact) | {
+        "sapphire.s_busy": (points * (d.pool - 1), points * d.pool + pauses),
+        "sapphire.fisher_busy": _about(fisher, frames),
+        "sapphire.svm_busy": _about(svm, frames),
+        "common.cycles": _about(total["cycles"], frames),
     }

@@ -27,7 +27,7 @@ def _check_whole(host: Host, case: Case) -> set[str]:
     """Every value of every stage, and the counters. Returns the bins that it reached."""
     host.load(case.image)
     outcome = require_exact(host, case.model, case.images)
-    require_counts(case, outcome)
+    require_counts(case, outcome, timed=not host.pins.stressed)
     return bins.reached(case, outcome)
 
 

@@ -79,7 +79,9 @@ def output_stalled(host: Host, case: Case) -> None:
     began, before = host.pins.cycles, host.get("common.cycles")
     host.pins.idle(stall := min(STALL_CYCLES, host.patience))
     counted = host.get("common.cycles") - before
-    require(stall <= counted <= host.pins.cycles - began, f"{stall} more busy cycles, not {counted}")
+    require(
+        stall <= counted <= host.pins.cycles - began, f"{stall} more busy cycles, not {counted}"
+    )
     require(host.get("common.status.busy"), "the core to be busy until its result leaves")
     first, second = host.pins.exchange(beats_of(case.images[-1:]), 2, host.patience)
     _require_golden(case, first, 0)

@@ -3,6 +3,8 @@
 They reach the upper bits of counters, addresses and sums, which small models leave at zero.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,9 +38,13 @@ def _between(random: Random, low: float, high: float) -> int:
     return int(random.integers(int(low), int(high) + 1))
 
 
+def _seed(random: Random) -> int:
+    return _between(random, 0, 1 << 30)
+
+
 def _tree(build: NeueBuild, seed: int, random: Random) -> Drawn:
-    shapes = [_large_features, _large_tensors, _many_classes, _large_features]
-    shapes += [_many_layers, _large_tensors, _many_weights, _large_features]
+    shapes = [_large_cells, _large_tensors, _many_classes, _many_cells]
+    shapes += [_many_layers, _large_windows, _many_weights, _many_cells, _large_cells]
     model, images = in_turn(shapes, seed)(build, random)
     return rough_tree(random, model), images
 
@@ -50,30 +56,51 @@ def _large_size(build: NeueBuild, random: Random, share: float) -> tuple[int, in
     return width, min(int(pixels / width), formats.MAX_SIDE)
 
 
-def _large_features(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
-    size = _large_size(build, random, 0.85)
-    images = trees.striped_images(_between(random, 0, 1 << 30), 5, size)
-    names: list[str] = []
-    for kind in features.KINDS[-build.feature_slots :]:
-        texture, whole = kind in ("gabor", "magnitude"), random.random() < 0.5
-        choice = features.ORIENTATIONS if texture else ("red", "green", "blue")
-        # Either a few cells with all the samples that fit, or many cells of one channel.
+def _large_cells(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
+    """Each kind of feature over one cell, with nearly all the samples that a cell may hold."""
+    share = (PARTIAL_BYTES << features.CELL_BITS) / (build.activation_kib * KIB)
+    images = trees.striped_images(_seed(random), 8, _large_size(build, random, min(share, 0.85)))
+    names = [f"{kind}-grid1" for kind in features.KINDS]
+    return trees.dense_model(_seed(random), images, (3,), inputs=names), images
+
+
+def _many_cells(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
+    """Four features of one channel each, with every level among them, and any stride."""
+    images = trees.striped_images(_seed(random), 3, _large_size(build, random, 0.75))
+    names = []
+    for level in range(features.LEVELS):
+        kind = str(random.choice(features.KINDS[2 * bool(level) :]))
+        texture = kind in ("gabor", "magnitude")
         feature = features.Feature(
             kind,
-            grid=_between(random, 1, 2) if whole else _between(random, 5, features.MAX_GRID),
-            level=0 if whole or not texture else _between(random, 0, features.LEVELS - 1),
-            stride=1 if whole else int(random.choice(features.STRIDES, p=[0.4, 0.3, 0.2, 0.1])),
+            grid=_between(random, 1, features.MAX_GRID >> level),
+            level=level,
+            stride=int(random.choice(features.STRIDES[: features.LEVELS - level])),
             plane=str(random.choice(features.PLANES)) if texture else features.PLANES[0],
-            only=None if whole else str(random.choice(choice)),
+            only=str(random.choice(features.ORIENTATIONS if texture else ("red", "green", "blue"))),
         )
         names.append(feature.name)
-    return trees.dense_model(_between(random, 0, 1 << 30), images, (3,), inputs=names), images
+    return trees.dense_model(_seed(random), images, (3,), inputs=names), images
+
+
+def _large_windows(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
+    """Averages over as many positions as a window may have, of values near both limits."""
+    side = math.isqrt(formats.MAX_POOL)
+    pool = _between(random, side - 8, side), _between(random, side - 8, side)
+    size = pool[1] + _between(random, 1, side), pool[0] + _between(random, 0, 4)
+    images = trees.random_images(_seed(random), 3, size)
+    make = trees.Maker(_seed(random), images)
+    activation = Activation(_between(random, Activation.IDENTITY, Activation.RELU))
+    wiring = {"pool": pool, "pooling": Pooling.AVERAGE}
+    make.dense(make.conv(PIXELS, 1, build.lanes, activation, **wiring), 3)
+    flat = random.integers(0, 2, (2, 1, 1, 3), np.uint8) * 255 + images[:2] * 0
+    return make.model([make.node()]), np.concatenate([images[:1], flat])
 
 
 def _large_tensors(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
     size = _large_size(build, random, 0.3)
-    images = trees.random_images(_between(random, 0, 1 << 30), 2, size, zeros=0.5)
-    make = trees.Maker(_between(random, 0, 1 << 30), images)
+    images = trees.random_images(_seed(random), 2, size, zeros=0.5)
+    make = trees.Maker(_seed(random), images)
     activation = Activation(_between(random, Activation.IDENTITY, Activation.RELU))
     wide = make.conv(PIXELS, (1, _between(random, 1, 2)), _between(random, 5, 8), activation)
     stride = _between(random, 1, formats.MAX_STRIDE), _between(random, 2, formats.MAX_STRIDE)
@@ -86,8 +113,8 @@ def _large_tensors(build: NeueBuild, random: Random) -> tuple[FalconModel, Image
 
 def _many_classes(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
     """Each score takes two words of the table: its bias, and its route."""
-    images = trees.random_images(_between(random, 0, 1 << 30), 12, (3, 2))
-    make = trees.Maker(_between(random, 0, 1 << 30), images)
+    images = trees.random_images(_seed(random), 12, (3, 2))
+    make = trees.Maker(_seed(random), images)
     count = int(random.uniform(0.7, 0.9) * min(build.table.depth // 2, formats.MAX_CLASSES))
     make.dense(make.dense(PIXELS, 6), count, Activation.IDENTITY)
     labels = random.permutation(formats.MAX_CLASSES)[:count]
@@ -95,9 +122,9 @@ def _many_classes(build: NeueBuild, random: Random) -> tuple[FalconModel, Images
 
 
 def _many_layers(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
-    images = trees.random_images(_between(random, 0, 1 << 30), 12, (3, 2))
+    images = trees.random_images(_seed(random), 12, (3, 2))
     widths = random.integers(4, 9, min(build.table.depth // 14, formats.MAX_LAYERS)).tolist()
-    seed = _between(random, 0, 1 << 30)
+    seed = _seed(random)
     return trees.dense_model(seed, images, widths, Activation.IDENTITY), images
 
 
@@ -107,8 +134,8 @@ def _many_weights(build: NeueBuild, random: Random) -> tuple[FalconModel, Images
     inputs = min(build.weight_kib * KIB, _MOST_WEIGHTS) // build.lanes - 2 * outputs
     width = _between(random, 10, 30)
     size = width, max(1, min(inputs // 3 // width, formats.MAX_SIDE))
-    images = trees.random_images(_between(random, 0, 1 << 30), 4, size, zeros=0.1)
-    model = trees.dense_model(_between(random, 0, 1 << 30), images, (4, outputs, 3))
+    images = trees.random_images(_seed(random), 4, size, zeros=0.1)
+    model = trees.dense_model(_seed(random), images, (4, outputs, 3))
     return model, np.concatenate([images, images[:1] | 255])
 
 
@@ -124,7 +151,7 @@ def _detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
     size = sides[0] * scale, sides[1] * scale
     config = _front(build, random, shape, scale)
     most = min(build.max_components, build.max_terms // (config.dimensions + 4))
-    inner = _between(random, 0, 1 << 30)
+    inner = _seed(random)
     model = detectors.random_model(
         inner,
         size,

@@ -22,6 +22,7 @@ TIMEOUT_SECONDS = 1800
 """The time-out of a whole test under cocotb."""
 ROTATION = 4
 """A seed runs the random tests and one in this many of the directed ones."""
+_CALM = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Job:
     core: str
     test: str
     seed: int
+
+    @property
+    def stress(self) -> int | None:
+        """The seed of the buses' gaps and stalls. Some jobs have none, and check timing."""
+        return self.seed if self.seed % _CALM else None
 
 
 @dataclass(frozen=True)

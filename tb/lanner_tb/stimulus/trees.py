@@ -39,15 +39,15 @@ def random_images(seed: int, count: int, size: tuple[int, int], zeros: float = 0
 
 
 def striped_images(seed: int, count: int, size: tuple[int, int]) -> np.ndarray:
-    """Stripes of two colours under a little noise: from the strongest texture down to faint."""
+    """Stripes in each direction under a little noise: four in grey, and then in colour."""
     rng = np.random.default_rng(seed)
     y, x = np.indices(size[::-1])
     images = []
     for n in range(count):
-        across, down = rng.permutation([(1, 0), (0, 1), (1, 1), (1, -1)])[0]
-        stripes = (across * x + down * y) // rng.integers(1, 4) % 2
-        colour = rng.integers(0, 2, 3) * 255 if n % 2 else np.full(3, 255)
-        contrast = rng.uniform(0.7, 1) / (1 + n / 2)
+        across, down = [(1, 0), (0, 1), (1, 1), (1, -1)][(seed + n) % 4]
+        stripes = (across * x + down * y) // rng.integers(2, 4) % 2
+        colour = rng.integers(0, 2, 3) * 255 if n > 3 else np.full(3, 255)
+        contrast = rng.uniform(0.3, 1)
         image = np.where(stripes[..., None], colour, colour + (255 - 2 * colour) * contrast)
         images.append(image + rng.integers(-8, 9, image.shape))
     return np.clip(images, 0, 255).astype(np.uint8)
