@@ -89,8 +89,8 @@ def test_the_c_example_and_the_guides_give_the_golden_models_labels(core, bundle
 
 
 @pytest.mark.data
-def test_the_c_example_classifies_real_images(cifar10, tmp_path):
-    folder = generate("neue", tmp_path, model="cifar10-small", data=cifar10).folder
+def test_the_c_example_classifies_real_images_in_a_folder_with_spaces(cifar10, tmp_path):
+    folder = generate("neue", tmp_path / "ma puce é", model="cifar10-small", data=cifar10).folder
     model = load_model("cifar10-small")
     frames = open_data(cifar10, "test").load(model.size, [0, 3333, 6666])
     assert labels_printed(passes("make -C example", folder)) == labels_wanted(model, frames)
