@@ -57,15 +57,17 @@ def is_image(path: Path) -> bool:
 def image_size(path: StrPath) -> Size:
     """The upright size of a picture."""
     with _opened(path) as image:
-        return _turned(image, image.size)
+        # The TIFF reader has already allowed for the orientation.
+        turned = (
+            image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
+        )
+        return (image.height, image.width) if turned else image.size
 
 
 def read_image(path: StrPath, size: Size | None = None) -> Pixels:
     """A picture as uint8 [height, width, 3], stretched to `size` if one is given."""
     with _opened(path) as image:
-        if size is not None and _is_large(image):
-            width, height = _turned(image, size)
-            image.draft(None, (_REDUCING_GAP * width, _REDUCING_GAP * height))  # Only JPEG can.
+        # `Image.draft` would be quicker, but a JPEG would then differ from a PNG of its pixels.
         ImageOps.exif_transpose(image, in_place=True)
         return stretch(image, size)
 
@@ -74,20 +76,9 @@ def stretch(image: Image.Image | Pixels, size: Size | None) -> Pixels:
     """Plain RGB at `size`. Shrinking averages, so that fine detail does not alias."""
     plain = _plain(image if isinstance(image, Image.Image) else Image.fromarray(image))
     if size is not None and plain.size != tuple(size):
-        gap = _REDUCING_GAP if _is_large(plain) else None
+        gap = _REDUCING_GAP if plain.width * plain.height > _LARGE_PIXELS else None
         plain = plain.resize(size, Image.Resampling.BILINEAR, reducing_gap=gap)
     return np.array(plain if plain.mode == "RGB" else plain.convert("RGB"))
-
-
-def _is_large(image: Image.Image) -> bool:
-    return image.width * image.height > _LARGE_PIXELS
-
-
-def _turned(image: Image.Image, size: Size) -> Size:
-    """`size`, with its sides swapped if the picture is stored on its side."""
-    # The TIFF reader has already allowed for the orientation.
-    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
-    return (size[1], size[0]) if turned else size
 
 
 def _plain(image: Image.Image) -> Image.Image:

@@ -60,14 +60,15 @@ def test_16_bit_tiff_in_which_zero_is_white(tmp_path):
     assert np.array_equal(read_image(file), GREY_RGB)
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.bmp"])
-def test_a_large_picture_shrinks_in_steps_to_nearly_the_same_pixels(tmp_path, name):
+def test_a_large_picture_shrinks_in_steps_and_alike_in_every_format(tmp_path):
     upright = np.array(Image.fromarray(RGB).resize((1603, 901), Image.Resampling.BICUBIC))
     exif = Image.Exif()
     exif[0x0112] = 6
-    file = saved(tmp_path, STORED[6](upright) if name == "a.jpg" else upright, name, exif=exif)
+    file = saved(tmp_path, STORED[6](upright), "a.jpg", exif=exif)
     direct = Image.fromarray(read_image(file)).resize((75, 50), Image.Resampling.BILINEAR)
     assert 0 < np.abs(read_image(file, (75, 50)).astype(int) - direct).mean() < 2
+    plain = saved(tmp_path, read_image(file), "plain.bmp")
+    assert np.array_equal(read_image(file, (75, 50)), read_image(plain, (75, 50)))
 
 
 def test_palette_is_resolved_before_stretching(tmp_path):
