@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
 
 import typer
@@ -15,6 +16,7 @@ for _module in pkgutil.iter_modules(__path__):
 
 def main() -> None:
     """Run a command, and turn every failure that is not a bug into one line."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lanner", standalone_mode=False))
     except typer.TyperException as error:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -81,6 +82,17 @@ def test_doctor_finds_the_simulators():
     found = {each["name"]: each["found"] for each in command.lanner_json("doctor", "--install")}
     assert found["verilator"]
     assert found["iverilog"]
+
+
+def test_a_terminated_command_cleans_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANNER_CACHE", str(tmp_path / "cache"))
+    arguments = [sys.executable, "-m", "lanner", "generate", "system", "-o", tmp_path / "ip"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not (tmp_path / "cache/verilog").exists():
+            time.sleep(0.02)
+        process.terminate()
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode > 0 and not (tmp_path / "ip").exists()
 
 
 def test_version():
