@@ -25,10 +25,12 @@ def predict(
         output = run_layer(layer, {name: _real(model, name, tensors[name]) for name in layer.reads})
         return output * SCORE_ONE if scores else output
 
-    starts = range(0, len(images), _BATCH)
-    walks = [walk(model, images[start : start + _BATCH], extract, run) for start in starts]
-    scores = np.concatenate([each.scores for each in walks]) / SCORE_ONE
-    return np.concatenate([each.labels for each in walks]), scores
+    labels, scores = np.empty(len(images), np.int64), np.empty(len(images))
+    for start in range(0, len(images), _BATCH):
+        rows = slice(start, start + _BATCH)
+        batch = walk(model, images[rows], extract, run)
+        labels[rows], scores[rows] = batch.labels, batch.scores / SCORE_ONE
+    return labels, scores
 
 
 def stage_errors(model: FalconModel, images: np.ndarray) -> dict[str, float]:

@@ -47,4 +47,4 @@ def _feature(images: NDArray[np.uint8], feature: Feature) -> Floats:
 def _means(maps: Floats, height: int, width: int) -> Floats:
     count, rows, columns, channels = maps.shape
     blocks = maps.reshape(count, rows // height, height, columns // width, width, channels)
-    return blocks.mean((2, 4))
+    return np.einsum("nyaxbc->nyxc", blocks) / (height * width)  # Much faster than `mean`.

@@ -28,4 +28,4 @@ def rectified(planes: Floats) -> Floats:
         for kernel in kernels(orientation):
             response = correlate(planes, kernel[None], mode="nearest")
             parts += [np.maximum(response, 0), np.maximum(-response, 0)]
-    return np.stack(parts, -1)
+    return np.moveaxis(np.stack(parts), 0, -1)
