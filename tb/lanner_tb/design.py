@@ -12,7 +12,7 @@ import lanner_hw
 import lanner_spec
 from lanner_spec.build import Build
 from lanner_spec.config import read_record
-from lanner_spec.errors import InputError
+from lanner_spec.errors import InputError, ToolError
 from lanner_tb.cache import cached
 
 
@@ -52,10 +52,16 @@ def core_design(build: Build, top: str | None = None) -> Design:
     top = top or f"lanner_{build.core}"
 
     def generate(folder: Path) -> None:
+        from amaranth.back.verilog import YosysError
+
         from lanner_hw.export import export
         from lanner_hw.top import make_core
 
-        Design(top, export(make_core(build), top)).write(folder)
+        try:
+            Design(top, export(make_core(build), top)).write(folder)
+        except YosysError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise ToolError(f"yosys failed: {cause}") from error
 
     key = (top, build.core, build.model_dump_json(), _sources(build.core))
     return _read(cached("verilog", key, generate), top)

@@ -22,7 +22,7 @@ _PACKAGES = ("verilator 5.052.*", "iverilog 13.*", "ccache", "lz4-c", "zlib")
 
 @dataclass(frozen=True)
 class Tool:
-    """A simulator, and the conda prefix that it came in, if Lanner installed it."""
+    """A simulator, and the conda prefix that it came in, if any."""
 
     path: Path
     version: str
@@ -83,7 +83,8 @@ def run_tool(
     return done.stdout
 
 
-def _probe(name: str, path: Path, prefix: Path | None = None) -> Tool | None:
+def _probe(name: str, path: Path) -> Tool | None:
+    prefix = path.parent.parent if (path.parent.parent / "conda-meta").is_dir() else None
     try:
         text = run_tool([path, _VERSION_FLAG[name]], env=Tool(path, "", prefix).environment)
     except ToolError:
@@ -96,7 +97,7 @@ def _probe(name: str, path: Path, prefix: Path | None = None) -> Tool | None:
 
 def _installed(name: str) -> Tool:
     prefix = cached("tools", _PACKAGES, lambda folder: asyncio.run(_install(folder)))
-    found = _probe(name, prefix / "bin" / name, prefix)
+    found = _probe(name, prefix / "bin" / name)
     if found is None:
         raise ToolError(f"{name} in {prefix} does not run; delete that folder to install it again")
     return found

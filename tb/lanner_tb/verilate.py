@@ -1,6 +1,7 @@
 """Cached Verilator builds."""
 
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def verilate(design: Design, flags: Sequence[str], extra: Mapping[str, str]) -> 
         if prefix := verilator.prefix:
             command += ["-CFLAGS", f"-I{prefix}/include"]
             command += ["-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
+        if shutil.which("ccache", path=env.get("PATH")):
             # Verilator's own library takes longer to compile than a small design does.
             env |= {"OBJCACHE": "ccache", "CCACHE_DIR": str(cache_folder("ccache"))}
         run_tool([verilator.path, *command, *sources], cwd=folder, env=env)

@@ -92,12 +92,9 @@ def verify(
     Setup(backend, simulator)
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be at least 1 image, not {limit}")
-    loaded = as_model(model)
     dataset = open_data(data, "test")
-    count = min(limit or len(dataset), len(dataset))
-    images = _Chosen(dataset, loaded.size, np.arange(count) * len(dataset) // count)
-
     if rtl is None:
+        loaded = as_model(model)
         name, image = kinds.fit_build(loaded, build)
         progress("Generating Verilog", 0, 0)
         design = core_design(image.build.changed({"trace": True}))
@@ -105,7 +102,12 @@ def verify(
         raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
     else:
         design, built = folder_design(Path(rtl))
+        loaded = as_model(
+            model, tuple(k for k, core in kinds.CORE_OF.items() if core == built.core)
+        )
         name, image = str(rtl), kinds.compile_model(loaded, built)
+    images = _Chosen(dataset, loaded.size, dataset.spread(limit))
+    count = len(images)
 
     done, lock = 0, threading.Lock()
 

@@ -5,7 +5,6 @@
     conv_model(seed, images)                         one convolutional node, random geometry
     network_b(seed, images)                          the benchmark network, for 32x32 images
     tree_model(seed, images, conv=True)              two roots, early exit, leaves and a fallback
-    extreme_model(size)                              every weight 127 or -128
 
 `Maker` builds any other shape.
 """
@@ -18,7 +17,7 @@ import numpy as np
 
 from lanner_model.golden.features import extract
 from lanner_model.models.falcon import PIXELS, FalconModel, Node, Route
-from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer
+from lanner_model.models.layer import INPUT_SCALE, FloatLayer
 from lanner_model.reference.falcon.layer import run_layer
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_model.walk import confidence
@@ -233,18 +232,3 @@ def tree_model(
         groups.append([make.node()])
     delta = int(np.quantile(confidence(roots, divergence), 0.25))
     return make.model(*groups, fallback=4 if fallback else None, delta=delta, divergence=divergence)
-
-
-def extreme_model(size: tuple[int, int] = (75, 50)) -> FalconModel:
-    """With white images, the sums are the largest of either sign. No score saturates."""
-    weights = np.tile(np.array([127, -128, 127, -128], np.int8), (size[0] * size[1] * 3, 1))
-    layer = Layer(
-        name="extreme",
-        inputs=(PIXELS,),
-        weights=weights,
-        bias=np.array([0, 0, (1 << 23) - 1, -(1 << 23)], np.int32),
-        multiplier=np.array([1, 1, 15, 15], np.uint8),
-        shift=np.array([14, 14, 18, 18], np.uint8),
-    )
-    node = Node((layer,), tuple(Route(n) for n in range(4)))
-    return FalconModel(size=size, classes=tuple("abcd"), groups=((node,),))

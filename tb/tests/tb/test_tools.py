@@ -4,8 +4,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from amaranth.back.verilog import YosysError
 
+from lanner_spec.errors import ToolError
+from lanner_spec.neue.build import NeueBuild
 from lanner_tb.cache import cached
+from lanner_tb.design import core_design
 from lanner_tb.tools import find_tool
 
 
@@ -21,6 +25,25 @@ def test_a_verilator_on_path_is_taken_only_if_new_enough(tmp_path, monkeypatch, 
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert (find_tool("verilator") is not None) == taken
+
+
+def test_a_verilator_in_a_conda_environment_gets_its_headers_from_there(tmp_path, monkeypatch):
+    for name in ("bin", "conda-meta"):
+        (tmp_path / name).mkdir()
+    (program := tmp_path / "bin/verilator").write_text("#!/bin/sh\necho Verilator 5.052\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent))
+    assert find_tool("verilator").prefix == tmp_path
+
+
+def test_a_failure_of_yosys_is_one_line(monkeypatch):
+    def fail(*arguments, **options):
+        raise YosysError("Traceback\nOSError: File too large\n")
+
+    monkeypatch.setattr("lanner_hw.export.export", fail)
+    monkeypatch.setattr("lanner_hw.top.make_core", lambda build: None)
+    with pytest.raises(ToolError, match=r"^yosys failed: OSError: File too large$"):
+        core_design(NeueBuild.preset())
 
 
 def test_runs_at_once_make_a_folder_once():

@@ -20,6 +20,7 @@ from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
 from lanner_tb.stimulus import trees
 from lanner_tb.stimulus.trees import IDENTITY, SIGMOID, Maker, random_images
+from tests.extreme import extreme_model
 
 DEFAULT = NeueBuild.preset()
 NARROW = NeueBuild.preset(
@@ -93,7 +94,7 @@ def test_layer_widths(build, neurons):
 
 
 def test_the_largest_sums():
-    model, images = trees.extreme_model(), np.full((2, 50, 75, 3), 255, np.uint8)
+    model, images = extreme_model(), np.full((2, 50, 75, 3), 255, np.uint8)
     outcome = verify(model, images)
     assert outcome.counters["neue.macs"] == 2 * 11_250 * 4
     assert outcome.counters["neue.saturations"] == 0

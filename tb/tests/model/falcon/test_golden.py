@@ -14,7 +14,8 @@ from lanner_model.walk import confidence, follow
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Divergence, Pooling
 from lanner_spec.streams import NOT_FOUND
-from lanner_tb.stimulus.trees import conv_model, extreme_model, random_images, tree_model
+from lanner_tb.stimulus.trees import conv_model, random_images, tree_model
+from tests.extreme import extreme_model
 
 
 def slow_sigmoid(value):
