@@ -6,7 +6,8 @@ agree in every cycle, but for pins that nothing looks at: a RAM's while it is no
 while it is not written, and a trace channel's while it is not valid.
 
 Some registers may differ, such as one that holds data while its valid bit is low. The proof finds
-that set by trial, and shows by induction that all the others, and the outputs, stay equal.
+that set by trial, and shows that all the others, and the outputs, stay equal: by induction from any
+state, or else by reachability from the cycle after a reset.
 """
 
 import functools
@@ -15,7 +16,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from lanner.synth.aig import FALSE, Aig
+from lanner.synth.aig import FALSE, TRUE, Aig
 from lanner.synth.yosys import program, run_yosys
 from lanner_spec.streams import TRACE_BITS
 from lanner_tb.design import Design
@@ -25,6 +26,8 @@ from lanner_tb.tools import run_tool
 _DEEPEST = 6
 """Cycles of induction. A fault that needs more, or more differing registers, is not equivalent."""
 _MOST_DIFFERING = 200
+_NEAREST = (100, 600)
+_SECONDS = 2
 
 # A black box's ports lose their widths when they are exposed, so each has one bit.
 _RAM = """
@@ -76,6 +79,8 @@ class _Pair:
     """For the node of each register's value, its number."""
     ends: tuple[list[int], list[int]]
     """For each core, the next value of every register, and then the outputs."""
+    reset: int
+    """The node of `rst`."""
 
 
 def _read(folder: Path, fault: int) -> _Pair:
@@ -108,7 +113,7 @@ def _read(folder: Path, fault: int) -> _Pair:
         return ends
 
     held = {free[1 + inputs + n] >> 1: n for n in range(registers)}
-    return _Pair(graph, held, (core(0), core(fault)))
+    return _Pair(graph, held, (core(0), core(fault)), 1 + places("rst")[0])
 
 
 def _suspects(pair: _Pair, differing: set[int]) -> list[int]:
@@ -160,20 +165,79 @@ def _not_zero(graph: Aig, inputs: list[int], outputs: list[int]) -> set[int]:
     """The places of the outputs that ABC cannot reduce to constant zero."""
     if not any(outputs):
         return set()
-    with tempfile.TemporaryDirectory() as name:
-        Path(name, "in.blif").write_text(graph.blif(inputs, outputs, ""))
-        script = "read in.blif; strash; &get -n; &fraig -x -C 2000; &put; write_blif out.blif"
-        run_tool([program("yosys-abc"), "-q", script], cwd=Path(name))
-        zero = re.findall(r"^\.names o(\d+)\n 0$", Path(name, "out.blif").read_text(), re.M)
+    _, reduced = _abc(graph.blif(inputs, outputs, ""), "&get -n; &fraig -x -C 2000; &put")
+    zero = re.findall(r"^\.names o(\d+)\n 0$", reduced, re.M)
     return set(range(len(outputs))) - set(map(int, zero))
+
+
+def _never_differ(pair: _Pair, differing: set[int], nearest: int) -> bool:
+    """Whether ABC's `pdr` proves, from a reset, that only `differing` may ever differ.
+
+    Only the `nearest` registers follow their logic. The others may hold anything in any cycle.
+    """
+    graph = Aig()
+    free: list[int] = []
+    started = graph.input(0)
+    held: list[tuple[int, int, bool]] = []
+
+    def anything() -> int:
+        free.append(graph.input(0))
+        return free[-1]
+
+    def value(literal: int, faulty: bool) -> int:
+        node = literal >> 1
+        if node and not pair.graph.fanins[node]:
+            faulty &= pair.registers.get(node) in differing
+        return (node and node_value(node, faulty)) ^ literal & 1
+
+    first_value = functools.cache(lambda node: anything())
+
+    @functools.cache
+    def node_value(node: int, faulty: bool) -> int:
+        if fanins := pair.graph.fanins[node]:
+            return graph.both(*(value(each, faulty) for each in fanins))
+        if node == pair.reset:
+            return graph.either(anything(), started ^ 1)
+        if node not in pair.registers or (
+            len(held) >= nearest and pair.registers[node] not in differing
+        ):
+            return anything()
+        held.append((graph.input(0), pair.registers[node], faulty))
+        return graph.choose(started, first_value(node), held[-1][0])
+
+    wrong = FALSE
+    for end in _suspects(pair, differing):
+        both = (value(pair.ends[faulty][end], faulty) for faulty in (False, True))
+        wrong = graph.either(wrong, graph.differ(*both))
+    # `held` grows as this goes, nearest first.
+    following = [value(pair.ends[faulty][register], faulty) for _, register, faulty in held]
+    state = [started, *(literal for literal, _, _ in held)]
+    latches = "\n".join(f".latch o{1 + n} i{len(free) + n} 0" for n in range(len(state)))
+    lines = graph.blif(
+        [*free, *state], [graph.both(wrong, started), TRUE, *following], latches
+    ).split("\n")
+    lines[1:3] = [".inputs " + " ".join(f"i{n}" for n in range(len(free))), ".outputs o0"]
+    return "Property proved" in _abc("\n".join(lines), f"pdr -T {_SECONDS}")[0]
+
+
+def _abc(blif: str, script: str) -> tuple[str, str]:
+    """What ABC prints when it runs `script` on a netlist, and the netlist afterwards."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "in.blif").write_text(blif)
+        command = f"read in.blif; strash; {script}; write_blif out.blif"
+        log = run_tool([program("yosys-abc"), "-c", command], cwd=Path(name))
+        return log, Path(name, "out.blif").read_text()
 
 
 def is_equivalent(folder: Path, fault: int) -> bool:
     pair = _read(folder, fault)
     differing: set[int] = set()
     for depth in range(_DEEPEST + 1):
-        failed = _unproven(pair, differing, depth)
+        if not (failed := _unproven(pair, differing, depth)):
+            return True
+        if any(_never_differ(pair, differing, nearest) for nearest in _NEAREST):
+            return True
         differing |= failed
-        if not failed or max(failed) >= len(pair.registers) or len(differing) > _MOST_DIFFERING:
+        if max(failed) >= len(pair.registers) or len(differing) > _MOST_DIFFERING:
             break
-    return not failed
+    return False

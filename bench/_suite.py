@@ -1,13 +1,11 @@
 """The regression on one small native build, for the benchmarks that measure how well it bites."""
 
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 
 from lanner_spec.build import Build, build_class
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport
-from lanner_tb.regress.case import Case
 from lanner_tb.regress.draw import draw_case
 from lanner_tb.regress.engine_tests import EVERY_SEED
 from lanner_tb.regress.suite import Job, plan, play
@@ -26,10 +24,10 @@ _SMALL = {
         "feature_slots": 4,
     },
     "sapphire": {
-        "max_line": 144,
+        "max_line": 4096,
         "s_lanes": 2,
         "point_fifo": 64,
-        "ring_cells": 1024,
+        "ring_cells": 8192,
         "pooling_entries": 512,
         "fisher_lanes": 2,
         "svm_lanes": 2,
@@ -52,11 +50,6 @@ def jobs(core: str) -> list[Job]:
     return sorted(plan(core, SEEDS), key=lambda job: job.test not in first)
 
 
-@functools.cache
-def _case(core: str, seed: int) -> Case:
-    return draw_case(small_build(core), seed)
-
-
 def run_suite(
     core: str, library: Path, fault: int = 0, record: Path | None = None
 ) -> Iterator[Job]:
@@ -68,4 +61,4 @@ def run_suite(
                 pins.record(record / f"{job.test}-{job.seed}.dat")
             host = Host(pins, core)
             host.patience = PATIENCE
-            play(host, job.test, _case(core, job.seed))
+            play(host, job.test, draw_case(small_build(core), job.seed))

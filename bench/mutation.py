@@ -36,7 +36,8 @@ def seed_faults(design: Design, draw: int, folder: Path) -> None:
         f"hierarchy -top {design.top}",
         "proc -norom",
         # Unconnected and constant bits go first, since a fault in one could never show.
-        *("flatten", "opt -full -nodffe -nosdff", "wreduce", "opt -full -nodffe -nosdff -purge"),
+        # Enables and resets become pins of the flip-flops, as in synthesis.
+        *("flatten", "opt -full", "wreduce", "opt -full -purge"),
         f"mutate -list {2 * FAULTS} -seed {draw} -o drawn.ys",
         "write_rtlil plain.il",
     ]

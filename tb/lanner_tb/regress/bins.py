@@ -7,9 +7,10 @@ from lanner_model import kinds
 from lanner_model.golden import falcon
 from lanner_spec.registers import fields
 from lanner_spec.sapphire import formats
+from lanner_spec.sapphire.front_formats import TRANSFORMS
 from lanner_tb.check import Outcome
 from lanner_tb.regress.case import Case
-from lanner_tb.regress.draw import FEATURES, PATTERNS, SCALES, TRANSFORMS
+from lanner_tb.regress.draw import FEATURES, PATTERNS, SCALES
 
 _TREE = (
     *(f"activation {name}" for name in ("relu", "sigmoid", "identity")),

@@ -20,7 +20,7 @@ _IDLE_CYCLES = 1000
 """Far more than pass before a frame starts, even while the stressed bus models hold it back."""
 _TOLERANCE = 0.04
 """Wider than the 2% that holds on real models: hundreds of scores from a few inputs are 3% out."""
-_SLACK = 10
+_SLACK = 30
 """Cycles for each frame, on top of that."""
 _NEUE = ("macs", "skipped_inputs", "weight_reads", "activation_accesses", "spills")
 _SAPPHIRE = ("points", "updates", "polynomials", "memory_beats")

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +17,22 @@ from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Activation, Divergence
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front_formats import TRANSFORMS
 from lanner_spec.system import SystemBuild
 from lanner_tb.regress.case import Case
 from lanner_tb.stimulus import detectors, trees
+from lanner_tb.stimulus.chance import any_seed, in_turn
+from lanner_tb.stimulus.large_trees import large_tree
+from lanner_tb.stimulus.odd_detectors import large_detector, small_detector
 
-T = TypeVar("T")
 Drawn = tuple[Any, NDArray[np.uint8]]
 Drawer = Callable[[Any, int, np.random.Generator], Drawn]
 
 SEEDS_PER_BUILD = 8
 """A build takes longer to compile than a seed to run. The first build is `default`."""
 _TRIES = 50
+_REMEMBERED = 128
+"""Cases. A seed's tests share them, and so do runs with seeded faults."""
 _PARAMETERS: dict[str, dict[str, Sequence[int]]] = {
     "neue": {
         "lanes": (4, 8, 16, 32),
@@ -50,7 +55,6 @@ _PARAMETERS: dict[str, dict[str, Sequence[int]]] = {
         "queue_bytes": (1024, 2048),
     },
 }
-TRANSFORMS = ("T1a", "T1b", "T2a", "T2b")
 PATTERNS = ("Rect", "S1", "S2", "S3", "S4", "1r8s", "2r8s")
 KERNELS = (("linear", 3), ("polynomial", 2), ("band", 3), ("polynomial", 3), ("band", 2))
 FEATURES = ("pooled", "colour", "gabor", "magnitude")
@@ -73,10 +77,22 @@ def draw_build(core: str, seed: int) -> Build:
     )
 
 
+@functools.lru_cache(_REMEMBERED)
 def draw_case(build: Build, seed: int) -> Case:
-    """A case for `build`. Modes go round with the seed, so that few seeds reach them all."""
+    """A case for `build`."""
     drawers: dict[str, Drawer] = {"neue": _tree, "sapphire": _detector, "system": _system}
-    return fitting_case(drawers[build.core], build, seed)
+    return _fitting(drawers[build.core], build, seed)
+
+
+@functools.lru_cache(_REMEMBERED)
+def draw_large_case(build: Build, seed: int) -> Case:
+    drawers: dict[str, Drawer] = {"neue": large_tree, "sapphire": large_detector}
+    return _fitting(drawers[build.core], build, seed)
+
+
+@functools.lru_cache(_REMEMBERED)
+def draw_odd_detector(build: Build, seed: int) -> Case:
+    return _fitting(small_detector, build, seed)
 
 
 def draw_small_case(build: Build, seed: int, count: int) -> Case:
@@ -91,7 +107,7 @@ def draw_small_case(build: Build, seed: int, count: int) -> Case:
     return Case(seed, build, model, images)
 
 
-def fitting_case(draw: Drawer, build: Build, seed: int) -> Case:
+def _fitting(draw: Drawer, build: Build, seed: int) -> Case:
     """The first that `draw` gives which is a legal model, and fits the build."""
     random = np.random.default_rng(seed)
     for _ in range(_TRIES):
@@ -103,10 +119,6 @@ def fitting_case(draw: Drawer, build: Build, seed: int) -> Case:
         else:
             return Case(seed, build, model, images)
     raise CheckError(f"no model of seed {seed} fits the build: {cause}")
-
-
-def in_turn(options: Sequence[T], seed: int) -> T:
-    return options[seed % len(options)]
 
 
 def _feature(random: np.random.Generator, kind: str = "pooled") -> str:
@@ -125,7 +137,7 @@ def _feature(random: np.random.Generator, kind: str = "pooled") -> str:
 
 def _tree(build: NeueBuild, seed: int, random: np.random.Generator) -> Drawn:
     size = int(random.integers(8, 20)), int(random.integers(8, 16))
-    inner = int(random.integers(1 << 30))
+    inner = any_seed(random)
     images = trees.random_images(inner, 24, size, zeros=float(random.choice([0, 0.3, 0.8])))
     if seed % 4 == 2:
         model = trees.conv_model(inner, images, depth=int(random.integers(2, 5)))
@@ -169,7 +181,7 @@ def _detector(build: SapphireBuild, seed: int, random: np.random.Generator) -> D
         colour=in_turn(("rgb", "grey"), seed // 2),
     )
     kernel, degree = in_turn(KERNELS, seed)
-    inner = int(random.integers(1 << 30))
+    inner = any_seed(random)
     model = detectors.random_model(
         inner,
         size,

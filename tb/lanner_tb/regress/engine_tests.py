@@ -14,11 +14,11 @@ from lanner_tb.host import Host
 from lanner_tb.regress import bins
 from lanner_tb.regress.case import Case, require, require_errors, require_exact, require_next_frame
 from lanner_tb.regress.counters import require_counts
-from lanner_tb.regress.draw import draw_case, draw_small_case
-from lanner_tb.regress.limits import draw_large_case
+from lanner_tb.regress.draw import draw_case, draw_large_case, draw_odd_detector, draw_small_case
 from lanner_tb.transport import MEMORY_LATENCY
 
 _LONG_LATENCY = 3000
+_ODD_DETECTORS = 4
 _LONG_RUN = 300
 """Frames; enough to carry into the upper part of their counter."""
 
@@ -36,7 +36,13 @@ def random_model(host: Host, case: Case) -> None:
 
 
 def large_model(host: Host, case: Case) -> None:
-    case.covered.update(_check_whole(host, draw_large_case(case)))
+    case.covered.update(_check_whole(host, draw_large_case(case.build, case.seed)))
+
+
+def odd_detectors(host: Host, case: Case) -> None:
+    for n in range(_ODD_DETECTORS):
+        odd = draw_odd_detector(case.build, case.seed * _ODD_DETECTORS + n)
+        case.covered.update(_check_whole(host, odd))
 
 
 def many_frames(host: Host, case: Case) -> None:
@@ -131,7 +137,7 @@ def memory_slow_and_moved(host: Host, case: Case) -> None:
     require_exact(host, case.model, case.images[-2:])
 
 
-EVERY_SEED = (random_model, large_model)
+EVERY_SEED = (random_model, large_model, odd_detectors)
 TESTS = {
     "neue": (
         large_model,
@@ -143,6 +149,7 @@ TESTS = {
     ),
     "sapphire": (
         large_model,
+        odd_detectors,
         many_frames,
         models_in_turn,
         threshold_registers,

@@ -1,0 +1,101 @@
+"""Detectors with any taps, tile and pooling weights: small, or as large as their build allows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner_model.models.sapphire import SapphireModel
+from lanner_spec.sapphire import formats as back
+from lanner_spec.sapphire import front_formats as front
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.layout import POSITION_ELEMENTS
+from lanner_spec.streams import SIZE_BITS
+from lanner_tb.stimulus import detectors
+from lanner_tb.stimulus.chance import Random, any_seed, between, in_turn
+from lanner_tb.stimulus.rough import rough_detector
+
+Drawn = tuple[SapphireModel, NDArray[np.uint8]]
+
+_LONGEST_SIDE = (1 << SIZE_BITS) - 1
+_WEIGHTS_IN_A_REGION = front.MAX_REGION_WEIGHT >> front.WEIGHT_BITS
+
+
+def large_detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
+    """A detector and its frames, which may not fit. The shapes go round with `seed`."""
+    shape = in_turn(("tall", "wide", "points", "vectors", "descriptor"), seed)
+    return _detector(build, seed, random, shape)
+
+
+def small_detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
+    return _detector(build, seed, random, "small")
+
+
+def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Drawn:
+    scale = int(random.choice([1, 1, 1, 2])) if shape in ("tall", "wide", "small") else 1
+    least, longest = front.MIN_SCALED_SIDE, _LONGEST_SIDE // scale
+    narrow, widest = between(random, least, least + 8), min(build.max_line, longest)
+    sides = {
+        "tall": (narrow, between(random, longest / 2, longest)),
+        "wide": (between(random, 0.8 * widest, widest), narrow),
+        "points": (between(random, 100, 144), between(random, 150, 300)),
+    }.get(shape, (between(random, 20, 50), between(random, 20, 50)))
+    size = sides[0] * scale, sides[1] * scale
+    config = _front(build, seed, random, shape, scale)
+    most = min(build.max_components, build.max_terms // (config.dimensions + POSITION_ELEMENTS))
+    # With many points, these make the Fisher block the slowest, so that every queue fills.
+    components = {"points": 8, "vectors": most, "descriptor": most}.get(
+        shape, between(random, 1, 4)
+    )
+    inner = any_seed(random)
+    model = detectors.random_model(
+        inner,
+        size,
+        front=config,
+        components=max(1, min(components, most)),
+        passes=1 if shape == "points" else between(random, 1, back.MAX_PASSES),
+        position=shape in ("tall", "wide") or bool(random.integers(2)),
+        root=bool(random.integers(2)),
+        kernel="polynomial",
+        degree=between(random, 1, back.MAX_DEGREE),
+        vectors=between(random, 260, 300) if shape == "vectors" else between(random, 1, 8),
+        bits=int(random.choice(back.VECTOR_BITS)),
+    )
+    # Black and white noise has the steepest gradients, and a corner in every tile.
+    noise = random.integers(0, 2, (1, sides[1], sides[0], 1), np.uint8) * 255
+    noise = noise.repeat(scale, 1).repeat(scale, 2).repeat(3, 3)
+    plain = detectors.random_frames(inner, 1, size) // int(random.choice([1, 1, 4, 16]))
+    return rough_detector(random, model, loud=seed % 4 == 3), np.concatenate([noise, plain])
+
+
+def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: int) -> FrontConfig:
+    transform = str(random.choice(front.TRANSFORMS))
+    bins = front.BINS if transform.endswith("b") else front.BINS // 2
+    most = min(front.MAX_REGIONS, (build.max_dimensions - POSITION_ELEMENTS) // bins)
+    regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)
+    cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
+    weights = random.integers(1, 1 << front.WEIGHT_BITS, (regions, cells * cells))
+    weights *= random.random(weights.shape).argsort() < _WEIGHTS_IN_A_REGION
+    tile = front.MAX_TILE if shape == "tall" or random.random() < 0.3 else 3 * front.MIN_TILE
+    settings = {
+        "scale": scale,
+        "colour": str(random.choice(["rgb", "grey"])),
+        "threshold": between(random, 0, 1 << between(random, 0, 16)),
+        "tile": 2 * between(random, front.MIN_TILE / 2, tile / 2),
+        "kernel": _taps(build, seed, random).tolist(),
+        "transform": transform,
+        "cell": int(random.choice([front.MIN_CELL, front.MAX_CELL])),
+        "pooling": weights.reshape(regions, cells, cells).tolist(),
+    }
+    if shape == "points":
+        settings |= {"tile": front.MIN_TILE, "max_points": between(random, 150, 400)}
+    return FrontConfig.model_validate(settings)
+
+
+def _taps(build: SapphireBuild, seed: int, random: Random) -> NDArray[np.int64]:
+    """With an even seed, the largest kernel, in which each tap in turn has most of the weight."""
+    side = between(random, 1, build.g_columns) if seed % 2 else build.g_columns
+    shares = np.ones(side * side)
+    if not seed % 2:
+        shares[seed // 2 % len(shares)] = 4 * len(shares)
+    total = (1 << front.TAP_BITS) - 1
+    return random.multinomial(total, random.dirichlet(shares)).reshape(side, side)
