@@ -7,12 +7,16 @@ from _bench import EXAMPLES, Bench, heading, main, row
 
 import lanner
 from lanner.api.evaluate_system import evaluate_system
-from lanner_model.golden import falcon
+from lanner_model.cost.system import filtering
+from lanner_model.golden import falcon, sapphire
 from lanner_model.golden.system import downscale
 from lanner_model.models.file import load_model
+from lanner_spec.system import SystemBuild
+from lanner_tb.check import check
 
 THUMBNAIL = 75, 50
 STALL_SEED = 1
+TIMED = 8
 
 
 def system_model(bench: Bench, task: str) -> Path:
@@ -65,6 +69,16 @@ def rtl(bench: Bench) -> None:
     )
 
 
+def cycles(bench: Bench) -> None:
+    model, test = load_model(system_model(bench, "camvid"), "system"), bench.open("camvid")
+    frames = test.load(model.size, test.spread(TIMED))
+    heading("`thumbnail_pixels`", "RTL", "Cycle model")
+    for pixels in (4096, 8192):
+        build = SystemBuild.preset(thumbnail_pixels=pixels)
+        cost = filtering(model, build, sapphire.run(model.sapphire, frames), None)
+        row(pixels, f"{check(model, build, frames).cycles / TIMED:,.0f}", f"{cost.cycles:,.0f}")
+
+
 def gates(bench: Bench) -> None:
     path, folder = system_model(bench, "camvid"), bench.out / "synthesis/system"
     found = lanner.synth_asic(
@@ -78,4 +92,4 @@ def gates(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(cameras, downscaler, rtl, gates)
+    main(cameras, downscaler, rtl, cycles, gates)

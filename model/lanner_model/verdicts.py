@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from lanner_model.cost.sapphire import estimate
-from lanner_model.cost.system import labelling
+from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels
 from lanner_model.golden import falcon
 from lanner_model.golden.sapphire import back_end
@@ -36,20 +36,22 @@ class Verdicts:
 def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> Verdicts:
     """Run the golden model and the cost model on [N, H, W, 3] frames, back to back."""
     detector = model.sapphire if isinstance(model, SystemModel) else model
-    core = build.sapphire if isinstance(build, SystemBuild) else cast(SapphireBuild, build)
     frames = list(
         in_threads(lambda one: back_end(detector, front_end(detector.front, one)), images)
     )
-    cost = estimate(detector, core, frames)
     sent = np.array([frame.positive for frame in frames])
-    labels, cycles, energy_uj = sent.astype(np.int64), cost.cycles, cost.energy_uj
+    labels = sent.astype(np.int64)
     if isinstance(model, SystemModel):
         thumbnails = downscale(images[sent], model.falcon.size)
         labels[~sent] = model.dropped
         labels[sent] = falcon.predict(model.falcon, thumbnails)[0]
         shares = np.full(len(thumbnails), 1 / len(images))
-        added = labelling(model, cast(SystemBuild, build), thumbnails, shares, cost)
-        cycles, energy_uj = added.cycles, energy_uj + sum(added.parts.values())
+        ahead = filtering(model, cast(SystemBuild, build), frames, None)
+        added = labelling(model, cast(SystemBuild, build), thumbnails, shares, ahead)
+        cycles, energy_uj = added.cycles, ahead.energy_uj + sum(added.parts.values())
+    else:
+        cost = estimate(model, cast(SapphireBuild, build), frames)
+        cycles, energy_uj = cost.cycles, cost.energy_uj
     scores = [frame.score / 2**SCORE_FRACTION for frame in frames]
     count = len(frames)
     return Verdicts(sent.tolist(), scores, labels.tolist(), count * cycles, count * energy_uj)

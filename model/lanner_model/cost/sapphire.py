@@ -79,8 +79,7 @@ def estimate(
     times: list[Times] = []
     for frame in frames:
         corners = frame.front.corners
-        updates = np.count_nonzero(frame.posteriors, axis=1)
-        times.append(timeline.add(Work(corners[:, :2], updates, frame.polynomial_ran)))
+        times.append(timeline.add(work_of(frame)))
         own = front_events(model.front, model.size, len(corners)) | back_events(model, frame)
         for name, count in (own | {"points": len(corners)}).items():
             counted[name].append(count)
@@ -94,9 +93,7 @@ def estimate(
     if not times:
         raise ValueError("an estimate needs at least one frame")
 
-    # A frame is charged for the time its pixels take to go in, and all share the last one's tail.
-    cycles = np.diff([0, *(time.last_pixel for time in times)])
-    cycles += (times[-1].result - times[-1].last_pixel) / len(times)
+    cycles = frame_cycles(times)
     events = {name: np.array(counts, float) for name, counts in counted.items()}
     events["cycles"] = cycles
     parts_pj = {
@@ -122,6 +119,17 @@ def estimate(
         leakage_mw=leakage_mw,
         each_energy_uj=each_uj,
     )
+
+
+def work_of(frame: Frame) -> Work:
+    updates = np.count_nonzero(frame.posteriors, axis=1)
+    return Work(frame.front.corners[:, :2], updates, frame.polynomial_ran)
+
+
+def frame_cycles(times: list[Times]) -> NDArray[np.float64]:
+    """A frame is charged for the time its pixels take to go in, and all share the last's tail."""
+    tail = times[-1].result - times[-1].last_pixel
+    return np.diff([0, *(time.last_pixel for time in times)]) + tail / len(times)
 
 
 def worst_case(

@@ -5,6 +5,7 @@ the block before it, and in the end the pixels. Constants are the pipelines' fix
 """
 
 import heapq
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -82,7 +83,10 @@ class Durations:
 
 
 class Timeline:
-    """Give it each frame's work in turn. The source offers a pixel every `pace` cycles."""
+    """Give it each frame's work in turn. The source offers a pixel every `pace` cycles.
+
+    It goes no more than `window` frames past the start of one whose result is still to come.
+    """
 
     def __init__(
         self,
@@ -91,11 +95,13 @@ class Timeline:
         *,
         memory_latency: int = MEMORY_LATENCY,
         pace: float = 1,
+        window: float = math.inf,
     ) -> None:
         self.durations = d = Durations(model, build, memory_latency)
         self._front = front = model.front
         self._scaled, self._cells = front.scaled_size(model.size), front.cell_grid(model.size)
         self._tiles = front.tile_grid(model.size)
+        self._window = window
         self._ring = build.ring_cells - front_load.RING_MARGIN
 
         # A place is a cycle of the input as it would run if it never waited for room. Only the
@@ -149,6 +155,7 @@ class Timeline:
         self._handover = max(self._bank + 2, self._fisher + 1, self._svm) + d.finish
         self._normalise = self._fisher = self._handover
         self._svm = self._handover + d.linear + work.polynomial * d.polynomial + _PACKET
+        self._hold(start + self._window * self._frame, self._svm)
         return Times(first_pixel, last_pixel, self._svm)
 
     def _point(self, found: float, covered: float, updates: int, pool: float) -> None:

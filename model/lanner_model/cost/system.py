@@ -1,14 +1,19 @@
 """The estimated energy of a frame in the system, and in NeuE alone behind the downscaler."""
 
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.cost import neue, sram
+from lanner_model.cost.logic import SAPPHIRE_PJ
 from lanner_model.cost.neue_prices import Prices
-from lanner_model.cost.sapphire import CLOCK_MHZ, Estimate
+from lanner_model.cost.sapphire import CLOCK_MHZ, estimate, frame_cycles, work_of
+from lanner_model.cost.sapphire_timing import Timeline
 from lanner_model.golden import falcon
+from lanner_model.golden.sapphire import Frame
 from lanner_model.models.system import SystemModel
 from lanner_spec.streams import PIXEL_BITS
 from lanner_spec.system import BOX_SUM_BITS, SIDE_BITS, SystemBuild
@@ -20,6 +25,18 @@ LOGIC_PJ = {
     "thumbnail_pixel": 25.0,  # three divisions, the queue and the checksum
 }
 LOGIC_LEAKAGE_MW = 0.12
+_DIVISION_CYCLES = 12
+
+
+@dataclass(frozen=True)
+class Filtering:
+    """SAPPHIRE's means per frame, in the system."""
+
+    cycles: float
+    energy_uj: float
+    leakage_uj: float
+    alone_uj: float
+    """Its energy as a core of its own, which never waits for a thumbnail."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +57,45 @@ def banks(build: SystemBuild) -> tuple[tuple[int, int], tuple[int, int]]:
     return (1 << SIDE_BITS, 3 * BOX_SUM_BITS), (build.thumbnail_pixels, PIXEL_BITS)
 
 
+def filtering(
+    model: SystemModel,
+    build: SystemBuild,
+    frames: Iterable[Frame],
+    shares: NDArray[np.float64] | None,
+) -> Filtering:
+    """SAPPHIRE's part. Its pixels also wait for the downscaler, and for room in the queue."""
+    columns, rows = model.falcon.size
+    whole, rest = divmod(build.thumbnail_pixels, columns * rows)
+    # The queue fills in the last line of a row of boxes, and only a verdict empties it.
+    window = whole + (rest // columns + 1) / rows
+    pace = _shrinking_cycles(model) / math.prod(model.size)
+    timeline, times = Timeline(model.sapphire, build.sapphire, pace=pace, window=window), []
+
+    def timed() -> Iterator[Frame]:
+        for frame in frames:
+            times.append(timeline.add(work_of(frame)))
+            yield frame
+
+    alone = estimate(model.sapphire, build.sapphire, timed(), shares)
+    cycles = float(np.average(frame_cycles(times), weights=shares))
+    leakage_uj = alone.leakage_mw * cycles / CLOCK_MHZ / 1000
+    idle_uj = (cycles - alone.cycles) * SAPPHIRE_PJ["cycles"] * 1e-6
+    energy_uj = alone.energy_uj - alone.parts["leakage"] + leakage_uj + idle_uj
+    return Filtering(cycles, energy_uj, leakage_uj, alone.energy_uj)
+
+
+def _shrinking_cycles(model: SystemModel) -> int:
+    """For a frame. The last line of a narrow box waits for the division."""
+    (width, height), (columns, rows) = model.size, model.falcon.size
+    return width * (height - rows) + rows * max(width, columns * _DIVISION_CYCLES)
+
+
 def labelling(
     model: SystemModel,
     build: SystemBuild,
     thumbnails: NDArray[np.uint8],
     shares: NDArray[np.float64],
-    detector: Estimate | None,
+    detector: Filtering | None,
 ) -> Labelling:
     """`shares` weighs each thumbnail, with zero for those that NeuE never sees.
 
@@ -59,7 +109,7 @@ def labelling(
         working += share * len(alike) * (cost.energy_uj - cost.parts["leakage"])
 
     (width, height), (columns, rows) = model.size, model.falcon.size
-    cycles = float(max(detector.cycles if detector else width * height, awake))
+    cycles = float(max(detector.cycles if detector else _shrinking_cycles(model), awake))
     boxes, queue = (sram.bank(*shape) for shape in banks(build))
     shrinking_pj = (
         cycles * LOGIC_PJ["cycle"]

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from lanner.api.evaluate_sapphire import both_kinds
 from lanner_model import detection, kinds
 from lanner_model.cost.device import Device
-from lanner_model.cost.sapphire import estimate
-from lanner_model.cost.system import labelling
+from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.data.dataset import find_name
 from lanner_model.files import StrPath
@@ -93,10 +92,10 @@ def evaluate_system(
             progress("Evaluating", row + 1, len(images))
             yield frame
 
-    filtering = estimate(detector, hardware.sapphire, frames(), shares)
-    behind = labelling(system, hardware, thumbnails, shares * kept, filtering)
+    ahead = filtering(system, hardware, frames(), shares)
+    behind = labelling(system, hardware, thumbnails, shares * kept, ahead)
     alone = labelling(system, hardware, thumbnails, shares, None)
-    parts = {"sapphire": filtering.energy_uj} | behind.parts
+    parts = {"sapphire": ahead.energy_uj} | behind.parts
     labels, _ = falcon.predict(tree, thumbnails)
 
     def camera(sent: NDArray[np.bool_], energy_uj: float) -> Camera:
@@ -110,7 +109,7 @@ def evaluate_system(
     both = camera(kept, sum(parts.values()))
     cameras = {
         "streaming": camera(everything, 0.0),
-        "sapphire_alone": camera(kept, filtering.energy_uj),
+        "sapphire_alone": camera(kept, ahead.alone_uj),
         "neue_alone": camera(chosen, sum(alone.parts.values())),
         "both": both,
     } | ({} if wanted is None else {"both_agree": camera(kept & chosen, both.energy_uj)})

@@ -12,7 +12,7 @@ from lanner.exploring.area import area_mm2
 from lanner.exploring.points import Point, parameters
 from lanner_model import kinds
 from lanner_model.cost import neue, sapphire
-from lanner_model.cost.system import labelling
+from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels
 from lanner_model.golden.system import downscale
 from lanner_spec.build import Build
@@ -48,7 +48,7 @@ class Run:
 
 @dataclass(frozen=True, kw_only=True)
 class SystemRun(Run):
-    """The steps are the detector's frames. With none, frames come at a pixel a cycle, for free."""
+    """The steps are the detector's frames. With none, only the downscaler sets the pace."""
 
     thumbnails: Pixels
     named: NDArray[np.float64]
@@ -57,8 +57,8 @@ class SystemRun(Run):
     def cost(self, build: Any) -> tuple[float, float, float]:
         ahead, energy, leakage = None, 0.0, 0.0
         if self.steps:
-            ahead = sapphire.estimate(self.model.sapphire, build.sapphire, self.steps, self.shares)
-            energy, leakage = ahead.energy_uj, ahead.parts["leakage"]
+            ahead = filtering(self.model, build, self.steps, self.shares)
+            energy, leakage = ahead.energy_uj, ahead.leakage_uj
         behind = labelling(self.model, build, self.thumbnails, self.named, ahead)
         leakage += behind.leakage_uj
         return behind.cycles, energy + sum(behind.parts.values()) - leakage, leakage

@@ -8,7 +8,8 @@ import pytest
 from lanner_hw.system.sleep import LINGER_CYCLES
 from lanner_model.compiler.system import compile_model
 from lanner_model.cost import neue as neue_cost
-from lanner_model.golden import falcon
+from lanner_model.cost.system import filtering
+from lanner_model.golden import falcon, sapphire
 from lanner_model.golden import system as golden
 from lanner_spec.sapphire.formats import SCORE_LIMIT
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT
@@ -44,6 +45,15 @@ def test_kept_and_dropped_frames_back_to_back(stress):
     assert outcome.mismatches == 0, outcome.first
     kept = (golden.predict(model, frames)[0] != model.dropped).sum()
     assert outcome.counters["system.kept_frames"] == kept
+
+
+def test_the_cycle_model_counts_the_waits_for_the_queue_and_the_downscaler():
+    model, frames = system_case()
+    # Without NeuE, whose work on these tiny frames would set the pace.
+    model = with_threshold(model, SCORE_LIMIT)
+    cost = filtering(model, BUILD, sapphire.run(model.sapphire, frames), None)
+    assert check(model, BUILD, frames).cycles / len(frames) == pytest.approx(cost.cycles, rel=0.02)
+    assert cost.energy_uj > 1.05 * cost.alone_uj
 
 
 def test_neue_sleeps_through_dropped_frames_and_counts_only_its_own_work():
