@@ -174,8 +174,9 @@ def _as_accurate(points: list[Point], accuracy: float | None, limits: Limits) ->
 
 
 def _corners(front: list[Point], chosen: Point) -> list[Point]:
-    """The chosen point, then the best for each goal. The clock changes nothing in RTL."""
+    """The chosen point, the best for each goal, then others. The clock changes nothing in RTL."""
+    along = front[:: max(len(front) // MAX_CONFIRMED, 1)]
     distinct: dict[str, Point] = {}
-    for point in (chosen, *(best(front, goal) for goal in GOALS)):
+    for point in (chosen, *(best(front, goal) for goal in GOALS), *along, *front):
         distinct.setdefault(repr((point.algorithm, point.build)), point)
     return list(distinct.values())

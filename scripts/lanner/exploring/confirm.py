@@ -6,6 +6,7 @@ from typing import Any
 from lanner.exploring.family import run_of
 from lanner.exploring.points import Point
 from lanner_model import kinds
+from lanner_model.cost.neue import estimate
 from lanner_model.data import Pixels
 from lanner_spec.build import build_class
 from lanner_tb.check import check
@@ -24,8 +25,11 @@ class Confirmation:
 
 
 def confirm_point(point: Point, model: Any, images: Pixels) -> Confirmation:
-    build = build_class(kinds.CORE_OF[model.kind]).preset(**point.build)
+    build: Any = build_class(kinds.CORE_OF[model.kind]).preset(**point.build)
     outcome = check(model, build, images)
-    cycles, *_ = run_of(model, images).cost(build)
+    run = run_of(model, images)
+    cycles, *_ = run.cost(build)
+    if model.kind == "falcon":  # Nothing hides the loading of the first image.
+        cycles += (estimate(model, build, run.steps).latency - cycles) / len(images)
     found = outcome.images, outcome.values_compared, outcome.mismatches
     return Confirmation(point, *found, outcome.cycles / outcome.images, cycles)

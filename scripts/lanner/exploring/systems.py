@@ -23,7 +23,7 @@ from lanner_spec.errors import InputError
 from lanner_spec.system import SystemBuild
 
 _QUEUE = "thumbnail_pixels"
-_LEAST_QUEUE = SystemBuild.model_json_schema()["properties"][_QUEUE]["minimum"]
+_QUEUE_RULES = SystemBuild.model_json_schema()["properties"][_QUEUE]
 
 
 def system_family(detectors: Family, tree: FalconModel, sample: Pixels) -> Family:
@@ -105,9 +105,10 @@ class SystemSpace:
         return iter(dict.fromkeys([*every, *[self.start] * starts]))
 
     def _joins(self, model: SystemModel) -> list[dict[str, Any]]:
-        """The system's own parameters. The queue shrinks to the thumbnail unless it is named."""
+        """The system's own parameters. Unless named, the queue holds one thumbnail, or two."""
         pixels = math.prod(model.falcon.size)
-        least = max(power_of_two(pixels), _LEAST_QUEUE)
+        least, most = _QUEUE_RULES["minimum"], _QUEUE_RULES["maximum"]
+        sizes = sorted({min(max(power_of_two(n * pixels), least), most) for n in (1, 2)})
         return [
-            join for join in combinations({_QUEUE: [least]} | self._own) if join[_QUEUE] >= pixels
+            join for join in combinations({_QUEUE: sizes} | self._own) if join[_QUEUE] >= pixels
         ]

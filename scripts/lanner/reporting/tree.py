@@ -78,7 +78,7 @@ class Confusion:
         if len(self.columns) <= _MOST_IN_TABLE:
             return None
         cells = np.ix_(self.rows, self.columns)
-        right = np.eye(*self.counts.shape, dtype=bool)[cells][..., None]
+        right = np.eye(*self.counts.shape, dtype=np.bool_)[cells][..., None]
         ink = np.where(right, _RIGHT, _WRONG)
         colours = 255 - (255 - ink) * self.shares[cells][..., None] ** 0.5
         return data_url(Image.fromarray(colours.astype(np.uint8)), "png")
@@ -102,7 +102,7 @@ class Confusion:
 
     @property
     def _wrong(self) -> NDArray[np.int64]:
-        return np.where(np.eye(*self.counts.shape, dtype=bool), 0, self.counts)
+        return np.where(np.eye(*self.counts.shape, dtype=np.bool_), 0, self.counts)
 
 
 @dataclass(frozen=True)

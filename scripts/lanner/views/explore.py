@@ -39,6 +39,8 @@ def show_exploration(result: Exploration) -> None:
     for title, point in shown.items():
         if verdict := rtl.pop(repr((point.algorithm, point.build)), None):
             say(f"{title}, in RTL: {verdict}")
+    for verdict in rtl.values():
+        say(f"Another point of the front, in RTL: {verdict}")
     for note in result.notes:
         say(note)
     say(f"Wrote {result.config} and {result.model}")
