@@ -26,7 +26,7 @@ _SMALL = {
     "sapphire": {
         "max_line": 4096,
         "s_lanes": 2,
-        "point_fifo": 64,
+        "point_fifo": 128,
         "ring_cells": 8192,
         "pooling_entries": 512,
         "fisher_lanes": 2,

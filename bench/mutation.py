@@ -25,6 +25,9 @@ from lanner_tb.verilate import FAST
 
 FAULTS = 200
 DRAWS = (1, 2)
+# Unconnected and constant bits go, since a fault in one could never show. Enables and resets become
+# pins of the flip-flops, as in synthesis.
+_SIMPLIFY = ("proc -norom", "flatten", "opt -full", "wreduce", "opt -full -purge")
 
 
 def seed_faults(design: Design, draw: int, folder: Path) -> None:
@@ -34,10 +37,7 @@ def seed_faults(design: Design, draw: int, folder: Path) -> None:
     simplify = [
         "read_verilog -lib ram.v",
         f"hierarchy -top {design.top}",
-        "proc -norom",
-        # Unconnected and constant bits go first, since a fault in one could never show.
-        # Enables and resets become pins of the flip-flops, as in synthesis.
-        *("flatten", "opt -full", "wreduce", "opt -full -purge"),
+        *_SIMPLIFY,
         f"mutate -list {2 * FAULTS} -seed {draw} -o drawn.ys",
         "write_rtlil plain.il",
     ]
@@ -55,7 +55,7 @@ def faulty_core(core: str, draw: int) -> tuple[list[str], Path, Path]:
     """The faults, the simulator that holds them, and the folder for proofs about them."""
     design = core_design(small_build(core))
     make = functools.partial(seed_faults, design, draw)
-    folder = cached("mutation", (design.files, FAULTS, draw), make)
+    folder = cached("mutation", (design.files, FAULTS, draw, _SIMPLIFY), make)
     files = {**design.files, f"{design.top}.v": (folder / "faulty.v").read_text()}
     faulty = Design(design.top, files)
     proofs = cached("mutation", files, functools.partial(_equivalence.prepare, faulty))
@@ -86,8 +86,8 @@ def judge(core: str, library: Path, proofs: Path, fault: int, line: str) -> str:
 def measure(core: str, draw: int, bench: Bench) -> None:
     began = time.perf_counter()
     faults, library, proofs = faulty_core(core, draw)
-    if failed := caught_by(core, library, 0):
-        raise CheckError(f"{failed} fails with no fault in force")
+    for _ in run_suite(core, library):  # it must pass with no fault in force
+        pass
 
     saved = bench.record(f"mutation-{core}-{draw}.json")
     verdicts = json.loads(saved.read_text()) if saved.exists() else []

@@ -79,12 +79,14 @@ def _large_windows(build: NeueBuild, random: Random) -> tuple[FalconModel, Image
 
 
 def _large_tensors(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
-    size = _large_size(build, random, 0.3)
+    """A tensor that takes most of what the image leaves of the activation memory."""
+    size = _large_size(build, random, random.uniform(0.02, 0.2))
+    channels = int(0.95 * build.activation_kib * KIB / (size[0] * size[1])) - PARTIAL_BYTES
     images = trees.random_images(any_seed(random), 2, size, zeros=0.5)
     make = trees.Maker(any_seed(random), images)
     activation = Activation(between(random, Activation.IDENTITY, Activation.RELU))
-    wide = make.conv(PIXELS, (1, between(random, 1, 2)), between(random, 5, 8), activation)
-    stride = between(random, 1, formats.MAX_STRIDE), between(random, 2, formats.MAX_STRIDE)
+    wide = make.conv(PIXELS, (1, between(random, 1, 2)), channels, activation)
+    stride = between(random, 1, formats.MAX_STRIDE), between(random, 1, formats.MAX_STRIDE)
     sides = [side // step - 1 for side, step in zip(make.shape(wide), stride, strict=False)]
     pool = tuple(max(1, min(side // between(random, 1, 3), 32)) for side in sides)
     pooling = Pooling(between(random, 0, 1))

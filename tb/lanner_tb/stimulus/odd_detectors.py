@@ -75,7 +75,7 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
     weights = random.integers(1, 1 << front.WEIGHT_BITS, (regions, cells * cells))
     weights *= random.random(weights.shape).argsort() < _WEIGHTS_IN_A_REGION
-    tile = front.MAX_TILE if shape == "tall" or random.random() < 0.3 else 3 * front.MIN_TILE
+    tile = front.MAX_TILE if shape in ("tall", "wide") or random.random() < 0.3 else 3 * front.MIN_TILE
     settings = {
         "scale": scale,
         "colour": str(random.choice(["rgb", "grey"])),
