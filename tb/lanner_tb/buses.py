@@ -159,16 +159,16 @@ class Buses:
 class Memory:
     """What the read port sees. cocotbext-axi answers SLVERR when a read raises."""
 
-    contents, latency = b"", 0
+    contents, latency, base = b"", 0, 0
     _next = -1
 
     async def read(self, address: int, length: int) -> bytes:
         if self.latency and address != self._next:
             await Timer(PERIOD_NS * self.latency, "ns")
         self._next = address + length
-        if self._next > len(self.contents):
+        if not 0 <= (offset := address - self.base) <= len(self.contents) - length:
             raise IndexError(address)
-        return self.contents[address : self._next]
+        return self.contents[offset : offset + length]
 
 
 async def _within(work: Any, cycles: int, what: str) -> Any:
@@ -211,8 +211,9 @@ class CocotbTransport:
     def reset(self) -> None:
         resume(self.buses.reset)()
 
-    def attach_memory(self, contents: bytes, latency: int) -> None:
-        self.buses.memory.contents, self.buses.memory.latency = contents, latency
+    def attach_memory(self, contents: bytes, latency: int, base: int = 0) -> None:
+        memory = self.buses.memory
+        memory.contents, memory.latency, memory.base = contents, latency, base
 
     def take_trace(self) -> NDArray[np.uint64]:
         resume(self._flush)()

@@ -30,6 +30,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "results": (c_size_t, c_void_p, c_void_p),
     "trace": (c_size_t, c_void_p, c_void_p),
     "memory": (None, c_void_p, c_char_p, c_size_t, c_uint64),
+    "move_memory": (None, c_void_p, c_uint64),
     "idle": (None, c_void_p, c_uint64),
     "reset": (None, c_void_p, c_uint64),
     "write": (c_int, c_void_p, c_uint32, c_void_p, c_size_t, c_int, c_void_p, c_uint64),
@@ -125,7 +126,8 @@ class NativeTransport:
     def reset(self) -> None:
         self._shim.core_reset(self._core, RESET_CYCLES)
 
-    def attach_memory(self, contents: bytes, latency: int) -> None:
+    def attach_memory(self, contents: bytes, latency: int, base: int = 0) -> None:
+        self._shim.core_move_memory(self._core, base)
         self._shim.core_memory(self._core, contents, len(contents), latency)
 
     def take_trace(self) -> NDArray[np.uint64]:

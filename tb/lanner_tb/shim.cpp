@@ -31,7 +31,7 @@ struct Core {
   std::unique_ptr<Vtop> top;
   std::minstd_rand random;
   bool stress = false;
-  uint64_t cycles = 0, latency = 0;
+  uint64_t cycles = 0, latency = 0, base = 0;
   std::vector<uint64_t> results, trace;
   std::vector<uint8_t> memory;
   std::deque<Burst> bursts;
@@ -60,8 +60,9 @@ struct Core {
     if (!top->m_axi_rvalid && !bursts.empty() && bursts.front().due <= cycles && willing()) {
       Burst &burst = bursts.front();
       const size_t size = sizeof top->m_axi_rdata;
-      const bool inside = burst.address + size <= memory.size();
-      if (inside) std::memcpy(&top->m_axi_rdata, &memory[burst.address], size);
+      const uint64_t offset = burst.address - base;
+      const bool inside = burst.address >= base && offset + size <= memory.size();
+      if (inside) std::memcpy(&top->m_axi_rdata, &memory[offset], size);
       top->m_axi_rresp = inside ? OKAY : SLVERR;
       top->m_axi_rvalid = 1;
       burst.address += size;
@@ -151,6 +152,8 @@ void core_memory(Core *core, const uint8_t *bytes, size_t count, uint64_t latenc
   core->memory.assign(bytes, bytes + count);
   core->latency = latency;
 }
+
+void core_move_memory(Core *core, uint64_t base) { core->base = base; }
 
 void core_idle(Core *core, uint64_t cycles) {
   while (cycles--) core->fall(), core->rise();

@@ -68,8 +68,8 @@ class Transport(Protocol):
 
     def reset(self) -> None: ...
 
-    def attach_memory(self, contents: bytes, latency: int) -> None:
-        """Answer the read port from `contents` at address 0, and with SLVERR beyond it."""
+    def attach_memory(self, contents: bytes, latency: int, base: int = 0) -> None:
+        """Answer the read port from `contents` at address `base`, and with SLVERR elsewhere."""
 
     def take_trace(self) -> NDArray[np.uint64]:
         """The trace events since the last call."""

@@ -97,8 +97,8 @@ def unmapped_address(host: Host, case: Case) -> None:
 
 def _refuses(host: Host, case: Case, words: Words, error: str) -> None:
     host.write_image(words)
-    found = set(host.take_errors()) - {"bus"}  # the words after a fault are answered with SLVERR
-    require(found == {error}, f"the error {error}, not {found}")
+    host.set("common.error.bus")  # the words after a fault are answered with SLVERR
+    require_errors(host, error)
     require(not host.get("common.status.loaded"), "no model to be loaded")
     host.load(case.image)
     require_next_frame(host, case)

@@ -41,7 +41,9 @@ def require(holds: object, what: str) -> None:
 
 
 def require_errors(host: Host, *names: str) -> None:
-    """Exactly these sticky errors are set. They are cleared."""
+    """Exactly these sticky errors are set. They stay until a 1 is written, which it then is."""
+    address = host.fields["common.error.bus"].address
+    host.pins.write(address, np.zeros(1, np.uint32))
     found = host.take_errors()
     require(sorted(found) == sorted(names), f"the errors {list(names)}, not {found}")
 

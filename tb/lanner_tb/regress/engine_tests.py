@@ -18,6 +18,8 @@ from lanner_tb.regress.draw import draw_case, draw_large_case, draw_odd_detector
 from lanner_tb.transport import MEMORY_LATENCY
 
 _LONG_LATENCY = 3000
+_ROOM = 1 << 12
+"""For the support vectors, in the units of `base`."""
 _ODD_DETECTORS = 4
 _LONG_RUN = 300
 """Frames; enough to carry into the upper part of their counter."""
@@ -130,11 +132,13 @@ def memory_error(host: Host, case: Case) -> None:
 def memory_slow_and_moved(host: Host, case: Case) -> None:
     case = _streaming(host, case)
     base = host.fields["sapphire.base"]
-    units = int(case.random().integers(1, 5000))
-    host.set(base.name, units)
-    padding = np.full(base.place(units), 0xA5, np.uint8).tobytes()
-    host.pins.attach_memory(padding + case.image.external, _LONG_LATENCY)
-    require_exact(host, case.model, case.images[-2:])
+    # An address and its complement set every bit between them.
+    top = (1 << base.width) - 1
+    units = int(case.random().integers(_ROOM, top - _ROOM))
+    for place in (units, top - units):
+        host.set(base.name, place)
+        host.pins.attach_memory(case.image.external, _LONG_LATENCY, base.place(place))
+        require_exact(host, case.model, case.images[-1:])
 
 
 EVERY_SEED = (random_model, large_model, odd_detectors)

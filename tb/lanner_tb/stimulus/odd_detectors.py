@@ -43,9 +43,7 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
     config = _front(build, seed, random, shape, scale)
     most = min(build.max_components, build.max_terms // (config.dimensions + POSITION_ELEMENTS))
     # With many points, these make the Fisher block the slowest, so that every queue fills.
-    components = {"points": 8, "vectors": most, "descriptor": most}.get(
-        shape, between(random, 1, 4)
-    )
+    components = {"points": 8, "vectors": 1, "descriptor": most}.get(shape, between(random, 1, 4))
     inner = any_seed(random)
     model = detectors.random_model(
         inner,
@@ -56,8 +54,8 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
         position=shape in ("tall", "wide") or bool(random.integers(2)),
         root=bool(random.integers(2)),
         kernel="polynomial",
-        degree=between(random, 1, back.MAX_DEGREE),
-        vectors=between(random, 260, 300) if shape == "vectors" else between(random, 1, 8),
+        degree=1 if shape == "vectors" else between(random, 1, back.MAX_DEGREE),
+        vectors=between(random, 2100, 2400) if shape == "vectors" else between(random, 1, 8),
         bits=int(random.choice(back.VECTOR_BITS)),
     )
     # Black and white noise has the steepest gradients, and a corner in every tile.
@@ -75,7 +73,9 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
     weights = random.integers(1, 1 << front.WEIGHT_BITS, (regions, cells * cells))
     weights *= random.random(weights.shape).argsort() < _WEIGHTS_IN_A_REGION
-    tile = front.MAX_TILE if shape in ("tall", "wide") or random.random() < 0.3 else 3 * front.MIN_TILE
+    tile = (
+        front.MAX_TILE if shape in ("tall", "wide") or random.random() < 0.3 else 3 * front.MIN_TILE
+    )
     settings = {
         "scale": scale,
         "colour": str(random.choice(["rgb", "grey"])),
