@@ -47,10 +47,13 @@ def savings(bench: Bench) -> None:
     causes = {}
     for name in ("1–12", "CIFAR"):
         config = configs[name]
-        own_uj = steps(config.data, config.diverging())
+        best = [value for _, value in config.trees[0].notes["feature_and_confidence"].values()]
+        print(f"{name}: each class's best feature has a confidence of {min(best)} to {max(best)}")
+        own_uj = steps(config.data, config.trees)
         saved = -np.diff([steps(config.data, config.raws)[0], *own_uj])
         causes[name] = 100 * saved / saved.sum()
-        print(name, "saved by the tree, zero gating and the T-Buffer, %:", causes[name].round(1))
+        print(name, "without divergence; saved by the tree, zero gating and the T-Buffer, %:")
+        print(causes[name].round(1))
         print(name, f"energy that the T-Buffer saves: {saved[2] / own_uj[1]:.2%}")
 
     with plot("falcon-8", 3, width=3.8) as panels:
@@ -90,7 +93,13 @@ def training(bench: Bench) -> None:
         shares["From nothing"].append(config.seconds / raw)
         shares["Reusing nodes"].append(reused / raw)
         times = (f"{seconds:.1f}" for seconds in (raw, config.seconds))
-        row(name, sum(widths), *times, f"{raw / config.seconds:.2f}×", f"{reused:.1f}")
+        row(
+            name,
+            sum(widths),
+            *times,
+            f"{raw / config.seconds:.2f}×",
+            f"{reused:.1f}".replace("nan", ""),
+        )
     with plot("falcon-10", width=5) as axes:
         bars(axes, list(configs), shares)
         for drawn in axes.containers:
@@ -155,7 +164,7 @@ def growing(bench: Bench) -> None:
 def networks(bench: Bench) -> None:
     """Fig. 13, against Lanner's own convolutional models."""
     config = cifar_config(bench)
-    models = {"With divergence": config.diverging()[0], "Without": config.trees[0]}
+    models = {"The paper's tree": config.diverging()[0], "Without divergence": config.trees[0]}
     for name in ("cifar10-dense", "cifar10-small", "cifar10-accurate"):
         models[name] = load_model(name, "falcon")
     heading("Model", "Accuracy", "Weights", "µJ")

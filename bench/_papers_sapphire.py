@@ -99,7 +99,8 @@ def filtering(bench: Bench) -> None:
         parts.yaxis.set_major_formatter("{x:g}")
         parts.legend()
         for task in EXAMPLES:
-            by_interest.plot(100 * INTEREST, gain[task][0], "o-", markersize=3)
+            by_interest.plot(100 * INTEREST, gain[task][0], "o-", markersize=3, label=task)
+        by_interest.legend()
         by_interest.set(title="Fig. 24, 90% coverage", xlabel="Frames of interest, %")
         by_interest.set(ylabel="System energy gain", ylim=(0, None))
 
