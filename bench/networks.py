@@ -2,10 +2,13 @@
 
 import functools
 import itertools
+import os
+import tempfile
 import time
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from _bench import Bench, heading, main, row
@@ -148,7 +151,10 @@ def imported(bench: Bench) -> None:
 
 def caltech12(bench: Bench) -> None:
     data = bench.data("caltech12")
-    model, seconds = bench.timed("caltech12-conv", lambda p: train_falcon(data, p, recipe="conv"))
+    # With an empty cache, or earlier weights would pass for quick training.
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, LANNER_CACHE=cache):
+        train = functools.partial(train_falcon, data, recipe="conv")
+        model, seconds = bench.timed("caltech12-conv", train)
     show(f"caltech12, trained in {seconds:.0f} s", model, data)
 
 

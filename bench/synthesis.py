@@ -149,6 +149,9 @@ def asic(bench: Bench, core: str) -> None:
     keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
     print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
     print(f"leakage per frame at {FRAME_RATE} frames/s: {first['leakage_mw'] / FRAME_RATE:.2f} mJ")
+    if per_mac := first["core_pj_per_mac"]:
+        rate = first["counters_per_image"]["neue.macs"] / first["cycles_per_image"]
+        print(f"core power: {per_mac * rate * first['clock_mhz'] / 1000:.1f} mW")
     print("critical path: {start} -> {end}".format(**first["critical_paths"][0]))
     heading("Model", "Images", "Cycles", "MACs", "mW", "µJ", "pJ/MAC", "Fitted", "Estimate's error")
     for name, fitted, run, estimate in rows:

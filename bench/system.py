@@ -17,6 +17,7 @@ from lanner_tb.check import check
 THUMBNAIL = 75, 50
 STALL_SEED = 1
 TIMED = 8
+JOINING = "engine.downscaler", "engine.thumbnails", "engine.sequencer", "engine.sleep"
 
 
 def system_model(bench: Bench, task: str) -> Path:
@@ -86,9 +87,9 @@ def gates(bench: Bench) -> None:
     )
     figures = "fmax_mhz logic_area_um2 sram_kib sram_banks sram_area_um2 cycles_per_image energy_uj"
     print({name: getattr(found, name) for name in figures.split()}, found.energy_parts_uj, sep="\n")
-    heading("Block", "µm²", "µJ")
-    for name, block in found.blocks.items():
-        row(f"`{name}`", f"{block.area_um2:,.0f}", f"{block.energy_uj:.2f}")
+    joining = [block for name, block in found.blocks.items() if name.startswith(JOINING)]
+    area, energy = np.sum([(block.area_um2, block.energy_uj) for block in joining], axis=0)
+    print(f"Downscaler, queue, sequencer and gate: {area:,.0f} µm², {energy:.1f} µJ")
 
 
 if __name__ == "__main__":
