@@ -1,7 +1,7 @@
 """Seeds faults in each core with Yosys's `mutate`, and counts those that the regression catches.
 
 All the faults of a draw are compiled into one build, and an input selects the one in force. Tests
-were written for the survivors of draw 1. Draw 2 shows how they do on faults that chose no test.
+are written for the survivors of draw 1. Draw 2 shows how they do on faults that chose no test.
 """
 
 import functools

@@ -4,10 +4,9 @@ Speeds are per second of processor time, so that other load on the machine count
 """
 
 import functools
-import resource
 import time
 
-from _bench import Bench, heading, main, row
+from _bench import Bench, cpu_seconds, heading, main, row
 from _computing import computing_speed
 
 import lanner
@@ -18,14 +17,9 @@ from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
 
 
-def processor_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
 def verified(bench: Bench, task: str, name: str, tree: FalconModel, backend: str) -> None:
     limit, stress = (None, None) if backend == "native" else (100, 1)
-    data, began = bench.data(task), processor_seconds()
+    data, began = bench.data(task), cpu_seconds()
     result = lanner.verify(tree, data, backend=backend, limit=limit, stress=stress, jobs=1)
     reached = sum(node.name in result.stages_reached for node in tree.nodes)
     row(
@@ -36,7 +30,7 @@ def verified(bench: Bench, task: str, name: str, tree: FalconModel, backend: str
         f"{result.values_compared:,}",
         result.mismatches,
         f"{result.cycles_per_image:,.0f}",
-        f"{processor_seconds() - began:.0f}",
+        f"{cpu_seconds() - began:.0f}",
     )
 
 
