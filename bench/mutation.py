@@ -1,7 +1,6 @@
 """Seeds faults in each core with Yosys's `mutate`, and counts those that the regression catches.
 
-All the faults of a draw are compiled into one build, and an input selects the one in force. Tests
-are written for the survivors of draw 1. Draw 2 shows how they do on faults that chose no test.
+All the faults are compiled into one build, and an input selects the one in force.
 """
 
 import functools
@@ -24,13 +23,14 @@ from lanner_tb.native import FAULT_SELECT, build_native
 from lanner_tb.verilate import FAST
 
 FAULTS = 200
-DRAWS = (1, 2)
+SEED = 3
+"""After writing tests for the survivors, raise it, so that the faults have chosen no test."""
 # Unconnected and constant bits go, since a fault in one could never show. Enables and resets become
 # pins of the flip-flops, as in synthesis.
 _SIMPLIFY = ("proc -norom", "flatten", "opt -full", "wreduce", "opt -full -purge")
 
 
-def seed_faults(design: Design, draw: int, folder: Path) -> None:
+def seed_faults(design: Design, folder: Path) -> None:
     """Write the list of faults, and the Verilog that holds them."""
     logic = {f"{design.top}.v": design.files[f"{design.top}.v"]}
     (folder / "ram.v").write_text(design.files[f"{design.top}_ram.v"])
@@ -38,7 +38,7 @@ def seed_faults(design: Design, draw: int, folder: Path) -> None:
         "read_verilog -lib ram.v",
         f"hierarchy -top {design.top}",
         *_SIMPLIFY,
-        f"mutate -list {2 * FAULTS} -seed {draw} -o drawn.ys",
+        f"mutate -list {2 * FAULTS} -seed {SEED} -o drawn.ys",
         "write_rtlil plain.il",
     ]
     run_yosys(logic, simplify, folder)
@@ -51,11 +51,11 @@ def seed_faults(design: Design, draw: int, folder: Path) -> None:
     run_yosys({}, ["read_rtlil plain.il", *insert, *write], folder)
 
 
-def faulty_core(core: str, draw: int) -> tuple[list[str], Path, Path]:
+def faulty_core(core: str) -> tuple[list[str], Path, Path]:
     """The faults, the simulator that holds them, and the folder for proofs about them."""
     design = core_design(small_build(core))
-    make = functools.partial(seed_faults, design, draw)
-    folder = cached("mutation", (design.files, FAULTS, draw, _SIMPLIFY), make)
+    make = functools.partial(seed_faults, design)
+    folder = cached("mutation", (design.files, FAULTS, SEED, _SIMPLIFY), make)
     files = {**design.files, f"{design.top}.v": (folder / "faulty.v").read_text()}
     faulty = Design(design.top, files)
     proofs = cached("mutation", files, functools.partial(_equivalence.prepare, faulty))
@@ -83,13 +83,13 @@ def judge(core: str, library: Path, proofs: Path, fault: int, line: str) -> str:
     return "equivalent" if same else "survived"
 
 
-def measure(core: str, draw: int, bench: Bench) -> None:
+def measure(core: str, bench: Bench) -> None:
     began = time.perf_counter()
-    faults, library, proofs = faulty_core(core, draw)
+    faults, library, proofs = faulty_core(core)
     for _ in run_suite(core, library):  # it must pass with no fault in force
         pass
 
-    saved = bench.record(f"mutation-{core}-{draw}.json")
+    saved = bench.record(f"mutation-{core}-{SEED}.json")
     verdicts = json.loads(saved.read_text()) if saved.exists() else []
     left = range(len(verdicts) + 1, len(faults) + 1)
     for verdict in in_parallel(judge, [(core, library, proofs, n, faults[n - 1]) for n in left]):
@@ -99,12 +99,12 @@ def measure(core: str, draw: int, bench: Bench) -> None:
     equivalent, survived = verdicts.count("equivalent"), verdicts.count("survived")
     caught = 1 - survived / (len(faults) - equivalent)
     minutes = (time.perf_counter() - began) / 60
-    heading("Core", "Draw", "Faults", "Equivalent", "Survived", "Caught", "Minutes")
-    row(core, draw, len(faults), equivalent, survived, f"{caught:.1%}", f"{minutes:.0f}")
+    heading("Core", "Faults", "Equivalent", "Survived", "Caught", "Minutes")
+    row(core, len(faults), equivalent, survived, f"{caught:.1%}", f"{minutes:.0f}")
     for fault, verdict in zip(faults, verdicts, strict=True):
         if verdict == "survived":
             print(fault)
 
 
 if __name__ == "__main__":
-    main(**{f"{c}_{d}": functools.partial(measure, c, d) for d in DRAWS for c in CORES})
+    main(**{core: functools.partial(measure, core) for core in CORES})

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lanner_model.cost import neue, sapphire
-from lanner_model.cost.sapphire_timing import Durations
+from lanner_model.cost.sapphire_timing import Durations, Timeline, Work
 from lanner_model.golden import falcon
 from lanner_model.golden import sapphire as golden_sapphire
 from lanner_spec.sapphire import front_load
@@ -25,7 +25,7 @@ _SLACK = 30
 _NEUE = ("macs", "skipped_inputs", "weight_reads", "activation_accesses", "spills")
 _SAPPHIRE = ("points", "updates", "polynomials", "memory_beats")
 _IN_CYCLES = ("_busy", "stalled")
-_STRESS_CHANGES = ("common.cycles", "sapphire.svm_busy")
+_STRESS_CHANGES = ("common.cycles", "sapphire.svm_busy", "sapphire.stalled")
 
 
 def require_counts(case: Case, outcome: Outcome, *, timed: bool) -> None:
@@ -71,7 +71,8 @@ def _neue(case: Case) -> Bounds:
 def _sapphire(case: Case) -> Bounds:
     build: Any = case.build
     model, front, frames = case.model, case.model.front, len(case.images)
-    events = sapphire.estimate(model, build, golden_sapphire.run(model, case.images)).events
+    results = list(golden_sapphire.run(model, case.images))
+    events = sapphire.estimate(model, build, results).events
     total = {name: count * frames for name, count in events.items()}
     points, d = total["points"], Durations(model, build, MEMORY_LATENCY)
     smoothed = np.array(front.scaled_size(model.size)) - 2 * (front.margin - 1)
@@ -86,7 +87,12 @@ def _sapphire(case: Case) -> Bounds:
     svm = frames * d.linear + total["polynomials"] * d.polynomial
     # The S-block pauses for each cell that is written to its ring.
     pauses = frames * (1 + np.prod(front.cell_grid(model.size)))
+    # Only the first frame, since a host may hold a later one back until there is room for it.
+    first = results[0]
+    work = Work(first.front.corners[:, :2], np.count_nonzero(first.posteriors, axis=1), False)
+    least, _ = _about(Timeline(model, build).add(work).last_pixel, 1)
     return _exactly("sapphire", exact) | {
+        "sapphire.stalled": (least - events["pixels"], np.inf),
         "sapphire.s_busy": (points * (d.pool - 1), points * d.pool + pauses),
         "sapphire.fisher_busy": _about(fisher, frames),
         "sapphire.svm_busy": _about(svm, frames),

@@ -63,12 +63,21 @@ def stray_pixels(host: Host, case: Case) -> None:
     require_next_frame(host, case)
 
 
-def frame_with_no_model(host: Host, case: Case) -> None:
+def _drops_a_frame(host: Host) -> None:
     host.pins.exchange(np.array([FIRST, 0, LAST], np.uint32), 0, host.patience)
     host.pins.idle(10)
     require_errors(host, "no_model")
     require(not host.get("common.status.busy"), "the frame to be dropped")
+
+
+def frame_with_no_model(host: Host, case: Case) -> None:
+    """And with a model, but a width or a height of zero."""
+    _drops_a_frame(host)
     host.load(case.image)
+    for side, size in zip(("common.width", "common.height"), case.model.size, strict=True):
+        host.set(side, 0)
+        _drops_a_frame(host)
+        host.set(side, size)
     require_next_frame(host, case)
 
 

@@ -8,6 +8,7 @@ from lanner_spec.sapphire import formats as back
 from lanner_spec.sapphire import front_formats as front
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front_load import widest_line
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 from lanner_spec.streams import SIZE_BITS
 from lanner_tb.stimulus import detectors
@@ -31,16 +32,16 @@ def small_detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
 
 
 def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Drawn:
-    scale = int(random.choice([1, 1, 1, 2])) if shape in ("tall", "wide", "small") else 1
+    scale = in_turn((2, 1, 1), seed) if shape in ("tall", "wide", "small") else 1
+    config = _front(build, seed, random, shape, scale)
     least, longest = front.MIN_SCALED_SIDE, _LONGEST_SIDE // scale
-    narrow, widest = between(random, least, least + 8), min(build.max_line, longest)
+    narrow, widest = between(random, least, least + 8), min(widest_line(config, build), longest)
     sides = {
         "tall": (narrow, between(random, longest / 2, longest)),
-        "wide": (between(random, 0.8 * widest, widest), narrow),
+        "wide": (between(random, 0.95 * widest, widest), narrow),
         "points": (between(random, 100, 144), between(random, 150, 300)),
     }.get(shape, (between(random, 20, 50), between(random, 20, 50)))
     size = sides[0] * scale, sides[1] * scale
-    config = _front(build, seed, random, shape, scale)
     most = min(build.max_components, build.max_terms // (config.dimensions + POSITION_ELEMENTS))
     # With many points, these make the Fisher block the slowest, so that every queue fills.
     components = {"points": 8, "vectors": 1, "descriptor": most}.get(shape, between(random, 1, 4))
@@ -62,7 +63,9 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
     noise = random.integers(0, 2, (1, sides[1], sides[0], 1), np.uint8) * 255
     noise = noise.repeat(scale, 1).repeat(scale, 2).repeat(3, 3)
     plain = detectors.random_frames(inner, 1, size) // int(random.choice([1, 1, 4, 16]))
-    return rough_detector(random, model, loud=seed % 4 == 3), np.concatenate([noise, plain])
+    return rough_detector(random, model, loud=seed % 4 == 3, sharp=seed % 3 == 2), np.concatenate(
+        [noise, plain]
+    )
 
 
 def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: int) -> FrontConfig:
@@ -73,9 +76,7 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
     weights = random.integers(1, 1 << front.WEIGHT_BITS, (regions, cells * cells))
     weights *= random.random(weights.shape).argsort() < _WEIGHTS_IN_A_REGION
-    tile = (
-        front.MAX_TILE if shape in ("tall", "wide") or random.random() < 0.3 else 3 * front.MIN_TILE
-    )
+    tile = front.MAX_TILE if shape == "tall" or random.random() < 0.3 else 3 * front.MIN_TILE
     settings = {
         "scale": scale,
         "colour": str(random.choice(["rgb", "grey"])),
@@ -86,6 +87,8 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
         "cell": int(random.choice([front.MIN_CELL, front.MAX_CELL])),
         "pooling": weights.reshape(regions, cells, cells).tolist(),
     }
+    if shape == "wide":  # large tiles and cells let the longest line fit
+        settings |= {"tile": front.MAX_TILE - 2 * between(random, 0, 4), "cell": front.MAX_CELL}
     if shape == "points":
         settings |= {"tile": front.MIN_TILE, "max_points": between(random, 150, 400)}
     return FrontConfig.model_validate(settings)

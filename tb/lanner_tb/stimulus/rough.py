@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import Layer
+from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
 from lanner_spec.neue import formats as neue
@@ -46,8 +47,14 @@ def rough_tree(random: np.random.Generator, model: FalconModel) -> FalconModel:
     return replace(model, groups=groups)
 
 
-def rough_detector(random: np.random.Generator, model: SapphireModel, loud: bool) -> SapphireModel:
-    """Some precisions and scales are anything. If `loud`, scores saturate too."""
+def rough_detector(
+    random: np.random.Generator, model: SapphireModel, *, loud: bool, sharp: bool
+) -> SapphireModel:
+    """Some precisions and scales are anything.
+
+    If `loud`, scores saturate too. If `sharp`, the whole mixture is anything, and so lies far from
+    every descriptor.
+    """
 
     def rough(svm: Svm) -> Svm:
         bits = sapphire.COEFFICIENT_BITS
@@ -66,9 +73,16 @@ def rough_detector(random: np.random.Generator, model: SapphireModel, loud: bool
     # The same in every component, since otherwise the nearest would take every posterior whole.
     changed = random.random(mixture.dimensions) < 0.1
     precisions = np.where(changed, wild, mixture.precisions).astype(np.uint8)
-    return replace(
-        model,
-        mixture=replace(mixture, precisions=precisions),
-        linear=rough(model.linear),
-        polynomial=model.polynomial and rough(model.polynomial),
-    )
+    mixture = replace(mixture, precisions=precisions)
+    if sharp:
+        shape, components = mixture.means.shape, mixture.components
+        mixture = Mixture(
+            random.integers(0, sapphire.CLIP_LEVEL + 1, shape, np.uint8),
+            random.integers(1, 1 << sapphire.PRECISION_BITS, shape, np.uint8),
+            random.integers(
+                0, 1 << random.integers(sapphire.OFFSET_BITS + 1), components, np.uint32
+            ),
+            random.integers(1, 1 << sapphire.WEIGHT_BITS, (2, components), np.uint16),
+        )
+    polynomial = model.polynomial and rough(model.polynomial)
+    return replace(model, mixture=mixture, linear=rough(model.linear), polynomial=polynomial)
