@@ -36,6 +36,8 @@ def random_mixture(
     rng: np.random.Generator, samples: NDArray[np.uint8], components: int
 ) -> Mixture:
     """Unequal Gaussians among `samples`, close enough that some posteriors are shared."""
+    if not len(samples):
+        raise ValueError("the frames have no interest point")
     centre = samples.mean(axis=0)
     picked = samples[rng.integers(len(samples), size=components)]
     means = centre + (picked - centre) * 0.3
