@@ -10,13 +10,13 @@ import cocotb
 import numpy as np
 from cocotb.simtime import get_sim_time
 from cocotb.task import resume
-from cocotb.triggers import ClockCycles, SimTimeoutError, Timer, with_timeout
+from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext import axi
 from numpy.typing import NDArray
 
 from lanner_spec.errors import CheckError
 from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
-from lanner_tb.harness import TRACE_FILE
+from lanner_tb.harness import BULK_FILE, TRACE_FILE
 from lanner_tb.simulate import PERIOD_NS
 from lanner_tb.transport import (
     BUS_PATIENCE,
@@ -32,8 +32,10 @@ from lanner_tb.transport import (
 T = TypeVar("T")
 _RESET_CYCLES = 4
 _WRITES_IN_FLIGHT = 16
+_WORD_CYCLES = 20
+"""Far more than the core takes for a word of a memory image."""
 # Python is woken in every cycle in which a bus moves or stalls, so long runs are spared some of it.
-_STRESSED_WORDS = 256
+_MODELLED_WORDS = 256
 _UNPACED_BEATS = 50_000
 _QUIET_CYCLES = 200
 
@@ -75,6 +77,7 @@ class Buses:
 
     async def write(self, address: int, words: Words, strobe: int, late: Late) -> bool:
         lanes = [lane for lane in range(WORD_BYTES) if strobe >> lane & 1]
+        words, rest = np.split(words, [_MODELLED_WORDS])
         data = words.astype("<u4").view(np.uint8).reshape(-1, WORD_BYTES)[:, lanes]
         okay = True
         for first in range(0, len(words), _WRITES_IN_FLIGHT):
@@ -82,24 +85,35 @@ class Buses:
                 cocotb.start_soon(self.registers.write(address + lanes[0], word.tobytes()))
                 for word in data[first : first + _WRITES_IN_FLIGHT]
             ]
-            await self._access(self._write_channels, late, writes[-1], first < _STRESSED_WORDS)
+            await self._access(self._write_channels, late, writes[-1])
             okay &= all(write.result().resp == axi.AxiResp.OKAY for write in writes)
-        return okay
+        return (await self._write_in_bulk(rest) if len(rest) else True) and okay
+
+    async def _write_in_bulk(self, words: Words) -> bool:
+        """More words for the address just written. The harness sends them."""
+        Path(BULK_FILE).write_text(words.astype(">u4").tobytes().hex("\n", WORD_BYTES), "ascii")
+        self.dut.bulk_start.value = 1
+        await _within(
+            RisingEdge(self.dut.bulk_done), BUS_PATIENCE + _WORD_CYCLES * len(words), "a long write"
+        )
+        await RisingEdge(self.dut.bus_clk)
+        refused = self.dut.bulk_refused.value
+        self.dut.bulk_start.value = 0
+        await ClockCycles(self.dut.bus_clk, 2)
+        return not refused
 
     async def read(self, address: int, late: Late) -> int | None:
         reading = cocotb.start_soon(self.registers.read(address, WORD_BYTES))
         answer = await self._access(self._read_channels, late, reading)
         return int.from_bytes(answer.data, "little") if answer.resp == axi.AxiResp.OKAY else None
 
-    async def _access(
-        self, channels: dict[Late, Any], late: Late, access: Any, stressed: bool = True
-    ) -> Any:
+    async def _access(self, channels: dict[Late, Any], late: Late, access: Any) -> Any:
         if late in channels:
             channels[late].pause = True
             await Timer(PERIOD_NS * LATE_CYCLES, "ns")
             channels[late].pause = False
         waiting = _within(access, BUS_PATIENCE, "a register access")
-        return await (self._stressed(list(channels.values()), waiting) if stressed else waiting)
+        return await self._stressed(list(channels.values()), waiting)
 
     async def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
         if len(beats) and not beats[-1] & LAST:

@@ -1,8 +1,8 @@
-"""The Verilog around a core under cocotb: its clock, and a recorder for its trace.
+"""The Verilog around a core under cocotb: its clock, a recorder for its trace, and a bulk writer.
 
-Both run in the simulator, so that Python sleeps while the core computes. The bus models run on the
-falling edge and their outputs pass through a register. They thus see what the rising edge will
-see on any simulator, including Verilator, whose callbacks come after its own clock has acted.
+These run in the simulator, so that Python sleeps while the core loads and computes. The bus models
+run on the falling edge and their outputs pass through a register. They thus see what the rising
+edge will see on any simulator, even Verilator, whose callbacks come after its own clock has acted.
 """
 
 from lanner_spec.streams import TRACE_BITS
@@ -11,15 +11,50 @@ from lanner_tb.simulate import PERIOD_NS
 
 TOP = "harness"
 TRACE_FILE = "trace.hex"
+BULK_FILE = "bulk.hex"
 # Verilator evaluates all that hangs on a writable signal at every step, so few signals are.
 _READ, _WRITE = "/*verilator public_flat_rd*/", "/*verilator public_flat_rw*/"
+
+# When `bulk_start` rises, it writes each word of BULK_FILE to the address of the bus model's last
+# write. It takes the answers itself, and raises `bulk_done`.
+_BULK_WRITER = f"""
+  reg bulk_start {_WRITE} = 0;
+  reg bulk_done {_READ} = 0;
+  reg bulk_refused {_READ} = 0;
+  reg bulk = 0, bulk_address = 0, bulk_data = 0;
+  reg [31:0] bulk_word, bulk_next;
+  integer bulk_file;
+  wire answered;
+  assign s_axil_bvalid = answered && !bulk;
+  always @(posedge clk) begin
+    if (s_axil_awready) bulk_address <= 0;
+    if (s_axil_wready) bulk_data <= 0;
+    if (!bulk_start) {{bulk_done, bulk_refused}} <= 0;
+    else if (!bulk_done && (!bulk || answered)) begin
+      if (!bulk) bulk_file = $fopen("{BULK_FILE}", "r");
+      else if (s_axil_bresp != 0) bulk_refused <= 1;
+      if ($fscanf(bulk_file, "%h", bulk_next) == 1)
+        {{bulk, bulk_address, bulk_data, bulk_word}} <= {{3'b111, bulk_next}};
+      else begin
+        $fclose(bulk_file);
+        {{bulk, bulk_done}} <= 2'b01;
+      end
+    end
+  end"""
+_BULK_PINS = {
+    "s_axil_awvalid": "s_axil_awvalid_held | bulk_address",
+    "s_axil_wvalid": "s_axil_wvalid_held | bulk_data",
+    "s_axil_wdata": "bulk ? bulk_word : s_axil_wdata_held",
+    "s_axil_bready": "s_axil_bready_held | bulk",
+    "s_axil_bvalid": "answered",
+}
 
 
 def harness(core: Design) -> Design:
     """`core` inside a module that has no ports, and a signal of the same name for each of its."""
     lines = [f"module {TOP};", f"  reg clk {_READ} = 0;", f"  reg bus_clk {_READ} = 1;"]
     lines += [f"  always #{PERIOD_NS // 2} {{clk, bus_clk}} = {{bus_clk, clk}};"]
-    pins = [".clk(clk)"]
+    pins = {"clk": "clk"}
     inputs = [name for name, port in core.ports.items() if port.is_input and name != "clk"]
     outputs = [name for name, port in core.ports.items() if not port.is_input]
     for name in inputs:
@@ -30,11 +65,12 @@ def harness(core: Design) -> Design:
             f"  reg {bits} {name}_held = {start};",
         ]
         lines += [f"  always @(posedge clk) {name}_held <= {name};"]
-        pins += [f".{name}({name}_held)"]
+        pins[name] = f"{name}_held"
     for name in outputs:
         lines += [f"  wire [{core.ports[name].bits - 1}:0] {name} {_READ};"]
-        pins += [f".{name}({name})"]
-    lines += [f"  {core.top} core({', '.join(pins)});"]
+        pins[name] = name
+    wired = ", ".join(f".{port}({net})" for port, net in (pins | _BULK_PINS).items())
+    lines += [_BULK_WRITER, f"  {core.top} core({wired});"]
 
     watched = ", ".join(name for name in outputs if name != "trace_data")
     lines += [
