@@ -9,7 +9,8 @@ from lanner_model import kinds
 from lanner_model.compiler.neue.plan import make_plan
 from lanner_spec.neue import layout
 from lanner_spec.neue.formats import Divergence
-from lanner_spec.streams import FAULT_BIT
+from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
+from lanner_spec.streams import FAULT_BIT, LOAD_ADDRESS_BITS
 from lanner_tb.host import Host
 from lanner_tb.regress import bins
 from lanner_tb.regress.case import Case, require, require_errors, require_exact, require_next_frame
@@ -20,6 +21,7 @@ from lanner_tb.transport import MEMORY_LATENCY
 _LONG_LATENCY = 3000
 _ROOM = 1 << 12
 """For the support vectors, in the units of `base`."""
+_LONG_RECORD = 1 << 15
 _ODD_DETECTORS = 4
 _LONG_RUN = 300
 """Frames; enough to carry into the upper part of their counter."""
@@ -110,6 +112,14 @@ def threshold_registers(host: Host, case: Case) -> None:
         require_exact(host, model, images)
 
 
+def long_record(host: Host, case: Case) -> None:
+    """Far more words than a small detector has, for load addresses that SAPPHIRE does not use."""
+    words = np.zeros(case.random().integers(_LONG_RECORD, 2 * _LONG_RECORD), np.uint32)
+    segments = {(1 << LOAD_ADDRESS_BITS) - len(words): words, **case.image.segments}
+    host.load(replace(case.image, segments=segments))
+    require_next_frame(host, case)
+
+
 def _streaming(host: Host, case: Case) -> Case:
     """A case whose every frame reads support vectors, loaded."""
     while case.model.kernel != "polynomial":
@@ -124,6 +134,8 @@ def memory_error(host: Host, case: Case) -> None:
     host.pins.attach_memory(vectors[: case.random().integers(len(vectors) - 8)], MEMORY_LATENCY)
     (packet,) = host.classify(case.images[:1])
     require(packet[0] >> FAULT_BIT & 1, "a fault after SLVERR")
+    _, score, linear, flags, *_ = packet
+    require(score == linear and not flags >> POLYNOMIAL_BIT & 1, "the linear score after SLVERR")
     require_errors(host, "memory")
     host.pins.attach_memory(vectors, MEMORY_LATENCY)
     require_next_frame(host, case)
@@ -158,6 +170,7 @@ TESTS = {
         models_in_turn,
         threshold_registers,
         wrong_frame_size,
+        long_record,
         memory_error,
         memory_slow_and_moved,
     ),

@@ -56,16 +56,29 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
         root=bool(random.integers(2)),
         kernel="polynomial",
         degree=1 if shape == "vectors" else between(random, 1, back.MAX_DEGREE),
-        vectors=between(random, 2100, 2400) if shape == "vectors" else between(random, 1, 8),
+        vectors=_vectors(seed, random, shape),
         bits=int(random.choice(back.VECTOR_BITS)),
     )
     # Black and white noise has the steepest gradients, and a corner in every tile.
     noise = random.integers(0, 2, (1, sides[1], sides[0], 1), np.uint8) * 255
+    if shape == "small":  # and stripes under a little of it have the largest sums
+        y, x = np.indices(sides[::-1])
+        stripes = (between(random, 0, 1) * x + y) // 2 % 2
+        specks = random.random(stripes.shape) < 0.02
+        noise = np.concatenate([noise, (stripes ^ specks).astype(np.uint8)[None, ..., None] * 255])
     noise = noise.repeat(scale, 1).repeat(scale, 2).repeat(3, 3)
     plain = detectors.random_frames(inner, 1, size) // int(random.choice([1, 1, 4, 16]))
     return rough_detector(random, model, loud=seed % 4 == 3, sharp=seed % 3 == 2), np.concatenate(
         [noise, plain]
     )
+
+
+def _vectors(seed: int, random: Random, shape: str) -> int:
+    if shape == "vectors":
+        return between(random, 2100, 2400)
+    if shape == "small" and seed % 4 == 1:  # each bit of the count alone
+        return 1 << seed // 4 % (back.MAX_SUPPORT_VECTORS.bit_length() - 1)
+    return between(random, 1, 8)
 
 
 def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: int) -> FrontConfig:
@@ -74,7 +87,10 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     most = min(front.MAX_REGIONS, (build.max_dimensions - POSITION_ELEMENTS) // bins)
     regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
-    weights = random.integers(1, 1 << front.WEIGHT_BITS, (regions, cells * cells))
+    heaviest = (1 << front.WEIGHT_BITS) - 1
+    weights = random.integers(
+        random.choice([1, heaviest - 9]), heaviest + 1, (regions, cells * cells)
+    )
     weights *= random.random(weights.shape).argsort() < _WEIGHTS_IN_A_REGION
     tile = front.MAX_TILE if shape == "tall" or random.random() < 0.3 else 3 * front.MIN_TILE
     settings = {
