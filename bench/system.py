@@ -88,7 +88,7 @@ def gates(bench: Bench) -> None:
     figures = "fmax_mhz logic_area_um2 sram_kib sram_banks sram_area_um2 cycles_per_image energy_uj"
     print({name: getattr(found, name) for name in figures.split()}, found.energy_parts_uj, sep="\n")
     joining = [block for name, block in found.blocks.items() if name.startswith(JOINING)]
-    area, energy = np.sum([(block.area_um2, block.energy_uj) for block in joining], axis=0)
+    area, energy = np.sum([(block.area_um2, block.energy_uj or 0) for block in joining], axis=0)
     print(f"Downscaler, queue, sequencer and gate: {area:,.0f} µm², {energy:.1f} µJ")
 
 
