@@ -103,8 +103,9 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
         "cell": int(random.choice([front.MIN_CELL, front.MAX_CELL])),
         "pooling": weights.reshape(regions, cells, cells).tolist(),
     }
-    if shape == "wide":  # large tiles and cells let the longest line fit
-        settings |= {"tile": front.MAX_TILE - 2 * between(random, 0, 4), "cell": front.MAX_CELL}
+    if shape == "wide":  # large tiles let a long line fit
+        cell = in_turn((front.MIN_CELL, front.MAX_CELL), seed)
+        settings |= {"tile": front.MAX_TILE - 2 * between(random, 0, 4), "cell": cell}
     if shape == "points":
         settings |= {"tile": front.MIN_TILE, "max_points": between(random, 150, 400)}
     return FrontConfig.model_validate(settings)
