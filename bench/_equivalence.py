@@ -42,6 +42,10 @@ module {name} #(parameter DEPTH = 1, ADDR_BITS = 1, WIDTH = 1, GRAINS = 1) (
   pin_in inputs[WIDTH-1:0] (rdata);
 endmodule
 """
+_RAM_SIZES = re.compile(
+    "".join(rf"\.{size}\(32'd(\d+)\),?\s+" for size in ("ADDR_BITS", "DEPTH", "GRAINS", "WIDTH"))
+    + r"\) \\(\S+)"
+)
 
 
 def prepare(design: Design, folder: Path) -> None:
@@ -58,18 +62,6 @@ def prepare(design: Design, folder: Path) -> None:
     run_yosys(files, script, folder)
 
 
-def renames_words(folder: Path, line: str) -> bool:
-    """Whether the fault on this line of `mutate` only permutes the addresses of a single-port RAM.
-
-    Writes and reads then agree, provided that the RAM has a word at every address.
-    """
-    if not (fault := re.search(r"-mode (?:inv|cnot[01]) .*-cell (\S+) -port addr ", line)):
-        return False
-    sizes = r"\.ADDR_BITS\(32'd(\d+)\),\s+\.DEPTH\(32'd(\d+)\),[^\\]*\\"
-    ram = re.search(sizes + re.escape(fault[1]), (folder / "rtl/core.v").read_text())
-    return ram is not None and int(ram[2]) == 1 << int(ram[1])
-
-
 @dataclass(frozen=True)
 class _Pair:
     """Both cores in one graph, where they share all that the fault leaves alone."""
@@ -81,6 +73,8 @@ class _Pair:
     """For each core, the next value of every register, and then the outputs."""
     reset: int
     """The node of `rst`."""
+    rams: list[tuple[int, list[int]]]
+    """For each RAM with a word at every address, the ends that are its enable and its address."""
 
 
 def _read(folder: Path, fault: int) -> _Pair:
@@ -113,7 +107,14 @@ def _read(folder: Path, fault: int) -> _Pair:
         return ends
 
     held = {free[1 + inputs + n] >> 1: n for n in range(registers)}
-    return _Pair(graph, held, (core(0), core(fault)), 1 + places("rst")[0])
+    rams = []
+    for bits, depth, grains, width, name in _RAM_SIZES.findall((folder / "rtl/core.v").read_text()):
+        if int(depth) == 1 << int(bits):
+            last = int(width) + int(bits)
+            pins = (last + int(grains), *range(int(width), last))
+            enable, *address = (registers + places(f"{name}.outputs[{n}].value")[0] for n in pins)
+            rams.append((enable, address))
+    return _Pair(graph, held, (core(0), core(fault)), 1 + places("rst")[0], rams)
 
 
 def _suspects(pair: _Pair, differing: set[int]) -> list[int]:
@@ -155,8 +156,8 @@ def _unproven(pair: _Pair, differing: set[int], depth: int) -> set[int]:
         for cycle in range(depth + 1)
     ]
     differences = [
-        unrolled.differ(*(value(pair.ends[faulty][end], faulty, *when) for faulty in (False, True)))
-        for end, *when in claims
+        unrolled.differ(*(value(pair.ends[bad][end], bad, cycle, start) for bad in (False, True)))
+        for end, cycle, start in claims
     ]
     return {claims[n][0] for n in _not_zero(unrolled, inputs, differences)}
 
@@ -229,8 +230,24 @@ def _abc(blif: str, script: str) -> tuple[str, str]:
         return log, Path(name, "out.blif").read_text()
 
 
+def _renames_words(pair: _Pair) -> bool:
+    """Whether all that the fault does is to invert one address pin of a RAM, always or as another
+    says. That is a permutation, which a single port applies to writes and reads alike."""
+    graph, (good, bad), changed = pair.graph, pair.ends, _suspects(pair, set())
+    for enable, address in pair.rams:
+        if len(changed) == 1 and (pin := changed[0]) in address:
+            others = [good[end] ^ low for end in address if end != pin for low in (0, 1)]
+            flipped = graph.differ(good[pin], bad[pin])
+            wrong = [graph.differ(flipped, graph.both(good[enable], by)) for by in (TRUE, *others)]
+            inputs = [2 * node for node, fanins in enumerate(graph.fanins) if node and not fanins]
+            return len(_not_zero(graph, inputs, wrong)) < len(wrong)
+    return False
+
+
 def is_equivalent(folder: Path, fault: int) -> bool:
     pair = _read(folder, fault)
+    if _renames_words(pair):
+        return True
     differing: set[int] = set()
     for depth in range(_DEEPEST + 1):
         if not (failed := _unproven(pair, differing, depth)):

@@ -75,12 +75,11 @@ def caught_by(core: str, library: Path, fault: int) -> str | None:
     return None
 
 
-def judge(core: str, library: Path, proofs: Path, fault: int, line: str) -> str:
+def judge(core: str, library: Path, proofs: Path, fault: int) -> str:
     """A test's name, `equivalent` or `survived`."""
     if test := caught_by(core, library, fault):
         return test
-    same = _equivalence.renames_words(proofs, line) or _equivalence.is_equivalent(proofs, fault)
-    return "equivalent" if same else "survived"
+    return "equivalent" if _equivalence.is_equivalent(proofs, fault) else "survived"
 
 
 def measure(core: str, bench: Bench) -> None:
@@ -92,7 +91,7 @@ def measure(core: str, bench: Bench) -> None:
     saved = bench.record(f"mutation-{core}-{SEED}.json")
     verdicts = json.loads(saved.read_text()) if saved.exists() else []
     left = range(len(verdicts) + 1, len(faults) + 1)
-    for verdict in in_parallel(judge, [(core, library, proofs, n, faults[n - 1]) for n in left]):
+    for verdict in in_parallel(judge, [(core, library, proofs, n) for n in left]):
         verdicts.append(verdict)
         write_file(saved, json.dumps(verdicts))
 
