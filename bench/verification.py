@@ -6,7 +6,7 @@ Speeds are per second of processor time, so that other load on the machine count
 import functools
 import time
 
-from _bench import Bench, cpu_seconds, heading, main, row
+from _bench import Bench, heading, main, row
 from _computing import computing_speed
 
 import lanner
@@ -19,7 +19,7 @@ from lanner_tb.run import Setup, run
 
 def verified(bench: Bench, task: str, name: str, tree: FalconModel, backend: str) -> None:
     limit, stress = (None, None) if backend == "native" else (100, 1)
-    data, began = bench.data(task), cpu_seconds()
+    data = bench.data(task)
     result = lanner.verify(tree, data, backend=backend, limit=limit, stress=stress, jobs=1)
     reached = sum(node.name in result.stages_reached for node in tree.nodes)
     row(
@@ -30,12 +30,11 @@ def verified(bench: Bench, task: str, name: str, tree: FalconModel, backend: str
         f"{result.values_compared:,}",
         result.mismatches,
         f"{result.cycles_per_image:,.0f}",
-        f"{cpu_seconds() - began:.0f}",
     )
 
 
 def test_sets(bench: Bench) -> None:
-    counts = "Images", "Nodes reached", "Values", "Mismatches", "Cycles per image", "CPU s"
+    counts = "Images", "Nodes reached", "Values", "Mismatches", "Cycles per image"
     heading("Model, build", "Backend", *counts)
     for task in ("cifar10", "caltech12"):
         for backend in ("native", "cocotb"):
