@@ -68,9 +68,8 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
         noise = np.concatenate([noise, (stripes ^ specks).astype(np.uint8)[None, ..., None] * 255])
     noise = noise.repeat(scale, 1).repeat(scale, 2).repeat(3, 3)
     plain = detectors.random_frames(inner, 1, size) // int(random.choice([1, 1, 4, 16]))
-    return rough_detector(random, model, loud=seed % 4 == 3, sharp=seed % 3 == 2), np.concatenate(
-        [noise, plain]
-    )
+    model = rough_detector(random, model, loud=seed % 4 == 3, sharp=seed % 3 == 2)
+    return model, np.concatenate([noise, plain])
 
 
 def _vectors(seed: int, random: Random, shape: str) -> int:
