@@ -156,6 +156,7 @@ def memory_slow_and_moved(host: Host, case: Case) -> None:
 EVERY_SEED = (random_model, large_model, odd_detectors)
 TESTS = {
     "neue": (
+        random_model,
         large_model,
         many_frames,
         models_in_turn,
@@ -164,6 +165,7 @@ TESTS = {
         table_with_a_loop,
     ),
     "sapphire": (
+        random_model,
         large_model,
         odd_detectors,
         many_frames,
@@ -174,5 +176,5 @@ TESTS = {
         memory_error,
         memory_slow_and_moved,
     ),
-    "system": (models_in_turn, wrong_frame_size),
+    "system": (random_model, models_in_turn, wrong_frame_size),
 }

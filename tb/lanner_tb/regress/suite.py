@@ -47,12 +47,7 @@ class Verdict:
 
 
 def tests(core: str) -> dict[str, Test]:
-    every = (
-        engine_tests.random_model,
-        *engine_tests.TESTS[core],
-        *frame_faults.TESTS,
-        *bus_faults.TESTS,
-    )
+    every = (*engine_tests.TESTS[core], *frame_faults.TESTS, *bus_faults.TESTS)
     return {test.__name__: test for test in every}
 
 
