@@ -21,7 +21,6 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy bench
 	$(BIN)/lint-imports
 
 test-data: .venv/dev
@@ -53,10 +52,12 @@ synth: .venv/dev
 	  $(BIN)/lanner synth $$core --target asic --liberty "$(LIBERTY)" -o build/synth/$$core || exit; done
 
 # One part at a time, such as `make bench-falcon`. A part that was interrupted resumes from its cache.
-bench: $(patsubst bench/%.py,bench-%,$(wildcard bench/[!_]*.py))
+BENCHMARKS := coverage_rtl exploring falcon features mutation networks neue papers sapphire \
+  sapphire_core sapphire_front soak speed synthesis system verification
+bench: $(addprefix bench-,$(BENCHMARKS))
 
 bench-%: .venv/dev
-	$(BIN)/python bench/$*.py "$(SHARED)" build/bench
+	$(BIN)/python -m bench.$* "$(SHARED)" build/bench
 
 .venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

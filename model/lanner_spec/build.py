@@ -37,6 +37,7 @@ class Build(pydantic.BaseModel):
     named: ClassVar[dict[str, dict[str, Any]]]
 
     trace: bool = pydantic.Field(False, description="Add the trace port, for verification")
+    gate_clock: bool = pydantic.Field(True, description="Stop the clocks of idle blocks")
 
     @classmethod
     def preset(cls, name: str = "default", /, **changes: Any) -> Self:
@@ -89,10 +90,11 @@ class Build(pydantic.BaseModel):
     def build_id(self) -> int:
         """A 32-bit name for the parameters, which ties a memory image to its build.
 
-        The trace port is left out, since it changes neither the memory layout nor the timing.
+        The trace port and the clock gates are left out, since they change no memory's layout.
         """
         values = flatten(self.model_dump(mode="json"))
-        kept = {key: value for key, value in values.items() if key.split(".")[-1] != "trace"}
+        left_out = ("trace", "gate_clock")
+        kept = {key: value for key, value in values.items() if key.split(".")[-1] not in left_out}
         return zlib.crc32(json.dumps([self.core, kept], sort_keys=True).encode())
 
 

@@ -49,4 +49,3 @@ class SystemBuild(Build):
     thumbnail_pixels: PowerOfTwo = Field(
         4096, ge=512, le=1 << 2 * SIDE_BITS, description="the thumbnail queue"
     )
-    gate_clock: bool = Field(True, description="stop NeuE's clock between kept frames")

@@ -33,7 +33,7 @@ def run_bench(
     """Run the cocotb tests of `test_module`, or those that match `only`, on `block`."""
     from lanner_hw.export import export
 
-    design = Design("block", export(block, "block"))
+    design = Design("block", export(block, "block", gate_clock=True))
     inputs = [name for name, port in design.ports.items() if port.is_input and name != "clk"]
     env = {_PARAMETERS: json.dumps(parameters or {}), _INPUTS: json.dumps(inputs)}
     env |= {"COCOTB_TEST_FILTER": only} if only else {}

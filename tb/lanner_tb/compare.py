@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.expected import Expected
+from lanner_model.golden.expected import Expected
 from lanner_spec.streams import TRACE_INDEX_BITS, TRACE_VALUE_BITS
 from lanner_tb.transport import Words
 

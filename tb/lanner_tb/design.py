@@ -54,11 +54,11 @@ def core_design(build: Build, top: str | None = None) -> Design:
     def generate(folder: Path) -> None:
         from amaranth.back.verilog import YosysError
 
+        from lanner_hw.cores import make_core
         from lanner_hw.export import export
-        from lanner_hw.top import make_core
 
         try:
-            Design(top, export(make_core(build), top)).write(folder)
+            Design(top, export(make_core(build), top, gate_clock=build.gate_clock)).write(folder)
         except YosysError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise ToolError(f"yosys failed: {cause}") from error

@@ -44,6 +44,7 @@ def build_native(design: Design, flags: Sequence[str] = FAST) -> Path:
     options = {
         "trace_valid": "TRACE_PORT",
         "m_axi_arvalid": "MEMORY_PORT",
+        "test_en": "TEST_PORT",
         FAULT_SELECT: "FAULT_PORT",
     }
     defines = "".join(f"#define {name}\n" for port, name in options.items() if port in design.ports)

@@ -112,6 +112,9 @@ Core *core_open(int seed, bool stress) {
   core->context.randReset(2);
   core->context.traceEverOn(true);
   core->top.reset(new Vtop(&core->context));
+#ifdef TEST_PORT
+  core->top->test_en = 0;
+#endif
   core->random.seed(seed);
   core->stress = stress;
   return core;

@@ -9,7 +9,9 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+import lanner
 from lanner_spec.folders import cache_folder
+from tests.support.tasks import CLASSES, write_task
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -31,3 +33,18 @@ def cifar10(shared):
         if not (folder / "batches.meta.txt").exists():
             subprocess.run([sys.executable, shared / "data/unpack_cifar10.py", folder], check=True)
     return folder
+
+
+@pytest.fixture(scope="session")
+def task(tmp_path_factory):
+    return write_task(tmp_path_factory.mktemp("stripes"), CLASSES)
+
+
+@pytest.fixture(scope="session")
+def efficient(task):
+    return lanner.train_falcon(task, task.with_name("efficient.lanner"), epochs=40, budget=6)
+
+
+@pytest.fixture(scope="session")
+def paper(task):
+    return lanner.train_falcon(task, task.with_name("paper.lanner"), recipe="paper")

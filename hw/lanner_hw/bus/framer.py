@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import PIXEL
+from lanner_hw.bus.engine import PIXEL
 from lanner_spec.streams import PIXEL_BITS, SIZE_BITS
 
 BEAT = data.StructLayout({"rgb": PIXEL_BITS, "first": 1, "last": 1})

@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import LOAD
+from lanner_hw.bus.engine import LOAD
 from lanner_spec.image import MAGIC, REGISTER_BIT
 from lanner_spec.streams import LOAD_ADDRESS_BITS, WORD_BITS, WORD_BYTES
 

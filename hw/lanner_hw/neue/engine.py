@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux, ResetInserter, Value
 from amaranth.lib import data, wiring
 
-from lanner_hw.engine import Engine
+from lanner_hw.bus.engine import Engine
 from lanner_hw.lib.idioms import delayed, one_of
 from lanner_hw.neue.activation import ActivationUnit
 from lanner_hw.neue.activation_memory import ActivationMemory

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import PIXEL
+from lanner_hw.bus.engine import PIXEL
 from lanner_hw.lib.idioms import register
 from lanner_hw.neue.shapes import OFFSET_BITS, PARTIAL_BITS, WORD_BITS, record
 from lanner_spec import streams

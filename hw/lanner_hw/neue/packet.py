@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import RESULT
+from lanner_hw.bus.engine import RESULT
 from lanner_hw.lib.idioms import delayed, register
 from lanner_hw.neue.shapes import HALF_BITS, PARTIAL_BITS, READ_LATENCY
 from lanner_spec import streams

@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import LOAD
+from lanner_hw.bus.engine import LOAD
 from lanner_hw.lib.idioms import flow, register
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.shapes import record

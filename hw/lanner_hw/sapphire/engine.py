@@ -5,13 +5,14 @@ from typing import Any
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
-from lanner_hw.engine import Engine
-from lanner_hw.sapphire import front_ports, tap
-from lanner_hw.sapphire.descriptor_queue import DescriptorQueue
-from lanner_hw.sapphire.fisher import Fisher
-from lanner_hw.sapphire.front import FrontEnd
-from lanner_hw.sapphire.normalise import Normalise
-from lanner_hw.sapphire.svm import Svm
+from lanner_hw.bus.engine import Engine
+from lanner_hw.sapphire import tap
+from lanner_hw.sapphire.back.descriptor_queue import DescriptorQueue
+from lanner_hw.sapphire.back.fisher import Fisher
+from lanner_hw.sapphire.back.normalise import Normalise
+from lanner_hw.sapphire.back.svm import Svm
+from lanner_hw.sapphire.front import ports as front_ports
+from lanner_hw.sapphire.front.front_end import FrontEnd
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import Stage
 from lanner_spec.sapphire.layout import CHECKED_STAGES, POLYNOMIAL_BIT

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import PIXEL
+from lanner_hw.bus.engine import PIXEL
 from lanner_hw.lib.divider import Divider
 from lanner_hw.lib.fifo import Fifo
 from lanner_hw.lib.ram import Ram

@@ -3,19 +3,16 @@
 from typing import Any
 
 from amaranth import (
-    ClockDomain,
-    ClockSignal,
     Const,
-    DomainRenamer,
     Module,
     Mux,
-    ResetSignal,
     Signal,
     Value,
 )
 from amaranth.lib import data, stream, wiring
 
-from lanner_hw.engine import Engine
+from lanner_hw.bus.engine import Engine
+from lanner_hw.lib.clocking import add_block
 from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.neue.engine import NeueEngine
 from lanner_hw.sapphire.engine import SapphireEngine
@@ -39,10 +36,9 @@ class SystemEngine(Engine):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         neue, sapphire = self._neue, self._sapphire
-        m.domains.neue = ClockDomain(local=True)
-        m.submodules.neue = DomainRenamer("neue")(neue)
-        m.submodules.sapphire = sapphire
         m.submodules.sleep = sleep = Sleep(gated=self._build.gate_clock)
+        add_block(m, platform, "neue", neue, active=neue.active, reset=sleep.reset)
+        add_block(m, platform, "sapphire", sapphire, active=sapphire.active)
         m.submodules.downscaler = downscaler = Downscaler()
         m.submodules.thumbnails = queue = RamFifo(THUMBNAIL_PIXEL, self._build.thumbnail_pixels)
         m.submodules.sequencer = sequencer = Sequencer()
@@ -58,8 +54,6 @@ class SystemEngine(Engine):
         _join(m, neue.results, sequencer.labels, running)
         wiring.connect(m, sequencer.results, wiring.flipped(self.results))
         m.d.comb += [
-            ClockSignal("neue").eq(sleep.clock),
-            ResetSignal("neue").eq(sleep.reset),
             sleep.wake.eq(sequencer.wake | (self.load.valid & self.load.payload.address[NEUE_BIT])),
             downscaler.i.valid.eq(self.pixels.valid & sapphire.pixels.ready),
             downscaler.i.payload.eq(self.pixels.payload),

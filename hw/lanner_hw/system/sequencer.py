@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.engine import PIXEL, RESULT, TRACE
+from lanner_hw.bus.engine import PIXEL, RESULT, TRACE
 from lanner_hw.system.downscaler import THUMBNAIL_PIXEL
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT, LABEL_BITS, PIXEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SIDE_BITS, THUMBNAIL_STAGE

@@ -1,6 +1,6 @@
 """What the logic spends on each event, in pJ, in the Nangate 45 nm library. All are estimates.
 
-The keys are those of the cost models' event counts. bench/synthesis.py fits the values to
+The keys are those of the cost models' event counts. bench.synthesis fits the values to
 gate-level runs of the `default` builds.
 """
 

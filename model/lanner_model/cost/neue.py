@@ -14,7 +14,7 @@ from lanner_model.cost.logic import FEATURE_PJ, NEUE_PJ
 from lanner_model.cost.neue_events import Amount, Events, feature_events, pass_events
 from lanner_model.cost.neue_prices import Access, Prices
 from lanner_model.models.falcon import PIXELS, FalconModel
-from lanner_model.walk import Walk
+from lanner_model.ops.walk import Walk
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 

@@ -8,7 +8,7 @@ from lanner_model.data.dataset import Dataset, Images
 from lanner_model.data.folders import entries, read_class_folders
 from lanner_model.data.images import Pixels, Size, read_image, stretch
 from lanner_model.data.table import read_csv
-from lanner_model.files import StrPath
+from lanner_model.io.files import StrPath
 from lanner_spec.errors import InputError
 
 __all__ = [

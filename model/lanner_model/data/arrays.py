@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.archive import open_archive, read_array
 from lanner_model.data.dataset import Dataset, number_classes
 from lanner_model.data.images import Pixels
+from lanner_model.io.archive import open_archive, read_array
 from lanner_spec.errors import InputError
 
 MAX_NPZ_BYTES = 4 << 30

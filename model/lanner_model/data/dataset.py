@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.data.images import Pixels, Size, image_size, read_image, stretch
 from lanner_model.models.checks import check_class_name
-from lanner_model.threads import in_threads
+from lanner_model.ops.threads import in_threads
 from lanner_spec.errors import InputError
 
 MAX_CLASSES = 1000

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from lanner_model.files import StrPath
+from lanner_model.io.files import StrPath
 from lanner_spec.errors import InputError
 
 Size = tuple[int, int]

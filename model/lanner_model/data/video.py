@@ -14,7 +14,7 @@ from PIL import Image
 
 from lanner_model.data.folders import find_images
 from lanner_model.data.images import MAX_PIXELS, Pixels, Size, read_image, stretch
-from lanner_model.files import StrPath
+from lanner_model.io.files import StrPath
 from lanner_spec.errors import InputError
 
 DEFAULT_FPS = 30.0

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.expected import Expected
 from lanner_model.golden import falcon, sapphire
+from lanner_model.golden.expected import Expected
 from lanner_model.models.system import SystemModel
 from lanner_spec.streams import CHANNEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SAPPHIRE_STAGES, THUMBNAIL_STAGE

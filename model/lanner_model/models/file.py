@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.archive import open_archive, read_array
-from lanner_model.files import StrPath, atomic_file
+from lanner_model.io.archive import open_archive, read_array
+from lanner_model.io.files import StrPath, atomic_file
 from lanner_spec.errors import InputError
 
 if TYPE_CHECKING:

@@ -58,6 +58,7 @@ class NeueBuild(Build):
         },
         "ecp5": {
             "dsp": True,
+            "gate_clock": False,
             "weight_kib": 128,
             "activation_kib": 32,
             "weight_fifo_depth": 512,

@@ -27,7 +27,7 @@ class SapphireBuild(Build):
             "fisher_lanes": 2,
             "svm_lanes": 4,
         },
-        "ecp5": {},
+        "ecp5": {"gate_clock": False},
     }
 
     max_line: int = Field(

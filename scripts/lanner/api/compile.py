@@ -7,7 +7,7 @@ from pathlib import Path
 from lanner.bundle.model_files import model_files
 from lanner.bundle.render import write_files
 from lanner_model import kinds
-from lanner_model.files import StrPath, output_folder
+from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import load_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -41,7 +41,7 @@ def compile_model(
     loaded = load_model(model)
     build_name, image = kinds.fit_build(loaded, build)
     files = model_files(loaded, image, name)
-    with output_folder(output, f"compile-{name}") as folder:
+    with output_folder(output, f"compile-{name}", [model, build.config]) as folder:
         write_files(folder, files)
     return Compiled(
         core=image.build.core,

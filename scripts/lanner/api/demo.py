@@ -11,7 +11,7 @@ from lanner.api.train_falcon import train_falcon
 from lanner.api.train_sapphire import train_sapphire
 from lanner.api.verify import Verification, verify
 from lanner_model.data.photographs import SIDE, write_task
-from lanner_model.files import StrPath, output_folder
+from lanner_model.io.files import StrPath, output_folder
 from lanner_model.train.sapphire.settings import FeatureSettings
 from lanner_spec.progress import Progress, quiet
 from lanner_tb.tools import tool
@@ -36,7 +36,7 @@ def demo(out: StrPath = "lanner-demo", *, progress: Progress = quiet) -> Demo:
     """
     progress("Looking for the simulators", 0, 0)
     tool("verilator")
-    with output_folder(out, "demo") as folder, ThreadPoolExecutor() as pool:
+    with output_folder(out, "demo", inputs=()) as folder, ThreadPoolExecutor() as pool:
         data, tree, detector = folder / "images", folder / "tree.lanner", folder / "filter.lanner"
         progress("Cutting images from scikit-image's photographs", 0, 0)
         write_task(data)

@@ -4,7 +4,7 @@ import importlib
 import inspect
 from typing import Any
 
-from lanner_model.files import StrPath
+from lanner_model.io.files import StrPath
 from lanner_model.models.file import Packable, as_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError

@@ -8,15 +8,15 @@ import numpy as np
 
 from lanner_model.cost.neue import Cost, estimate, smallest_build
 from lanner_model.data import Dataset, has_parts, open_data
-from lanner_model.files import StrPath
 from lanner_model.golden import falcon as golden
+from lanner_model.io.files import StrPath
 from lanner_model.kinds import fit_build
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import as_model
+from lanner_model.ops.threads import one_blas_thread
+from lanner_model.ops.walk import Walk, divergence_test
 from lanner_model.reference import falcon as reference
-from lanner_model.threads import one_blas_thread
 from lanner_model.train.falcon.split import MIN_IMAGES
-from lanner_model.walk import Walk, divergence_test
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild

@@ -7,13 +7,14 @@ from typing import ClassVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model import detection, kinds
+from lanner_model import kinds
 from lanner_model.cost.device import Device, SystemEnergy
 from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Dataset, Pixels, open_data
-from lanner_model.files import StrPath
+from lanner_model.evaluate import detection
 from lanner_model.golden.sapphire import Frame, back_end
 from lanner_model.golden.sapphire.front import front_end
+from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.config import BuildChoice

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner.api.evaluate_sapphire import both_kinds
-from lanner_model import detection, kinds
+from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.data.dataset import find_name
-from lanner_model.files import StrPath
+from lanner_model.evaluate import detection
 from lanner_model.golden import falcon, sapphire
 from lanner_model.golden.system import downscale
+from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.system import SystemModel
 from lanner_spec.config import BuildChoice

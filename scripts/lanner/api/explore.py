@@ -15,7 +15,7 @@ from lanner.exploring.space import Space
 from lanner.exploring.survey import IMAGES, Survey, survey_detector, survey_system, survey_tree
 from lanner.exploring.systems import SystemSpace
 from lanner_model import kinds
-from lanner_model.files import StrPath, output_folder
+from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import as_model, save_model
 from lanner_model.train.sapphire.encode import MAX_FRAMES
 from lanner_spec.build import flatten
@@ -89,7 +89,7 @@ def explore(
         raise InputError(f"--sweep {next(iter(space.algorithm))}: --keep-model forbids that")
     space.check_fit(loaded)
 
-    with output_folder(output, "explore") as folder:
+    with output_folder(output, "explore", [model, data, build.config]) as folder:
         asked = None if keep_model else space.algorithm
         survey = _SURVEYS[loaded.kind](loaded, data, validation, asked, images, runner)
         variants = [variant for _, family in survey.families for variant in family.variants]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lanner_model.data import open_data
 from lanner_model.data.dataset import find_name, listing
-from lanner_model.files import StrPath, check_writable
+from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import load_model, save_model
-from lanner_model.threads import one_blas_thread
+from lanner_model.ops.threads import one_blas_thread
 from lanner_model.train.falcon import extend as growing
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.split import MIN_IMAGES
@@ -36,7 +36,7 @@ def extend(
 ) -> Extension:
     """Write `model` with the new classes of `data`, which must hold the old classes too."""
     started = time.perf_counter()
-    check_writable(output)
+    check_writable(output, [model, data])
     tree, dataset = load_model(model, "falcon"), open_data(data, "train")
     dataset.check_trainable(MIN_IMAGES)
     places = {name: find_name(name, tree.classes) for name in dataset.classes}

@@ -16,11 +16,11 @@ from lanner_model.cost.device import Device, SystemEnergy
 from lanner_model.data import Pixels
 from lanner_model.data.events import CLOCK_SLACK, read_events
 from lanner_model.data.video import Frame, Recording
-from lanner_model.detection import EventCounter, Persistence
-from lanner_model.files import StrPath, csv_cell, output_folder
+from lanner_model.evaluate.detection import EventCounter, Persistence
+from lanner_model.evaluate.verdicts import judge
+from lanner_model.io.files import StrPath, csv_cell, output_folder
 from lanner_model.models.file import load_model
-from lanner_model.threads import in_threads
-from lanner_model.verdicts import judge
+from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
@@ -84,7 +84,9 @@ def filter_video(
     detector = loaded.sapphire if loaded.kind == "system" else loaded
     truth = None if labels is None else read_events(Path(labels), detector.positive, recording)
 
-    with output_folder(output, "filter", (_SCORES, _SUMMARY)) as folder:
+    with output_folder(
+        output, "filter", [model, video, labels, build.config], (_SCORES, _SUMMARY)
+    ) as folder:
         (folder / "frames").mkdir()
         with (folder / _SCORES).open(
             "w", encoding="utf-8", errors="surrogateescape", newline=""

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from lanner_model.data import Dataset, Size, open_data
-from lanner_model.files import StrPath, check_writable
 from lanner_model.golden import falcon as golden
 from lanner_model.importer.convert import Foreign, float_logits
 from lanner_model.importer.graft import graft, unused_prefix
@@ -17,6 +16,7 @@ from lanner_model.importer.graph import Graph
 from lanner_model.importer.perceptron import Perceptron
 from lanner_model.importer.pixels import Scaling, find_layout
 from lanner_model.importer.values import Unsupported
+from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.delta import choose_delta
@@ -71,7 +71,7 @@ def import_network(
     the outputs; by default they are the data's classes in order. With `fallback_of`, the output
     is that tree with the network as its fallback, and δ is chosen to reach `accuracy`.
     """
-    check_writable(output)
+    check_writable(output, [network, calibrate, fallback_of])
     if accuracy is not None and (fallback_of is None or not 0 < accuracy <= 1):
         raise InputError("--accuracy is a share from 0 to 1, and goes with --fallback-of")
     scaling = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from lanner_model.files import StrPath, check_writable
+from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.merge import merge as merge_trees
 from lanner_spec.errors import InputError
@@ -17,7 +17,7 @@ def merge(models: Sequence[StrPath], output: StrPath) -> Any:
     """
     if len(models) < 2:
         raise InputError("merging needs two models or more")
-    check_writable(output)
+    check_writable(output, models)
     loaded = [load_model(source, ("falcon", "sapphire")) for source in models]
     trees = [model for model in loaded if model.kind == "falcon"]
     filters = [model for model in loaded if model.kind == "sapphire"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lanner_model import kinds
 from lanner_model.data import Images
-from lanner_model.files import StrPath
+from lanner_model.io.files import StrPath
 from lanner_model.models.file import Packable, as_model
 
 NOT_FOUND = "NOT FOUND"

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from lanner.parallel import in_parallel
-from lanner_model.files import StrPath, output_folder
+from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.build import CORES, build_class
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
@@ -75,7 +75,7 @@ def regress(
         where = f"--core {job.core} --test {job.test} --first-seed {job.seed} --seeds 1"
         return f"lanner regress {where} --backend {backend} --simulator {simulator} --waves"
 
-    with output_folder(output, "regress") as folder:
+    with output_folder(output, "regress", inputs=()) as folder:
         setups = [
             replace(setup, stress=job.stress, waves=folder / f"{_name(job)}.fst" if waves else None)
             for job in work

@@ -13,8 +13,8 @@ from lanner.reporting import detector, page, tree
 from lanner.views.verify import failure
 from lanner_model import kinds
 from lanner_model.data import open_data
-from lanner_model.files import StrPath, check_writable, write_file
 from lanner_model.golden.system import downscale
+from lanner_model.io.files import StrPath, check_writable, write_file
 from lanner_model.models.file import as_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
@@ -51,7 +51,7 @@ def report(
         raise InputError(f"--verify must be 0 or more images, not {verify_images}")
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the page's name must end in .html")
-    check_writable(output)
+    check_writable(output, [model, data, build.config])
     name = model.kind if hasattr(model, "kind") else Path(model).name
     loaded = as_model(model)
     result = evaluate(loaded, data, build=build, progress=progress)

@@ -10,7 +10,7 @@ from lanner.synth import ecp5, handoff, opensta
 from lanner.synth.asic import HANDOFF, Mapped
 from lanner.synth.liberty import Library
 from lanner.synth.summary import AsicResult, summarise, with_energy
-from lanner_model.files import StrPath, output_folder
+from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
@@ -65,7 +65,7 @@ def synth_asic(
     library = Library(Path(liberty))
     opensta.find_opensta()
 
-    with output_folder(output, "synth-asic") as folder:
+    with output_folder(output, "synth-asic", [liberty, model, data, build.config]) as folder:
         progress("Mapping to the library", 0, 0)
         mapped = Mapped(core_design(parameters), library, clock_mhz)
         progress("Timing", 0, 0)
@@ -95,7 +95,7 @@ def synth_ecp5(
     """Place and route `core` on an ECP5-85F. The build is `ecp5` unless another is named."""
     build = replace(build, name=build.name or "ecp5")
     parameters, clock_mhz = build.resolve(core), _checked_clock(clock_mhz, FPGA_CLOCK_MHZ)
-    with output_folder(output, "synth-ecp5") as folder:
+    with output_folder(output, "synth-ecp5", [build.config]) as folder:
         progress("Mapping, placing and routing", 0, 0)
         done, report = ecp5.place_and_route(core_design(parameters), clock_mhz)
         for name in ("netlist.json", "routed.json", "report.json", "nextpnr.log"):

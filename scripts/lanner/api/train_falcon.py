@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from lanner_model.data import Dataset, open_data
-from lanner_model.files import StrPath, check_writable
+from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
-from lanner_model.threads import one_blas_thread
+from lanner_model.ops.threads import one_blas_thread
+from lanner_model.ops.walk import divergence_test
 from lanner_model.train.falcon import efficient, paper
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.split import MIN_IMAGES
 from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer
-from lanner_model.walk import divergence_test
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE
 from lanner_spec.progress import Progress, quiet
@@ -81,7 +81,7 @@ def train_falcon(
         if value is not None and not low <= value <= high:
             raise InputError(f"--{name} must be from {low} to {high}, not {value}")
     test = divergence_test(divergence or "margin")
-    check_writable(output)
+    check_writable(output, [data])
     dataset = open_data(data, "train")
     dataset.check_trainable(MIN_IMAGES)
     size = size or _own_size(dataset)

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from lanner_model.data import open_data
-from lanner_model.detection import choose_frames
-from lanner_model.files import StrPath, check_writable
+from lanner_model.evaluate.detection import choose_frames
+from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
 from lanner_model.train.sapphire import fit
@@ -47,7 +47,7 @@ def train_sapphire(
     """Train on `data`'s train part to pass the share `svm.coverage` of frames with `positive`."""
     design(features)
     fit.check(svm)
-    check_writable(output)
+    check_writable(output, [data])
     frames = open_data(data, "train")
     label = frames.classes[frames.class_index(positive)]
     if label == NEGATIVE:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lanner_model import kinds
 from lanner_model.data import Images, open_data
-from lanner_model.files import StrPath, output_folder
+from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import Packable, as_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
@@ -170,7 +170,7 @@ def _waves_file(folder: StrPath | None) -> Iterator[Path | None]:
         yield None
         return
     failure = None
-    with output_folder(folder, "verify") as staging:
+    with output_folder(folder, "verify", inputs=()) as staging:
         try:
             yield staging / _WAVES_FILE
         except CheckError as error:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lanner_model import kinds
 from lanner_model.data import open_data
-from lanner_model.files import StrPath
+from lanner_model.io.files import StrPath
 from lanner_model.models.file import load_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError

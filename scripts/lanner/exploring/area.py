@@ -16,7 +16,7 @@ LOGIC_UM2 = {
         "svm_lanes": 562.6,
     },
 }
-"""The area of one of each of `logic_terms`. bench/exploring.py fits it to synthesised blocks."""
+"""The area of one of each of `logic_terms`. bench.exploring fits it to synthesised blocks."""
 JOINING_UM2 = 5000.0
 """The system's downscaler, queue, sequencer and clock gate."""
 

@@ -13,10 +13,10 @@ from lanner.exploring.family import Family, Run, Variant
 from lanner.exploring.resume import cache_path
 from lanner.exploring.space import combinations
 from lanner_model.data import Dataset
-from lanner_model.detection import choose_frames, field_shares
-from lanner_model.files import write_file
+from lanner_model.evaluate.detection import choose_frames, field_shares
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
+from lanner_model.io.files import write_file
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.train.sapphire import fit
 from lanner_model.train.sapphire.encode import design, encode

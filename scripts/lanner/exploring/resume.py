@@ -13,7 +13,7 @@ import joblib
 
 from lanner.parallel import in_parallel
 from lanner_model.data import Images, Size
-from lanner_model.files import write_file
+from lanner_model.io.files import write_file
 from lanner_spec.folders import cache_folder
 from lanner_spec.progress import Progress
 

@@ -12,8 +12,8 @@ from lanner.exploring.points import describe
 from lanner.exploring.resume import Runner, model_digest, pixels_digest
 from lanner.exploring.systems import system_family
 from lanner_model.data import Dataset, Pixels, open_data
-from lanner_model.detection import choose_frames
-from lanner_model.files import StrPath
+from lanner_model.evaluate.detection import choose_frames
+from lanner_model.io.files import StrPath
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel

@@ -12,7 +12,7 @@ from lanner.reporting.page import data_url
 from lanner_model.cost.logic import SAPPHIRE_PJ
 from lanner_model.cost.sapphire import Estimate, estimate
 from lanner_model.data import Dataset
-from lanner_model.detection import INTERESTING, choose_frames, field_shares
+from lanner_model.evaluate.detection import INTERESTING, choose_frames, field_shares
 from lanner_model.golden.sapphire import Frame, run
 from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.sapphire.build import SapphireBuild

@@ -14,7 +14,7 @@ from lanner_model.cost.neue import Cost, estimate
 from lanner_model.data import Pixels
 from lanner_model.golden.falcon import run
 from lanner_model.models.falcon import FalconModel
-from lanner_model.walk import Walk
+from lanner_model.ops.walk import Walk
 from lanner_spec.neue.build import NeueBuild
 
 NOT_FOUND = "(not found)"

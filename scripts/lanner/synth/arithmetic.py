@@ -7,7 +7,7 @@ Words are lists of literals, lowest bit first.
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 
-from lanner.synth.aig import FALSE, TRUE, Aig
+from lanner_tb.mutation.aig import FALSE, TRUE, Aig
 
 Word = Sequence[int]
 Steps = Iterator[tuple[int, int]]

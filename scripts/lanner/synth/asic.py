@@ -20,7 +20,6 @@ from lanner.synth.mapping import map_design
 from lanner.synth.netlist import RAM, Macro, Netlist
 from lanner.synth.power import Activity
 from lanner.synth.timing import Constraints, Timing
-from lanner.synth.yosys import program
 from lanner_model.cost import sram
 from lanner_spec.errors import CheckError
 from lanner_spec.image import MemoryImage
@@ -31,6 +30,7 @@ from lanner_tb.design import Design
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport, build_native
 from lanner_tb.verilate import FAST
+from lanner_tb.yosys import program
 
 HANDOFF = ("netlist.v", "rams.v", "rams.lib", "constraints.sdc")
 _ARRAYS = ("kind", "reads", "drives")

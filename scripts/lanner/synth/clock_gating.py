@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from lanner.synth.aig import FALSE, TRUE, Aig
 from lanner.synth.elaborate import Register
+from lanner_tb.mutation.aig import FALSE, TRUE, Aig
 
 _FEWEST = 3
 """A gate pays in front of this many flip-flops. In front of other gates it takes one more."""

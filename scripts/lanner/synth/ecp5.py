@@ -9,10 +9,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from lanner.synth.yosys import run_logged, run_yosys
 from lanner_spec.errors import CheckError, ToolError
 from lanner_tb.cache import cached
 from lanner_tb.design import Design
+from lanner_tb.yosys import run_logged, run_yosys
 
 DEVICE = "LFE5U-85F-8"
 _PART = ("--85k", "--speed", "8", "--package", "CABGA756")

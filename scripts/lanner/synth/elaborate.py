@@ -9,11 +9,11 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from lanner.synth.aig import FALSE, TRUE, Aig
 from lanner.synth.arithmetic import Sum, add
 from lanner.synth.netlist import CLOCK_GATE, RAM, Macro
-from lanner.synth.yosys import run_yosys
 from lanner_spec.errors import ToolError
+from lanner_tb.mutation.aig import FALSE, TRUE, Aig
+from lanner_tb.yosys import run_yosys
 
 Json = dict[str, Any]
 _FLOP = re.compile(r"\$_(DFF|DFFE|SDFF|SDFFE|SDFFCE)_P(?:([PN])([01]))?([PN])?_")

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lanner.synth.aig import FALSE, TRUE
 from lanner.synth.clock_gating import ClockGate, gate_clocks
 from lanner.synth.elaborate import Budget, Elaborated, Logic, Register
 from lanner.synth.liberty import Library
 from lanner.synth.netlist import CLOCK, CLOCK_GATE, RAM, Macro, Netlist
 from lanner.synth.sizing import size
 from lanner.synth.timing import Constraints, access_ns
-from lanner.synth.yosys import program, run_logged
 from lanner_spec.errors import InputError
+from lanner_tb.mutation.aig import FALSE, TRUE
+from lanner_tb.yosys import program, run_logged
 
 _LEVEL, _FLOP = 0.9, 5.5
 """An AND level, and a flip-flop's delay plus its set-up time, in `Library.unit_ns`."""

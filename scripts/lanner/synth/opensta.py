@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lanner.synth.netlist import CLOCK, Netlist
 from lanner.synth.timing import Constraints
-from lanner.synth.yosys import run_logged
 from lanner_spec.errors import ToolError
+from lanner_tb.yosys import run_logged
 
 _REPORTED_PATHS = 20
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lanner_model.expected import Expected
+from lanner_model.golden.expected import Expected
 from lanner_tb.compare import PACKET, Mismatch, compare
 
 NAMES = {1: "first", 2: "second"}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.models.layer import Layer
-from lanner_model.windows import gather, pool_windows
+from lanner_model.ops.windows import gather, pool_windows
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Pooling
 

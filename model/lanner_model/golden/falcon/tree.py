@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.expected import Expected
+from lanner_model.golden.expected import Expected
 from lanner_model.golden.falcon.layer import run_layer
 from lanner_model.golden.features import extract
 from lanner_model.models.falcon import FalconModel
-from lanner_model.walk import Walk, walk
+from lanner_model.ops.walk import Walk, walk
 from lanner_spec.neue import formats
 from lanner_spec.streams import NOT_FOUND
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.expected import Expected
+from lanner_model.golden.expected import Expected
 from lanner_model.golden.sapphire import fisher, svm
 from lanner_model.golden.sapphire.front import FrontResult, checksum, front_end
 from lanner_model.golden.sapphire.normalise import descriptors

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from lanner_model.models.layer import FloatLayer, Layer
-from lanner_model.windows import gather, pool_windows
+from lanner_model.ops.windows import gather, pool_windows
 from lanner_spec.neue.formats import Activation, Pooling
 
 

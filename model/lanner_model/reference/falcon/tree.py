@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import INPUT_SCALE, Layer
+from lanner_model.ops.walk import walk
 from lanner_model.reference.falcon.layer import run_layer
 from lanner_model.reference.features import extract
-from lanner_model.walk import walk
 from lanner_spec.neue.formats import SCORE_MAX, SCORE_MIN, SCORE_ONE, VALUE_BITS, Activation
 
 _BATCH = 128

@@ -18,11 +18,11 @@ from sklearn.cluster import spectral_clustering
 
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel, Route
+from lanner_model.ops.walk import confidence
 from lanner_model.train.falcon.blend import blend, blended_scores
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Candidate, Plan, Task, Trainer
-from lanner_model.walk import confidence
 from lanner_spec.errors import InputError
 from lanner_spec.neue.features import Feature
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE

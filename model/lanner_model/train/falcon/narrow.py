@@ -14,7 +14,7 @@ from lanner_model.golden.falcon import run_layer
 from lanner_model.golden.features import extract
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
-from lanner_model.windows import gather
+from lanner_model.ops.windows import gather
 from lanner_spec.neue import formats
 from lanner_spec.neue.layout import NARROW_BITS
 

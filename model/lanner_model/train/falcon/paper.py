@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanner_model.models.falcon import PIXELS, FalconModel, Route
+from lanner_model.ops.walk import confidence
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.trainer import Plan, Task, Trainer
-from lanner_model.walk import confidence
 from lanner_spec.neue.features import paper_features
 from lanner_spec.neue.formats import SCORE_ONE, Divergence
 from lanner_spec.progress import Progress, quiet

@@ -11,7 +11,7 @@ from lanner_model.golden.falcon import run_layer
 from lanner_model.golden.features import extract
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer, Wiring
-from lanner_model.windows import gather
+from lanner_model.ops.windows import gather
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Pooling
 

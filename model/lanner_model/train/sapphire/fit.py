@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
-from lanner_model.detection import at_coverage, field_mean, operating_point
+from lanner_model.evaluate.detection import at_coverage, field_mean, operating_point
 from lanner_model.golden.sapphire import svm as golden
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm

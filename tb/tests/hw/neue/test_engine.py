@@ -20,7 +20,7 @@ from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
 from lanner_tb.stimulus import trees
 from lanner_tb.stimulus.trees import IDENTITY, SIGMOID, Maker, random_images
-from tests.extreme import extreme_model
+from tests.support.extreme import extreme_model
 
 DEFAULT = NeueBuild.preset()
 NARROW = NeueBuild.preset(

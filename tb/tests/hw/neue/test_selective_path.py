@@ -5,7 +5,7 @@ import numpy as np
 
 from lanner_hw.neue.selective_path import SelectivePath
 from lanner_model.models.falcon import Route
-from lanner_model.walk import confidence, follow
+from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import layout
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_MAX, SCORE_MIN, Divergence
 from lanner_spec.streams import NOT_FOUND

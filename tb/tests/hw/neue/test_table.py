@@ -2,7 +2,7 @@ import random
 
 import cocotb
 
-from lanner_hw.engine import LOAD
+from lanner_hw.bus.engine import LOAD
 from lanner_hw.neue.table import Table
 from lanner_spec.neue.layout import HEADER_AT, TABLE_AT, WEIGHTS_AT
 from lanner_tb.bench import run_bench, send, start

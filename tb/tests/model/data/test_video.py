@@ -7,7 +7,7 @@ from PIL import Image
 from lanner_model.data.events import read_events
 from lanner_model.data.video import Recording
 from lanner_spec.errors import InputError
-from tests.scenes import SIZE, scenes, write_video
+from tests.support.scenes import SIZE, scenes, write_video
 
 FRAMES = scenes(0, [True] * 40)
 LOSSY = {"pixel_format": "yuv420p"}

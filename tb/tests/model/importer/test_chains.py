@@ -9,7 +9,7 @@ from scipy.special import expit
 from lanner_model.importer.convert import float_logits
 from lanner_model.importer.values import Unsupported
 from tests.model.importer.networks import chain, layers_of, planar, run_onnx
-from tests.patterns import stripes
+from tests.support.patterns import stripes
 
 IMAGES, _ = stripes(0, 6)
 _normal = np.random.default_rng(0).normal

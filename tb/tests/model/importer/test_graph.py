@@ -11,7 +11,7 @@ from lanner_model.importer.pixels import Scaling
 from lanner_model.importer.values import Unsupported
 from tests.model.importer import networks
 from tests.model.importer.networks import chain, export, layers_of, planar, run_onnx, shake_norms
-from tests.patterns import stripes
+from tests.support.patterns import stripes
 
 
 def assert_same(layers, images, wanted):

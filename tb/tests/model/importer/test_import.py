@@ -17,7 +17,7 @@ from lanner_spec.errors import InputError
 from lanner_tb.stimulus import trees as neue_models
 from tests.model.importer import networks
 from tests.model.importer.networks import export, fit, planar, run_onnx
-from tests.patterns import stripes, write_stripes
+from tests.support.patterns import stripes, write_stripes
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

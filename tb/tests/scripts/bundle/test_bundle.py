@@ -19,8 +19,8 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_tb.design import folder_design
 from lanner_tb.tools import tool
-from tests.manual import ROOT, blocks
-from tests.scripts.small_builds import SMALL
+from tests.support.manual import ROOT, blocks
+from tests.support.small_builds import SMALL
 
 CORES = ["neue", "sapphire", pytest.param("system", marks=pytest.mark.long)]
 

@@ -16,8 +16,8 @@ from lanner_model import kinds
 from lanner_model.models.file import save_model
 from lanner_spec.errors import CheckError, InputError
 from lanner_tb.design import core_design
-from tests.scripts.small_builds import SMALL
 from tests.scripts.synth.blocks import TINY
+from tests.support.small_builds import SMALL
 
 
 def prepared(core):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lanner_model.files import atomic_file
+from lanner_model.io.files import atomic_file
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import FloatLayer
 from lanner_model.train.falcon.conv.shapes import Schedule, Shape

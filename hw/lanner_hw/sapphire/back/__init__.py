@@ -1,0 +1,1 @@
+"""From pooled descriptors to the decision."""

@@ -1,0 +1,1 @@
+"""How well a model does, from the golden model's answers."""

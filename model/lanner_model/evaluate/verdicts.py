@@ -1,0 +1,57 @@
+"""What a SAPPHIRE or system model decides about a run of frames, and what deciding costs."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from lanner_model.cost.sapphire import estimate
+from lanner_model.cost.system import filtering, labelling
+from lanner_model.data import Pixels
+from lanner_model.golden import falcon
+from lanner_model.golden.sapphire import back_end
+from lanner_model.golden.sapphire.front import front_end
+from lanner_model.golden.system import downscale
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.system import SystemModel
+from lanner_model.ops.threads import in_threads
+from lanner_spec.build import Build
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.formats import SCORE_FRACTION
+from lanner_spec.system import SystemBuild
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """For each frame, the detector's decision and score, and a label. Costs are totals."""
+
+    sent: list[bool]
+    scores: list[float]
+    labels: list[int]
+    """Indices into the model's classes; -1 is NOT FOUND."""
+    cycles: float
+    energy_uj: float
+
+
+def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> Verdicts:
+    """Run the golden model and the cost model on [N, H, W, 3] frames, back to back."""
+    detector = model.sapphire if isinstance(model, SystemModel) else model
+    frames = list(
+        in_threads(lambda one: back_end(detector, front_end(detector.front, one)), images)
+    )
+    sent = np.array([frame.positive for frame in frames])
+    labels = sent.astype(np.int64)
+    if isinstance(model, SystemModel):
+        thumbnails = downscale(images[sent], model.falcon.size)
+        labels[~sent] = model.dropped
+        labels[sent] = falcon.predict(model.falcon, thumbnails)[0]
+        shares = np.full(len(thumbnails), 1 / len(images))
+        ahead = filtering(model, cast(SystemBuild, build), frames, None)
+        added = labelling(model, cast(SystemBuild, build), thumbnails, shares, ahead)
+        cycles, energy_uj = added.cycles, ahead.energy_uj + sum(added.parts.values())
+    else:
+        cost = estimate(model, cast(SapphireBuild, build), frames)
+        cycles, energy_uj = cost.cycles, cost.energy_uj
+    scores = [frame.score / 2**SCORE_FRACTION for frame in frames]
+    count = len(frames)
+    return Verdicts(sent.tolist(), scores, labels.tolist(), count * cycles, count * energy_uj)

@@ -1,0 +1,1 @@
+"""The benchmarks, which give every figure of the manual."""

@@ -1,0 +1,71 @@
+"""The area model of `lanner explore`.
+
+Each block's area is a line through two synthesised builds. This prints the sum of those lines, as
+`LOGIC_UM2` of lanner/exploring/area.py, and the error of the figures there on a third build.
+"""
+
+from typing import Any
+
+from bench.common import Bench, heading, main, row
+from lanner.bundle.constraints import ASIC_CLOCK_MHZ
+from lanner.exploring.area import logic_terms, logic_um2
+from lanner.synth.asic import Mapped
+from lanner.synth.blocks import Blocks
+from lanner.synth.liberty import Library
+from lanner_spec.build import Build, build_class
+from lanner_tb.design import core_design
+
+BUILDS: dict[str, dict[str, dict[str, Any]]] = {
+    "neue": {
+        "default": {},
+        "small": {"lanes": 4, "weight_kib": 64, "weight_fifo_depth": 256, "t_buffer_depth": 8},
+        "check": {"lanes": 8, "weight_kib": 96, "bank_kib": 16, "t_buffer_depth": 8},
+    },
+    "sapphire": {
+        "default": {},
+        "small": {"g_rows": 1, "g_columns": 3, "s_lanes": 1, "fisher_lanes": 1, "svm_lanes": 1},
+        "check": {"g_columns": 3, "s_lanes": 4, "fisher_lanes": 2, "svm_lanes": 4, "max_line": 320},
+    },
+    "system": {"default": {}},
+}
+BLOCKS = {
+    "lanes": ("neurons", "weight_fifo", "drain"),
+    "stored_bits": ("t_buffer", "input_fifo"),
+    "g_macs": ("front.smooth", "front.lines"),
+    "s_lanes": ("front.pool", "front.patches", "front.out"),
+    "fisher_lanes": ("fisher", "queue"),
+    "svm_lanes": ("svm",),
+}
+
+
+def block_areas(bench: Bench, build: Build) -> dict[str, float]:
+    netlist = Mapped(core_design(build), Library(bench.liberty), ASIC_CLOCK_MHZ[build.core]).netlist
+    return Blocks(netlist).totals(netlist.area)
+
+
+def fit(builds: list[Build], areas: list[dict[str, float]]) -> dict[str, float]:
+    """Exact for the first build."""
+    first, second = map(logic_terms, builds)
+    fitted = {}
+    for term in [name for name in first if name in BLOCKS]:
+        starts = tuple(f"engine.{block}" for block in BLOCKS[term])
+        own = [sum(um2 for name, um2 in each.items() if name.startswith(starts)) for each in areas]
+        fitted[term] = round((own[0] - own[1]) / (first[term] - second[term]), 1)
+    fixed = sum(areas[0].values()) - sum(first[term] * um2 for term, um2 in fitted.items())
+    return {"fixed": round(fixed, 1)} | fitted
+
+
+def area(bench: Bench) -> None:
+    for core, changes in BUILDS.items():
+        builds = [build_class(core).preset(**each) for each in changes.values()]
+        areas = [block_areas(bench, build) for build in builds]
+        heading(core, "Synthesised, µm²", "Estimate", "Error")
+        for name, build, blocks in zip(changes, builds, areas, strict=True):
+            true, estimate = sum(blocks.values()), logic_um2(build)
+            row(name, f"{true:,.0f}", f"{estimate:,.0f}", f"{estimate / true - 1:+.1%}")
+        if len(builds) > 1:
+            print(fit(builds[:2], areas[:2]))
+
+
+if __name__ == "__main__":
+    main(area)

@@ -1,0 +1,176 @@
+"""The figures of docs/results/falcon.md. Times are CPU seconds on one thread."""
+
+import functools
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import lanner
+from bench.common import Bench, heading, main, row
+from bench.trees import CALTECH_SIZE, caltech, raw_seconds, trainer_like
+from lanner.api.evaluate_falcon import Baseline, FalconEvaluation, evaluate_falcon
+from lanner_model.data import open_data
+from lanner_model.golden.falcon import predict
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.file import load_model
+from lanner_model.train.falcon.merge import merge
+from lanner_model.train.falcon.price import energy_uj
+from lanner_model.train.falcon.trainer import Plan
+from lanner_tb.stimulus.trees import network_b
+
+SEEDS = {"cifar10": [0], "caltech12": [0, 1, 2]}
+OFF_LADDER = Plan(
+    (
+        "colour-grid4-stride2",
+        "gabor-grid2-level1-blueyellow",
+        "gabor-grid2-level1-redgreen",
+        "gabor-grid4",
+    ),
+    (256,),
+)
+"""A flat CIFAR-10 network that nearly matches the tree, on inputs that the ladder does not try."""
+
+Runs = list[tuple[FalconModel, float]]
+
+
+def trained(bench: Bench, data: Path, title: str, seeds: Sequence[int], **options: Any) -> Runs:
+    """The tree of each seed, and its training time."""
+    train = functools.partial(lanner.train_falcon, data, **options)
+    return [
+        bench.timed(f"{data.name}-{title}{seed or ''}", functools.partial(train, seed=seed))
+        for seed in seeds
+    ]
+
+
+@functools.cache
+def against_baselines(bench: Bench, task: str) -> tuple[FalconEvaluation, Baseline]:
+    result = evaluate_falcon(bench.tree(task, "efficient"), bench.data(task), baselines=True)
+    assert result.baselines and result.baselines["raw"]
+    return result, result.baselines["raw"]
+
+
+def matching(bench: Bench, task: str) -> tuple[str, Runs]:
+    """Trees that are asked for `raw`'s validation accuracy."""
+    asked = round(against_baselines(bench, task)[1].chosen.validation_accuracy, 3)
+    runs = trained(bench, bench.data(task), "match", SEEDS[task], accuracy=asked)
+    return f"`--accuracy {asked}`", runs
+
+
+def report(name: str, data: Path, runs: Runs, raw: Baseline) -> None:
+    images = open_data(data, "test").load(runs[0][0].size)
+    results = [evaluate_falcon(model, data) for model, _ in runs]
+    least = np.mean([energy_uj(model, images) for model, _ in runs])
+
+    def mean(key: str) -> float:
+        return float(np.mean([getattr(result, key) for result in results]))
+
+    each = ", ".join(f"{result.accuracy:.1%}" for result in results)
+    row(
+        name,
+        f"{mean('accuracy'):.2%}" + (f" ({each})" if len(runs) > 1 else ""),
+        f"{mean('float_accuracy'):.2%}",
+        f"{mean('fallback_share'):.0%}",
+        f"{mean('macs_per_image'):,.0f}",
+        f"{mean('cycles_per_image'):,.0f}",
+        f"{mean('energy_uj'):.3f} (`{results[0].build}`)",
+        f"{least:.3f}",
+        f"{raw.energy_uj / least:.1f}×",
+        f"{np.mean([seconds for _, seconds in runs]):.0f}",
+    )
+
+
+def baselines(bench: Bench) -> None:
+    for task in SEEDS:
+        tree, (result, _) = bench.tree(task, "efficient"), against_baselines(bench, task)
+        print(f"\n{task}: {result.accuracy:.2%} at {result.energy_uj:.3f} µJ")
+        print(tree.notes, [(layer.name, layer.weights.shape) for layer in tree.layers])
+        for title, baseline in (result.baselines or {}).items():
+            assert baseline
+            figures = f"{baseline.accuracy:.2%}", f"{baseline.energy_uj:.3f}"
+            print()
+            row(title, *figures, f"{baseline.energy_ratio:.2f}×", baseline.reached, baseline.chosen)
+            heading("Inputs", "Hidden", "Validation", "µJ")
+            for rung in baseline.ladder:
+                figures = f"{rung.validation_accuracy:.2%}", f"{rung.energy_uj:.3f}"
+                row(len(rung.inputs), sum(rung.widths), *figures)
+        print("\nEnergy saved:", result.energy_saved_uj)
+        heading("δ", "Falls back", "Accuracy", "µJ")
+        for point in result.curve:
+            shares = f"{point.diverged_share:.0%}", f"{point.accuracy:.2%}"
+            row(f"{point.delta:.2f}", *shares, f"{point.energy_uj:.3f}")
+
+
+def off_ladder(bench: Bench) -> None:
+    tree, test = bench.tree("cifar10", "efficient"), bench.open("cifar10")
+    trainer, images = trainer_like(tree, bench.data("cifar10")), test.load(tree.size)
+    candidate = trainer.candidate(OFF_LADDER)
+    flat = trainer.flat(candidate.layers)
+    reached, wanted = trainer.accuracy(candidate), tree.notes["validation_accuracy"]
+    print(f"Validation: {reached:.2%}, against the tree's {wanted:.2%}")
+    print(f"Test: {np.mean(predict(flat, images)[0] == test.labels):.2%}")
+    print(f"Energy over the tree's: {energy_uj(flat, images) / energy_uj(tree, images):.2f}×")
+
+
+def recipes(bench: Bench, task: str) -> None:
+    data, (_, raw) = bench.data(task), against_baselines(bench, task)
+    heading("Model", "Integer", "Float", "Fallback", "MACs", "Cycles", "µJ", "Least", "Gain", "s")
+    title, runs = matching(bench, task)
+    report(title, data, runs, raw)
+    report("default", data, trained(bench, data, "efficient", SEEDS[task]), raw)
+    paper = trained(bench, data, "paper", [0], recipe="paper")
+    report("`--recipe paper`", data, paper, raw)
+    print(f"Training `raw` alone: {raw_seconds(bench, data, paper[0][0], raw.chosen.widths):.0f} s")
+
+
+def growing(bench: Bench) -> None:
+    """Twelve classes from a tree of the first eight: extended, and merged with the last four."""
+    data, test = bench.data("caltech12"), bench.open("caltech12").load(CALTECH_SIZE)
+    whole, eight, four = (
+        trained(bench, caltech(bench, *ends), "efficient", [0])[0]
+        for ends in ((1, 12), (1, 8), (9, 12))
+    )
+    grow = functools.partial(lanner.extend, bench.path("caltech1-8-efficient"), data)
+    heading("", "Accuracy", "µJ, least SRAM", "Training, s")
+    for title, (model, seconds) in {
+        "From nothing": whole,
+        "`extend`": bench.timed("caltech12-extended", grow),
+        "`merge`": (merge([eight[0], four[0]]), four[1]),
+    }.items():
+        accuracy = evaluate_falcon(model, data).accuracy
+        row(title, f"{accuracy:.1%}", f"{energy_uj(model, test):.3f}", f"{seconds:.0f}")
+
+
+def speed(bench: Bench) -> None:
+    images = bench.open("cifar10").load((32, 32))
+    heading("Model", "Images/s")
+    for title, model in {
+        "`--recipe paper`": bench.tree("cifar10", "paper"),
+        "`cifar10-dense`": load_model("cifar10-dense", "falcon"),
+        "Network B, random weights": network_b(0, images[:100]),
+    }.items():
+        began = time.process_time()
+        predict(model, images)
+        row(title, f"{len(images) / (time.process_time() - began):,.0f}")
+
+
+def rtl(bench: Bench) -> None:
+    models = []
+    for task in SEEDS:
+        title, runs = matching(bench, task)
+        models.append((task, title, runs[0][0]))
+    heading("Model", "Images", "Values compared", "Mismatches", "Cycles")
+    for task, title, model in (
+        *models,
+        ("caltech12", "default", bench.tree("caltech12", "efficient")),
+    ):
+        found = bench.verified(model, task)
+        counts = found.images, found.values_compared, found.mismatches, found.cycles_per_image
+        row(f"{task}, {title}", *(f"{count:,.0f}" for count in counts))
+
+
+if __name__ == "__main__":
+    tasks = {task: functools.partial(recipes, task=task) for task in SEEDS}
+    main(baselines, off_ladder, growing, speed, rtl, **tasks)

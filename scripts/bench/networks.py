@@ -1,0 +1,163 @@
+"""The figures of docs/results/networks.md. No shipped model is trained again."""
+
+import functools
+import itertools
+import os
+import tempfile
+import time
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+from bench.common import Bench, heading, main, row
+from lanner.api.evaluate_falcon import evaluate_falcon
+from lanner.api.import_network import import_network
+from lanner.api.train_falcon import train_falcon
+from lanner_model.cost.neue import estimate, smallest_build
+from lanner_model.golden import falcon as golden
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.file import load_model, save_model
+from lanner_model.train.falcon.conv import flat_ladder
+from lanner_model.train.falcon.conv.recipe import train_shape
+from lanner_model.train.falcon.conv.shapes import LADDER, Conv, Schedule, Tower
+from lanner_model.train.falcon.split import split
+from lanner_spec.neue.build import NeueBuild
+from lanner_tb.check import check
+
+SIZE = 32, 32
+NETWORK_B = Tower(
+    (Conv(16, 2, kernel=2), Conv(32, pool=True), Conv(48, pool=True), Conv(64, pool=True)),
+    grid=2,
+    sparsity=0.12,
+)
+SHIPPED = "cifar10-small", "cifar10-accurate"
+PRICED, VERIFIED, SIMULATED = 1000, 1000, 50
+
+
+def cifar10(bench: Bench, part: str) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
+    data = bench.open("cifar10", part)
+    return data.load(SIZE), data.labels, data.classes
+
+
+def accuracy(model: FalconModel, images: np.ndarray, labels: np.ndarray) -> float:
+    return float((golden.predict(model, images)[0] == labels).mean())
+
+
+def show(name: str, model: FalconModel | str, data: Path) -> None:
+    found = evaluate_falcon(model, data)
+    print(
+        f"{name}: {found.accuracy:.2%}, fallback {found.fallback_share:.1%}, "
+        f"{found.macs_per_image:,.0f} MACs, {found.cycles_per_image:,.0f} cycles, "
+        f"latency {found.latency_cycles:,.0f}, {found.energy_uj:.2f} µJ on {found.build}"
+    )
+
+
+def shipped(bench: Bench) -> None:
+    for name in SHIPPED:
+        show(name, name, bench.data("cifar10"))
+        content = (resources.files("lanner_model") / f"shipped/{name}.lanner").read_bytes()
+        print(f"Its file has {len(content):,} bytes")
+
+
+def rtl(bench: Bench) -> None:
+    for name in SHIPPED:
+        found = bench.verified(name, "cifar10", limit=VERIFIED)
+        print(f"{name}: no mismatch in {found.values_compared:,} values")
+
+
+def flat(bench: Bench, number: int) -> FalconModel:
+    """A rung of the ladder, counted from 1. Each trains for minutes, so is a part of its own."""
+
+    def train(path: Path) -> None:
+        rungs = flat_ladder(*cifar10(bench, "train"))
+        save_model(next(itertools.islice(rungs, number - 1, None)), path)
+
+    return load_model(bench.made(f"cifar10-flat{number}", train), "falcon")
+
+
+def ladder(bench: Bench) -> None:
+    """Each model is charged for the least SRAM that holds it."""
+    images, labels, _ = cifar10(bench, "test")
+
+    def measure(name: str, model: FalconModel) -> tuple[float, float]:
+        cost = estimate(model, smallest_build(model), golden.run(model, images[:PRICED]))
+        reached = model.notes["validation_accuracy"]
+        shares = f"{reached:.1%}", f"{accuracy(model, images, labels):.1%}"
+        row(name, *shares, f"{cost.macs / 1e6:.2f} M", f"{cost.energy_uj:.2f}")
+        return reached, cost.energy_uj
+
+    heading("Model", "Validation", "Test", "MACs", "µJ")
+    wanted, tree_uj = measure("`cifar10-accurate`", load_model("cifar10-accurate", "falcon"))
+    rungs = [
+        measure("Flat " + "-".join(map(str, widths)), flat(bench, number))
+        for number, widths in enumerate(LADDER, 1)
+    ]
+    enough = [uj for reached, uj in rungs if reached >= wanted]
+    print(f"same_inputs: {min(enough) / tree_uj:.2f}×" if enough else "no rung reaches the tree")
+
+
+def trained_b(bench: Bench) -> FalconModel:
+    def train(path: Path) -> None:
+        images, labels, classes = cifar10(bench, "train")
+        rows, _ = split(labels, 0)
+        schedule = Schedule(epochs=12, batch=256, cropped=0.0)
+        model = train_shape((NETWORK_B,), images[rows], labels[rows], classes, schedule, 0)
+        save_model(replace(model, notes={"recipe": "conv"}), path)
+
+    return load_model(bench.made("network-b", train), "falcon")
+
+
+def network_b(bench: Bench) -> None:
+    model, (images, labels, _) = trained_b(bench), cifar10(bench, "test")
+    began = time.process_time()
+    reached = accuracy(model, images, labels)
+    print(f"network B: {reached:.2%}, {len(images) / (time.process_time() - began):,.0f} images/s")
+    found = check(model, NeueBuild.preset(), images[:SIMULATED])
+    print(f"RTL: {found.cycles / found.images:,.0f} cycles, {found.mismatches} mismatches")
+
+
+def imported(bench: Bench) -> None:
+    """A ResNet-8 trained on normalised pixels, imported without being told so."""
+    import torch
+
+    from tests.model.importer import networks
+
+    def normalised(images: np.ndarray) -> np.ndarray:
+        return networks.planar(images) * 2 - 1
+
+    path = bench.path("resnet8").with_suffix(".onnx")
+    if not path.exists():
+        torch.manual_seed(0)
+        images, labels, _ = cifar10(bench, "train")
+        network = networks.fit(networks.resnet8(), normalised(images), labels, 2, 128)
+        networks.export(network, (3, *SIZE), draft := path.with_suffix(".draft.onnx"))
+        draft.rename(path)
+    began = time.process_time()
+    result = import_network(path, bench.data("cifar10"), bench.path("resnet8"))
+    print(f"imported in {time.process_time() - began:.0f} s, guessing {result.scaling}")
+    images, labels, _ = cifar10(bench, "test")
+    real = np.hstack(
+        [networks.run_onnx(path, normalised(x)).argmax(1) for x in np.split(images, 20)]
+    )
+    whole, _ = golden.predict(load_model(result.model, "falcon"), images)
+    print(
+        f"ResNet-8: ONNX Runtime {(real == labels).mean():.2%}, "
+        f"integer {(whole == labels).mean():.2%}, agreement {(real == whole).mean():.2%}"
+    )
+
+
+def caltech12(bench: Bench) -> None:
+    data = bench.data("caltech12")
+    # With an empty cache, or earlier weights would pass for quick training.
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, LANNER_CACHE=cache):
+        train = functools.partial(train_falcon, data, recipe="conv")
+        model, seconds = bench.timed("caltech12-conv", train)
+    show(f"caltech12, trained in {seconds:.0f} s", model, data)
+
+
+if __name__ == "__main__":
+    rungs = {f"rung-{n + 1}": functools.partial(flat, number=n + 1) for n in range(len(LADDER))}
+    main(shipped, rtl, network_b, imported, caltech12, **rungs, ladder=ladder)

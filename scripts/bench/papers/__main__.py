@@ -1,0 +1,19 @@
+"""The figures of docs/results/papers.md, and its plots, which go to docs/results/papers/."""
+
+from bench.common import main
+from bench.papers import falcon, sapphire
+from bench.papers.grid import grid
+
+if __name__ == "__main__":
+    main(
+        falcon.savings,
+        falcon.training,
+        falcon.delta,
+        falcon.growing,
+        falcon.networks,
+        grid,
+        sapphire.filtering,
+        sapphire.budgets,
+        sapphire.blocks,
+        sapphire.builds,
+    )

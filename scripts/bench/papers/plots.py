@@ -1,0 +1,36 @@
+"""The plots of bench.papers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanner.reporting.charts import Chart
+from lanner_model.io.files import write_file
+
+PLOTS = Path(__file__).parents[3] / "docs/results/papers"
+
+
+@contextmanager
+def plot(name: str, panels: int = 1, width: float = 3.6) -> Iterator[Any]:
+    chart = Chart(panels, width)
+    with chart as axes:
+        yield axes
+    write_file(PLOTS / f"{name}.svg", chart.svg)
+
+
+def bars(axes: Any, groups: Sequence[str], series: Mapping[str, ArrayLike]) -> None:
+    """For each group, a bar of each series."""
+    places, width = np.arange(len(groups)), 0.8 / len(series)
+    for number, (label, values) in enumerate(series.items()):
+        axes.bar(places + (number - (len(series) - 1) / 2) * width, values, width, label=label)
+    axes.set_xticks(places, groups)
+    axes.grid(False, axis="x")
+
+
+def parity(axes: Any) -> None:
+    """The line on which a ratio is one."""
+    axes.axhline(1, color="black", linewidth=0.8)

@@ -1,0 +1,191 @@
+"""The figures of docs/results/synthesis.md.
+
+The parts `neue` and `sapphire` also fit the prices of lanner_model/cost/logic.py, and print them.
+"""
+
+import functools
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+
+from bench.common import Bench, heading, main, row
+from lanner.api.synth import synth_ecp5
+from lanner.bundle.constraints import ASIC_CLOCK_MHZ
+from lanner.bundle.workload import Workload, load_workload
+from lanner.synth.asic import Mapped
+from lanner.synth.blocks import Blocks
+from lanner.synth.liberty import Library
+from lanner.synth.netlist import CLOCK
+from lanner.synth.summary import summarise, with_energy
+from lanner_model import kinds
+from lanner_model.cost import neue, sapphire, sram
+from lanner_spec.config import BuildChoice
+from lanner_tb.cache import cached
+from lanner_tb.design import core_design
+
+FRAME_RATE = 30
+_LINE_BUFFER = sram.bank(512, 16)
+# A model, its data, how many images, and whether the prices are fitted to it.
+RUNS = {
+    "neue": [
+        ("cifar10-accurate", "cifar10", 20, True),
+        ("caltech12-efficient", "caltech12", 20, True),
+        ("cifar10-small", "cifar10", 4, False),
+        ("cifar10-dense", "cifar10", 20, False),
+    ],
+    "sapphire": [
+        ("objects13-laptop", "objects13", 2, True),
+        ("camvid-car", "camvid", 2, False),
+    ],
+}
+# The events that each block's energy follows, by the longest start of its name that is listed.
+# Other blocks, and every pin on the ungated clock, follow `cycles`.
+EVENTS = {
+    "neue": {
+        "lane_inputs wide_lane_inputs": "neurons weight_fifo",
+        "inputs": "weight_fifo.inputs weight_fifo.fifos zero_checker",
+        "words": "address input_fifo activation_memory",
+        "weight_reads": "weight_fifo.memory",
+        "sums": "drain activation pooling collector table t_buffer",
+        "pixels": "frames .framer .pixels_in",
+        "feature_cycles": "features",
+        "feature_reads": "features.path.colour features.path.grey_plane",
+        "feature_windows": "features.path.slider features.path.gabor",
+        "feature_additions": "features.path.pool",
+        "feature_outputs": "features.path.narrow",
+    },
+    "sapphire": {
+        "pixels": "front.scale .framer .pixels_in",
+        "scaled_pixels": "front",
+        "g_macs": "front.smooth",
+        "t1_pixels": "front.transform",
+        "pool_macs": "front.pool front.patches front.out",
+        "n_elements": "normalise queue",
+        "deviations": "fisher",
+        "posteriors": "fisher.posterior",
+        "sum_terms": "fisher.sums",
+        "fisher_elements": "fisher.norm",
+        "svm_macs": "svm",
+    },
+}
+
+
+def event_of(core: str, block: str) -> str:
+    starts = {
+        (name[1:] if name[0] == "." else f"engine.{name}"): event
+        for event, names in EVENTS[core].items()
+        for name in names.split()
+    }
+    return starts.get(
+        max((s for s in starts if block.startswith(s)), key=len, default=""), "cycles"
+    )
+
+
+def measure(core: str, mapped: Mapped, work: Workload) -> dict[str, Any]:
+    """What `lanner synth` reports, and the logic's dynamic energy per image by event, in pJ."""
+
+    def run(folder: Path) -> None:
+        simulated = mapped.simulate(work.model, work.image, work.images)
+        result = summarise(mapped, core, "default", 1000 / mapped.sign_off()[0], folder)
+        netlist, (total, clock) = mapped.netlist, simulated.activity.energies_fj()
+        ungated = clock * (netlist.reads == netlist.inputs[CLOCK][0]).any(axis=1)
+        scale = simulated.counters["common.cycles"] / simulated.images / 1000
+        by_block = Blocks(netlist).totals((total - ungated) * scale)
+        values = asdict(with_energy(result, mapped, simulated))
+        values["dynamic_pj"] = by_block | {"(clock)": ungated.sum() * scale}
+        (folder / "run.json").write_text(json.dumps(values, default=str))
+
+    key = mapped.folder, work.image.words().tobytes(), work.images.tobytes()
+    return dict(json.loads((cached("bench", key, run) / "run.json").read_text()))
+
+
+def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dict[str, float]:
+    """Prices from runs' energies by block and their event counts. Each run weighs the same."""
+    prices: dict[str, float] = {}
+    for group in ("cycles", *EVENTS[core]):
+        counts, energies = [], []
+        for blocks, events in runs:
+            total = sum(blocks.values())
+            counts.append([events.get(name, 0) / total for name in group.split()])
+            energies.append(sum(v for b, v in blocks.items() if event_of(core, b) == group) / total)
+        prices |= dict(zip(group.split(), nnls(counts, energies)[0].round(3).tolist(), strict=True))
+    if core == "neue":  # The cost model has no bank for the feature unit's line buffer.
+        prices["feature_windows"] += _LINE_BUFFER.read_pj + _LINE_BUFFER.write_pj
+    return prices
+
+
+def model_file(bench: Bench, name: str, task: str) -> Path | str:
+    """A shipped model's name, or the file of one that is trained here."""
+    if task == "cifar10":
+        return name
+    if task == "caltech12":
+        bench.tree(task, "efficient")
+    else:
+        bench.detector(task)
+    return bench.path(name)
+
+
+def asic(bench: Bench, core: str) -> None:
+    build = BuildChoice().resolve(core)
+    library = Library(bench.liberty)
+    mapped = Mapped(core_design(build), library, ASIC_CLOCK_MHZ[core])
+    rows = []
+    for name, task, count, fitted in RUNS[core]:
+        model, folder = model_file(bench, name, task), bench.data(task)
+        work = load_workload(core, model, folder, BuildChoice("default"), count, None)
+        assert work
+        run = measure(core, mapped, work)
+        cost: Any = neue if core == "neue" else sapphire
+        estimate = cost.estimate(
+            work.model, build, kinds.golden(work.model).run(work.model, work.images)
+        )
+        rows.append((name, fitted, run, estimate))
+
+    first = rows[0][2]
+    keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
+    print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
+    print(f"leakage per frame at {FRAME_RATE} frames/s: {first['leakage_mw'] / FRAME_RATE:.2f} mJ")
+    if per_mac := first["core_pj_per_mac"]:
+        rate = first["counters_per_image"]["neue.macs"] / first["cycles_per_image"]
+        print(f"core power: {per_mac * rate * first['clock_mhz'] / 1000:.1f} mW")
+    print("critical path: {start} -> {end}".format(**first["critical_paths"][0]))
+    heading("Model", "Images", "Cycles", "MACs", "mW", "µJ", "pJ/MAC", "Fitted", "Estimate's error")
+    for name, fitted, run, estimate in rows:
+        row(
+            f"`{name}`",
+            run["images"],
+            f"{run['cycles_per_image']:,.0f}",
+            f"{run['counters_per_image'].get('neue.macs', 0):,.0f}",
+            f"{run['power_mw']:.1f}",
+            f"{run['energy_uj']:.3f}",
+            f"{run['core_pj_per_mac'] or 0:.2f}",
+            fitted,
+            f"{estimate.energy_uj / run['energy_uj'] - 1:+.1%}",
+        )
+    for name, _, run, _ in rows:
+        print(name, {part: round(uj, 3) for part, uj in run["energy_parts_uj"].items()})
+    blocks: dict[str, Any] = {}
+    for name, block in first["blocks"].items():
+        short = name.split(".")[1] if name.startswith("engine.") else "(shell)"
+        blocks[short] = blocks.get(short, 0) + np.array([block["area_um2"], block["energy_uj"]])
+    heading("Block", "µm²", "µJ")
+    for name, (area, uj) in blocks.items():
+        row(f"`{name}`", f"{area:,.0f}", f"{uj:.3f}")
+    print("fitted pJ:", fit(core, [(r["dynamic_pj"], e.events) for _, used, r, e in rows if used]))
+    print(f"logic leakage: {mapped.netlist.each('leakage_mw').sum():.2f} mW")
+
+
+def ecp5(bench: Bench, core: str) -> None:
+    found = synth_ecp5(core, bench.out / f"synthesis/ecp5-{core}")
+    heading("Core", "MHz", "LUTs", "Flip-flops", "DSP blocks", "Block RAMs")
+    counts = found.luts, found.flip_flops, found.dsps, found.brams
+    row(f"`{core}`", f"{found.fmax_mhz:.1f}", *(f"{count:,}" for count in counts))
+
+
+if __name__ == "__main__":
+    parts = {core: functools.partial(asic, core=core) for core in RUNS}
+    main(**parts, **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS})

@@ -1,0 +1,7 @@
+"""The groups of options that the API's functions take."""
+
+from lanner_model.cost.device import Device
+from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
+from lanner_spec.config import BuildChoice
+
+__all__ = ["BuildChoice", "Device", "FeatureSettings", "SvmSettings"]

@@ -1,0 +1,1 @@
+"""Seeded faults, which measure how well the regression bites."""

@@ -1,0 +1,219 @@
+"""The SVM block, and each of its parts alone."""
+
+import random
+from collections import deque
+from dataclasses import replace
+
+import cocotb
+import numpy as np
+import pytest
+from cocotb.triggers import ClockCycles, RisingEdge
+
+from lanner_hw.sapphire.back.dot_product import DotProduct, dot_layout
+from lanner_hw.sapphire.back.kernel import Kernel
+from lanner_hw.sapphire.back.svm import DECISION
+from lanner_hw.sapphire.back.svm import Svm as SvmBlock
+from lanner_hw.sapphire.back.vector_reader import VectorReader
+from lanner_model.compiler.sapphire.image import support_vectors
+from lanner_model.golden.sapphire import svm as golden
+from lanner_model.models.svm import Svm
+from lanner_spec.sapphire import formats as f
+from lanner_spec.sapphire.layout import BURSTS_IN_FLIGHT, Region
+from lanner_tb import bench
+from lanner_tb.stimulus.detectors import random_machine
+from tests.hw.sapphire.back import bench as back
+
+TERMS = 256
+DOTS = dot_layout(TERMS)
+
+
+@pytest.mark.parametrize("lanes", [1, 8])
+def test_dot_product(lanes):
+    block = DotProduct(lanes=lanes, max_terms=TERMS)
+    bench.run_bench(block, __name__, parameters={"lanes": lanes}, only="dots_")
+
+
+def test_kernel():
+    bench.run_bench(Kernel(DOTS), __name__, only="kernel_")
+
+
+def test_vector_reader():
+    bench.run_bench(VectorReader(), __name__, only="reader_")
+
+
+def test_svm():
+    block = SvmBlock(lanes=2, max_terms=TERMS)
+    bench.run_bench(block, __name__, parameters={"lanes": 2}, only="decision_")
+
+
+class Memory:
+    """An AXI4 subordinate that checks each request, answers late, and fails at chosen beats."""
+
+    def __init__(self, dut):
+        self.dut, self.beats, self.broken = dut, {}, {}
+        self.latency = self.deepest = self.reads = 0
+        cocotb.start_soon(self._serve())
+
+    def place(self, address, beats):
+        self.beats = dict(enumerate(beats, address // 8))
+        self.dut.base.value = address >> 8
+
+    async def _serve(self):
+        dut, due, now, offered = self.dut, deque(), 0, False
+        while True:
+            await RisingEdge(dut.clk)
+            now += 1
+            if dut.memory_arvalid.value and dut.memory_arready.value:
+                address, count = int(dut.memory_araddr.value), int(dut.memory_arlen.value) + 1
+                assert (dut.memory_arsize.value, dut.memory_arburst.value) == (3, 1)
+                assert address % 8 == 0 and address % 4096 + 8 * count <= 4096
+                due += [
+                    (now + self.latency, address // 8 + n, n == count - 1) for n in range(count)
+                ]
+                self.deepest = max(self.deepest, sum(last for *_, last in due))
+            if offered and dut.memory_rready.value:
+                due.popleft()
+                offered, self.reads = False, self.reads + 1
+            if not offered and due and due[0][0] <= now and random.random() < 0.8:
+                offered, (_, beat, last) = True, due[0]
+                dut.memory_rdata.value, dut.memory_rlast.value = self.beats[beat], int(last)
+                dut.memory_rresp.value = self.broken.get(beat, 0)
+            dut.memory_rvalid.value = int(offered)
+            dut.memory_arready.value = random.getrandbits(1)
+
+
+async def load_machines(dut, linear, poly):
+    lanes = bench.parameters().get("lanes", 1)
+    beats = back.words(np.frombuffer(support_vectors(poly), np.uint8), 64)
+    await back.load(
+        dut,
+        {Region.LINEAR: back.table_words(linear.vectors, 8 * lanes)},
+        last_step=linear.length // lanes - 1,
+        linear_scale=linear.scales[0],
+        linear_alpha=linear.alphas[0],
+        linear_bias=linear.bias,
+        vectors=poly.count,
+        vector_format=f.VECTOR_BITS.index(poly.bits),
+        degree=poly.degree,
+        beta=poly.beta,
+        bias=poly.bias,
+        beats=len(beats),
+    )
+    return beats
+
+
+def raw_machine(rng, count, length, bits, **fields):
+    """Any values that a model file may hold; the first vector is the most negative."""
+    vectors = rng.integers(-(1 << bits - 1), 1 << bits - 1, (count, length), dtype=np.int8)
+    vectors[0] = -(1 << bits - 1)
+    scales, alphas = rng.integers(-(2**31), 2**31, (2, count), dtype=np.int32)
+    return replace(Svm(vectors, scales, alphas, bits, 1, 0, 0), **fields)
+
+
+def dot_payloads(machine, dots, polynomial):
+    rows = enumerate(zip(dots, machine.scales, machine.alphas, strict=True), 1)
+    return [
+        back.pack(DOTS, dot=dot, scale=s, alpha=a, polynomial=polynomial, last=n == machine.count)
+        for n, (dot, s, a) in rows
+    ]
+
+
+@cocotb.test()
+async def dots_for_every_width_and_padding(dut):
+    await bench.start(dut)
+    rng = np.random.default_rng(5)
+    for length, bits in ((8, 2), (40, 2), (24, 4), (32, 4), (2 * TERMS, 8)):
+        linear, poly = raw_machine(rng, 1, length, 8), raw_machine(rng, 3, length, bits)
+        beats = await load_machines(dut, linear, poly)
+        for x in (rng.integers(-127, 128, length), np.full(length, -127)):
+            await bench.send(dut, "i", back.elements(x), gaps=0.1)
+            wanted = dot_payloads(linear, linear.vectors @ x, False)
+            assert await bench.receive(dut, "o", 1) == wanted
+            await back.pulse(dut, "more")
+            sender = cocotb.start_soon(bench.send(dut, "beats", beats))
+            assert await bench.receive(dut, "o", 3) == dot_payloads(poly, poly.vectors @ x, True)
+            await sender
+    await bench.expect_silence(dut, "o")
+
+
+@cocotb.test()
+async def kernel_of_every_degree_up_to_saturation(dut):
+    await bench.start(dut)
+    rng, scores = np.random.default_rng(6), set()
+    limit = 1 << DOTS["dot"].width - 1
+    for degree in (1, 2, 3):
+        for beta, bias, dot_limit, quieter in (
+            (1 << 21, 1234, 2000, 6),
+            (-f.KERNEL_LIMIT, -5, 100, 0),
+            (f.KERNEL_LIMIT, f.SCORE_LIMIT, limit, 0),
+            (0, -f.SCORE_LIMIT, limit, 0),
+        ):
+            machines = [
+                raw_machine(rng, 1, 8, 8, bias=-bias),
+                raw_machine(rng, 4, 8, 4, degree=degree, beta=beta, bias=bias),
+            ]
+            machines = [replace(one, scales=one.scales >> quieter) for one in machines]
+            await load_machines(dut, *machines)
+            for polynomial, machine in enumerate(machines):
+                dots = rng.integers(-dot_limit, dot_limit, machine.count)
+                await bench.send(dut, "i", dot_payloads(machine, dots, polynomial))
+                (got,) = await bench.receive(dut, "o", 1)
+                assert back.signed(got, 32) == golden.kernel_sum(machine, dots)
+                scores.add(back.signed(got, 32))
+    assert {f.SCORE_LIMIT, -f.SCORE_LIMIT} < scores
+
+
+@cocotb.test()
+async def reader_reads_each_beat_once(dut):
+    await bench.start(dut)
+    memory = Memory(dut)
+    for count, address, memory.latency in (
+        (1, 0, 0),
+        (32, 0xF00, 3),
+        (33, 0xFFFF_0F00, 3),
+        (200, 0x1234_5E00, 150),
+    ):
+        beats, memory.reads = [random.getrandbits(64) for _ in range(count)], 0
+        memory.place(address, beats)
+        await back.load(dut, beats=count)
+        await back.pulse(dut, "start")
+        assert await bench.receive(dut, "o", count) == beats
+        await bench.expect_silence(dut, "o")
+        assert memory.reads == count
+    assert memory.deepest == BURSTS_IN_FLIGHT
+
+
+@cocotb.test()
+async def decision_at_the_edges_of_threshold_and_band(dut):
+    await bench.start(dut)
+    rng, memory = np.random.default_rng(7), Memory(dut)
+    x = rng.integers(-40, 41, 16).astype(np.int8)
+    linear = Svm.linear(rng.normal(size=16), 0.25)
+    poly = random_machine(rng, x[None] / 64, vectors=3, degree=3, bits=4)
+    memory.place(0x100, await load_machines(dut, linear, poly))
+    first, second = (int(golden.score(machine, x)) for machine in (linear, poly))
+
+    async def decide(threshold, band, polynomial, fault=False):
+        dut.threshold.value, dut.band.value, memory.reads = threshold % 2**32, band, 0
+        await back.until(dut, "free")
+        await bench.send(dut, "i", back.elements(x))
+        score = second if polynomial else first
+        flags = {"positive": score >= threshold, "polynomial": polynomial, "fault": fault}
+        wanted = back.pack(DECISION, score=score, linear_score=first, **flags)
+        assert await bench.receive(dut, "o", 1) == [wanted]
+        assert bool(memory.reads) == (polynomial or fault)
+
+    for offset in (-7, 0, 1, 7):
+        await decide(first + offset, abs(offset), False)
+        await decide(first + offset, abs(offset) + 1, True)
+    for threshold in (second, second + 1, f.SCORE_LIMIT, -f.SCORE_LIMIT):
+        await decide(threshold, f.BAND_EVERYWHERE, True)
+    for beat, response in ((min(memory.beats), 0b10), (max(memory.beats), 0b11)):
+        memory.broken = {beat: response}
+        await decide(first, 1, False, fault=True)
+    memory.broken, memory.latency = {}, 2000
+    await decide(first, 1, True)
+    await back.load(dut, vectors=0)
+    await decide(first, f.BAND_EVERYWHERE, False)
+    await ClockCycles(dut.clk, 2)
+    assert not dut.busy.value

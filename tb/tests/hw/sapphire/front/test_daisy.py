@@ -1,0 +1,216 @@
+"""The G, T and S blocks, each against the golden model."""
+
+import random
+
+import cocotb
+import numpy as np
+import pytest
+from amaranth.lib import data
+from cocotb.triggers import ClockCycles, RisingEdge
+
+from lanner_hw.sapphire.front.cell_sums import CellSums
+from lanner_hw.sapphire.front.patches import Patches, patch_layout
+from lanner_hw.sapphire.front.pool import Pool
+from lanner_hw.sapphire.front.ports import DESCRIPTOR
+from lanner_hw.sapphire.front.smooth import Smooth
+from lanner_hw.sapphire.front.strongest import POINT
+from lanner_hw.sapphire.front.transform import Transform
+from lanner_model.golden.sapphire import daisy
+from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front_load import ENTRY, POOLING_BASE, front_segments, passes
+from lanner_spec.sapphire.patterns import PATTERNS
+from lanner_tb import bench
+from tests.hw.sapphire.front.bench import columns, configure, marked, pack, packed, through
+
+BUILD = SapphireBuild.preset(max_line=64, ring_cells=256)
+
+
+def run(block, only, **changes):
+    bench.run_bench(block(BUILD.changed(changes)), __name__, parameters=changes, only=only)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(3, 5), (3, 8), (1, 1), (2, 4), (5, 3)])
+def test_smooth(rows, columns):
+    run(Smooth, "smooths", g_rows=rows, g_columns=columns)
+
+
+def test_transform():
+    run(Transform, "transforms")
+
+
+def test_cell_sums():
+    run(CellSums, "sums_cells")
+
+
+def test_patches():
+    run(Patches, "waits_for_cells")
+
+
+@pytest.mark.parametrize("lanes", [1, 8])
+def test_pool(lanes):
+    run(Pool, "pools", s_lanes=lanes)
+
+
+def axis_words(axes):
+    """Signed axes as the hardware's sizes and signs, [h][w]."""
+    words = np.abs(axes) | (axes < 0).astype(np.int16) << f.AXIS_BITS
+    return packed(np.moveaxis(words, 0, -1), f.AXIS_BITS + 1)
+
+
+@cocotb.test()
+async def smooths(dut):
+    await bench.start(dut)
+    build, rng = BUILD.changed(bench.parameters()), np.random.default_rng(0)
+    side = build.g_columns
+    for size in sorted({1, min(2, side), max(side - 1, 1), side}):
+        kernel = np.minimum(rng.multinomial(256, rng.dirichlet(np.ones(size**2))), 255)
+        config = FrontConfig(kernel=kernel.reshape(size, size).tolist(), pooling=[[[1, 1]] * 2])
+        taps = np.pad(np.flip(config.kernel), (0, side - size))
+        configure(dut, config, build, taps=pack(taps.ravel(), 8), rst=1)
+        await RisingEdge(dut.clk)
+        dut.rst.value = 0
+        frames = [rng.integers(0, 256, (10, 16), np.uint8), np.full((9, 10), 255, np.uint8)]
+        smoothed = [daisy.smooth(frame, config.taps) for frame in frames]
+        expected = [value for image in smoothed for value in marked(image, f.SMOOTH_BITS)]
+        got = cocotb.start_soon(bench.receive(dut, "o", len(expected)))
+        for column in (column for frame in frames for column in columns(frame, side)):
+            await bench.send(dut, "i", [column], gaps=0.2)
+            for _ in range(passes(config, build) - 1):
+                await RisingEdge(dut.clk)
+        assert await got == expected
+        await bench.expect_silence(dut, "o")
+
+
+@cocotb.test()
+async def transforms(dut):
+    await bench.start(dut)
+    rng = np.random.default_rng(0)
+    frames = [
+        rng.integers(0, 511, (12, 32), np.int16),
+        rng.integers(0, 4, (8, 16), np.int16),
+        rng.integers(0, 2, (8, 16), np.int16) * 510,
+    ]
+    given = [value for frame in frames for value in marked(frame, f.SMOOTH_BITS)]
+    for mode, gaps in zip(f.TRANSFORMS, (0.3, 0, 0, 0.3), strict=True):
+        configure(dut, FrontConfig.design(transform=mode), BUILD)
+        axes = [daisy.transform(frame, mode) for frame in frames]
+        bits = f.AXES * (f.AXIS_BITS + 1)
+        expected = [value for image in axes for value in marked(axis_words(image), bits)]
+        cocotb.start_soon(bench.send(dut, "i", given, gaps=gaps))
+        got = await bench.receive(dut, "o", len(expected))
+        assert [unsigned_zeros(value) for value in got] == expected
+        await bench.expect_silence(dut, "o")
+
+
+def unsigned_zeros(payload):
+    """A size of zero may come with either sign."""
+    for axis in range(f.AXES):
+        low = axis * (f.AXIS_BITS + 1)
+        if not payload >> low & (1 << f.AXIS_BITS) - 1:
+            payload &= ~(1 << low + f.AXIS_BITS)
+    return payload
+
+
+@cocotb.test()
+async def sums_cells(dut):
+    await bench.start(dut)
+    rng = np.random.default_rng(0)
+    frames = [rng.integers(-721, 722, (4, *shape), np.int16) for shape in ((9, 62), (16, 6))]
+    frames += [np.full((4, 8, 8), extreme, np.int16) for extreme in (721, -721)]
+    given = [v for axes in frames for v in marked(axis_words(axes), f.AXES * (f.AXIS_BITS + 1))]
+    for cell, gaps in ((4, 0), (8, 0), (4, 0.4)):
+        dut.large_cells.value = int(cell == 8)
+        cells = [packed(daisy.cell_sums(axes, cell), f.CELL_BITS) for axes in frames]
+        expected = [value for image in cells for value in marked(image, f.BINS * f.CELL_BITS)]
+        await through(dut, given, expected, gaps=gaps)
+
+
+@cocotb.test()
+async def waits_for_cells(dut):
+    """Each patch comes only when its last row is written, and names the cells round its corner."""
+    await bench.start(dut)
+    config, size = FrontConfig.design(scale=1, patch=16, max_points=4), (40, 54)
+    across, down = config.cell_grid(size)
+    sizes = {"scaled_width": size[0], "scaled_height": size[1]}
+    configure(dut, config, BUILD, fits=1, frame_in=1, cells_across=across, cells_down=down, **sizes)
+    entries = [
+        (3, 3, 9, 0),
+        (36, 18, 7, 1),
+        (0, 0, 0, 1),
+        (5, 35, 1, 0),
+        (20, 50, 2, 0),
+        (36, 40, 3, 1),
+    ]
+    kept = [entry[:3] for entry in entries if entry[2]][: config.max_points]
+    points = [
+        POINT.const({"x": x, "y": y, "response": r, "row_end": end, "frame_end": y == 40}).as_bits()
+        for x, y, r, end in entries
+    ]
+    written = 0
+
+    async def write_cells():
+        nonlocal written
+        for cell in range(across * down):
+            await ClockCycles(dut.clk, 5)
+            dut.cell_written.value, dut.row_written.value = 1, int(cell % across == across - 1)
+            await RisingEdge(dut.clk)
+            dut.cell_written.value, dut.row_written.value, written = 0, 0, cell + 1
+
+    cocotb.start_soon(write_cells())
+    cocotb.start_soon(bench.send(dut, "i", points))
+    corners = cocotb.start_soon(bench.receive(dut, "corner", 3 * len(kept)))
+    for x, y, _ in kept:
+        patch = data.Const(patch_layout(BUILD), *await bench.receive(dut, "o", 1))
+        column, row = ((place - config.patch_offset) // config.cell for place in (x, y))
+        top, rest = divmod(patch.oldest, across)
+        assert (rest, patch.column, top + patch.row, patch.frame_end) == (0, column, row, 0)
+        assert top + patch.rows == min(row + config.patch_cells, down) <= written // across
+        assert (patch.x, patch.y) == (x * 256 // size[0], y * 256 // size[1])
+    end = data.Const(patch_layout(BUILD), *await bench.receive(dut, "o", 1))
+    assert (end.frame_end, end.oldest) == (1, across * down)
+    assert await corners == [value for corner in kept for value in corner]
+
+
+@cocotb.test()
+async def pools(dut):
+    """Patches that hang over each edge, while later cells go into the ring, which wraps."""
+    await bench.start(dut)
+    build, rng = BUILD.changed(bench.parameters()), np.random.default_rng(0)
+    down, across, newest = 8, 9, 0
+    heaviest = FrontConfig(kernel=[[1]], pooling=np.full((1, 4, 4), 255).tolist())
+    designs = [
+        FrontConfig.design(pattern=pattern, patch=16, grid=2, segments=4, transform=mode)
+        for pattern, mode in zip(PATTERNS, f.TRANSFORMS * 2, strict=False)
+    ]
+    for config in [heaviest, *designs[:: 1 if build.s_lanes > 1 else 5]]:
+        configure(dut, config, build, cells_across=across)
+        table = front_segments(config, (64, 64), build)[POOLING_BASE]
+        await bench.send(
+            dut, "table", [int(w) | k << sum(ENTRY.values()) for k, w in enumerate(table)]
+        )
+        cells = rng.integers(0, 1 << f.CELL_BITS, (down, across, f.BINS), np.uint16)
+        cells[2:6, 2:6] |= 4095 * (config is heaviest)
+        words = [word for line in packed(cells, f.CELL_BITS) for word in line]
+        await bench.send(dut, "cells", words, gaps=0)
+        origins = np.array([(-2, -2), (2, 2), (across - 2, 1), (3, down - 1)])
+        expected = daisy.pool(config, cells[..., : config.bins], origins * 4 + config.patch_offset)
+        common = {"oldest": newest % build.ring_cells, "rows": down, "x": 7, "y": 200}
+        patches = [{"column": c, "row": r, **common} for c, r in origins.tolist()] + [
+            {"frame_end": 1}
+        ]
+        later = [random.getrandbits(f.BINS * f.CELL_BITS) for _ in range(20)]
+        writer = cocotb.start_soon(bench.send(dut, "cells", later, gaps=0.9))
+        cocotb.start_soon(
+            bench.send(dut, "i", [patch_layout(build).const(p).as_bits() for p in patches])
+        )
+        *beats, end = (
+            data.Const(DESCRIPTOR, b) for b in await bench.receive(dut, "o", expected.size + 1)
+        )
+        assert [beat.value for beat in beats] == expected.ravel().tolist()
+        ends = [(k + 1, beat.x, beat.y) for k, beat in enumerate(beats) if beat.last]
+        assert ends == [(config.dimensions * (k + 1), 7, 200) for k in range(len(origins))]
+        assert end.frame_end
+        await writer
+        newest += len(words) + len(later)

@@ -1,0 +1,242 @@
+"""The whole SAPPHIRE core against its golden model and its cost model."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lanner_model.compiler.sapphire import compile_model
+from lanner_model.cost import sapphire as cost
+from lanner_model.golden import sapphire as golden
+from lanner_model.models.mixture import Mixture
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
+from lanner_spec.streams import FAULT_BIT
+from lanner_tb.check import check, check_batch
+from lanner_tb.design import core_design
+from lanner_tb.run import Setup, run
+from lanner_tb.stimulus.detectors import frames_on_both_sides, random_frames, random_model
+from lanner_tb.transport import MEMORY_LATENCY, beats_of
+from tests.support import front_cases
+
+DEFAULT = SapphireBuild.preset()
+design = FrontConfig.design
+SMALL = {"patch": 16, "grid": 2, "tile": 8}
+
+# Between them: every scale, transform, pooling pattern, N-block mode, kernel and vector width.
+MODES = {
+    "linear": ({"transform": "T1a", "pattern": "S1", "scale": 1}, {"kernel": "linear"}),
+    "square": (
+        {"transform": "T1b", "pattern": "S2", "colour": "grey"},
+        {"kernel": "polynomial", "degree": 2, "bits": 2, "passes": 2},
+    ),
+    "cubic": (
+        {"transform": "T2a", "pattern": "S3", "scale": 4},
+        {"kernel": "polynomial", "bits": 8, "position": True},
+    ),
+    "band": ({"transform": "T2b", "pattern": "S4"}, {"root": True, "position": True}),
+    "rect": ({"pattern": "Rect", "cell": 8, "kernel_size": 3}, {"passes": 4, "root": True}),
+    "one_ring": ({"transform": "T1a", "pattern": "1r8s"}, {"degree": 2}),
+    "two_rings": ({"transform": "T2a", "pattern": "2r8s"}, {"degree": 1, "components": 2}),
+}
+
+
+def mode(name):
+    front, back = MODES[name]
+    config = design(**SMALL | front)
+    return random_model(1, (24 * config.scale + 3, 20 * config.scale + 1), front=config, **back)
+
+
+def require_exact(outcome):
+    assert outcome.mismatches == 0, outcome.first
+    assert outcome.counters["sapphire.points"] > 0
+
+
+def play(scenario):
+    return run(core_design(DEFAULT.changed({"trace": True})), "sapphire", scenario, Setup())
+
+
+@pytest.mark.parametrize("name", MODES)
+def test_every_mode_under_cocotb(name):
+    model = mode(name)
+    outcome = check(model, DEFAULT, frames_on_both_sides(model, 1), backend="cocotb", stress=1)
+    require_exact(outcome)
+    ran = {"linear": 0, "band": 1, "polynomial": 2}[model.kernel]
+    assert outcome.counters["sapphire.polynomials"] == ran
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        SapphireBuild.preset("paper"),
+        pytest.param(SapphireBuild.preset(fisher_lanes=1, svm_lanes=1), marks=pytest.mark.long),
+        pytest.param(
+            SapphireBuild.preset(
+                svm_lanes=2, max_dimensions=204, max_components=3, max_terms=1024, queue_bytes=1024
+            ),
+            marks=pytest.mark.long,
+        ),
+    ],
+    ids=["paper", "one_lane", "least"],
+)
+def test_other_builds(build):
+    for name in MODES:
+        model = mode(name)
+        frames = random_frames(1, 8, model.size)
+        require_exact(check(model, build, frames, stress=2))
+        cycles = cost.estimate(model, build, golden.run(model, frames)).cycles
+        assert cycles * len(frames) == pytest.approx(check(model, build, frames).cycles, rel=0.02)
+
+
+def test_flat_frames_noise_and_plateaus():
+    model = random_model(2, position=True, root=True, kernel="polynomial")
+    frames = np.stack(front_cases.hard_frames(model.front, model.size))
+    points = [len(frame.descriptors) for frame in golden.run(model, frames)]
+    assert (min(points), max(points)) == (0, model.front.most_points(model.size))
+    require_exact(check(model, DEFAULT, frames, stress=3))
+
+
+def test_descriptors_far_from_every_component():
+    model = random_model(3)
+    shape = model.mixture.means.shape
+    means = 255 - np.eye(*shape) * 30
+    model = replace(model, mixture=Mixture.quantise([0.2, 0.3, 0.5], means, np.ones(shape)))
+    require_exact(check(model, DEFAULT, random_frames(3, 3)))
+
+
+def test_largest_model_that_the_build_holds():
+    front = design(grid=4, patch=32)
+    model = random_model(4, front=front, components=32, bits=8, kernel="polynomial")
+    assert model.mixture.means.size == DEFAULT.max_terms
+    require_exact(check(model, DEFAULT, random_frames(4, 2)))
+
+
+@pytest.mark.parametrize(
+    ("size", "scale"),
+    [((96, 96), 1), ((640, 480), 2), pytest.param((1920, 1080), 4, marks=pytest.mark.long)],
+)
+def test_frame_sizes(size, scale):
+    model = random_model(5, front=design(scale=scale, kernel_size=3), root=True, position=True)
+    outcome = check(replace(model, size=size), DEFAULT, random_frames(5, 2, size))
+    require_exact(outcome)
+    assert scale == 1 or outcome.counters["sapphire.stalled"] == 0
+
+
+@pytest.mark.parametrize(
+    ("slowest", "front", "back", "latency"),
+    [
+        ("input", {}, {}, MEMORY_LATENCY),
+        ("s", {"scale": 1, "tile": 8, "pattern": "S3", "kernel_size": 3}, {"components": 1}, 20),
+        ("n", {"scale": 1, "tile": 8}, {"passes": 4, "root": True}, MEMORY_LATENCY),
+        ("fisher", {"tile": 8}, {"components": 24}, MEMORY_LATENCY),
+        ("svm", {}, {"vectors": 200, "kernel": "polynomial", "components": 12}, MEMORY_LATENCY),
+        ("svm", {}, {"vectors": 99, "kernel": "polynomial", "components": 12, "bits": 8}, 400),
+    ],
+)
+def test_cycle_model_is_within_two_percent(slowest, front, back, latency):
+    model = random_model(6, front=design(**front), **back)
+    frames = random_frames(6, 4)
+
+    def scenario(host):
+        image = compile_model(model, DEFAULT)
+        host.load(image)
+        host.pins.attach_memory(image.external, latency)
+        return check_batch(host, model, frames)
+
+    outcome = play(scenario)
+    require_exact(outcome)
+    estimate = cost.estimate(model, DEFAULT, golden.run(model, frames), memory_latency=latency)
+    assert estimate.cycles * len(frames) == pytest.approx(outcome.cycles, rel=0.02)
+    for name in ("points", "updates", "polynomials", "memory_beats"):
+        assert estimate.events[name] * len(frames) == outcome.counters[f"sapphire.{name}"]
+
+    # The blocks work at the same time: together they are busy for longer than the core is.
+    busy = {k[9:-5]: count for k, count in outcome.counters.items() if k.endswith("_busy")}
+    assert len(busy) == 8 and all(busy.values())
+    assert busy[slowest] > 0.7 * outcome.cycles
+    assert sum(busy[name] for name in ("input", "s", "n", "fisher", "svm")) > outcome.cycles
+
+
+def hardest_case(size=(96, 96)):
+    """Equal components share every point, and noise has a corner in every tile."""
+    model = random_model(7, front=design(tile=8), components=16, kernel="polynomial", vectors=40)
+    equal = np.ones(model.mixture.means.shape)
+    mixture = Mixture.quantise(np.ones(16), equal * 99, equal * 900)
+    frames = np.stack([front_cases.noise(size, seed) for seed in range(4)])
+    return replace(model, size=size, mixture=mixture), frames
+
+
+def test_worst_case_is_reached_and_not_passed():
+    model, frames = hardest_case()
+    worst = cost.worst_case(model, DEFAULT)
+    one, three, four = (check(model, DEFAULT, frames[:count]).cycles for count in (1, 3, 4))
+    assert 0.9 * worst.latency < one <= worst.latency
+    assert 0.9 * worst.cycles < four - three <= worst.cycles
+
+
+def test_pixels_at_the_safe_pace_are_never_refused():
+    model, frames = hardest_case((320, 240))
+    safe = cost.safe_pace(model, DEFAULT)
+
+    def refused(pace):
+        def scenario(host):
+            host.load(compile_model(model, DEFAULT))
+            for beats in beats_of(frames[:2]).reshape(-1, 64):
+                due = host.pins.cycles + round(len(beats) * pace)
+                host.pins.exchange(beats, 0, host.patience)
+                host.pins.idle(max(0, due - host.pins.cycles))
+            return host.get("sapphire.stalled")
+
+        return play(scenario)
+
+    assert refused(safe) == 0 < refused(0.4 * safe)
+
+
+def test_memory_error_falls_back_on_the_linear_score():
+    model, frames = random_model(8, kernel="polynomial", vectors=20), random_frames(8, 2)
+
+    def scenario(host):
+        image = compile_model(model, DEFAULT)
+        host.load(image)
+        host.pins.attach_memory(image.external[:-8], MEMORY_LATENCY)
+        for packet, frame in zip(host.classify(frames), golden.run(model, frames), strict=True):
+            assert packet[0] == (frame.linear_score >= 0) | 1 << FAULT_BIT
+            assert packet[1:3].view(np.int32).tolist() == [frame.linear_score] * 2
+            assert not packet[3] >> POLYNOMIAL_BIT
+        assert host.take_errors() == ["memory"]
+        host.pins.attach_memory(image.external, MEMORY_LATENCY)
+        require_exact(check_batch(host, model, frames))
+
+    play(scenario)
+
+
+@pytest.mark.parametrize("latency", [300, 40_000])
+def test_abort_throws_away_the_bursts_in_flight(latency):
+    model, frames = random_model(9, kernel="polynomial", vectors=60), random_frames(9, 2)
+
+    def scenario(host):
+        image = compile_model(model, DEFAULT)
+        host.load(image)
+        host.pins.attach_memory(image.external, latency)
+        host.pins.exchange(beats_of(frames[:1]), 0, host.patience)
+        host.pins.idle(3000)
+        assert host.get("sapphire.svm_busy") > 1000 and host.get("common.status.busy")
+        host.set("common.control.abort")
+        host.load(image)
+        require_exact(check_batch(host, model, frames))
+
+    play(scenario)
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_cost_model_prices_every_ram(name):
+    build = SapphireBuild.preset(name, trace=True)
+    verilog = core_design(build).files["lanner_sapphire.v"]
+    sizes = re.findall(r"\.DEPTH\(32'd(\d+)\),[^;]*?\.WIDTH\(32'd(\d+)\)", verilog)
+    priced = Counter()
+    for bank in cost.banks(build).values():
+        priced[bank.depth, bank.width] += bank.copies
+    assert Counter((int(depth), int(width)) for depth, width in sizes) == priced

@@ -1,0 +1,144 @@
+"""The conv recipe, and the models that it made for the package."""
+
+import importlib.util
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from lanner_model.compiler.neue import compile_model
+from lanner_model.cost.neue import estimate
+from lanner_model.data import open_data
+from lanner_model.golden import falcon as golden
+from lanner_model.models.falcon import PIXELS
+from lanner_model.models.file import SHIPPED, load_model
+from lanner_model.reference.falcon import run_layer
+from lanner_model.train.falcon.conv import fit, flat_ladder, shapes, train_conv
+from lanner_model.train.falcon.conv.recipe import train_shape
+from lanner_model.train.falcon.conv.weights import trained_towers
+from lanner_model.train.falcon.delta import choose_delta
+from lanner_model.train.falcon.split import split
+from lanner_spec.errors import InputError
+from lanner_spec.neue.build import NeueBuild
+from tests.support import tasks
+from tests.support.patterns import stripes
+
+CLASSES = ("flat", "low", "high", "steep")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANNER_CACHE", str(tmp_path))
+    return tmp_path
+
+
+def random_tree(size, epochs=1):
+    images, labels = stripes(0, 32, size)
+    arguments = (shapes.tree_shape(size), images, labels, 4, shapes.Schedule(epochs, 16), 0)
+    return images, arguments
+
+
+@pytest.mark.parametrize("size", [(8, 8), (21, 19), (75, 50), (128, 128)])
+def test_the_layers_compute_what_pytorch_trained(size):
+    images, arguments = random_tree(size)
+    tensors = {PIXELS: images / np.float32(256)}
+    network = fit.fit(*arguments, lambda epoch: None)
+    with torch.no_grad():
+        wanted = network(torch.from_numpy(tensors[PIXELS]).permute(0, 3, 1, 2))
+    for tower, logits in zip(trained_towers(*arguments), wanted, strict=True):
+        for layer in tower:
+            tensors[layer.name] = run_layer(layer, tensors)
+        np.testing.assert_allclose(tensors[tower[-1].name][:, 0, 0], logits, atol=1e-4)
+
+
+def test_it_learns_and_reports_what_the_integer_model_does():
+    images, labels = stripes(0, 600)
+    model = train_conv(images, labels, CLASSES, epochs=5, accuracy=1.0)
+    _, held = split(labels, 0)
+    reached = (golden.predict(model, images[held])[0] == labels[held]).mean()
+    assert reached == model.notes["validation_accuracy"]
+    unseen, truth = stripes(1, 400)
+    assert (golden.predict(model, unseen)[0] == truth).mean() > 0.8
+    modest = train_conv(images, labels, CLASSES, epochs=5, accuracy=0.5)
+    assert modest.fallback is None
+    assert len(modest.groups) == 1
+
+
+def test_it_learns_classes_that_are_each_others_mirror_images():
+    classes = ["red rising", "red falling"]
+    images, _ = tasks.stripes(classes, 100, noise=10)
+    model = train_conv(images, np.arange(2).repeat(100), classes, epochs=4)
+    unseen, _ = tasks.stripes(classes, 50, seed=1, noise=10)
+    assert (golden.predict(model, unseen)[0] == np.arange(2).repeat(50)).mean() > 0.9
+
+
+def test_at_the_default_size_the_fallback_starts_from_the_root_and_the_tree_fits():
+    images, (shape, _, labels, _, schedule, seed) = random_tree((75, 50))
+    tree = train_shape(shape, images, labels, CLASSES, schedule, seed)
+    root, fallback = tree.nodes
+    assert fallback.layers[0].inputs == (root.layers[0].name,)
+    assert compile_model(tree, NeueBuild.preset("default")).segments
+
+
+def test_delta_is_the_least_that_reaches_the_accuracy():
+    model = load_model("cifar10-accurate")
+    images, _ = stripes(0, 60, (32, 32), noise=20)
+    labels, _ = golden.predict(replace(model, delta=65535), images)
+
+    def accuracy(delta):
+        return (golden.predict(replace(model, delta=delta), images)[0] == labels).mean()
+
+    wanted = (accuracy(0) + 1) / 2
+    choice = choose_delta(model, images, labels, wanted)
+    assert accuracy(choice.delta) == choice.accuracy >= wanted > accuracy(choice.delta - 1)
+
+
+def test_a_seed_repeats_a_run_and_the_cache_spares_pytorch(cache, monkeypatch):
+    _, (*arguments, _) = random_tree((16, 16))
+
+    def weights(seed):
+        return trained_towers(*arguments, seed)[0][0].weights
+
+    first = weights(0)
+    (cached,) = cache.glob("conv/*.npz")
+    cached.write_bytes(cached.read_bytes()[:1000])
+    assert np.array_equal(weights(0), first)
+    assert not np.array_equal(weights(1), first)
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    assert np.array_equal(weights(0), first)
+    with pytest.raises(InputError, match=r"pip install .*\[conv\]"):
+        weights(2)
+
+
+def test_the_ladder_is_flat_and_widens():
+    images, labels = stripes(0, 40)
+    rungs = list(flat_ladder(images, labels, CLASSES, epochs=1))
+    sizes = [sum(layer.weights.size for layer in rung.layers) for rung in rungs]
+    assert sizes == sorted(set(sizes))
+    assert all(len(rung.nodes) == 1 for rung in rungs)
+
+
+@pytest.mark.parametrize("size", [(7, 32), (129, 100), (128, 7)])
+def test_sizes_that_cannot_work_are_refused(size):
+    with pytest.raises(InputError, match="--size"):
+        train_conv(*stripes(0, 8, size), CLASSES)
+
+
+@pytest.mark.parametrize("name", ["cifar10-small", "cifar10-accurate"])
+def test_shipped_models_are_small_and_fit_the_default_build(name):
+    assert (SHIPPED / f"{name}.lanner").stat().st_size < 1_000_000
+    assert compile_model(load_model(name), NeueBuild.preset("default")).segments
+
+
+@pytest.mark.data
+@pytest.mark.parametrize(
+    ("name", "accuracy", "macs"), [("cifar10-small", 0.79, 7e5), ("cifar10-accurate", 0.86, 2.5e6)]
+)
+def test_shipped_models_meet_their_targets(cifar10, name, accuracy, macs):
+    model, data = load_model(name), open_data(cifar10, "test")
+    images = data.load(model.size)
+    assert (golden.predict(model, images)[0] == data.labels).mean() >= accuracy
+    cost = estimate(model, NeueBuild.preset("default"), golden.run(model, images))
+    assert cost.macs <= macs
+    assert cost.cycles <= 200_000

@@ -1,0 +1,99 @@
+"""`verify` passes on the real thing, and fails on a wrong weight or a wrong line of Verilog."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import lanner
+from lanner_model import kinds
+from lanner_spec.neue.build import NeueBuild
+from lanner_tb.check import check
+from lanner_tb.stimulus import trees
+from tests.support import command
+
+SIZE = 9, 8
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    """A tree and its images, under a path with a space and an accent."""
+    folder = tmp_path_factory.mktemp("vérify me")
+    images = trees.random_images(0, 40, SIZE)
+    np.savez(folder / "data.npz", images=images, labels=np.arange(40) % 2)
+    lanner.save_model(trees.tree_model(0, images), folder / "tree.lanner")
+    lanner.save_model(trees.dense_model(0, images, (5, 3)), folder / "dense.lanner")
+    return folder
+
+
+def test_every_stage_is_compared(task):
+    result = command.lanner_json("verify", "tree.lanner", "data.npz", cwd=task)
+    model = lanner.load_model(task / "tree.lanner")
+    stages = set(kinds.golden(model).stage_names(model).values())
+    assert (result["images"], result["mismatches"], result["traced"]) == (40, 0, True)
+    assert set(result["stages_reached"]) == set(result["float_errors"]) == stages
+    assert result["values_compared"] > 40 * 100
+    assert result["cycles_per_image"] > SIZE[0] * SIZE[1]
+    assert result["simulated_cycles_per_second"] > 0
+
+
+def test_cocotb_with_gaps_and_stalls(task):
+    result = lanner.verify(
+        task / "tree.lanner", task / "data.npz", limit=6, backend="cocotb", stress=1
+    )
+    assert (result.images, result.mismatches) == (6, 0)
+
+
+def test_icarus_with_waves(task):
+    options = ["--limit", 1, "--simulator", "icarus", "--waves"]
+    assert "PASS" in command.lanner("verify", "dense.lanner", "data.npz", *options, cwd=task).stdout
+    assert (task / "lanner-waves/waves.fst").stat().st_size > 10_000
+
+
+def test_one_wrong_weight_is_found(task):
+    model, build = lanner.load_model(task / "dense.lanner"), NeueBuild.preset()
+    ((node,),) = model.groups
+    weights = node.layers[0].weights.copy()
+    weights[7, 2] ^= 0x40
+    layers = (replace(node.layers[0], weights=weights), *node.layers[1:])
+    wrong = kinds.compile_model(replace(model, groups=((replace(node, layers=layers),),)), build)
+    outcome = check(model, build, trees.random_images(0, 40, SIZE), image=wrong)
+    assert (outcome.first.stage, outcome.first.index) == (node.layers[0].name, 2)
+    assert outcome.first.expected != outcome.first.got
+
+
+def test_one_wrong_line_of_verilog_is_found(task):
+    lanner.generate("neue", task / "ip")
+    arguments = [
+        "verify",
+        "dense.lanner",
+        "data.npz",
+        "--rtl",
+        "ip",
+        "--limit",
+        2,
+        "--simulator",
+        "icarus",
+    ]
+    assert command.lanner_json(*arguments, cwd=task)["mismatches"] == 0
+    path = task / "ip/rtl/lanner_neue.v"
+    text = path.read_text()
+    module = next(
+        m for m in re.findall(r"^module \w+__neurons.*?^endmodule", text, re.M | re.S) if " + " in m
+    )
+    path.write_text(text.replace(module, module.replace(" + ", " - ")))
+    failure = command.lanner(*arguments, cwd=task, code=1).stderr.splitlines()[-1]
+    assert re.search(
+        r"image data.npz\[\d+\], stage result packet, index \d+: expected \d+, got \d+", failure
+    )
+
+
+def test_a_model_that_does_not_fit_is_refused_with_the_parameter(task):
+    line = command.refusal("verify", "tree.lanner", "data.npz", "--set", "weight_kib=1", cwd=task)
+    assert "weight_kib" in line
+
+
+def test_native_does_not_run_on_icarus(task):
+    options = ["--backend", "native", "--simulator", "icarus"]
+    assert "icarus" in command.refusal("verify", "tree.lanner", "data.npz", *options, cwd=task)

@@ -1,0 +1,1 @@
+"""Inputs and helpers that tests in several folders share."""
