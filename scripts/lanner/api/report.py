@@ -8,9 +8,9 @@ from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.evaluate_system import known_labels
 from lanner.api.verify import Verification, verify
+from lanner.cli.views.verify import failure
 from lanner.exploring.points import parameters
 from lanner.reporting import detector, page, tree
-from lanner.views.verify import failure
 from lanner_model import kinds
 from lanner_model.data import open_data
 from lanner_model.golden.system import downscale

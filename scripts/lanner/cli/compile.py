@@ -19,7 +19,7 @@ def compile_(
 ) -> None:
     """Write a model's memory image as .bin, .hex and a C array."""
     from lanner.api.compile import Compiled, compile_model
-    from lanner.views.console import say
+    from lanner.cli.views.console import say
 
     def show(done: Compiled) -> None:
         say(f"For {done.core}, build {done.build} (id 0x{done.build_id:08X}).")

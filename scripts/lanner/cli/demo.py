@@ -19,7 +19,7 @@ def demo(
 ) -> None:
     """Train, generate and verify both cores, with no data set."""
     from lanner.api.demo import demo
-    from lanner.views.verify import failure
+    from lanner.cli.views.verify import failure
 
     with common.progress_display() as progress:
         result = demo(out, progress=progress)
@@ -31,7 +31,7 @@ def demo(
 
 def _show(result: "Demo") -> None:
     from lanner.api.demo import POSITIVE
-    from lanner.views.console import say, show_table
+    from lanner.cli.views.console import say, show_table
 
     tree, detector = result.falcon, result.detector
     checks = (result.neue, result.sapphire)

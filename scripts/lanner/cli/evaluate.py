@@ -46,5 +46,5 @@ def evaluate(
     choice = common.build_choice(build, config, settings)
     with common.progress_display() as progress:
         result = evaluate(model, data, build=choice, progress=progress, **given)
-    view = importlib.import_module(f"lanner.views.{result.kind}")
+    view = importlib.import_module(f"lanner.cli.views.{result.kind}")
     common.emit(result, as_json, view.show_evaluation)

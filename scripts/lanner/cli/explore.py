@@ -44,8 +44,8 @@ def explore(
 ) -> None:
     """Trade energy, throughput, area and accuracy, and choose a build."""
     from lanner.api.explore import explore
+    from lanner.cli.views.explore import show_exploration
     from lanner.exploring.points import Limits
-    from lanner.views.explore import show_exploration
 
     limits = Limits(min_accuracy, min_images_per_second, max_energy_uj, max_power_mw, max_area_mm2)
     with common.progress_display() as progress:

@@ -16,7 +16,7 @@ def extend(
     DATA holds the old classes and the new.
     """
     from lanner.api.extend import extend
-    from lanner.views.falcon import show_extension
+    from lanner.cli.views.train_falcon import show_extension
 
     with common.progress_display() as progress:
         result = extend(model, data, output, seed=seed, progress=progress)

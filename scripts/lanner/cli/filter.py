@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Keep the frames of a video that a SAPPHIRE or system model passes."""
     from lanner.api.filter import filter_video
-    from lanner.views.sapphire import show_filtering
+    from lanner.cli.views.filter import show_filtering
 
     with common.progress_display() as progress:
         result = filter_video(

@@ -26,7 +26,7 @@ def generate(
 ) -> None:
     """Write a core's Verilog, with its driver, testbench and tool files."""
     from lanner.api.generate import Bundle, generate
-    from lanner.views.console import say
+    from lanner.cli.views.console import say
 
     def show(bundle: Bundle) -> None:
         say(f"{bundle.top}: {bundle.core}, build {bundle.build} (id 0x{bundle.build_id:08X}).")

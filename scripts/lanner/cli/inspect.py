@@ -7,6 +7,6 @@ from lanner.cli import common
 def inspect(model: common.ModelArgument, as_json: common.JsonOption = False) -> None:
     """Show what a model holds, and which builds it fits."""
     from lanner.api.inspect import inspect
-    from lanner.views.model import show_model
+    from lanner.cli.views.model import show_model
 
     common.emit(inspect(model), as_json, show_model)

@@ -24,7 +24,7 @@ def report(
 ) -> None:
     """Write one HTML page of results on test data."""
     from lanner.api.report import report
-    from lanner.views.console import say
+    from lanner.cli.views.console import say
 
     choice = common.build_choice(build, config, settings)
     with common.progress_display() as progress:

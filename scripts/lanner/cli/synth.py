@@ -40,7 +40,7 @@ def synth(
         raise InputError("--liberty, --model, --data and --limit are for --target asic")
 
     from lanner.api.synth import synth_asic, synth_ecp5
-    from lanner.views.synth import show_asic, show_ecp5
+    from lanner.cli.views.synth import show_asic, show_ecp5
 
     choice = common.build_choice(build, config, settings)
     if liberty is None:

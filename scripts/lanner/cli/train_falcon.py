@@ -39,7 +39,7 @@ def falcon(
 ) -> None:
     """Train a FALCON tree, which classifies images on NeuE."""
     from lanner.api.train_falcon import train_falcon
-    from lanner.views.falcon import show_training
+    from lanner.cli.views.train_falcon import show_training
 
     with common.progress_display() as progress:
         result = train_falcon(

@@ -61,7 +61,7 @@ def command(
 ) -> None:
     """Train a frame filter that passes the frames that show one object."""
     from lanner.api.train_sapphire import train_sapphire
-    from lanner.views.sapphire import show_training
+    from lanner.cli.views.train_sapphire import show_training
 
     features = s.FeatureSettings(
         size=common.parse_size(size) or _F.size,

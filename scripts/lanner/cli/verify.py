@@ -38,7 +38,7 @@ def verify(
 ) -> None:
     """Compare the RTL with the golden model, bit for bit."""
     from lanner.api.verify import verify
-    from lanner.views.verify import failure, show_verification
+    from lanner.cli.views.verify import failure, show_verification
 
     with common.progress_display() as progress:
         result = verify(

@@ -7,7 +7,7 @@ import pytest
 from lanner.api.evaluate_falcon import evaluate_falcon
 from lanner.api.train_falcon import train_falcon
 from lanner.cli.common import emit
-from lanner.views.falcon import show_evaluation
+from lanner.cli.views.falcon import show_evaluation
 from lanner_model.models.file import load_model
 from lanner_model.train.falcon.baselines import RAW_WIDTHS
 from lanner_model.train.falcon.nodes import without_floats

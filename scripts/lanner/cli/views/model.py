@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lanner.views.console import show_table
+from lanner.cli.views.console import show_table
 from lanner_spec.build import flatten
 
 

@@ -1,8 +1,8 @@
 """The result of `explore`."""
 
 from lanner.api.explore import Exploration
+from lanner.cli.views.console import say, show_table
 from lanner.exploring.points import GOALS, Point, best, describe
-from lanner.views.console import say, show_table
 
 _BEST = ("Thriftiest", "Fastest", "Smallest", "Most accurate")
 

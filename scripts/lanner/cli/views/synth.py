@@ -1,8 +1,8 @@
 """Synthesis results for people."""
 
 from lanner.api.synth import Ecp5Result
+from lanner.cli.views.console import say, show_table
 from lanner.synth.summary import AsicResult
-from lanner.views.console import say, show_table
 
 
 def _clock(result: AsicResult | Ecp5Result) -> tuple[str, str]:

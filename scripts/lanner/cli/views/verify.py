@@ -1,7 +1,7 @@
 """The result of `verify`."""
 
 from lanner.api.verify import Verification
-from lanner.views.console import say, show_table
+from lanner.cli.views.console import say, show_table
 
 
 def show_verification(result: Verification) -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from lanner.views.console import say, show_table
+from lanner.cli.views.console import say, show_table
 
 if TYPE_CHECKING:
     from lanner.api.evaluate_system import SystemEvaluation

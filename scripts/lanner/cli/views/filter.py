@@ -1,0 +1,28 @@
+"""The result of `filter`."""
+
+from typing import TYPE_CHECKING
+
+from lanner.cli.views.console import say, show_table
+from lanner.cli.views.sapphire import show_camera
+
+if TYPE_CHECKING:
+    from lanner.api.filter import Filtering
+
+
+def show_filtering(result: "Filtering") -> None:
+    rows = [
+        ("Frames", f"{result.frames:,}, of which {result.frames_examined:,} were examined"),
+        ("Sent", f"{result.frames_sent:,} ({result.frames_transmitted:.1%})"),
+        ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
+        ("Estimated energy", f"{result.energy_uj:.1f} µJ per frame"),
+    ]
+    if events := result.persistence:
+        rows.append(("Events caught", f"{events.events_caught:,} of {events.events:,}"))
+        if events.coverage is not None:
+            rows.append(("Coverage", f"{events.coverage:.1%} of the positive frames examined"))
+        if events.frames_per_event is not None:
+            rows.append(("Persistence", f"{events.frames_per_event:.1f} frames per event"))
+    engine = "the RTL, which matched the golden model" if result.rtl else "the golden model"
+    show_table(f"Filtered by {engine}", (), rows)
+    show_camera(result.system, result.device)
+    say(f"Wrote {result.output}")

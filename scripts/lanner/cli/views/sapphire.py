@@ -1,0 +1,50 @@
+"""SAPPHIRE's results, for people."""
+
+from typing import TYPE_CHECKING
+
+from lanner.cli.views.console import show_table
+
+if TYPE_CHECKING:
+    from lanner.api.evaluate_sapphire import SapphireEvaluation
+    from lanner_model.cost.device import Device, SystemEnergy
+
+
+def show_evaluation(result: "SapphireEvaluation") -> None:
+    parts = ", ".join(f"{name} {energy:.1f}" for name, energy in result.energy_parts_uj.items())
+    rows = [
+        ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
+        ("Coverage", f"{result.coverage:.1%}"),
+        ("False positives", f"{result.false_positive_rate:.1%}"),
+        ("Frames transmitted", f"{result.frames_transmitted:.1%}"),
+        ("The same at 90% coverage", f"{result.frames_transmitted_at_90:.1%}"),
+        ("Polynomial runs on", f"{result.polynomial_share:.1%}"),
+        ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
+        ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
+    ]
+    show_table(f"Detector for {result.positive}, if 5% of frames are positive", (), rows)
+    show_table(
+        "Other thresholds, chosen on these frames",
+        ("Coverage", "Frames transmitted", "Threshold", "Energy gain"),
+        [
+            (
+                f"{point.coverage:.1%}",
+                f"{point.frames_transmitted:.1%}",
+                f"{point.threshold:+.3f}",
+                f"{point.system_energy_gain:.1f}×",
+            )
+            for point in result.curve
+        ],
+    )
+    show_camera(result.system, result.device)
+
+
+def show_camera(system: "SystemEnergy", device: "Device") -> None:
+    cameras = (
+        ("Sending every frame", system.streaming_mj, system.streaming_battery_hours),
+        ("Filtering", system.filtering_mj, system.filtering_battery_hours),
+    )
+    show_table(
+        f"The whole camera at {device.fps:.4g} frames/s: an estimated gain of {system.gain:.1f}×",
+        ("", "mJ per frame", f"Hours on {device.battery_mah:g} mAh"),
+        [(name, f"{energy:.2f}", f"{hours:.1f}") for name, energy, hours in cameras],
+    )
