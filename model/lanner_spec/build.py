@@ -1,7 +1,6 @@
 """Build parameters: all that the Verilog of a core depends on."""
 
 import difflib
-import importlib
 import json
 import zlib
 from collections.abc import Mapping
@@ -10,13 +9,6 @@ from typing import Annotated, Any, ClassVar, Self
 import pydantic
 
 from lanner_spec.errors import InputError
-
-_BUILD_CLASSES = {
-    "neue": ("lanner_spec.neue.build", "NeueBuild"),
-    "sapphire": ("lanner_spec.sapphire.build", "SapphireBuild"),
-    "system": ("lanner_spec.system", "SystemBuild"),
-}
-CORES = tuple(_BUILD_CLASSES)
 
 
 def _check_power_of_two(value: int) -> int:
@@ -107,11 +99,3 @@ def flatten(values: Mapping[str, Any]) -> dict[str, Any]:
         else:
             flat[key] = value
     return flat
-
-
-def build_class(core: str) -> type[Build]:
-    """The class that holds the parameters of `core`."""
-    if core not in _BUILD_CLASSES:
-        raise InputError(f"there is no core {core!r}; choose {', '.join(CORES)}")
-    module, name = _BUILD_CLASSES[core]
-    return getattr(importlib.import_module(module), name)

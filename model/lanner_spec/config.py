@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lanner_spec.build import Build, build_class, flatten
+from lanner_spec.build import Build, flatten
+from lanner_spec.cores import build_class
 from lanner_spec.errors import InputError
 
 RECORD_NAME = "build.json"

@@ -12,7 +12,8 @@ from lanner.exploring.area import logic_terms, logic_um2
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
-from lanner_spec.build import Build, build_class
+from lanner_spec.build import Build
+from lanner_spec.cores import build_class
 from lanner_tb.design import core_design
 
 BUILDS: dict[str, dict[str, dict[str, Any]]] = {

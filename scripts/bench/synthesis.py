@@ -1,6 +1,6 @@
 """The figures of docs/results/synthesis.md.
 
-The parts `neue` and `sapphire` also fit the prices of lanner_model/cost/logic.py, and print them.
+The parts `neue` and `sapphire` also fit the prices of lanner_model/prices/logic.py, and print them.
 """
 
 import functools
@@ -22,7 +22,8 @@ from lanner.synth.liberty import Library
 from lanner.synth.netlist import CLOCK
 from lanner.synth.summary import summarise, with_energy
 from lanner_model import kinds
-from lanner_model.cost import neue, sapphire, sram
+from lanner_model.cost import neue, sapphire
+from lanner_model.prices import sram
 from lanner_spec.config import BuildChoice
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design

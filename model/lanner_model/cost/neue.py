@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from lanner_model.compiler.neue.passes import Pass, groups
 from lanner_model.compiler.neue.plan import Plan, Step, make_plan, smallest_build
 from lanner_model.cost import neue_events
-from lanner_model.cost.logic import FEATURE_PJ, NEUE_PJ
 from lanner_model.cost.neue_events import Amount, Events, feature_events, pass_events
-from lanner_model.cost.neue_prices import Access, Prices
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.ops.walk import Walk
+from lanner_model.prices.logic import FEATURE_PJ, NEUE_PJ
+from lanner_model.prices.neue import Access, Prices
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 

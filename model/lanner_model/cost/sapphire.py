@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanner_model.cost import sram
-from lanner_model.cost.logic import SAPPHIRE_LEAKAGE_MW, SAPPHIRE_PJ
 from lanner_model.cost.sapphire_back import back_accesses, back_banks, back_events
 from lanner_model.cost.sapphire_front import front_accesses, front_events
 from lanner_model.cost.sapphire_timing import MEMORY_LATENCY, Timeline, Times, Work
 from lanner_model.golden.sapphire import Frame
 from lanner_model.models.sapphire import SapphireModel
+from lanner_model.prices import sram
+from lanner_model.prices.logic import SAPPHIRE_LEAKAGE_MW, SAPPHIRE_PJ
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import Bank, front_banks
 from lanner_spec.sapphire.front_formats import CORNER_MARGIN

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.cost import neue, sram
-from lanner_model.cost.logic import SAPPHIRE_PJ
-from lanner_model.cost.neue_prices import Prices
+from lanner_model.cost import neue
 from lanner_model.cost.sapphire import CLOCK_MHZ, estimate, frame_cycles, work_of
 from lanner_model.cost.sapphire_timing import Timeline
 from lanner_model.golden import falcon
 from lanner_model.golden.sapphire import Frame
 from lanner_model.models.system import SystemModel
+from lanner_model.prices import sram
+from lanner_model.prices.logic import SAPPHIRE_PJ
+from lanner_model.prices.neue import Prices
 from lanner_spec.streams import PIXEL_BITS
 from lanner_spec.system import BOX_SUM_BITS, SIDE_BITS, SystemBuild
 

@@ -4,8 +4,9 @@ import importlib
 from types import ModuleType
 from typing import Any
 
-from lanner_spec.build import Build, build_class
+from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
+from lanner_spec.cores import build_class
 from lanner_spec.errors import InputError
 from lanner_spec.image import MemoryImage
 

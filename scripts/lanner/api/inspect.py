@@ -5,7 +5,7 @@ from typing import Any
 from lanner_model import kinds
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import Packable, as_model
-from lanner_spec.build import build_class
+from lanner_spec.cores import build_class
 from lanner_spec.errors import InputError
 
 FITS = "fits"

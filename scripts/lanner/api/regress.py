@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from lanner.parallel import in_parallel
 from lanner_model.io.files import StrPath, output_folder
-from lanner_spec.build import CORES, build_class
+from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_tb.regress import bins

@@ -30,7 +30,7 @@ def regress(
 ) -> None:
     """Run constrained-random tests over builds, models, images and bus traffic."""
     from lanner.api.regress import regress
-    from lanner_spec.build import CORES
+    from lanner_spec.cores import CORES
 
     with common.progress_display() as progress:
         result = regress(

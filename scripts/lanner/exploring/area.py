@@ -1,6 +1,7 @@
 """An estimate of a build's area at 45 nm, without synthesis."""
 
-from lanner_model.cost import sapphire, sram, system
+from lanner_model.cost import sapphire, system
+from lanner_model.prices import sram
 from lanner_spec.build import Build
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild

@@ -8,7 +8,7 @@ from lanner.exploring.points import Point
 from lanner_model import kinds
 from lanner_model.cost.neue import estimate
 from lanner_model.data import Pixels
-from lanner_spec.build import build_class
+from lanner_spec.cores import build_class
 from lanner_tb.check import check
 
 

@@ -9,12 +9,12 @@ from PIL import Image
 from lanner.api.evaluate_sapphire import SapphireEvaluation
 from lanner.reporting.charts import Chart
 from lanner.reporting.page import data_url
-from lanner_model.cost.logic import SAPPHIRE_PJ
 from lanner_model.cost.sapphire import Estimate, estimate
 from lanner_model.data import Dataset
 from lanner_model.evaluate.detection import INTERESTING, choose_frames, field_shares
 from lanner_model.golden.sapphire import Frame, run
 from lanner_model.models.sapphire import SapphireModel
+from lanner_model.prices.logic import SAPPHIRE_PJ
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import SCORE_FRACTION
 

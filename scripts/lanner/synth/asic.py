@@ -20,7 +20,7 @@ from lanner.synth.mapping import map_design
 from lanner.synth.netlist import RAM, Macro, Netlist
 from lanner.synth.power import Activity
 from lanner.synth.timing import Constraints, Timing
-from lanner_model.cost import sram
+from lanner_model.prices import sram
 from lanner_spec.errors import CheckError
 from lanner_spec.image import MemoryImage
 from lanner_spec.progress import Progress, quiet

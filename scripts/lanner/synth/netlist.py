@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lanner.synth.liberty import MAX_INPUTS, MAX_OUTPUTS, Library
 from lanner.synth.tables import Floats, Ints
-from lanner_model.cost.sram import Bank, bank
+from lanner_model.prices.sram import Bank, bank
 from lanner_spec.errors import ToolError
 
 CLOCK = "clk"

@@ -9,7 +9,7 @@ import numpy as np
 from lanner.synth.asic import Mapped, Simulated
 from lanner.synth.blocks import Blocks, TimingPath, block_of, fold, worst_paths
 from lanner.synth.netlist import Netlist
-from lanner_model.cost.sram import OFF_CHIP_PJ_PER_BYTE
+from lanner_model.prices.sram import OFF_CHIP_PJ_PER_BYTE
 from lanner_spec.streams import MEMORY_DATA_BITS
 
 _FEATURE_UNIT = "engine.features"

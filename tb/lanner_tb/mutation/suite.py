@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lanner_spec.build import Build, build_class
+from lanner_spec.build import Build
+from lanner_spec.cores import build_class
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport
 from lanner_tb.regress.draw import draw_case

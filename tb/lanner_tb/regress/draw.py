@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from lanner_model import kinds
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.system import SystemModel
-from lanner_spec.build import Build, build_class
+from lanner_spec.build import Build
+from lanner_spec.cores import build_class
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Activation, Divergence

@@ -11,7 +11,7 @@ from lanner.cli import app
 from lanner_model.data.photographs import write_task
 from lanner_model.importer.graph import SUPPORTED
 from lanner_model.models.file import VERSION, shipped_models
-from lanner_spec.build import build_class
+from lanner_spec.cores import build_class
 from tests.support import command
 from tests.support.manual import PAGES, ROOT, blocks, text
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from lanner_spec.build import CORES, build_class, flatten
+from lanner_spec.build import flatten
 from lanner_spec.config import RECORD_NAME, BuildChoice, read_record, record
+from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import InputError
 
 

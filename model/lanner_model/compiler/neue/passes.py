@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lanner_model.cost.neue_prices import Prices
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
+from lanner_model.prices.neue import Prices
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
 from lanner_spec.neue.layout import NARROW_BITS
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lanner_spec.build import CORES, build_class
+from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError
 from lanner_tb.design import Design, core_design
 from lanner_tb.run import Setup, run

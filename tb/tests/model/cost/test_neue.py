@@ -4,9 +4,9 @@ import csv
 
 import pytest
 
-from lanner_model.cost import sram
 from lanner_model.cost.neue import estimate, smallest_build
 from lanner_model.golden.falcon import run
+from lanner_model.prices import sram
 from lanner_spec.neue.build import NeueBuild
 from lanner_tb.stimulus import trees
 

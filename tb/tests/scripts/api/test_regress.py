@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import lanner
-from lanner_spec.build import CORES
+from lanner_spec.cores import CORES
 from lanner_tb.regress import frame_faults, suite
 from tests.support import command
 

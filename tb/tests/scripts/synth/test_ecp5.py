@@ -6,7 +6,7 @@ import pytest
 
 from lanner.synth import ecp5
 from lanner_hw.export import export
-from lanner_spec.build import build_class
+from lanner_spec.cores import build_class
 from lanner_tb.design import Design, core_design
 from tests.scripts.synth.blocks import Store
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lanner_model.cost import sram
-from lanner_model.cost.logic import NEUE_LEAKAGE_MW, NEUE_PJ
+from lanner_model.prices import sram
+from lanner_model.prices.logic import NEUE_LEAKAGE_MW, NEUE_PJ
 from lanner_spec.neue.build import NeueBuild
 
 CLOCK_MHZ = 1000
