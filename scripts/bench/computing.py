@@ -14,8 +14,8 @@ def computing_speed(host: Host, image: MemoryImage, frames: np.ndarray) -> float
     host.load(image)
     cycles, seconds = 0, 0.0
     for frame in frames:
-        host.pins.exchange(beats_of(frame[None]), 0, host.patience)
+        host.pins.exchange(beats_of(frame[None]), 0, host.timeout)
         before, began = host.pins.cycles, time.process_time()
-        host.pins.exchange(np.empty(0, np.uint32), 1, host.patience)
+        host.pins.exchange(np.empty(0, np.uint32), 1, host.timeout)
         cycles, seconds = cycles + host.pins.cycles - before, seconds + time.process_time() - began
     return cycles / seconds

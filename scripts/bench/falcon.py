@@ -19,7 +19,7 @@ from lanner_model.models.file import load_model
 from lanner_model.train.falcon.merge import merge
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Plan
-from lanner_tb.stimulus.trees import network_b
+from lanner_tb.cores.neue.trees import network_b
 
 SEEDS = {"cifar10": [0], "caltech12": [0, 1, 2]}
 OFF_LADDER = Plan(

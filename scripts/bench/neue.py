@@ -15,10 +15,10 @@ from lanner_spec.errors import CheckError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Activation
 from lanner_tb.check import check
+from lanner_tb.cores.neue import trees
 from lanner_tb.design import core_design
 from lanner_tb.host import Host
 from lanner_tb.run import Setup, run
-from lanner_tb.stimulus import trees
 
 SIZE = 32, 32
 SIMULATED, TIMED, ESTIMATED = 40, 200, 500

@@ -6,8 +6,9 @@ import joblib
 
 from bench.common import Bench, heading, main, row
 from lanner_tb.check import Outcome, check
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.sapphire import detectors
 from lanner_tb.mutation.suite import CORES, small_build
-from lanner_tb.stimulus import detectors, trees
 
 FRAMES = 100_000
 MODELS = 20

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _PARAMETERS = "LANNER_BENCH_PARAMETERS"
 _INPUTS = "LANNER_BENCH_INPUTS"
-PATIENCE = 100_000
+TIMEOUT = 100_000
 """Cycles that `send` and `receive` wait for one value."""
 
 
@@ -66,12 +66,12 @@ async def send(dut: Any, name: str, payloads: Iterable[int], *, gaps: float = 0.
             valid.value = 0
             await edge
         valid.value, payload.value = 1, int(value) & mask
-        for _ in range(PATIENCE):
+        for _ in range(TIMEOUT):
             await edge
             if ready is None or ready.value:
                 break
         else:
-            raise AssertionError(f"{name} was not ready for {PATIENCE} cycles")
+            raise AssertionError(f"{name} was not ready for {TIMEOUT} cycles")
     valid.value = 0
 
 
@@ -95,7 +95,7 @@ async def receive(dut: Any, name: str, count: int, *, stalls: float = 0.3) -> li
         if taking and offered is not None:
             got.append(offered)
             waited = 0
-        assert waited < PATIENCE, f"{name} gave {len(got)} of {count} values"
+        assert waited < TIMEOUT, f"{name} gave {len(got)} of {count} values"
     if ready is not None:
         ready.value = 0
     return got

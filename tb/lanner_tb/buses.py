@@ -19,7 +19,7 @@ from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
 from lanner_tb.harness import BULK_FILE, TRACE_FILE
 from lanner_tb.simulate import PERIOD_NS
 from lanner_tb.transport import (
-    BUS_PATIENCE,
+    BUS_TIMEOUT,
     FIRST,
     LAST,
     LATE_CYCLES,
@@ -94,7 +94,7 @@ class Buses:
         Path(BULK_FILE).write_text(words.astype(">u4").tobytes().hex("\n", WORD_BYTES), "ascii")
         self.dut.bulk_start.value = 1
         await _within(
-            RisingEdge(self.dut.bulk_done), BUS_PATIENCE + _WORD_CYCLES * len(words), "a long write"
+            RisingEdge(self.dut.bulk_done), BUS_TIMEOUT + _WORD_CYCLES * len(words), "a long write"
         )
         await RisingEdge(self.dut.bus_clk)
         refused = self.dut.bulk_refused.value
@@ -112,10 +112,10 @@ class Buses:
             channels[late].pause = True
             await Timer(PERIOD_NS * LATE_CYCLES, "ns")
             channels[late].pause = False
-        waiting = _within(access, BUS_PATIENCE, "a register access")
+        waiting = _within(access, BUS_TIMEOUT, "a register access")
         return await self._stressed(list(channels.values()), waiting)
 
-    async def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+    async def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
         if len(beats) and not beats[-1] & LAST:
             raise ValueError("cocotbext-axi cannot stop in the middle of a line")
         lines = np.split(beats, np.flatnonzero(beats & LAST) + 1)[:-1]
@@ -126,7 +126,7 @@ class Buses:
 
         async def receive_until(count: int) -> None:
             while len(got) < count:
-                packet = await _within(self.packets.recv(), patience, "with a result")
+                packet = await _within(self.packets.recv(), timeout, "with a result")
                 got.append(np.array(list(packet.tdata), np.uint32))
 
         async def run() -> None:
@@ -144,7 +144,7 @@ class Buses:
         self.packets.pause = not packets
         await self._stressed(self._stream_channels if packets else [self.video], run())
         self.packets.pause = True
-        await _within(self.video.wait(), patience + len(beats), "its pixels")
+        await _within(self.video.wait(), timeout + len(beats), "its pixels")
         return got
 
     def _quiet(self) -> bool:
@@ -152,7 +152,7 @@ class Buses:
         return self.registers.idle() and self.video.idle() and not self.dut.m_axis_tvalid.value
 
     async def _stressed(self, channels: list[Any], work: Awaitable[T]) -> T:
-        async def meddle() -> None:
+        async def apply_backpressure() -> None:
             while True:
                 for channel in channels:
                     channel.pause = self._random.random() < 1 / 3
@@ -161,11 +161,11 @@ class Buses:
 
         if self.stress is None:
             return await work
-        meddler = cocotb.start_soon(meddle())
+        throttle = cocotb.start_soon(apply_backpressure())
         try:
             return await work
         finally:
-            meddler.cancel()
+            throttle.cancel()
             for channel in channels:
                 channel.pause = False
 
@@ -216,8 +216,8 @@ class CocotbTransport:
     def read(self, address: int, late: Late = Late.NONE) -> int | None:
         return resume(self.buses.read)(address, late)
 
-    def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
-        return resume(self.buses.exchange)(beats, packets, patience)
+    def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
+        return resume(self.buses.exchange)(beats, packets, timeout)
 
     def idle(self, cycles: int) -> None:
         resume(self._wait)(cycles)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from lanner_spec.errors import CheckError
 from lanner_spec.image import MemoryImage
 from lanner_spec.registers import Kind, fields
-from lanner_tb.transport import MEMORY_LATENCY, STREAM_PATIENCE, Transport, Words, beats_of
+from lanner_tb.transport import MEMORY_LATENCY, STREAM_TIMEOUT, Transport, Words, beats_of
 
 _ERROR = "common.error."
 
@@ -18,7 +18,7 @@ class Host:
         self.pins = pins
         self.fields = fields(core)
         self.errors_seen: set[str] = set()
-        self.patience = STREAM_PATIENCE
+        self.timeout = STREAM_TIMEOUT
         """Cycles to wait while neither stream moves."""
 
     def get(self, name: str) -> int:
@@ -64,7 +64,7 @@ class Host:
 
     def classify(self, images: NDArray[np.uint8]) -> list[Words]:
         """Send RGB images, [N, H, W, 3], back to back, and return their result packets."""
-        return self.pins.exchange(beats_of(images), len(images), self.patience)
+        return self.pins.exchange(beats_of(images), len(images), self.timeout)
 
     def _read(self, address: int) -> int:
         word = self.pins.read(address)

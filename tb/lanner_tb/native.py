@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lanner_spec.streams import WORD_BITS
 from lanner_tb.design import Design
-from lanner_tb.transport import BUS_PATIENCE, LATE_CYCLES, WHOLE_WORD, Hang, Late, Words
+from lanner_tb.transport import BUS_TIMEOUT, LATE_CYCLES, WHOLE_WORD, Hang, Late, Words
 from lanner_tb.verilate import FAST, verilate
 
 SHIM = Path(__file__).with_name("shim.cpp")
@@ -102,21 +102,21 @@ class NativeTransport:
         delays = (c_uint64 * len(channels))(*(LATE_CYCLES * (late is each) for each in channels))
         words = np.ascontiguousarray(words, np.uint32)
         answer = self._shim.core_write(
-            self._core, address, words.ctypes.data, words.size, strobe, delays, BUS_PATIENCE
+            self._core, address, words.ctypes.data, words.size, strobe, delays, BUS_TIMEOUT
         )
         return _answered(answer, f"a write to {address:#x}")
 
     def read(self, address: int, late: Late = Late.NONE) -> int | None:
         word, delay = c_uint32(), LATE_CYCLES * (late is Late.ANSWER)
-        answer = self._shim.core_read(self._core, address, ctypes.byref(word), delay, BUS_PATIENCE)
+        answer = self._shim.core_read(self._core, address, ctypes.byref(word), delay, BUS_TIMEOUT)
         return word.value if _answered(answer, f"a read of {address:#x}") else None
 
-    def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+    def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
         beats = np.ascontiguousarray(beats, np.uint32)
         answer = self._shim.core_exchange(
-            self._core, beats.ctypes.data, beats.size, packets, patience
+            self._core, beats.ctypes.data, beats.size, packets, timeout
         )
-        _answered(answer, f"its streams for {patience:,} cycles")
+        _answered(answer, f"its streams for {timeout:,} cycles")
         results = self._take(self._shim.core_results)
         ends = np.flatnonzero(results >> WORD_BITS) + 1
         return np.split(results.astype(np.uint32), ends)[:-1]

@@ -175,14 +175,14 @@ void core_reset(Core *core, uint64_t cycles) {
 
 // `delays` holds back the address, the data and the answer for that many cycles.
 int core_write(Core *core, uint32_t address, const uint32_t *words, size_t count, int strobe,
-               const uint64_t *delays, uint64_t patience) {
+               const uint64_t *delays, uint64_t timeout) {
   Vtop &top = *core->top;
   size_t addresses = 0, data = 0, answers = 0;
   int worst = OKAY;
   top.s_axil_awaddr = address;
   top.s_axil_wstrb = strobe;
   for (uint64_t waited = 0; answers < count; ++waited) {
-    if (waited > patience) return TIMED_OUT;
+    if (waited > timeout) return TIMED_OUT;
     top.s_axil_awvalid |= addresses < count && waited >= delays[0] && core->willing();
     top.s_axil_wvalid |= data < count && waited >= delays[1] && core->willing();
     if (top.s_axil_wvalid) top.s_axil_wdata = words[data];
@@ -198,11 +198,11 @@ int core_write(Core *core, uint32_t address, const uint32_t *words, size_t count
   return worst;
 }
 
-int core_read(Core *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t patience) {
+int core_read(Core *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t timeout) {
   Vtop &top = *core->top;
   top.s_axil_araddr = address;
   top.s_axil_arvalid = 1;
-  for (uint64_t waited = 0; waited <= patience; ++waited) {
+  for (uint64_t waited = 0; waited <= timeout; ++waited) {
     top.s_axil_rready = waited >= delay && core->willing();
     core->fall();
     const bool taken = top.s_axil_arready, answered = top.s_axil_rvalid && top.s_axil_rready;
@@ -216,10 +216,10 @@ int core_read(Core *core, uint32_t address, uint32_t *word, uint64_t delay, uint
 }
 
 // A result is stored with its TLAST in bit 32.
-int core_exchange(Core *core, const uint32_t *beats, size_t count, size_t packets, uint64_t patience) {
+int core_exchange(Core *core, const uint32_t *beats, size_t count, size_t packets, uint64_t timeout) {
   Vtop &top = *core->top;
   for (uint64_t waited = 0; count || packets; ++waited) {
-    if (waited > patience) return TIMED_OUT;
+    if (waited > timeout) return TIMED_OUT;
     if (!top.s_axis_tvalid && count && core->willing()) {
       top.s_axis_tvalid = 1;
       top.s_axis_tdata = *beats & 0xFFFFFF;

@@ -16,8 +16,12 @@ from lanner_tb.cache import cached, is_cached
 OLDEST = {"verilator": (5, 36), "iverilog": (12, 0)}
 """cocotb 2.1 does not compile with an older Verilator."""
 _VERSION_FLAG = {"verilator": "--version", "iverilog": "-V"}
-# The simulators bring their own compiler and make. FST waves need lz4 and zlib.
-_PACKAGES = ("verilator 5.052.*", "iverilog 13.*", "ccache", "lz4-c", "zlib")
+# Each simulator has a prefix of its own, since conda-forge has Icarus for fewer platforms.
+# Verilator brings its compiler and make; its FST waves need lz4 and zlib.
+_PACKAGES = {
+    "verilator": ("verilator 5.052.*", "ccache", "lz4-c", "zlib"),
+    "iverilog": ("iverilog 13.*",),
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def find_tool(name: str) -> Tool | None:
     """`verilator` or `iverilog`: the one on PATH if it is new enough, else the cached one."""
     if (on_path := shutil.which(name)) and (found := _probe(name, Path(on_path))):
         return found
-    return _installed(name) if is_cached("tools", _PACKAGES) else None
+    return _installed(name) if is_cached("tools", _PACKAGES[name]) else None
 
 
 @functools.cache
@@ -96,21 +100,23 @@ def _probe(name: str, path: Path) -> Tool | None:
 
 
 def _installed(name: str) -> Tool:
-    prefix = cached("tools", _PACKAGES, lambda folder: asyncio.run(_install(folder)))
+    prefix = cached("tools", _PACKAGES[name], lambda folder: asyncio.run(_install(name, folder)))
     found = _probe(name, prefix / "bin" / name)
     if found is None:
         raise ToolError(f"{name} in {prefix} does not run; delete that folder to install it again")
     return found
 
 
-async def _install(prefix: Path) -> None:
+async def _install(name: str, prefix: Path) -> None:
     import rattler
 
     try:
         records = await rattler.solve(
-            ["conda-forge"], _PACKAGES, virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"], _PACKAGES[name], virtual_packages=rattler.VirtualPackage.detect()
         )
         await rattler.install(records, prefix, show_progress=True)
     except Exception as error:  # rattler's errors share no base class
         cause = " ".join(str(error).split())
-        raise ToolError(f"could not install the simulators from conda-forge: {cause}") from None
+        raise ToolError(
+            f"could not install {name} from conda-forge, so put one of your own on PATH: {cause}"
+        ) from None

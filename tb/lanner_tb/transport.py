@@ -15,9 +15,9 @@ FIRST = 1 << PIXEL_BITS
 LAST = 2 << PIXEL_BITS
 """A beat is one word: TDATA, then TUSER (`FIRST`), then TLAST (`LAST`)."""
 
-BUS_PATIENCE = 10_000
+BUS_TIMEOUT = 10_000
 """Cycles to wait for one register access."""
-STREAM_PATIENCE = 20_000_000
+STREAM_TIMEOUT = 20_000_000
 """Cycles to wait while neither stream moves; far more than any frame takes."""
 MEMORY_LATENCY = 20
 """Cycles from a read address to its first data, unless a test asks for more."""
@@ -61,7 +61,7 @@ class Transport(Protocol):
     def read(self, address: int, late: Late = Late.NONE) -> int | None:
         """Read a register. None if the answer was an error."""
 
-    def exchange(self, beats: Words, packets: int, patience: int) -> list[Words]:
+    def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
         """Send all the beats and take that many result packets; TREADY is low otherwise."""
 
     def idle(self, cycles: int) -> None: ...

@@ -14,12 +14,13 @@ from lanner_spec.image import MemoryImage
 from lanner_spec.registers import fields
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.streams import MEMORY_DATA_BITS, PIXEL_BITS, WORD_BITS
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.sapphire import detectors
 from lanner_tb.design import Design
 from lanner_tb.native import SHIM
-from lanner_tb.stimulus import detectors, trees
 from lanner_tb.transport import beats_of
 
-_PATIENCE = 5_000_000
+_TIMEOUT = 5_000_000
 
 
 def self_test(core: str) -> list[tuple[Any, NDArray[np.uint8]]]:
@@ -58,7 +59,7 @@ def bench_files(
         top=top,
         ports=design.ports,
         fields=fields(image.build.core),
-        patience=_PATIENCE,
+        timeout=_TIMEOUT,
         frames=len(frames),
         image_words=len(arrays["image"][1]),
         beats=len(arrays["beats"][1]),

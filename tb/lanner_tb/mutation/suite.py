@@ -12,7 +12,7 @@ from lanner_tb.regress.engine_tests import EVERY_SEED
 from lanner_tb.regress.suite import Job, plan, play
 
 SEEDS = range(16)
-PATIENCE = 300_000
+TIMEOUT = 300_000
 _SMALL = {
     "neue": {
         "lanes": 8,
@@ -61,5 +61,5 @@ def run_suite(
             if record:
                 pins.record(record / f"{job.test}-{job.seed}.dat")
             host = Host(pins, core)
-            host.patience = PATIENCE
+            host.timeout = TIMEOUT
             play(host, job.test, draw_case(small_build(core), job.seed))

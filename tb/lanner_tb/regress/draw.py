@@ -20,11 +20,12 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.front_formats import TRANSFORMS
 from lanner_spec.system import SystemBuild
+from lanner_tb.chance import any_seed, in_turn
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.neue.large_trees import large_tree
+from lanner_tb.cores.sapphire import detectors
+from lanner_tb.cores.sapphire.odd_detectors import large_detector, small_detector
 from lanner_tb.regress.case import Case
-from lanner_tb.stimulus import detectors, trees
-from lanner_tb.stimulus.chance import any_seed, in_turn
-from lanner_tb.stimulus.large_trees import large_tree
-from lanner_tb.stimulus.odd_detectors import large_detector, small_detector
 
 Drawn = tuple[Any, NDArray[np.uint8]]
 Drawer = Callable[[Any, int, np.random.Generator], Drawn]

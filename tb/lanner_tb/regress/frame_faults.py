@@ -26,7 +26,7 @@ def _survives(host: Host, case: Case, beats: Words, error: str) -> None:
     """A malformed frame gets a packet marked bad, with a good frame right behind it."""
     host.load(case.image)
     stream = np.concatenate([beats, beats_of(case.images[-1:])])
-    bad, good = host.pins.exchange(stream, 2, host.patience)
+    bad, good = host.pins.exchange(stream, 2, host.timeout)
     require(bad[0] >> BAD_FRAME_BIT & 1, "the malformed frame's result to be marked bad")
     _require_golden(case, good, -1)
     require_errors(host, error)
@@ -57,14 +57,14 @@ def start_in_mid_frame(host: Host, case: Case) -> None:
 def stray_pixels(host: Host, case: Case) -> None:
     beats, end = _frame(case)
     host.load(case.image)
-    (packet,) = host.pins.exchange(np.concatenate([beats[end:], beats]), 1, host.patience)
+    (packet,) = host.pins.exchange(np.concatenate([beats[end:], beats]), 1, host.timeout)
     _require_golden(case, packet, 0)
     require_errors(host, "stray_pixel")
     require_next_frame(host, case)
 
 
 def _drops_a_frame(host: Host) -> None:
-    host.pins.exchange(np.array([FIRST, 0, LAST], np.uint32), 0, host.patience)
+    host.pins.exchange(np.array([FIRST, 0, LAST], np.uint32), 0, host.timeout)
     host.pins.idle(10)
     require_errors(host, "no_model")
     require(not host.get("common.status.busy"), "the frame to be dropped")
@@ -84,15 +84,15 @@ def frame_with_no_model(host: Host, case: Case) -> None:
 def output_stalled(host: Host, case: Case) -> None:
     beats, _ = _frame(case)
     host.load(case.image)
-    host.pins.exchange(beats, 0, host.patience)
+    host.pins.exchange(beats, 0, host.timeout)
     began, before = host.pins.cycles, host.get("common.cycles")
-    host.pins.idle(stall := min(STALL_CYCLES, host.patience))
+    host.pins.idle(stall := min(STALL_CYCLES, host.timeout))
     counted = host.get("common.cycles") - before
     require(
         stall <= counted <= host.pins.cycles - began, f"{stall} more busy cycles, not {counted}"
     )
     require(host.get("common.status.busy"), "the core to be busy until its result leaves")
-    first, second = host.pins.exchange(beats_of(case.images[-1:]), 2, host.patience)
+    first, second = host.pins.exchange(beats_of(case.images[-1:]), 2, host.timeout)
     _require_golden(case, first, 0)
     _require_golden(case, second, -1)
     require_next_frame(host, case)
@@ -102,7 +102,7 @@ def _interrupt(host: Host, case: Case) -> None:
     """Leave the core in mid-frame: taking pixels, or working on them."""
     beats, end = _frame(case)
     host.load(case.image)
-    host.pins.exchange(beats[:end] if case.seed % 2 else beats, 0, host.patience)
+    host.pins.exchange(beats[:end] if case.seed % 2 else beats, 0, host.timeout)
     host.pins.idle(int(case.random().integers(20, 300)))
 
 
@@ -130,12 +130,12 @@ def abort_in_mid_frame(host: Host, case: Case) -> None:
 def load_while_busy(host: Host, case: Case) -> None:
     beats, end = _frame(case)
     host.load(case.image)
-    host.pins.exchange(beats[:end], 0, host.patience)
+    host.pins.exchange(beats[:end], 0, host.timeout)
     host.write_image(case.image.words()[:40])
     require_errors(host, "busy", "bus")
     require(not host.set("common.width", 1), "a new frame size to be refused")
     require_errors(host, "busy", "bus")
-    (packet,) = host.pins.exchange(beats[end:], 1, host.patience)
+    (packet,) = host.pins.exchange(beats[end:], 1, host.timeout)
     _require_golden(case, packet, 0)
     require_next_frame(host, case)
 

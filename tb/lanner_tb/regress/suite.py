@@ -16,7 +16,7 @@ from lanner_tb.run import Setup, run
 
 Test = Callable[[Host, Case], None]
 
-PATIENCE = 1_000_000
+TIMEOUT = 1_000_000
 """The time-out of every wait, in cycles. No drawn model needs a third of that for a frame."""
 TIMEOUT_SECONDS = 1800
 """The time-out of a whole test under cocotb."""
@@ -67,7 +67,7 @@ def plan(core: str, seeds: Iterable[int], only: str | None = None) -> list[Job]:
 
 def play(host: Host, test: str, case: Case) -> frozenset[str]:
     """Run one test on a fresh core, and return the coverage bins that it reached."""
-    host.patience = min(host.patience, PATIENCE)
+    host.timeout = min(host.timeout, TIMEOUT)
     case.covered.clear()
     tests(case.build.core)[test](host, case)
     errors = {f"error.{name}" for name in host.errors_seen}

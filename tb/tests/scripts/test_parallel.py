@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 import lanner
 from lanner.parallel import in_parallel
 from lanner_spec.errors import ToolError
-from lanner_tb.stimulus import trees
+from lanner_tb.cores.neue import trees
 
 
 class Die(WorkerPlugin):

@@ -5,8 +5,8 @@ import functools
 from lanner_model.golden import sapphire
 from lanner_model.golden.system import downscale
 from lanner_model.models.system import SystemModel
-from lanner_tb.stimulus import detectors
-from lanner_tb.stimulus import trees as neue_models
+from lanner_tb.cores.neue import trees as neue_models
+from lanner_tb.cores.sapphire import detectors
 
 
 @functools.cache

@@ -41,7 +41,7 @@ def test_a_failure_of_yosys_is_one_line(monkeypatch):
         raise YosysError("Traceback\nOSError: File too large\n")
 
     monkeypatch.setattr("lanner_hw.export.export", fail)
-    monkeypatch.setattr("lanner_hw.bus.top.make_core", lambda build: None)
+    monkeypatch.setattr("lanner_hw.cores.make_core", lambda build: None)
     with pytest.raises(ToolError, match=r"^yosys failed: OSError: File too large$"):
         core_design(NeueBuild.preset())
 

@@ -13,21 +13,21 @@ void *core_open(int seed, bool stress);
 void core_close(void *core);
 void core_reset(void *core, uint64_t cycles);
 void core_memory(void *core, const uint8_t *bytes, size_t count, uint64_t latency);
-int core_read(void *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t patience);
+int core_read(void *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t timeout);
 int core_write(void *core, uint32_t address, const uint32_t *words, size_t count, int strobe,
-               const uint64_t *delays, uint64_t patience);
-int core_exchange(void *core, const uint32_t *beats, size_t count, size_t packets, uint64_t patience);
+               const uint64_t *delays, uint64_t timeout);
+int core_exchange(void *core, const uint32_t *beats, size_t count, size_t packets, uint64_t timeout);
 
 enum { TUSER = 1 << 24, TLAST = 1 << 25, PIXELS = MODEL_WIDTH * MODEL_HEIGHT };
-enum { BUS_PATIENCE = 10000, STREAM_PATIENCE = 20000000, MEMORY_LATENCY = 20 };
+enum { BUS_TIMEOUT = 10000, STREAM_TIMEOUT = 20000000, MEMORY_LATENCY = 20 };
 
 static int read_register(void *core, uint32_t offset, uint32_t *value) {
-    return core_read(core, offset, value, 0, BUS_PATIENCE);
+    return core_read(core, offset, value, 0, BUS_TIMEOUT);
 }
 
 static int write_register(void *core, uint32_t offset, uint32_t value) {
     static const uint64_t no_delays[3];
-    return core_write(core, offset, &value, 1, 0xF, no_delays, BUS_PATIENCE);
+    return core_write(core, offset, &value, 1, 0xF, no_delays, BUS_TIMEOUT);
 }
 
 static void require(lanner_status status, const char *what) {
@@ -80,7 +80,7 @@ int main(int argc, char **argv) {
             return 2;
         }
         require(lanner_clear_counters(&device), argv[k]);
-        if (core_exchange(core, beats, PIXELS, 1, STREAM_PATIENCE)) require(LANNER_TIMED_OUT, argv[k]);
+        if (core_exchange(core, beats, PIXELS, 1, STREAM_TIMEOUT)) require(LANNER_TIMED_OUT, argv[k]);
         require(lanner_wait_result(&device, &label), argv[k]);
         require(lanner_read_counter(&device, LANNER_REGISTER(common.cycles), &cycles), argv[k]);
         printf("%s: %s (%lu cycles)\n", argv[k],

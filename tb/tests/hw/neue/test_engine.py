@@ -16,10 +16,10 @@ from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Divergence, Pooling
 from lanner_tb.check import check, check_batch
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.neue.trees import IDENTITY, SIGMOID, Maker, random_images
 from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
-from lanner_tb.stimulus import trees
-from lanner_tb.stimulus.trees import IDENTITY, SIGMOID, Maker, random_images
 from tests.support.extreme import extreme_model
 
 DEFAULT = NeueBuild.preset()

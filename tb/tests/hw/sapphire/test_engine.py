@@ -16,9 +16,9 @@ from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
 from lanner_spec.streams import FAULT_BIT
 from lanner_tb.check import check, check_batch
+from lanner_tb.cores.sapphire.detectors import frames_on_both_sides, random_frames, random_model
 from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
-from lanner_tb.stimulus.detectors import frames_on_both_sides, random_frames, random_model
 from lanner_tb.transport import MEMORY_LATENCY, beats_of
 from tests.support import front_cases
 
@@ -186,7 +186,7 @@ def test_pixels_at_the_safe_pace_are_never_refused():
             host.load(compile_model(model, DEFAULT))
             for beats in beats_of(frames[:2]).reshape(-1, 64):
                 due = host.pins.cycles + round(len(beats) * pace)
-                host.pins.exchange(beats, 0, host.patience)
+                host.pins.exchange(beats, 0, host.timeout)
                 host.pins.idle(max(0, due - host.pins.cycles))
             return host.get("sapphire.stalled")
 
@@ -221,7 +221,7 @@ def test_abort_throws_away_the_bursts_in_flight(latency):
         image = compile_model(model, DEFAULT)
         host.load(image)
         host.pins.attach_memory(image.external, latency)
-        host.pins.exchange(beats_of(frames[:1]), 0, host.patience)
+        host.pins.exchange(beats_of(frames[:1]), 0, host.timeout)
         host.pins.idle(3000)
         assert host.get("sapphire.svm_busy") > 1000 and host.get("common.status.busy")
         host.set("common.control.abort")

@@ -94,7 +94,7 @@ def test_a_malformed_frame_is_dropped_and_the_next_is_right():
     def scenario(host):
         host.load(compile_model(model, BUILD))
         beats = np.concatenate([beats_of(frames[:1])[:-500], beats_of(frames[1:2])])
-        bad, good = host.pins.exchange(beats, 2, host.patience)
+        bad, good = host.pins.exchange(beats, 2, host.timeout)
         assert bad[0] == model.dropped | 1 << BAD_FRAME_BIT
         assert np.array_equal(good, golden.expected(model, frames[1:2])[0].packet)
         assert host.take_errors() == ["frame_short"]
@@ -126,7 +126,7 @@ def test_an_abort_at_any_time_leaves_nothing_behind():
         for wait in range(0, 12_000, 1500):
             host.load(image)
             assert_works(host, model, frames[:1])
-            host.pins.exchange(beats_of(frames[1:2]), 0, host.patience)
+            host.pins.exchange(beats_of(frames[1:2]), 0, host.timeout)
             host.pins.idle(wait)
             host.set("common.control.abort")
 

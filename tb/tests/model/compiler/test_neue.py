@@ -11,8 +11,8 @@ from lanner_model.models.falcon import PIXELS
 from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, MAX_BANKS, NeueBuild
-from lanner_tb.stimulus import trees
-from lanner_tb.stimulus.trees import IDENTITY, Maker, random_images
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.neue.trees import IDENTITY, Maker, random_images
 
 DEFAULT = NeueBuild.preset()
 SIZES = ("weight_kib", "activation_kib", "table_kib", "feature_slots")

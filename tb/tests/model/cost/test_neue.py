@@ -8,7 +8,7 @@ from lanner_model.cost.neue import estimate, smallest_build
 from lanner_model.golden.falcon import run
 from lanner_model.prices import sram
 from lanner_spec.neue.build import NeueBuild
-from lanner_tb.stimulus import trees
+from lanner_tb.cores.neue import trees
 
 DEFAULT = NeueBuild.preset()
 IMAGES = trees.random_images(0, 30, (9, 7))

@@ -14,7 +14,7 @@ from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Divergence, Pooling
 from lanner_spec.streams import NOT_FOUND
-from lanner_tb.stimulus.trees import conv_model, random_images, tree_model
+from lanner_tb.cores.neue.trees import conv_model, random_images, tree_model
 from tests.support.extreme import extreme_model
 
 

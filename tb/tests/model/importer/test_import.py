@@ -14,7 +14,7 @@ from lanner_model.data import open_data
 from lanner_model.golden import falcon as golden
 from lanner_model.models.file import load_model, save_model
 from lanner_spec.errors import InputError
-from lanner_tb.stimulus import trees as neue_models
+from lanner_tb.cores.neue import trees as neue_models
 from tests.model.importer import networks
 from tests.model.importer.networks import export, fit, planar, run_onnx
 from tests.support.patterns import stripes, write_stripes

@@ -13,8 +13,8 @@ from lanner_model.golden import falcon
 from lanner_model.models import file
 from lanner_model.models.file import as_model, load_model, save_model, shipped_models
 from lanner_spec.errors import InputError
-from lanner_tb.stimulus.detectors import random_model
-from lanner_tb.stimulus.trees import conv_model, random_images
+from lanner_tb.cores.neue.trees import conv_model, random_images
+from lanner_tb.cores.sapphire.detectors import random_model
 
 IMAGES = random_images(0, 4, (12, 10))
 JSON = (

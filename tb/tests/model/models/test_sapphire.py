@@ -18,7 +18,7 @@ from lanner_spec.errors import InputError
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_tb.stimulus.detectors import random_frames, random_model
+from lanner_tb.cores.sapphire.detectors import random_frames, random_model
 
 MODEL = random_model(position=True, root=True)
 FRAMES = random_frames(0, 8)

@@ -14,7 +14,7 @@ from lanner_model.models.system import SystemModel
 from lanner_model.reference import system as reference
 from lanner_spec.errors import InputError
 from lanner_spec.system import DROPPED, KEPT_BIT, SystemBuild
-from lanner_tb.stimulus import trees as neue_models
+from lanner_tb.cores.neue import trees as neue_models
 from tests.support.system_models import system_case
 
 

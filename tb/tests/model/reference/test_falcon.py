@@ -14,7 +14,7 @@ from lanner_model.train.falcon.network import gradients
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_spec.neue.formats import Pooling
-from lanner_tb.stimulus.trees import (
+from lanner_tb.cores.neue.trees import (
     IDENTITY,
     RELU,
     SIGMOID,

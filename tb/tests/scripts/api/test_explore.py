@@ -23,7 +23,7 @@ from lanner_model.models.system import SystemModel
 from lanner_model.train.falcon.split import split
 from lanner_model.train.sapphire.encode import design
 from lanner_spec.neue.formats import MAX_MARGIN
-from lanner_tb.stimulus import trees
+from lanner_tb.cores.neue import trees
 from tests.support import command, scenes
 
 FEW = {"lanes": [4, 16], "weight_fifo_depth": [64], "t_buffer_depth": [16], "bank_kib": [8]}

@@ -13,7 +13,7 @@ from lanner_model.data import open_data
 from lanner_model.golden import falcon, sapphire
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_tb.stimulus import trees
+from lanner_tb.cores.neue import trees
 from tests.support import command
 from tests.support.system_models import system_case
 

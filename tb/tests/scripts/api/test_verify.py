@@ -10,7 +10,7 @@ import lanner
 from lanner_model import kinds
 from lanner_spec.neue.build import NeueBuild
 from lanner_tb.check import check
-from lanner_tb.stimulus import trees
+from lanner_tb.cores.neue import trees
 from tests.support import command
 
 SIZE = 9, 8

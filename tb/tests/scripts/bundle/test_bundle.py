@@ -181,12 +181,12 @@ def check_the_programmers_guide(example):
             core_reset(core, 2);
             require(start(core), "start");
             if (argc < 2 || !read_frame(argv[1], beats)) return 2;
-            core_exchange(core, beats, PIXELS, 1, STREAM_PATIENCE);
+            core_exchange(core, beats, PIXELS, 1, STREAM_TIMEOUT);
             printf("label: %s\\n", next_label());
-            core_exchange(core, beats, PIXELS / 2, 0, STREAM_PATIENCE);
+            core_exchange(core, beats, PIXELS / 2, 0, STREAM_TIMEOUT);
             device.max_polls = 100;
             printf("stalled: %d\\n", next_label() == NULL);
-            core_exchange(core, beats, PIXELS, 1, STREAM_PATIENCE);
+            core_exchange(core, beats, PIXELS, 1, STREAM_TIMEOUT);
             printf("label: %s\\n", next_label());
         }
         """

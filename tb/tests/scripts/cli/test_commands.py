@@ -11,7 +11,8 @@ from PIL import Image
 
 import lanner
 from lanner_model.golden import falcon
-from lanner_tb.stimulus import detectors, trees
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.sapphire import detectors
 from tests.support import command
 
 CLASSES = ("[bold]cat[/]", "=1+1", "gâteau <b>", "d", "e", "f")

@@ -43,7 +43,7 @@ async def pulse(dut, name):
 
 async def until(dut, name):
     """Wait for a clock edge at which a signal is high."""
-    for _ in range(bench.PATIENCE):
+    for _ in range(bench.TIMEOUT):
         await RisingEdge(dut.clk)
         if getattr(dut, name).value:
             return

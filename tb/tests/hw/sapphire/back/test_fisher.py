@@ -15,7 +15,7 @@ from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front_formats import MAX_POINTS
 from lanner_spec.sapphire.layout import Region
 from lanner_tb import bench
-from lanner_tb.stimulus.detectors import random_mixture
+from lanner_tb.cores.sapphire.detectors import random_mixture
 from tests.hw.sapphire.back import bench as back
 
 SUMS = {"lanes": 2, "words": 4}

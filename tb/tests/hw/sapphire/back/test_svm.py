@@ -20,7 +20,7 @@ from lanner_model.models.svm import Svm
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.layout import BURSTS_IN_FLIGHT, Region
 from lanner_tb import bench
-from lanner_tb.stimulus.detectors import random_machine
+from lanner_tb.cores.sapphire.detectors import random_machine
 from tests.hw.sapphire.back import bench as back
 
 TERMS = 256

@@ -22,7 +22,7 @@ from lanner_model.reference.sapphire import fisher, stage_errors, svm
 from lanner_model.reference.sapphire.normalise import normalise
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_tb.stimulus.detectors import random_frames, random_model
+from lanner_tb.cores.sapphire.detectors import random_frames, random_model
 
 # As docs/sapphire.md states them. The score's is for the 5 support vectors of these models.
 BOUNDS = {

@@ -10,7 +10,7 @@ from lanner_model.golden import falcon as golden
 from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.merge import merge
 from lanner_spec.errors import InputError
-from lanner_tb.stimulus.trees import SIGMOID, dense_model, random_images, tree_model
+from lanner_tb.cores.neue.trees import SIGMOID, dense_model, random_images, tree_model
 from tests.support.tasks import CLASSES, write_task
 
 IMAGES = random_images(0, 60, (12, 10))

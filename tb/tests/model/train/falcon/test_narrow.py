@@ -5,7 +5,7 @@ import numpy as np
 from lanner_model.golden.falcon import run, run_layer
 from lanner_model.models.falcon import PIXELS
 from lanner_model.train.falcon.narrow import narrow_weights
-from lanner_tb.stimulus.trees import IDENTITY, Maker, random_images
+from lanner_tb.cores.neue.trees import IDENTITY, Maker, random_images
 
 
 def test_narrow_weights_are_small_and_beat_plain_rounding():

@@ -12,9 +12,9 @@ from lanner_model.models.falcon import PIXELS, FalconModel, Route
 from lanner_spec.neue import features, formats
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, NeueBuild
 from lanner_spec.neue.formats import Activation, Pooling
-from lanner_tb.stimulus import trees
-from lanner_tb.stimulus.chance import Random, any_seed, between, in_turn
-from lanner_tb.stimulus.rough import rough_tree
+from lanner_tb.chance import Random, any_seed, between, in_turn
+from lanner_tb.cores.neue import trees
+from lanner_tb.cores.neue.rough import rough_tree
 
 Images = NDArray[np.uint8]
 

@@ -11,9 +11,9 @@ from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.front_load import widest_line
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 from lanner_spec.streams import SIZE_BITS
-from lanner_tb.stimulus import detectors
-from lanner_tb.stimulus.chance import Random, any_seed, between, in_turn
-from lanner_tb.stimulus.rough import rough_detector
+from lanner_tb.chance import Random, any_seed, between, in_turn
+from lanner_tb.cores.sapphire import detectors
+from lanner_tb.cores.sapphire.rough import rough_detector
 
 Drawn = tuple[SapphireModel, NDArray[np.uint8]]
 

@@ -1,0 +1,1 @@
+"""What the regression knows of each core: one folder to a core, listed in `table`."""

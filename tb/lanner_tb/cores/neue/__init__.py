@@ -1,0 +1,1 @@
+"""Random trees for NeuE, and its own tests."""

@@ -1,0 +1,1 @@
+"""Random detectors for SAPPHIRE, and its own tests."""

@@ -1,1 +1,0 @@
-"""Seeded random models and images that reach every branch with no training."""
