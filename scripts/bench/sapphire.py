@@ -22,7 +22,7 @@ from lanner_model.train.sapphire.encode import Encoded, encode
 from lanner_model.train.sapphire.fit import Detector, fit
 from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.formats import SCORE_FRACTION
+from lanner_spec.sapphire.formats import SCORE
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 
 COLUMNS = {
@@ -51,7 +51,7 @@ def float_vector(encoded: Encoded, image: Pixels) -> NDArray[np.float64]:
 def float_scores(detector: Detector, vectors: NDArray[np.float64]) -> NDArray[np.float64]:
     assert detector.polynomial is not None
     linear = svm.score(detector.linear, vectors)
-    near = np.abs(linear) < detector.model.band / 2**SCORE_FRACTION
+    near = np.abs(linear) < detector.model.band / SCORE.one
     return np.where(near, svm.score(detector.polynomial, vectors), linear)
 
 

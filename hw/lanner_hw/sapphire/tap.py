@@ -4,13 +4,13 @@ from typing import Any
 
 from amaranth import Cat, Module, Shape, Signal, Value
 
-from lanner_spec.sapphire.front_formats import CHECKSUM_HALF
+from lanner_spec.sapphire.front_formats import FLETCHER_SUM
 from lanner_spec.streams import TRACE_INDEX_BITS, TRACE_VALUE_BITS
 
 
 def checksum(m: Module, name: str, valid: Value, value: Value, clear: Value) -> Value:
     """Fletcher's two sums of the values, each folded to 16 bits by XOR. Latency 2."""
-    low, high = (Signal(CHECKSUM_HALF, name=f"{name}_{half}") for half in ("low", "high"))
+    low, high = (Signal(FLETCHER_SUM.bits, name=f"{name}_{half}") for half in ("low", "high"))
     word = Signal(Shape(TRACE_VALUE_BITS, value.shape().signed), name=f"{name}_word")
     added = Signal(name=f"{name}_added")
     m.d.comb += word.eq(value)
@@ -19,7 +19,7 @@ def checksum(m: Module, name: str, valid: Value, value: Value, clear: Value) -> 
         m.d.sync += [low.eq(0), high.eq(0)]
     with m.Else():
         with m.If(valid):
-            m.d.sync += low.eq(low + (word[:CHECKSUM_HALF] ^ word[CHECKSUM_HALF:]))
+            m.d.sync += low.eq(low + (word[: FLETCHER_SUM.bits] ^ word[FLETCHER_SUM.bits :]))
         with m.If(added):
             m.d.sync += high.eq(high + low)
     return Cat(low, high)

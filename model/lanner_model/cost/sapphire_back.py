@@ -8,7 +8,7 @@ from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire import layout
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import Bank
-from lanner_spec.sapphire.front_formats import MAX_POINTS, POOLED_BITS
+from lanner_spec.sapphire.front_formats import MAX_POINTS, POOLED
 from lanner_spec.streams import WORD_BITS
 
 
@@ -16,11 +16,11 @@ def back_banks(build: SapphireBuild) -> dict[str, Bank]:
     """Every RAM, by what it holds."""
     lanes, words = build.fisher_lanes, build.max_terms // build.fisher_lanes
     means, variances = layout.sum_bits(MAX_POINTS)
-    vector = Bank(2 * build.max_terms // build.svm_lanes, build.svm_lanes * f.FISHER_BITS)
+    vector = Bank(2 * build.max_terms // build.svm_lanes, build.svm_lanes * f.FISHER.bits)
     return {
-        "pooled": Bank(build.max_dimensions, POOLED_BITS, 2),
-        "queue": Bank(build.queue_bytes // lanes, lanes * f.DESCRIPTOR_BITS),
-        "descriptor": Bank(-(-build.max_dimensions // lanes), lanes * f.DESCRIPTOR_BITS),
+        "pooled": Bank(build.max_dimensions, POOLED.bits, 2),
+        "queue": Bank(build.queue_bytes // lanes, lanes * f.DESCRIPTOR.bits),
+        "descriptor": Bank(-(-build.max_dimensions // lanes), lanes * f.DESCRIPTOR.bits),
         "gaussians": Bank(words, lanes * layout.GAUSSIAN_BITS),
         "components": Bank(2 * f.MAX_COMPONENTS, WORD_BITS, 3),
         "mean_sums": Bank(words, lanes * means),

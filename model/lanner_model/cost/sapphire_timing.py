@@ -55,7 +55,7 @@ class Durations:
         elements, components = front.dimensions, mixture.components
         self.pool = front.entries * max(front.bins // build.s_lanes, 1) + elements + 9
 
-        gain = f.MANTISSA_BITS + ((build.max_dimensions - 1).bit_length() + 1) // 2 + f.GAIN_BITS
+        gain = f.MANTISSA.bits + ((build.max_dimensions - 1).bit_length() + 1) // 2 + f.GAIN.bits
         one_pass = 2 * elements + gain + 13
         self.store = 1 + 5 * settings.root
         self.scale = elements + 5 + layout.POSITION_ELEMENTS * settings.position
@@ -70,8 +70,8 @@ class Durations:
         self.finish = 2 * mixture.length + 68
 
         steps = mixture.length // build.svm_lanes + 5
-        dot_bits = f.FISHER_BITS + f.LINEAR_BITS + build.max_terms.bit_length() - 1
-        product = max(dot_bits, f.KERNEL_FRACTION + 1) + 2
+        dot_bits = f.FISHER.bits + f.LINEAR.bits + build.max_terms.bit_length() - 1
+        product = max(dot_bits, f.KERNEL.frac + 1) + 2
         self.linear = steps + 2 * product + 6
         self.polynomial = 0.0
         if poly := model.polynomial:

@@ -17,7 +17,7 @@ from lanner_model.models.system import SystemModel
 from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.formats import SCORE_FRACTION
+from lanner_spec.sapphire.formats import SCORE
 from lanner_spec.system import SystemBuild
 
 
@@ -52,6 +52,6 @@ def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> V
     else:
         cost = estimate(model, cast(SapphireBuild, build), frames)
         cycles, energy_uj = cost.cycles, cost.energy_uj
-    scores = [frame.score / 2**SCORE_FRACTION for frame in frames]
+    scores = [frame.score / SCORE.one for frame in frames]
     count = len(frames)
     return Verdicts(sent.tolist(), scores, labels.tolist(), count * cycles, count * energy_uj)

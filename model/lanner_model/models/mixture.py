@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from lanner_model.models.checks import check_array
 from lanner_spec.sapphire import formats as f
 
-SIGMA_FLOOR = (1 << f.PRECISION_FRACTION) / ((1 << f.PRECISION_BITS) - 1)
+SIGMA_FLOOR = f.PRECISION.one / f.PRECISION.max
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,25 +39,23 @@ class Mixture:
         if self.means.size > f.MAX_TERMS:
             raise ValueError(f"components × dimensions is {self.means.size}, over {f.MAX_TERMS}")
         check_array("precisions", self.precisions, np.uint8, self.means.shape, low=1)
-        check_array("offsets", self.offsets, np.uint32, (components,), high=2**f.OFFSET_BITS - 1)
-        check_array(
-            "weights", self.weights, np.uint16, (2, components), low=1, high=2**f.WEIGHT_BITS - 1
-        )
+        check_array("offsets", self.offsets, np.uint32, (components,), high=f.OFFSET.max)
+        check_array("weights", self.weights, np.uint16, (2, components), low=1, high=f.WEIGHT.max)
 
     @classmethod
     def quantise(cls, priors: ArrayLike, means: ArrayLike, variances: ArrayLike) -> Self:
         """Round a mixture given in descriptor units. A σ below `SIGMA_FLOOR` is raised to it."""
         prior = np.maximum(np.asarray(priors, np.float64), np.finfo(np.float64).tiny)
         sigma = np.maximum(np.sqrt(np.asarray(variances, np.float64)), SIGMA_FLOOR)
-        precisions = np.maximum(np.rint(2**f.PRECISION_FRACTION / sigma), 1)
+        precisions = np.maximum(np.rint(f.PRECISION.one / sigma), 1)
         # The determinants come from the rounded σ, so that the result is a true mixture.
         offsets = -2 * (np.log(prior) + np.log(precisions).sum(axis=1))
-        offsets = np.rint((offsets - offsets.min()) * 2**f.FRACTION)
-        weights = np.sqrt(prior.min() / np.stack([prior, 2 * prior])) * (2**f.WEIGHT_BITS - 1)
+        offsets = np.rint((offsets - offsets.min()) * f.OFFSET.one)
+        weights = np.sqrt(prior.min() / np.stack([prior, 2 * prior])) * f.WEIGHT.max
         return cls(
             np.rint(np.clip(np.asarray(means), 0, f.CLIP_LEVEL)).astype(np.uint8),
             precisions.astype(np.uint8),
-            np.minimum(offsets, 2**f.OFFSET_BITS - 1).astype(np.uint32),
+            np.minimum(offsets, f.OFFSET.max).astype(np.uint32),
             np.maximum(np.rint(weights), 1).astype(np.uint16),
         )
 
@@ -89,11 +87,11 @@ class Mixture:
     @cached_property
     def sigmas(self) -> NDArray[np.float64]:
         """[K, D]: the standard deviations that `precisions` stands for."""
-        return 2.0**f.PRECISION_FRACTION / self.precisions.astype(np.float64)
+        return f.PRECISION.one / self.precisions.astype(np.float64)
 
     @cached_property
     def priors(self) -> NDArray[np.float64]:
         """[K]: the mixture weights π that `offsets` stands for."""
-        logs = np.log(self.sigmas).sum(axis=1) - self.offsets / 2.0 ** (f.FRACTION + 1)
+        logs = np.log(self.sigmas).sum(axis=1) - self.offsets / (2 * f.OFFSET.one)
         priors = np.exp(logs - logs.max())
         return priors / priors.sum()

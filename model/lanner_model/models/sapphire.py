@@ -29,7 +29,7 @@ class Normalisation:
     """Whether each pooled value is first replaced by its square root."""
 
     def __post_init__(self) -> None:
-        check_integer("unit", self.unit, f.CLIP_LEVEL, 2**f.UNIT_BITS - 1)
+        check_integer("unit", self.unit, f.CLIP_LEVEL, f.UNIT.max)
         check_integer("passes", self.passes, 1, f.MAX_PASSES)
         if not isinstance(self.position, bool) or not isinstance(self.root, bool):
             raise ValueError("position and root must be true or false")
@@ -46,7 +46,7 @@ class Normalisation:
     ) -> Self:
         """Clip the elements of a unit descriptor at `clip`/√`dimensions`."""
         unit = round(f.CLIP_LEVEL * dimensions**0.5 / clip)
-        return cls(min(max(unit, f.CLIP_LEVEL), 2**f.UNIT_BITS - 1), passes, position, root)
+        return cls(min(max(unit, f.CLIP_LEVEL), f.UNIT.max), passes, position, root)
 
     @property
     def clip(self) -> float:
@@ -96,9 +96,9 @@ class SapphireModel:
                     f"{self.mixture.length}"
                 )
         linear = self.linear
-        if (linear.count, linear.degree, linear.beta, linear.bits) != (1, 1, 0, f.LINEAR_BITS):
+        if (linear.count, linear.degree, linear.beta, linear.bits) != (1, 1, 0, f.LINEAR.bits):
             raise ValueError("the linear machine must be one 8-bit vector, of degree 1 and beta 0")
-        check_integer("threshold", self.threshold, -f.SCORE_LIMIT, f.SCORE_LIMIT)
+        check_integer("threshold", self.threshold, -f.SCORE.max, f.SCORE.max)
         check_integer("band", self.band, 0, f.BAND_EVERYWHERE)
         if not isinstance(self.notes, Mapping):
             raise ValueError("notes must be a table")
@@ -115,7 +115,7 @@ class SapphireModel:
         return "polynomial" if self.band == f.BAND_EVERYWHERE else "band"
 
     def describe(self) -> dict[str, Any]:
-        one = 1 << f.SCORE_FRACTION
+        one = f.SCORE.one
         svm: dict[str, Any] = {"kernel": self.kernel, "threshold": self.threshold / one}
         if self.kernel == "band":
             svm["band"] = self.band / one

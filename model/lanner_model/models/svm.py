@@ -44,8 +44,8 @@ class Svm:
         check_array("scales", self.scales, np.int32, (self.count,))
         check_array("alphas", self.alphas, np.int32, (self.count,))
         check_integer("degree", self.degree, 1, f.MAX_DEGREE)
-        check_integer("beta", self.beta, -f.KERNEL_LIMIT, f.KERNEL_LIMIT)
-        check_integer("bias", self.bias, -f.SCORE_LIMIT, f.SCORE_LIMIT)
+        check_integer("beta", self.beta, -f.KERNEL.max, f.KERNEL.max)
+        check_integer("bias", self.bias, -f.SCORE.max, f.SCORE.max)
 
     @classmethod
     def quantise(
@@ -62,14 +62,14 @@ class Svm:
         real = np.asarray(vectors, np.float64)
         codes, steps = _round_rows(real, bits)
         span = _HEADROOM * float(np.linalg.norm(real, axis=1).max()) + abs(beta) or 1.0
-        fraction = f.KERNEL_FRACTION + f.SCALE_FRACTION - f.fisher_fraction(real.shape[1])
+        fraction = f.KERNEL.frac + f.SCALE.frac - f.fisher_fraction(real.shape[1])
         return cls(
             codes,
             _fixed("a vector's scale", steps / span, fraction),
-            _fixed("a dual coefficient", np.asarray(alphas) * span**degree, f.SCORE_FRACTION),
+            _fixed("a dual coefficient", np.asarray(alphas) * span**degree, f.SCORE.frac),
             bits,
             degree,
-            round(beta / span * f.KERNEL_LIMIT),
+            round(beta / span * f.KERNEL.max),
             to_score(bias),
         )
 
@@ -77,7 +77,7 @@ class Svm:
     def linear(cls, weights: ArrayLike, bias: float) -> Self:
         """Round x·weights + bias. From scikit-learn: `linear(m.coef_, m.intercept_[0])`."""
         vector = np.reshape(weights, (1, -1))
-        return cls.quantise(vector, [1.0], degree=1, beta=0.0, bias=bias, bits=f.LINEAR_BITS)
+        return cls.quantise(vector, [1.0], degree=1, beta=0.0, bias=bias, bits=f.LINEAR.bits)
 
     @classmethod
     def from_sklearn(cls, fitted: Any, *, bits: int) -> Self:
@@ -109,13 +109,13 @@ class Svm:
 
 def to_score(value: float) -> int:
     """A real score, threshold or bias in the score's format."""
-    return int(_fixed("a score", value, f.SCORE_FRACTION))
+    return int(_fixed("a score", value, f.SCORE.frac))
 
 
 def _fixed(name: str, values: ArrayLike, fraction: int) -> NDArray[np.int32]:
     raw = np.rint(np.asarray(values, np.float64) * 2.0**fraction)
-    if not (np.abs(raw) < 2 ** (f.COEFFICIENT_BITS - 1)).all():
-        raise ValueError(f"{name} does not fit {f.COEFFICIENT_BITS} bits")
+    if not (np.abs(raw) < 2 ** (f.ALPHA.bits - 1)).all():
+        raise ValueError(f"{name} does not fit {f.ALPHA.bits} bits")
     return raw.astype(np.int32)
 
 

@@ -3,6 +3,9 @@
 import math
 from enum import IntEnum
 
+from lanner_spec.fixed import Q
+from lanner_spec.sapphire.front_formats import MAX_POINTS, POOLED
+
 # Limits of a model. A build may hold less.
 MAX_DIMENSIONS = 512
 MAX_COMPONENTS = 64
@@ -13,47 +16,44 @@ MAX_DEGREE = 3
 DIMENSION_STEP = 4
 
 # N-block. A descriptor element saturates at the clip level, so clipping costs no logic.
-ROOT_FRACTION = 2  # of a pooled value's square root, where the model asks for one
-DESCRIPTOR_BITS = 8
-CLIP_LEVEL = (1 << DESCRIPTOR_BITS) - 1
-UNIT_BITS = 12  # the length of a normalised descriptor, before clipping
-MANTISSA_BITS = 12  # what is kept of a descriptor's largest element
-GAIN_FRACTION = 13
-GAIN_BITS = UNIT_BITS + GAIN_FRACTION - (MANTISSA_BITS - 1)
+ROOT = Q(POOLED.bits // 2 + 2, 2)  # a pooled value's square root, where the model asks for one
+DESCRIPTOR = Q(8)
+CLIP_LEVEL = DESCRIPTOR.max
+UNIT = Q(12)  # the length of a normalised descriptor, before clipping
+MANTISSA = Q(12)  # what is kept of a descriptor's largest element
+GAIN = Q(14, 13)  # unit / length: under 2, since the largest mantissa has its top bit set
 
 # Mixture. A deviation z = (x − μ)/σ cannot overflow, so far descriptors need no special case.
-PRECISION_BITS = 8  # 1/σ
-PRECISION_FRACTION = 11
-FRACTION = 6  # of z, z², distances and the Fisher sums
-DEVIATION_BITS = DESCRIPTOR_BITS + PRECISION_BITS - PRECISION_FRACTION + FRACTION  # |z|
-SQUARE_BITS = 2 * DEVIATION_BITS - FRACTION
-OFFSET_BITS = 20  # −2 ln π + 2 Σ ln σ, less its least value
+PRECISION = Q(8, 11)  # 1/σ
+DEVIATION = Q(DESCRIPTOR.bits + PRECISION.bits - PRECISION.frac + 6, 6)  # |z|
+SQUARE = Q(2 * DEVIATION.bits - DEVIATION.frac, DEVIATION.frac)  # z²
+OFFSET = Q(20, SQUARE.frac)  # −2 ln π + 2 Σ ln σ, less its least value
 
 # Posterior. exp(−d/2) = 2^(−d·log2(e)/2), from a table of one octave and a shift.
-OCTAVE_SCALE_FRACTION = 10
-OCTAVE_SCALE = round(math.log2(math.e) / 2 * (1 << OCTAVE_SCALE_FRACTION))
-EXCESS_BITS = 11  # a larger distance from the nearest component saturates, and weighs zero
-LIKELIHOOD_FRACTION = 12
-POSTERIOR_FRACTION = 7
+EXCESS = Q(11, SQUARE.frac)  # a distance beyond the least; a larger one saturates, and weighs zero
+OCTAVE_RATE = Q(10, 10)
+OCTAVES_PER_DISTANCE = round(math.log2(math.e) / 2 * OCTAVE_RATE.one)
+LIKELIHOOD = Q(13, 12)
+POSTERIOR = Q(8, 7)
 
-# Fisher vector.
-WEIGHT_BITS = 10  # 1/√π and 1/√(2π), relative to the largest
-TOTAL_BITS = 12  # what is kept of the squared length
-FISHER_BITS = 8
-FISHER_LIMIT = (1 << FISHER_BITS - 1) - 1
+# Fisher vector. No frame has enough points to overflow a sum.
+_SUM_GROWTH = 1 + (MAX_POINTS - 1).bit_length()
+MEAN_SUM = Q(DEVIATION.bits + _SUM_GROWTH, DEVIATION.frac, signed=True)  # Σ q·z
+VARIANCE_SUM = Q(SQUARE.bits + _SUM_GROWTH, SQUARE.frac, signed=True)  # Σ q·(z² − 1)
+WEIGHT = Q(10, 10)  # 1/√π and 1/√(2π), relative to the largest
+TOTAL = Q(12, 12)  # what is kept of the squared length
+FISHER = Q(8, signed=True)  # saturates at ±max; `fisher_fraction` places its point
 FISHER_RMS = 24  # an element's root mean square is at most this, and over half of it
 
 # SVM. The kernel's argument is scaled into ±1, so that no power of it overflows.
 VECTOR_BITS = (2, 4, 8)
-LINEAR_BITS = 8
-COEFFICIENT_BITS = 32
-SCALE_FRACTION = 14
-KERNEL_FRACTION = 23
-KERNEL_LIMIT = (1 << KERNEL_FRACTION) - 1
-SCORE_BITS = 32
-SCORE_FRACTION = 16
-SCORE_LIMIT = (1 << SCORE_BITS - 1) - 1
-BAND_EVERYWHERE = (1 << SCORE_BITS) - 1  # wider than any distance between two scores
+LINEAR = Q(8, signed=True)  # an element of the linear machine's vector
+SCALE = Q(32, 14, signed=True)  # from a dot product to the kernel's argument
+KERNEL = Q(24, 23, signed=True)  # saturates at ±max, as SCORE does
+SCORE = Q(32, 16, signed=True)
+ALPHA = SCORE  # a support vector's share of the score, for a kernel value of 1
+BAND = Q(SCORE.bits, SCORE.frac)
+BAND_EVERYWHERE = BAND.max  # wider than any distance between two scores
 
 
 class Stage(IntEnum):
@@ -76,3 +76,13 @@ def octave_table(index_bits: int, fraction: int) -> list[int]:
 def fisher_fraction(length: int) -> int:
     """The fraction bits of a unit Fisher vector that has `length` elements."""
     return math.isqrt(FISHER_RMS**2 * length).bit_length() - 1
+
+
+def dot_format(max_terms: int) -> Q:
+    """A dot product with a Fisher vector. No element of that is −128, which saves a bit."""
+    return Q(FISHER.bits + LINEAR.bits - 1 + (2 * max_terms - 1).bit_length(), signed=True)
+
+
+def length_format(max_dimensions: int) -> Q:
+    """The length of a descriptor of mantissas."""
+    return Q(MANTISSA.bits + ((max_dimensions - 1).bit_length() + 1) // 2)

@@ -10,8 +10,8 @@ from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.patterns import gaussian_kernel, pooling_table
 from lanner_spec.streams import SIZE_BITS
 
-_Tap = Annotated[int, Field(ge=0, lt=1 << f.TAP_BITS)]
-_Weight = Annotated[int, Field(ge=0, lt=1 << f.WEIGHT_BITS)]
+_Tap = Annotated[int, Field(ge=0, le=f.TAP.max)]
+_Weight = Annotated[int, Field(ge=0, le=f.WEIGHT.max)]
 Kernel = tuple[tuple[_Tap, ...], ...]
 Pooling = tuple[tuple[tuple[_Weight, ...], ...], ...]
 
@@ -29,7 +29,7 @@ class FrontConfig(BaseModel):
     colour: Literal["rgb", "grey"] = "rgb"
     scale: Literal[1, 2, 4] = 2
     #: A corner's response must exceed this.
-    threshold: int = Field(default=16, ge=0, lt=1 << f.RESPONSE_BITS)
+    threshold: int = Field(default=16, ge=0, le=f.RESPONSE.max)
     tile: int = Field(default=16, ge=f.MIN_TILE, le=f.MAX_TILE, multiple_of=2)
     #: Points after this many, in the raster order of their tiles, are dropped.
     max_points: int = Field(default=f.MAX_POINTS, ge=1, le=f.MAX_POINTS)
@@ -73,8 +73,8 @@ class FrontConfig(BaseModel):
     def _check_kernel(cls, kernel: Kernel) -> Kernel:
         if not 1 <= len(kernel) <= f.MAX_KERNEL or any(len(row) != len(kernel) for row in kernel):
             raise ValueError(f"must be square, with 1 to {f.MAX_KERNEL} taps a side")
-        if not 0 < np.sum(kernel) <= 1 << f.TAP_BITS:
-            raise ValueError(f"taps must sum to between 1 and {1 << f.TAP_BITS}")
+        if not 0 < np.sum(kernel) <= f.TAP.one:
+            raise ValueError(f"taps must sum to between 1 and {f.TAP.one}")
         return kernel
 
     @field_validator("pooling")

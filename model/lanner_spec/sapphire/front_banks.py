@@ -26,16 +26,16 @@ class Bank:
 def front_banks(build: SapphireBuild) -> dict[str, Bank]:
     """Every bank, by what it holds. Pairs hold even and odd columns."""
     line = build.max_line
-    corner = 2 * SIZE_BITS + f.RESPONSE_BITS
+    corner = 2 * SIZE_BITS + f.RESPONSE.bits
     grey_lines = max(f.HARRIS_WINDOW, build.g_columns) - 1
     return {
-        "scale_sums": Bank(line, f.SCALE_SUM_BITS),
-        "grey_lines": Bank(line // 2, grey_lines * f.PIXEL_BITS, 2),
-        "maxima": Bank(line // 2, f.RESPONSE_BITS + 1, 2),
+        "scale_sums": Bank(line, f.SCALE_SUM.bits),
+        "grey_lines": Bank(line // 2, grey_lines * f.PIXEL.bits, 2),
+        "maxima": Bank(line // 2, f.RESPONSE.bits + 1, 2),
         "tiles": Bank(line // f.MIN_TILE, corner),
         "points": Bank(build.point_fifo, corner + 2),
-        "smooth_lines": Bank(line // 2, 2 * f.SMOOTH_BITS, 2),
-        "cell_sums": Bank(line // f.MIN_CELL, f.BINS * f.CELL_SUM_BITS),
-        "ring": Bank(build.ring_cells, f.BINS * f.CELL_BITS),
+        "smooth_lines": Bank(line // 2, 2 * f.SMOOTH.bits, 2),
+        "cell_sums": Bank(line // f.MIN_CELL, f.BINS * f.CELL_SUM.bits),
+        "ring": Bank(build.ring_cells, f.BINS * f.CELL.bits),
         "pooling": Bank(build.pooling_entries, sum(ENTRY.values())),
     }

@@ -15,7 +15,7 @@ SETTINGS_BASE, TAPS_BASE, POOLING_BASE, FRONT_END = 0x0000, 0x0100, 0x2000, 0x40
 SETTINGS = {
     "grey": 1,
     "scale_shift": 2,
-    "threshold": f.RESPONSE_BITS,
+    "threshold": f.RESPONSE.bits,
     "last_in_tile": (f.MAX_TILE - 1).bit_length(),
     "max_points": f.MAX_POINTS.bit_length(),
     "kernel_radius": (f.MAX_KERNEL // 2).bit_length(),
@@ -35,7 +35,7 @@ TAP_STRIDE = 16
 
 _CELL_INDEX_BITS = (f.MAX_PATCH_CELLS - 1).bit_length()
 #: A pooling entry's fields, from bit 0 of its word up. `last` ends a region.
-ENTRY = {"weight": f.WEIGHT_BITS, "column": _CELL_INDEX_BITS, "row": _CELL_INDEX_BITS, "last": 1}
+ENTRY = {"weight": f.WEIGHT.bits, "column": _CELL_INDEX_BITS, "row": _CELL_INDEX_BITS, "last": 1}
 
 #: Room kept for what is still in the pipeline when the input is stopped.
 RING_MARGIN, FIFO_MARGIN = 24, 16

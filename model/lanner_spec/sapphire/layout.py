@@ -24,7 +24,7 @@ class Region(IntEnum):
 
 SETTINGS = {
     "last_element": (f.MAX_DIMENSIONS - 1).bit_length(),  # of a pooled descriptor
-    "unit": f.UNIT_BITS,
+    "unit": f.UNIT.bits,
     "last_pass": (f.MAX_PASSES - 1).bit_length(),
     "root": 1,
     "position": 1,
@@ -32,20 +32,20 @@ SETTINGS = {
     "last_word": (f.MAX_DIMENSIONS - 1).bit_length(),  # a word is an element for each Fisher lane
     "fisher_fraction": f.fisher_fraction(2 * f.MAX_TERMS).bit_length(),
     "last_step": (2 * f.MAX_TERMS - 1).bit_length(),  # a step is an element for each SVM lane
-    "linear_scale": f.COEFFICIENT_BITS,
-    "linear_alpha": f.COEFFICIENT_BITS,
-    "linear_bias": f.SCORE_BITS,
+    "linear_scale": f.SCALE.bits,
+    "linear_alpha": f.ALPHA.bits,
+    "linear_bias": f.SCORE.bits,
     "vectors": f.MAX_SUPPORT_VECTORS.bit_length(),
     "vector_format": (len(f.VECTOR_BITS) - 1).bit_length(),  # an index into VECTOR_BITS
     "degree": f.MAX_DEGREE.bit_length(),
-    "beta": f.KERNEL_FRACTION + 1,
-    "bias": f.SCORE_BITS,
+    "beta": f.KERNEL.bits,
+    "bias": f.SCORE.bits,
     "beats": (f.MAX_SUPPORT_VECTORS * (2 * f.MAX_TERMS * 8 // MEMORY_DATA_BITS + 1)).bit_length(),
 }
 """The width of each setting, in the order of their load addresses."""
 SIGNED_SETTINGS = {"linear_scale", "linear_alpha", "linear_bias", "beta", "bias"}
 
-GAUSSIAN_BITS = f.DESCRIPTOR_BITS + f.PRECISION_BITS
+GAUSSIAN_BITS = f.DESCRIPTOR.bits + f.PRECISION.bits
 POSITION_ELEMENTS = f.DIMENSION_STEP  # x, y and zeros
 
 # The read port. Bursts are aligned to their size, so none crosses a 4 KiB boundary.
@@ -85,4 +85,4 @@ def vector_beats(length: int, bits: int) -> int:
 def sum_bits(max_points: int) -> tuple[int, int]:
     """Signed widths of Σ q·z and of Σ q·(z² − 1) that `max_points` points cannot overflow."""
     growth = 1 + (max_points - 1).bit_length()
-    return f.DEVIATION_BITS + growth, f.SQUARE_BITS + growth
+    return f.DEVIATION.bits + growth, f.SQUARE.bits + growth

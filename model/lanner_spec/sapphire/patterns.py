@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_spec.sapphire.front_formats import MAX_REGION_WEIGHT, TAP_BITS, WEIGHT_BITS
+from lanner_spec.sapphire.front_formats import MAX_REGION_WEIGHT, TAP, WEIGHT
 
 PATTERNS = ("Rect", "S1", "S2", "S3", "S4", "1r8s", "2r8s")
 
@@ -21,7 +21,7 @@ def gaussian_kernel(sigma: float, size: int) -> NDArray[np.int64]:
         raise ValueError("a Gaussian kernel needs a positive sigma and size")
     squares = (np.arange(size) - (size - 1) / 2) ** 2
     line = np.exp(-(squares - squares.min()) / (2 * sigma**2))
-    one = 1 << TAP_BITS
+    one = TAP.one
     exact = np.outer(line, line) * one / line.sum() ** 2
     taps = np.floor(exact).astype(np.int64)
     # Largest remainders first; equal taps move together, which keeps the kernel symmetric.
@@ -59,7 +59,7 @@ def pooling_table(
     coarse[coarse < _FAINT * coarse.max((1, 2), keepdims=True)] = 0
     coarse /= coarse.sum((1, 2), keepdims=True)
     rounding_room = np.count_nonzero(coarse, axis=(1, 2)).max() / 2
-    total = min(((1 << WEIGHT_BITS) - 1) / coarse.max(), MAX_REGION_WEIGHT - rounding_room)
+    total = min(WEIGHT.max / coarse.max(), MAX_REGION_WEIGHT - rounding_room)
     return np.floor((coarse * total).round(6) + 0.5).astype(np.int64)
 
 

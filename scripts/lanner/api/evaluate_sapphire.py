@@ -21,7 +21,7 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.formats import SCORE_FRACTION
+from lanner_spec.sapphire.formats import SCORE
 
 CURVE = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 """The coverages at which the curve is given."""
@@ -80,13 +80,13 @@ def evaluate_sapphire(
 
     def frames() -> Iterator[Frame]:
         for row, frame in enumerate(images.map(run, detector.size)):
-            scores[row], polynomial[row] = frame.score / 2**SCORE_FRACTION, frame.polynomial_ran
+            scores[row], polynomial[row] = frame.score / SCORE.one, frame.polynomial_ran
             progress("Evaluating", row + 1, len(images))
             yield frame
 
     shares = detection.field_shares(shown)
     cost = estimate(detector, cast(SapphireBuild, image.build), frames(), shares)
-    own = detection.operating_point(scores, shown, detector.threshold / 2**SCORE_FRACTION)
+    own = detection.operating_point(scores, shown, detector.threshold / SCORE.one)
     system = device.energy(cost.energy_uj, own.frames_transmitted)
     curve = []
     for point in dict.fromkeys(detection.at_coverage(scores, shown, share) for share in CURVE):

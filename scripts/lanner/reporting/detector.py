@@ -16,7 +16,7 @@ from lanner_model.golden.sapphire import Frame, run
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.prices.logic import SAPPHIRE_PJ
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.formats import SCORE_FRACTION
+from lanner_spec.sapphire.formats import SCORE
 
 _FRAMES = 120
 _PICTURES = 4
@@ -86,9 +86,7 @@ def study_detector(model: SapphireModel, build: SapphireBuild, data: Dataset) ->
         image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
         points = (frame.front.corners[:, :2] + 0.5) * model.front.scale
         name = names[row].removeprefix(str(data.source.parent)).lstrip("/\\")
-        return Picture(
-            name, data_url(image, "jpeg"), frame.score / 2**SCORE_FRACTION, points.tolist()
-        )
+        return Picture(name, data_url(image, "jpeg"), frame.score / SCORE.one, points.tolist())
 
     pictures: dict[str, list[Picture]] = {title: [] for title in _OUTCOMES.values()}
     pairs = zip(rows.tolist(), frames, strict=True)

@@ -93,12 +93,12 @@ def _detector_bins(case: Case) -> Iterator[str]:
             ("points cut at the limit", len(frame.descriptors) == model.front.max_points),
             ("linear", model.kernel == "linear"),
             ("descriptor saturated", (frame.descriptors == formats.CLIP_LEVEL).any()),
-            ("Fisher vector saturated", (abs(frame.fisher) == formats.FISHER_LIMIT).any()),
-            ("score saturated", abs(frame.score) == formats.SCORE_LIMIT),
+            ("Fisher vector saturated", (abs(frame.fisher) == formats.FISHER.max).any()),
+            ("score saturated", abs(frame.score) == formats.SCORE.max),
         )
         if frame.polynomial_ran:
-            scaled = frame.dots[1:] * model.polynomial.scales >> formats.SCALE_FRACTION
-            beyond = abs(scaled + model.polynomial.beta) > formats.KERNEL_LIMIT
+            scaled = frame.dots[1:] * model.polynomial.scales >> formats.SCALE.frac
+            beyond = abs(scaled + model.polynomial.beta) > formats.KERNEL.max
             yield from _that(("kernel saturated", beyond.any()))
             yield from (f"degree {model.polynomial.degree}", f"{model.polynomial.bits}-bit vectors")
         if model.kernel == "band":

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.sapphire.back.ports import Flow
-from lanner_spec.sapphire.formats import DESCRIPTOR_BITS
+from lanner_spec.sapphire.formats import DESCRIPTOR
 
 
 class DescriptorQueue(wiring.Component):
@@ -26,9 +26,9 @@ class DescriptorQueue(wiring.Component):
         self._lanes, self._depth, self._burst = lanes, elements // lanes, -(-burst // lanes)
         super().__init__(
             {
-                "i": In(flow(payload=DESCRIPTOR_BITS)),
+                "i": In(flow(payload=DESCRIPTOR.bits)),
                 "room": Out(1),
-                "o": Out(stream.Signature(lanes * DESCRIPTOR_BITS)),
+                "o": Out(stream.Signature(lanes * DESCRIPTOR.bits)),
                 "empty": Out(1),
             }
         )
@@ -41,7 +41,7 @@ class DescriptorQueue(wiring.Component):
         lane = Signal(range(max(2, self._lanes)))
         whole = lane == self._lanes - 1
         with m.If(self.i.valid):
-            m.d.sync += word.eq(Cat(word[DESCRIPTOR_BITS:], self.i.payload))
+            m.d.sync += word.eq(Cat(word[DESCRIPTOR.bits :], self.i.payload))
             m.d.sync += lane.eq(Mux(whole, 0, lane + 1))
         m.d.sync += [
             fifo.i.valid.eq(self.i.valid & whole),

@@ -18,9 +18,9 @@ def dot_layout(max_terms: int) -> data.StructLayout:
     """A dot product with its vector's coefficients. `last` ends a machine's vectors."""
     return data.StructLayout(
         {
-            "dot": signed(f.FISHER_BITS + f.LINEAR_BITS - 1 + ceil_log2(2 * max_terms)),
-            "scale": signed(f.COEFFICIENT_BITS),
-            "alpha": signed(f.COEFFICIENT_BITS),
+            "dot": signed(f.FISHER.bits + f.LINEAR.bits - 1 + ceil_log2(2 * max_terms)),
+            "scale": signed(f.ALPHA.bits),
+            "alpha": signed(f.ALPHA.bits),
             "polynomial": 1,
             "last": 1,
         }
@@ -61,9 +61,9 @@ class DotProduct(wiring.Component):
         vector_format = setting(m, self.load, "vector_format")
         linear_coefficients = Cat(setting(m, self.load, f"linear_{n}") for n in ("scale", "alpha"))
 
-        width = self._lanes * f.FISHER_BITS
+        width = self._lanes * f.FISHER.bits
         m.submodules.fisher = fisher = Ram(depth=ram_depth(self._steps, width), width=width)
-        m.submodules.linear = linear = table(self._steps, self._lanes * f.LINEAR_BITS)
+        m.submodules.linear = linear = table(self._steps, self._lanes * f.LINEAR.bits)
         step, left = Signal(len(last_step)), Signal(len(vectors), reset_less=True)
         polynomial, work, fetch = Signal(), Signal(), Signal()
         step_end = step == last_step
@@ -75,7 +75,7 @@ class DotProduct(wiring.Component):
         whole = lane == self._lanes - 1
         m.d.sync += write.eq(self.i.valid & whole)
         with m.If(self.i.valid):
-            m.d.sync += word.eq(Cat(word[f.FISHER_BITS :], self.i.payload.value))
+            m.d.sync += word.eq(Cat(word[f.FISHER.bits :], self.i.payload.value))
             m.d.sync += lane.eq(Mux(whole, 0, lane + 1))
         with m.If(write | work):
             m.d.sync += step.eq(Mux(step_end, 0, step + 1))
@@ -91,7 +91,7 @@ class DotProduct(wiring.Component):
         ]
         fill(m, self.load, Region.LINEAR, linear)
 
-        weights = Signal(data.ArrayLayout(signed(f.LINEAR_BITS), self._lanes))
+        weights = Signal(data.ArrayLayout(signed(f.LINEAR.bits), self._lanes))
         beat_end = Signal()
         m.d.comb += weights.eq(linear.rdata)
         for code, bits in enumerate(f.VECTOR_BITS):
@@ -103,7 +103,7 @@ class DotProduct(wiring.Component):
 
         p = Pipeline(m, "lanes", work, last=step_end)
         p.stage(
-            **{f"x{n}": fisher.rdata.word_select(n, f.FISHER_BITS).as_signed() for n in lanes},
+            **{f"x{n}": fisher.rdata.word_select(n, f.FISHER.bits).as_signed() for n in lanes},
             **{f"w{n}": weights[n] for n in lanes},
         )
         p.stage(**{f"product{n}": (p[f"x{n}"] * p[f"w{n}"])[:-1].as_signed() for n in lanes})

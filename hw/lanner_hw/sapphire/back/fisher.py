@@ -53,7 +53,7 @@ class Fisher(wiring.Component):
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
-                "i": In(stream.Signature(lanes * f.DESCRIPTOR_BITS)),
+                "i": In(stream.Signature(lanes * f.DESCRIPTOR.bits)),
                 "end": In(HANDSHAKE),
                 "free": In(1),
                 "o": Out(flow(payload=FISHER_ELEMENT)),
@@ -69,7 +69,7 @@ class Fisher(wiring.Component):
         descriptor_words = -(-self._dimensions // self._lanes)
         last_word = setting(m, self.load, "last_word", below=descriptor_words)
         last_component = setting(m, self.load, "last_component", below=self._components)
-        squares = Signal(f.SQUARE_BITS + ceil_log2(self._dimensions))
+        squares = Signal(f.SQUARE.bits + ceil_log2(self._dimensions))
 
         width = len(self.i.payload)
         depth = ram_depth(descriptor_words, width)
@@ -112,14 +112,14 @@ class Fisher(wiring.Component):
         p.stage()
         operands = {}
         for n in lanes:
-            x = descriptor.rdata.word_select(n, f.DESCRIPTOR_BITS)
+            x = descriptor.rdata.word_select(n, f.DESCRIPTOR.bits)
             gaussian = gaussians.rdata.word_select(n, GAUSSIAN_BITS)
-            difference = x - gaussian[: f.DESCRIPTOR_BITS]
+            difference = x - gaussian[: f.DESCRIPTOR.bits]
             operands[f"below{n}"] = difference[-1]
-            operands[f"gap{n}"] = abs(difference)[: f.DESCRIPTOR_BITS]
-            operands[f"precision{n}"] = gaussian[f.DESCRIPTOR_BITS :]
+            operands[f"gap{n}"] = abs(difference)[: f.DESCRIPTOR.bits]
+            operands[f"precision{n}"] = gaussian[f.DESCRIPTOR.bits :]
         p.stage(**operands)
-        dropped = f.PRECISION_FRACTION - f.FRACTION
+        dropped = f.PRECISION.frac - f.SQUARE.frac
         p.stage(**{f"size{n}": _product(p[f"gap{n}"], p[f"precision{n}"], dropped) for n in lanes})
 
         # An update gives the sums z in one cycle and z² − 1 in the next.
@@ -127,11 +127,13 @@ class Fisher(wiring.Component):
         m.d.comb += [request.address.eq(p["address"]), request.keep.eq(keep), request.add.eq(1)]
         mean_terms = p.valid & p["update"]
         z = [Mux(p[f"below{n}"], -p[f"size{n}"], p[f"size{n}"]) for n in lanes]
-        p.stage(**{f"square{n}": _product(p[f"size{n}"], p[f"size{n}"], f.FRACTION) for n in lanes})
+        p.stage(
+            **{f"square{n}": _product(p[f"size{n}"], p[f"size{n}"], f.SQUARE.frac) for n in lanes}
+        )
         variance_terms = p.valid & p["update"]
         m.d.comb += [sums.i.valid.eq(mean_terms | variance_terms), request.row.eq(variance_terms)]
         for n in lanes:
-            excess = p[f"square{n}"] - (1 << f.FRACTION)
+            excess = p[f"square{n}"] - f.SQUARE.one
             m.d.comb += request.terms[n].eq(Mux(variance_terms, excess, z[n]))
 
         d = Pipeline(m, "distance", p.valid & ~p["update"], end=p["end"])

@@ -60,20 +60,20 @@ class FisherNorm(wiring.Component):
         fill(m, self.load, Region.WEIGHTS, weights)
 
         w = Pipeline(m, "weigh", self.i.valid, last=given.last, negative=given.value[-1])
-        w.stage(size=abs(given.value)[:-1], weight=weights.rdata[: f.WEIGHT_BITS])
+        w.stage(size=abs(given.value)[:-1], weight=weights.rdata[: f.WEIGHT.bits])
         w.stage(weighted=w["size"] * w["weight"])
 
         # Σ|w| is shifted down into `leading`, and `shift` counts its bits.
         most_fraction = f.fisher_fraction(self._length)
         headroom = 2 * (most_fraction + 1) + 1
         total = Signal(len(w["weighted"]) + ceil_log2(self._length), reset_less=True)
-        leading = Signal(f.TOTAL_BITS, reset_less=True)
+        leading = Signal(f.TOTAL.bits, reset_less=True)
         shift = Signal(range(len(total) + 2 * most_fraction + 1), reset_less=True)
         m.submodules.reciprocal = reciprocal = Divider(
-            denominator_bits=f.TOTAL_BITS, quotient_bits=f.TOTAL_BITS
+            denominator_bits=f.TOTAL.bits, quotient_bits=f.TOTAL.bits
         )
         m.d.comb += [
-            reciprocal.numerator.eq((1 << 2 * f.TOTAL_BITS - 1) - 1),
+            reciprocal.numerator.eq((1 << 2 * f.TOTAL.bits - 1) - 1),
             reciprocal.denominator.eq(leading),
             self.again.eq(reciprocal.done),
         ]
@@ -95,15 +95,15 @@ class FisherNorm(wiring.Component):
 
         # The root has one more fraction bit than is kept. The reciprocal is at least a half, so
         # whatever is cut to `root_input` + 1 bits would have saturated anyway.
-        root_input = 2 * f.FISHER_BITS
+        root_input = 2 * f.FISHER.bits
         flags = {"last": w["last"], "negative": w["negative"]}
         p = Pipeline(m, "scale", w.valid & fsm.ongoing("OUTPUT"), **flags)
         p.stage(aligned=(w["weighted"].shift_left(headroom) >> shift)[:headroom])
         p.stage(capped=saturate(p["aligned"], root_input + 1))
-        p.stage(share=(p["capped"] * reciprocal.quotient)[f.TOTAL_BITS :])
+        p.stage(share=(p["capped"] * reciprocal.quotient)[f.TOTAL.bits :])
         p.stage(square=saturate(p["share"], root_input))
         pipeline_square_root(p, "square", "doubled")
-        size = saturate(p["doubled"][1:] + p["doubled"][0], f.FISHER_BITS - 1)
+        size = saturate(p["doubled"][1:] + p["doubled"][0], f.FISHER.bits - 1)
         p.stage(value=Mux(p["negative"], -size, size))
         m.d.comb += [
             self.o.valid.eq(p.valid),

@@ -34,7 +34,7 @@ class FisherSums(wiring.Component):
     def __init__(self, *, lanes: int, words: int) -> None:
         self._lanes, self._words = lanes, words
         request = {
-            "terms": data.ArrayLayout(signed(f.SQUARE_BITS + 1), lanes),
+            "terms": data.ArrayLayout(signed(f.SQUARE.bits + 1), lanes),
             "address": ceil_log2(words),
             "row": 1,
             "keep": 1,
@@ -75,7 +75,7 @@ class FisherSums(wiring.Component):
             # A posterior is at most 1, so the product is no wider than the term. One bit more is
             # kept below, as the carry that rounds it.
             full = p[f"term{lane}"] * self.posterior
-            return full[f.POSTERIOR_FRACTION - 1 :][: f.SQUARE_BITS + 2]
+            return full[f.POSTERIOR.frac - 1 :][: f.SQUARE.bits + 2]
 
         p.stage(**{f"product{n}": product(n) for n in lanes})
 

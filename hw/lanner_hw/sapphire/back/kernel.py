@@ -27,7 +27,7 @@ class Kernel(wiring.Component):
             {
                 "load": In(LOAD_WORDS),
                 "i": In(stream.Signature(dots)),
-                "o": Out(flow(payload=signed(f.SCORE_BITS))),
+                "o": Out(flow(payload=signed(f.SCORE.bits))),
             }
         )
 
@@ -37,7 +37,7 @@ class Kernel(wiring.Component):
         degree, beta = setting(m, self.load, "degree"), setting(m, self.load, "beta")
         bias, linear_bias = setting(m, self.load, "bias"), setting(m, self.load, "linear_bias")
         m.submodules.multiplier = multiplier = SerialMultiplier(
-            a_bits=f.COEFFICIENT_BITS, b_bits=max(len(given.dot), len(beta))
+            a_bits=f.ALPHA.bits, b_bits=max(len(given.dot), len(beta))
         )
         product = multiplier.product
 
@@ -46,14 +46,14 @@ class Kernel(wiring.Component):
         first, raised = Signal(init=1), Signal(len(degree), reset_less=True)
         # Two bits more than beta has: a scaled dot product that needs more saturates in any case.
         argument = Signal(signed(len(beta) + 2), reset_less=True)
-        total = Signal(signed(f.SCORE_BITS + f.MAX_SUPPORT_VECTORS.bit_length()), reset_less=True)
-        scaled = product.shift_right(f.SCALE_FRACTION)
-        rescaled = product.shift_right(f.KERNEL_FRACTION)
+        total = Signal(signed(f.SCORE.bits + f.MAX_SUPPORT_VECTORS.bit_length()), reset_less=True)
+        scaled = product.shift_right(f.SCALE.frac)
+        rescaled = product.shift_right(f.KERNEL.frac)
         clipped = argument[: len(beta)].as_signed()
         weighing = raised == Mux(polynomial, degree, 1)
 
         m.d.sync += self.o.valid.eq(0)
-        m.d.comb += self.o.payload.eq(total[: f.SCORE_BITS].as_signed())
+        m.d.comb += self.o.payload.eq(total[: f.SCORE.bits].as_signed())
         with m.FSM():
             with m.State("IDLE"):
                 m.d.comb += [self.i.ready.eq(1), multiplier.start.eq(self.i.valid)]
@@ -86,12 +86,12 @@ class Kernel(wiring.Component):
                 m.d.sync += raised.eq(raised + 1)
                 m.next = "START"
             with m.State("SUM"), m.If(multiplier.done):
-                m.d.sync += total.eq(total + rescaled[: f.COEFFICIENT_BITS + 1].as_signed())
+                m.d.sync += total.eq(total + rescaled[: f.ALPHA.bits + 1].as_signed())
                 m.next = "IDLE"
                 with m.If(last):
                     m.next = "FINISH"
             with m.State("FINISH"):
-                m.d.sync += [total.eq(_clip(total, f.SCORE_BITS)), self.o.valid.eq(1)]
+                m.d.sync += [total.eq(_clip(total, f.SCORE.bits)), self.o.valid.eq(1)]
                 m.next = "IDLE"
         return m
 

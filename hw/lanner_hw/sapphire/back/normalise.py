@@ -12,7 +12,7 @@ from lanner_hw.lib.square_root import SquareRoot, pipeline_square_root
 from lanner_hw.sapphire.back.ports import HANDSHAKE, LOAD_WORDS, Flow, Handshake, setting
 from lanner_hw.sapphire.front.ports import DESCRIPTOR
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire.front_formats import POOLED_BITS, POSITION_BITS
+from lanner_spec.sapphire.front_formats import POOLED, POSITION
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS, ram_depth
 
 
@@ -44,7 +44,7 @@ class Normalise(wiring.Component):
                 "load": In(LOAD_WORDS),
                 "i": In(stream.Signature(DESCRIPTOR)),
                 "room": In(1),
-                "o": Out(flow(payload=f.DESCRIPTOR_BITS)),
+                "o": Out(flow(payload=f.DESCRIPTOR.bits)),
                 "end": Out(HANDSHAKE),
                 "busy": Out(1),
             }
@@ -63,8 +63,8 @@ class Normalise(wiring.Component):
         filling, closed, held = Signal(), Signal(), Signal()
         held_end = Signal(reset_less=True)
         filled = Signal(range(self._dimensions))
-        filled_peak = Signal(POOLED_BITS)
-        filled_position = Signal(2 * POSITION_BITS, reset_less=True)
+        filled_peak = Signal(POOLED.bits)
+        filled_position = Signal(2 * POSITION.bits, reset_less=True)
         beat = self.i.payload
         taken = self.i.valid & ~closed & ~beat.frame_end
         m.d.comb += self.i.ready.eq(~closed)
@@ -74,7 +74,7 @@ class Normalise(wiring.Component):
         with m.If(taken & beat.last):
             m.d.sync += filled_position.eq(Cat(beat.x, beat.y))
 
-        square = beat.value.shift_left(2 * f.ROOT_FRACTION)
+        square = beat.value.shift_left(2 * f.ROOT.frac)
         roots = Pipeline(m, "roots", taken & take_root, square=square)
         pipeline_square_root(roots, "square", "root")
         store = Mux(take_root, roots.valid, taken)
@@ -86,32 +86,32 @@ class Normalise(wiring.Component):
         # The bank that is worked on.
         read, index, written = Signal(), Signal.like(filled), Signal.like(filled)
         scaling, final, passes = Signal(), Signal(), Signal.like(last_pass)
-        bit_length = Signal(range(POOLED_BITS + 1), reset_less=True)
-        peak = Signal(f.DESCRIPTOR_BITS, reset_less=True)
+        bit_length = Signal(range(POOLED.bits + 1), reset_less=True)
+        peak = Signal(f.DESCRIPTOR.bits, reset_less=True)
         position = Signal.like(filled_position)
-        root_bits = f.MANTISSA_BITS + ((self._dimensions - 1).bit_length() + 1) // 2
+        root_bits = f.MANTISSA.bits + ((self._dimensions - 1).bit_length() + 1) // 2
         squares = Signal(2 * root_bits, reset_less=True)
         m.submodules.root = root = SquareRoot(root_bits=root_bits)
-        m.submodules.gain = gain = Divider(denominator_bits=root_bits, quotient_bits=f.GAIN_BITS)
+        m.submodules.gain = gain = Divider(denominator_bits=root_bits, quotient_bits=f.GAIN.bits)
         m.d.comb += [
             root.radicand.eq(squares),
             gain.start.eq(root.done),
-            gain.numerator.eq(unit.shift_left(f.GAIN_FRACTION)),
+            gain.numerator.eq(unit.shift_left(f.GAIN.frac)),
             gain.denominator.eq(root.root),
         ]
-        depth = ram_depth(self._dimensions, POOLED_BITS)
-        banks = [Ram(depth=depth, width=POOLED_BITS) for _ in range(2)]
+        depth = ram_depth(self._dimensions, POOLED.bits)
+        banks = [Ram(depth=depth, width=POOLED.bits) for _ in range(2)]
 
         p = Pipeline(m, "elements", read, last=index == last_element)
         p.stage()
         p.stage(value=Mux(filling, banks[0].rdata, banks[1].rdata))
-        mantissa = (p["value"].shift_left(f.MANTISSA_BITS) >> bit_length)[: f.MANTISSA_BITS]
+        mantissa = (p["value"].shift_left(f.MANTISSA.bits) >> bit_length)[: f.MANTISSA.bits]
         p.stage(mantissa=mantissa, factor=Mux(scaling, gain.quotient, mantissa))
         p.stage(product=p["mantissa"] * p["factor"])
         with m.If(p.valid & ~scaling):
             m.d.sync += squares.eq(squares + p["product"])
-        near = p["product"][f.GAIN_FRACTION :] + p["product"][f.GAIN_FRACTION - 1]
-        p.stage(clipped=Mux(near[f.DESCRIPTOR_BITS :].any(), f.CLIP_LEVEL, near)[: len(peak)])
+        near = p["product"][f.GAIN.frac :] + p["product"][f.GAIN.frac - 1]
+        p.stage(clipped=Mux(near[f.DESCRIPTOR.bits :].any(), f.CLIP_LEVEL, near)[: len(peak)])
         passed = p.valid & p["last"]
         m.d.comb += root.start.eq(passed & ~scaling)
 
@@ -172,8 +172,8 @@ class Normalise(wiring.Component):
                 m.d.sync += passes.eq(passes + 1)
                 begin_pass(peak)
             with m.State("POSITION"):
-                m.d.sync += [self.o.valid.eq(1), self.o.payload.eq(position[:POSITION_BITS])]
-                m.d.sync += [position.eq(position[POSITION_BITS:]), index.eq(index + 1)]
+                m.d.sync += [self.o.valid.eq(1), self.o.payload.eq(position[: POSITION.bits])]
+                m.d.sync += [position.eq(position[POSITION.bits :]), index.eq(index + 1)]
                 with m.If(index == POSITION_ELEMENTS - 1):
                     m.next = "IDLE"
             with m.State("END"):

@@ -29,7 +29,7 @@ class Handshake(PureInterface):
 
 HANDSHAKE = Signature({"valid": Out(1), "ready": In(1)})
 LOAD_WORDS = flow(payload=LOAD)
-FISHER_ELEMENT = data.StructLayout({"value": Shape(f.FISHER_BITS, True), "last": 1})
+FISHER_ELEMENT = data.StructLayout({"value": Shape(f.FISHER.bits, True), "last": 1})
 
 
 def loading(load: Flow, region: Region) -> Value:

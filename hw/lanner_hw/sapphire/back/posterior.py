@@ -15,7 +15,7 @@ from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.layout import Region, ram_depth
 from lanner_spec.streams import WORD_BITS
 
-POSTERIOR_BITS = f.POSTERIOR_FRACTION + 1
+POSTERIOR_BITS = f.POSTERIOR.frac + 1
 
 
 class Posterior(wiring.Component):
@@ -32,7 +32,7 @@ class Posterior(wiring.Component):
     o: stream.Interface
 
     def __init__(self, *, max_components: int, sum_bits: int) -> None:
-        self._components, self._bits = max_components, max(sum_bits, f.OFFSET_BITS) + 1
+        self._components, self._bits = max_components, max(sum_bits, f.OFFSET.bits) + 1
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
@@ -50,22 +50,22 @@ class Posterior(wiring.Component):
         m.submodules.distances = distances = Ram(depth=depth, width=WORD_BITS)
         fetched, stored = Signal(len(last_component)), Signal(len(last_component))
         least = Signal(self._bits, reset_less=True)
-        likelihood_bits = f.LIKELIHOOD_FRACTION + 1
+        likelihood_bits = f.LIKELIHOOD.frac + 1
         total = Signal(likelihood_bits + ceil_log2(self._components), reset_less=True)
         weigh, look = Signal(), Signal()
 
         near = Pipeline(m, "near", self.i.valid, sum=Value.cast(self.i.payload))
         near.stage()
-        near.stage(distance=(near["sum"] + table.rdata[: f.OFFSET_BITS])[: self._bits])
+        near.stage(distance=(near["sum"] + table.rdata[: f.OFFSET.bits])[: self._bits])
         with m.If(near.valid & ((stored == 0) | (near["distance"] < least))):
             m.d.sync += least.eq(near["distance"])
 
         p = Pipeline(m, "weigh", weigh)
         p.stage()
         p.stage(excess=(distances.rdata[: self._bits] - least)[: self._bits])
-        p.stage(capped=saturate(p["excess"], f.EXCESS_BITS))
-        p.stage(octaves=(p["capped"] * f.OCTAVE_SCALE)[f.OCTAVE_SCALE_FRACTION :])
-        octave = f.octave_table(f.FRACTION, f.LIKELIHOOD_FRACTION)
+        p.stage(capped=saturate(p["excess"], f.EXCESS.bits))
+        p.stage(octaves=(p["capped"] * f.OCTAVES_PER_DISTANCE)[f.OCTAVE_RATE.frac :])
+        octave = f.octave_table(f.SQUARE.frac, f.LIKELIHOOD.frac)
         pipeline_exponential(p, "octaves", "likelihood", octave)
         with m.If(p.valid):
             m.d.sync += total.eq(total + p["likelihood"])
@@ -96,7 +96,7 @@ class Posterior(wiring.Component):
         m.submodules.divider = divider = Divider(
             denominator_bits=len(total), quotient_bits=POSTERIOR_BITS + 1
         )
-        numerator = table.rdata[:likelihood_bits].shift_left(f.POSTERIOR_FRACTION + 1)
+        numerator = table.rdata[:likelihood_bits].shift_left(f.POSTERIOR.frac + 1)
         m.d.comb += [divider.numerator.eq(numerator), divider.denominator.eq(total)]
         known = Signal(reset_less=True)
         rounded = divider.quotient[1:] + divider.quotient[0]

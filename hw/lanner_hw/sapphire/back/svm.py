@@ -17,8 +17,8 @@ from lanner_spec.sapphire import formats as f
 #: `polynomial` tells whose score `score` is. `fault` means that a support vector could not be read.
 DECISION = data.StructLayout(
     {
-        "score": signed(f.SCORE_BITS),
-        "linear_score": signed(f.SCORE_BITS),
+        "score": signed(f.SCORE.bits),
+        "linear_score": signed(f.SCORE.bits),
         "positive": 1,
         "polynomial": 1,
         "fault": 1,
@@ -51,8 +51,8 @@ class Svm(wiring.Component):
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
-                "threshold": In(signed(f.SCORE_BITS)),
-                "band": In(f.SCORE_BITS),
+                "threshold": In(signed(f.SCORE.bits)),
+                "band": In(f.SCORE.bits),
                 "base": In(BASE_BITS),
                 "i": In(flow(payload=FISHER_ELEMENT)),
                 "free": Out(1),
@@ -83,9 +83,9 @@ class Svm(wiring.Component):
             self.dots.payload.eq(lanes.o.payload.dot),
         ]
 
-        linear = Signal(signed(f.SCORE_BITS), reset_less=True)
+        linear = Signal(signed(f.SCORE.bits), reset_less=True)
         threshold = Signal.like(linear)
-        margin = Signal(signed(f.SCORE_BITS + 1), reset_less=True)
+        margin = Signal(signed(f.SCORE.bits + 1), reset_less=True)
         polynomial, fault, near = Signal(), Signal(), Signal()
         out = self.o.payload
         m.d.comb += [out.score.eq(linear), out.linear_score.eq(linear)]
@@ -114,7 +114,7 @@ class Svm(wiring.Component):
             with m.State("BAND"):
                 # A negative margin's size is its complement plus one; the one goes in as a carry.
                 negative = margin[-1]
-                size = margin[:-1] ^ negative.replicate(f.SCORE_BITS)
+                size = margin[:-1] ^ negative.replicate(f.SCORE.bits)
                 m.d.sync += near.eq((size + negative - self.band)[-1])
                 m.next = "CHOOSE"
             with m.State("CHOOSE"):

@@ -14,11 +14,11 @@ from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks
 
-CELL = data.ArrayLayout(f.CELL_BITS, f.BINS)
+CELL = data.ArrayLayout(f.CELL.bits, f.BINS)
 
-_RUN_BITS = f.AXIS_BITS + (f.MAX_CELL - 1).bit_length()
+_RUN_BITS = f.AXIS.bits + (f.MAX_CELL - 1).bit_length()
 _SMALL_DROP, _LARGE_DROP = (
-    (side * side - 1).bit_length() - f.CELL_GAIN_BITS for side in (f.MIN_CELL, f.MAX_CELL)
+    (side * side - 1).bit_length() - f.CELL.frac + f.AXIS.frac for side in (f.MIN_CELL, f.MAX_CELL)
 )
 
 
@@ -63,8 +63,8 @@ class CellSums(wiring.Component):
         p.stage()
         half = Mux(self.large_cells, 1 << _LARGE_DROP - 1, 1 << _SMALL_DROP - 1)
         totals = [
-            (Mux(p["top"], half, sums.stored.word_select(index, f.CELL_SUM_BITS)) + run)[
-                : f.CELL_SUM_BITS
+            (Mux(p["top"], half, sums.stored.word_select(index, f.CELL_SUM.bits)) + run)[
+                : f.CELL_SUM.bits
             ]
             for index, run in enumerate(runs)
         ]
@@ -72,6 +72,6 @@ class CellSums(wiring.Component):
 
         narrow = (Mux(self.large_cells, t[_LARGE_DROP:], t[_SMALL_DROP:]) for t in totals)
         out = Pipeline(m, "cells", p.valid & p["bottom"], marks=p["marks"])
-        out.stage(cell=Cat(*(value[: f.CELL_BITS] for value in narrow)))
+        out.stage(cell=Cat(*(value[: f.CELL.bits] for value in narrow)))
         emit(m, self.o, out, out["cell"])
         return m

@@ -73,7 +73,7 @@ class FrontEnd(wiring.Component):
         m, build = Module(), self._build
         m.submodules.setup = setup = FrontSetup(build)
         m.submodules.scale = scale = Scale(build)
-        m.submodules.lines = lines = Lines(bits=f.PIXEL_BITS, bank=front_banks(build)["grey_lines"])
+        m.submodules.lines = lines = Lines(bits=f.PIXEL.bits, bank=front_banks(build)["grey_lines"])
         m.submodules.harris = harris = Harris()
         m.submodules.suppress = suppress = Suppress(build)
         m.submodules.strongest = strongest = Strongest(build)

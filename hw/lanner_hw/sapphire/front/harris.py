@@ -28,30 +28,30 @@ class Harris(wiring.Component):
     o: Any
 
     def __init__(self) -> None:
-        column = data.ArrayLayout(f.PIXEL_BITS, f.HARRIS_WINDOW)
-        super().__init__({"i": In(raster(column)), "o": Out(raster(f.RESPONSE_BITS))})
+        column = data.ArrayLayout(f.PIXEL.bits, f.HARRIS_WINDOW)
+        super().__init__({"i": In(raster(column)), "o": Out(raster(f.RESPONSE.bits))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         p = self._tensor(m)
-        p.stage(trace=(p["xx"] + p["yy"])[f.MANTISSA_BITS :], xy=abs(p["xy"])[: f.TENSOR_BITS])
+        p.stage(trace=(p["xx"] + p["yy"])[f.MANTISSA.bits :], xy=abs(p["xy"])[: f.TENSOR.bits])
         shift = Signal(range(len(p["trace"]) + 1))
         for place, bit in enumerate(p["trace"]):
             with m.If(bit):
                 m.d.comb += shift.eq(place + 1)
-        cut = {term: (p[term] >> shift)[: f.MANTISSA_BITS] for term in _TERMS}
+        cut = {term: (p[term] >> shift)[: f.MANTISSA.bits] for term in _TERMS}
         # |xy| is at most half the trace, and each product at most a quarter of its square.
         p.stage(xx=cut["xx"], yy=cut["yy"], xy=cut["xy"][:-1], shift=shift)
-        product_bits = 2 * f.MANTISSA_BITS - 2
+        product_bits = 2 * f.MANTISSA.bits - 2
         p.stage(
             plus=trim(p["xx"] * p["yy"], product_bits),
             minus=p["xy"] * p["xy"],
-            trace=trim(p["xx"] + p["yy"], f.MANTISSA_BITS),
+            trace=trim(p["xx"] + p["yy"], f.MANTISSA.bits),
         )
         determinant = p["plus"] - p["minus"]
         p.stage(work=Mux(determinant[-1], 0, Cat(0, determinant[:product_bits])))
-        quotient = _divide(p, f.MANTISSA_BITS - 1)
-        p.stage(response=(quotient << p["shift"])[: f.RESPONSE_BITS])
+        quotient = _divide(p, f.MANTISSA.bits - 1)
+        p.stage(response=(quotient << p["shift"])[: f.RESPONSE.bits])
         emit(m, self.o, p, p["response"])
         return m
 
@@ -84,7 +84,7 @@ class Harris(wiring.Component):
 
 def _bounded(term: str, value: Value, products: int) -> Value:
     """A sum of products of gradients, in the bits that it needs. Only `xy` can be negative."""
-    bits = (products * ((1 << f.PIXEL_BITS) - 1) ** 2).bit_length()
+    bits = (products * f.PIXEL.max**2).bit_length()
     return trim(value, bits + 1) if term == "xy" else value[:bits]
 
 

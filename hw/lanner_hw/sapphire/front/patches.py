@@ -33,8 +33,8 @@ def patch_layout(build: SapphireBuild) -> data.StructLayout:
             "column": signed(GRID_BITS + 1),
             "row": signed(BAND_BITS),
             "rows": BAND_BITS,
-            "x": f.POSITION_BITS,
-            "y": f.POSITION_BITS,
+            "x": f.POSITION.bits,
+            "y": f.POSITION.bits,
             "frame_end": 1,
         }
     )
@@ -74,7 +74,7 @@ class Patches(wiring.Component):
             {
                 "i": In(stream.Signature(POINT)),
                 "o": Out(stream.Signature(patch_layout(build))),
-                "corner": Out(flow(payload=f.RESPONSE_BITS)),
+                "corner": Out(flow(payload=f.RESPONSE.bits)),
                 "points": Out(f.MAX_POINTS.bit_length()),
                 "room": Out(1),
                 **dict.fromkeys(("cell_written", "row_written", "frame_in", "fits"), In(1)),
@@ -199,11 +199,11 @@ class Patches(wiring.Component):
     def _locate(self, m: Module, point: Any, start: Value) -> Value:
         """Report the corner and work out its position. Returns a pulse when both are done."""
         for axis, side in (("x", self.scaled_width), ("y", self.scaled_height)):
-            divider = Divider(denominator_bits=SIZE_BITS, quotient_bits=f.POSITION_BITS)
+            divider = Divider(denominator_bits=SIZE_BITS, quotient_bits=f.POSITION.bits)
             m.submodules[f"position_{axis}"] = divider
             m.d.comb += [
                 divider.start.eq(start),
-                divider.numerator.eq(Cat(Const(0, f.POSITION_BITS), point[axis])),
+                divider.numerator.eq(Cat(Const(0, f.POSITION.bits), point[axis])),
                 divider.denominator.eq(side),
                 self.o.payload[axis].eq(divider.quotient),
             ]

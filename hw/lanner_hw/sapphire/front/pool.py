@@ -82,13 +82,13 @@ class Pool(wiring.Component):
         sums = []
         for number in range(f.BINS):
             group, lane = divmod(number, self._lanes)
-            half = 1 << (f.WEIGHT_BITS - 1)
-            total = Signal(f.POOLED_BITS + f.WEIGHT_BITS, init=half, name=f"sum_{number}")
+            half = 1 << (f.WEIGHT.bits - 1)
+            total = Signal(f.POOLED.bits + f.WEIGHT.bits, init=half, name=f"sum_{number}")
             with m.If(sent & last_bin):
                 m.d.sync += total.eq(half)
             with m.Elif(advance & p.valid & p["inside"] & (p["group"] == group)):
                 m.d.sync += total.eq(total + products[lane])
-            sums.append(total[f.WEIGHT_BITS :])
+            sums.append(total[f.WEIGHT.bits :])
 
         m.d.comb += [
             self.o.valid.eq(sending | (self.i.valid & patch.frame_end)),
@@ -162,6 +162,6 @@ class Pool(wiring.Component):
         picks = (Array(cell[n] for n in range(k, f.BINS, self._lanes))[p["group"]] for k in lanes)
         p.stage(bins=Cat(*picks))
         p.stage(
-            **{f"product{k}": p["bins"].word_select(k, f.CELL_BITS) * p["weight"] for k in lanes}
+            **{f"product{k}": p["bins"].word_select(k, f.CELL.bits) * p["weight"] for k in lanes}
         )
         return [p[f"product{k}"] for k in lanes]

@@ -9,7 +9,7 @@ from lanner_spec.sapphire import front_formats as f
 #: descriptor. A beat with `frame_end` carries nothing else, and closes every frame, even one
 #: with no point.
 DESCRIPTOR = data.StructLayout(
-    {"value": f.POOLED_BITS, "last": 1, "x": f.POSITION_BITS, "y": f.POSITION_BITS, "frame_end": 1}
+    {"value": f.POOLED.bits, "last": 1, "x": f.POSITION.bits, "y": f.POSITION.bits, "frame_end": 1}
 )
 
 #: One per frame. `fault` means that the frame's size is one that the build cannot take with this
@@ -19,8 +19,8 @@ SUMMARY = data.StructLayout(
         "bad": 1,
         "fault": 1,
         "points": f.MAX_POINTS.bit_length(),
-        "corner_checksum": 2 * f.CHECKSUM_HALF,
-        "pooled_checksum": 2 * f.CHECKSUM_HALF,
+        "corner_checksum": 2 * f.FLETCHER_SUM.bits,
+        "pooled_checksum": 2 * f.FLETCHER_SUM.bits,
     }
 )
 

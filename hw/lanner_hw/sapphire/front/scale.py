@@ -42,7 +42,7 @@ class Scale(wiring.Component):
         super().__init__(
             {
                 "i": In(stream.Signature(PIXEL)),
-                "o": Out(raster(f.PIXEL_BITS)),
+                "o": Out(raster(f.PIXEL.bits)),
                 "room": In(1),
                 "fits": In(1),
                 "last_x": In(SIZE_BITS),
@@ -72,15 +72,15 @@ class Scale(wiring.Component):
 
         p = Pipeline(m, "luma", taken, left=across == 0, right=right, top=down == 0, bottom=bottom)
         p.stage(
-            red=Mux(self.grey, pixel.r << f.LUMA_SHIFT, pixel.r * f.LUMA[0]),
+            red=Mux(self.grey, pixel.r << f.LUMA_WEIGHT.frac, pixel.r * f.LUMA[0]),
             green=Mux(self.grey, 0, pixel.g * f.LUMA[1]),
             blue=Mux(self.grey, 0, pixel.b * f.LUMA[2]),
             line_end=pixel.line_end,
             frame_end=pixel.frame_end,
         )
-        total = p["red"] + p["green"] + p["blue"] + (1 << (f.LUMA_SHIFT - 1))
-        p.stage(luma=total[f.LUMA_SHIFT :][: f.PIXEL_BITS])
-        run = Signal(f.PIXEL_BITS + len(last))
+        total = p["red"] + p["green"] + p["blue"] + f.LUMA_WEIGHT.one // 2
+        p.stage(luma=total[f.LUMA_WEIGHT.frac :][: f.PIXEL.bits])
+        run = Signal(f.PIXEL.bits + len(last))
         grown = (Mux(p["left"], 0, run) + p["luma"])[: len(run)]
         m.d.comb += run.eq(held(m, "run_sum", grown, p.valid))
         self._add_lines(m, p, run)
@@ -107,9 +107,9 @@ class Scale(wiring.Component):
         p.stage(run=run)
         p.stage()
         half = Array((1 << 2 * shift) // 2 for shift in _SHIFTS)[self.scale_shift]
-        total = (Mux(p["top"], half, sums.stored) + p["run"])[: f.SCALE_SUM_BITS]
+        total = (Mux(p["top"], half, sums.stored) + p["run"])[: f.SCALE_SUM.bits]
         m.d.comb += [sums.keep.eq(~p["bottom"]), sums.value.eq(total)]
 
         out = Pipeline(m, "means", p.valid & p["bottom"], marks=p["marks"])
-        out.stage(mean=(total >> Cat(0, self.scale_shift))[: f.PIXEL_BITS])
+        out.stage(mean=(total >> Cat(0, self.scale_shift))[: f.PIXEL.bits])
         emit(m, self.o, out, out["mean"])

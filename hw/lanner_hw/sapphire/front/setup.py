@@ -49,7 +49,7 @@ class FrontSetup(wiring.Component):
                 "load": In(stream.Signature(LOAD)),
                 "width": In(SIZE_BITS),
                 "height": In(SIZE_BITS),
-                "taps": Out(data.ArrayLayout(data.ArrayLayout(f.TAP_BITS, side), side)),
+                "taps": Out(data.ArrayLayout(data.ArrayLayout(f.TAP.bits, side), side)),
                 "table": Out(table_writes(build)),
                 **{name: Out(bits) for name, bits in (layout.SETTINGS | GEOMETRY).items()},
             }
@@ -67,7 +67,7 @@ class FrontSetup(wiring.Component):
                 m.d.sync += self._port(name).eq(p["data"])
         for up in range(self._side):
             for left in range(self._side):
-                tap = Signal(f.TAP_BITS, reset_less=True, name=f"tap_{up}_{left}")
+                tap = Signal(f.TAP.bits, reset_less=True, name=f"tap_{up}_{left}")
                 with m.If(p.valid & (address == layout.TAPS_BASE + up * layout.TAP_STRIDE + left)):
                     m.d.sync += tap.eq(p["data"])
                 m.d.comb += self.taps[up][left].eq(tap)

@@ -13,8 +13,8 @@ from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 
 # The taps sum to at most one, so no sum is wider than a product.
-_SUM_BITS = f.PIXEL_BITS + f.TAP_BITS
-_DROP = f.TAP_BITS - f.SMOOTH_FRACTION
+_SUM_BITS = f.PIXEL.bits + f.TAP.bits
+_DROP = f.TAP.bits - f.SMOOTH.frac
 _HALF = 1 << (_DROP - 1)
 
 
@@ -43,10 +43,10 @@ class Smooth(wiring.Component):
         side = self._columns
         super().__init__(
             {
-                "i": In(raster(data.ArrayLayout(f.PIXEL_BITS, side))),
-                "o": Out(raster(f.SMOOTH_BITS)),
+                "i": In(raster(data.ArrayLayout(f.PIXEL.bits, side))),
+                "o": Out(raster(f.SMOOTH.bits)),
                 "busy": Out(1),
-                "taps": In(data.ArrayLayout(data.ArrayLayout(f.TAP_BITS, side), side)),
+                "taps": In(data.ArrayLayout(data.ArrayLayout(f.TAP.bits, side), side)),
                 **setting_ports("kernel_radius", "last_pass"),
             }
         )
@@ -116,5 +116,5 @@ class Smooth(wiring.Component):
 
 def _choose(values: list[Value], turn: Value) -> Value:
     """The value for a pass; zero for one that lies beyond the largest kernel."""
-    padding = [Const(0, f.PIXEL_BITS)] * ((1 << len(turn)) - len(values))
+    padding = [Const(0, f.PIXEL.bits)] * ((1 << len(turn)) - len(values))
     return Value.cast(Array(values + padding)[turn])

@@ -17,7 +17,7 @@ from lanner_spec.streams import SIZE_BITS
 
 #: A response of zero means no corner: the entry only marks the end of a row of tiles.
 POINT = data.StructLayout(
-    {"response": f.RESPONSE_BITS, "x": SIZE_BITS, "y": SIZE_BITS, "row_end": 1, "frame_end": 1}
+    {"response": f.RESPONSE.bits, "x": SIZE_BITS, "y": SIZE_BITS, "row_end": 1, "frame_end": 1}
 )
 
 
@@ -36,7 +36,7 @@ class Strongest(wiring.Component):
         self._bank = front_banks(build)["tiles"]
         super().__init__(
             {
-                "i": In(raster(f.RESPONSE_BITS)),
+                "i": In(raster(f.RESPONSE.bits)),
                 "o": Out(flow(payload=POINT)),
                 **setting_ports("last_in_tile"),
             }
@@ -53,7 +53,7 @@ class Strongest(wiring.Component):
         y = count(m, "y", SIZE_BITS, step=line, restart=peak.last_line, first=first)
 
         # The best of the tile's part of this line.
-        best = Signal(f.RESPONSE_BITS, reset_less=True)
+        best = Signal(f.RESPONSE.bits, reset_less=True)
         best_x = Signal(SIZE_BITS, reset_less=True)
         with m.If(self.i.valid & (edges.left | (peak.value > best))):
             m.d.sync += [best.eq(peak.value), best_x.eq(x)]
@@ -67,7 +67,7 @@ class Strongest(wiring.Component):
         p.stage()
         p.stage(best=best, x=best_x)
         fresh = Cat(p["best"], p["x"], p["y"])
-        better = p["top"] | (p["best"] > tiles.stored[: f.RESPONSE_BITS])
+        better = p["top"] | (p["best"] > tiles.stored[: f.RESPONSE.bits])
         m.d.comb += [tiles.keep.eq(better & ~p["bottom"]), tiles.value.eq(fresh)]
 
         line_end, last_line = p["marks"]

@@ -29,7 +29,7 @@ class Suppress(wiring.Component):
 
     def __init__(self, build: SapphireBuild) -> None:
         self._bank = front_banks(build)["maxima"]
-        responses = raster(f.RESPONSE_BITS)
+        responses = raster(f.RESPONSE.bits)
         super().__init__({"i": In(responses), "o": Out(responses), **setting_ports("threshold")})
 
     def elaborate(self, platform: object) -> Module:

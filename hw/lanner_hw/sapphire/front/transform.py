@@ -15,9 +15,9 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_banks import front_banks
 
 #: The gradient on the axes x, y, x + y and y - x.
-AXES = data.ArrayLayout(data.StructLayout({"size": f.AXIS_BITS, "negative": 1}), f.AXES)
+AXES = data.ArrayLayout(data.StructLayout({"size": f.AXIS.bits, "negative": 1}), f.AXES)
 
-_CORDIC_BITS = f.AXIS_BITS + f.CORDIC_GUARD
+_CORDIC_BITS = f.AXIS.bits + f.CORDIC_GUARD
 
 
 class Transform(wiring.Component):
@@ -37,7 +37,7 @@ class Transform(wiring.Component):
         self._bank = front_banks(build)["smooth_lines"]
         super().__init__(
             {
-                "i": In(raster(f.SMOOTH_BITS)),
+                "i": In(raster(f.SMOOTH.bits)),
                 "o": Out(raster(AXES)),
                 **setting_ports("rectify", "diagonals"),
             }
@@ -68,7 +68,7 @@ class Transform(wiring.Component):
         return m
 
     def _fold(self, m: Module) -> Pipeline:
-        m.submodules.lines = lines = Lines(bits=f.SMOOTH_BITS, bank=self._bank)
+        m.submodules.lines = lines = Lines(bits=f.SMOOTH.bits, bank=self._bank)
         wiring.connect(m, wiring.flipped(self.i), lines.i)
         valid, column = lines.o.valid, lines.o.payload.value
         before = held(m, "left", held(m, "centre", column[1], valid), valid)
@@ -76,8 +76,8 @@ class Transform(wiring.Component):
         p = follow(m, "gradients", lines.o, past_border(m, lines.o, 2))
         p.stage(dx=column[1] - before, dy=dy)
         p.stage(
-            across=abs(p["dx"])[: f.SMOOTH_BITS],
-            down=abs(p["dy"])[: f.SMOOTH_BITS],
+            across=abs(p["dx"])[: f.SMOOTH.bits],
+            down=abs(p["dy"])[: f.SMOOTH.bits],
             signs=Cat(p["dx"][-1], p["dy"][-1]),
         )
         steep = p["down"] > p["across"]
@@ -107,25 +107,25 @@ class Transform(wiring.Component):
         length = x - (x >> 3) - (x >> 6) + (1 << (f.CORDIC_GUARD - 1))
         # The first turn is always the same way.
         angles = Array(_angle(way << 1) for way in range(1 << len(turns) - 1))
-        p.stage(length=length[f.CORDIC_GUARD :][: f.AXIS_BITS], angle=Value.cast(angles[turns[1:]]))
+        p.stage(length=length[f.CORDIC_GUARD :][: f.AXIS.bits], angle=Value.cast(angles[turns[1:]]))
         # Without diagonals the directions are two octants apart.
-        p.stage(share=(p["length"] * p["angle"])[f.OCTANT_BITS - 1 :])
+        p.stage(share=(p["length"] * p["angle"])[f.ANGLE.bits - 1 :])
         halves = Mux(self.diagonals, p["share"], p["share"][1:])
-        second = (halves[1:] + halves[0])[: f.AXIS_BITS]
-        p.stage(first=(p["length"] - second)[: f.AXIS_BITS], second=second)
+        second = (halves[1:] + halves[0])[: f.AXIS.bits]
+        p.stage(first=(p["length"] - second)[: f.AXIS.bits], second=second)
         return [p["first"], Mux(self.diagonals, 0, p["second"]), p["second"], Const(0)]
 
     def _rectified(self, p: Pipeline) -> list[Value]:
         """T2: the gradient's two parts, and those of the gradient turned through 45°."""
         larger, smaller = p["larger"], p["smaller"]
-        p.stage(near=larger + smaller, far=(larger - smaller)[: f.SMOOTH_BITS])
-        half = 1 << (f.SQRT_HALF_SHIFT - 1)
+        p.stage(near=larger + smaller, far=(larger - smaller)[: f.SMOOTH.bits])
+        half = f.COSINE.one // 2
         turned = {name: p[name] * f.SQRT_HALF + half for name in ("near", "far")}
-        p.stage(**{name: size[f.SQRT_HALF_SHIFT :][: f.AXIS_BITS] for name, size in turned.items()})
+        p.stage(**{name: size[f.COSINE.frac :][: f.AXIS.bits] for name, size in turned.items()})
         return [p["larger"], p["smaller"], p["near"], p["far"]]
 
 
 def _angle(turns: int) -> int:
     """The angle that CORDIC has turned through; a set bit is a turn back."""
     total = sum(-a if turns >> step & 1 else a for step, a in enumerate(f.CORDIC_ANGLES))
-    return min(max(total, 0), (1 << f.OCTANT_BITS) - 1)
+    return min(max(total, 0), f.ANGLE.max)

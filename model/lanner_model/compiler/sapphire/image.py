@@ -25,7 +25,7 @@ def compile_model(model: SapphireModel, build: SapphireBuild) -> MemoryImage:
         Region.GAUSSIANS: _words(gaussians, build.fisher_lanes * layout.GAUSSIAN_BITS),
         Region.OFFSETS: mixture.offsets,
         Region.WEIGHTS: mixture.weights.ravel(),
-        Region.LINEAR: _words(model.linear.vectors, build.svm_lanes * f.LINEAR_BITS),
+        Region.LINEAR: _words(model.linear.vectors, build.svm_lanes * f.LINEAR.bits),
     }
     return MemoryImage(
         build=build,

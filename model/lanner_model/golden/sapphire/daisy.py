@@ -12,7 +12,7 @@ Shorts = NDArray[np.int16]
 
 def smooth(grey: NDArray[np.uint8], taps: NDArray[np.int64]) -> Shorts:
     """Correlate with the taps wherever they lie inside the frame, and round half up."""
-    drop = f.TAP_BITS - f.SMOOTH_FRACTION
+    drop = f.TAP.frac - f.SMOOTH.frac
     pixels = grey.astype(np.uint16)
     height, width = (side - len(taps) + 1 for side in grey.shape)
     # The taps sum to at most 256, so 16 bits hold the total.
@@ -35,7 +35,7 @@ def transform(smoothed: Shorts, mode: str) -> Shorts:
         return np.stack([dx, dy, _rotated(dx + dy), _rotated(dy - dx)])
     across, down = np.abs(dx), np.abs(dy)
     magnitude, angle = _polar(np.maximum(across, down), np.minimum(across, down))
-    drop = f.OCTANT_BITS + (mode == "T1a")
+    drop = f.ANGLE.frac + (mode == "T1a")
     far = ((magnitude.astype(np.int32) * angle + (1 << (drop - 1))) >> drop).astype(np.int16)
     near = magnitude - far
     steep, sign_x, sign_y = down > across, _sign(dx), _sign(dy)
@@ -49,7 +49,7 @@ def transform(smoothed: Shorts, mode: str) -> Shorts:
 
 
 def cell_sums(axes: Shorts, cell: int) -> NDArray[np.uint16]:
-    """Each bin's sum over each cell, narrowed to CELL_BITS: [rows, columns, bins]."""
+    """Each bin's sum over each cell, rounded to a CELL: [rows, columns, bins]."""
     count, height, width = axes.shape
     rows, columns = -(-height // cell), -(-width // cell)
     bins = np.zeros((count, 2, rows * cell, columns * cell), np.int16)
@@ -57,7 +57,7 @@ def cell_sums(axes: Shorts, cell: int) -> NDArray[np.uint16]:
     np.subtract(positive, axes, out=bins[:, 0, :height, :width])
     lines = bins.view(np.uint16).reshape(2 * count, rows, cell, -1).sum(2, dtype=np.uint16)
     total = sum((lines[..., k::cell] for k in range(1, cell)), lines[..., ::cell])
-    step = cell * cell >> f.CELL_GAIN_BITS
+    step = cell * cell * f.AXIS.one // f.CELL.one
     return np.moveaxis((total + step // 2) // step, 0, -1)
 
 
@@ -72,7 +72,7 @@ def pool(
     # Sums stay under 2^24, so float32 is exact.
     flat = patches.astype(np.float32, order="C").reshape(-1, side * side)
     sums = flat @ config.weights.reshape(config.regions, -1).T.astype(np.float32)
-    pooled = (sums.astype(np.int32) + (1 << (f.WEIGHT_BITS - 1))) >> f.WEIGHT_BITS
+    pooled = (sums.astype(np.int32) + f.WEIGHT.one // 2) >> f.WEIGHT.frac
     by_region = pooled.reshape(-1, config.bins, config.regions).swapaxes(1, 2)
     return by_region.reshape(-1, config.dimensions).astype(np.uint16)
 
@@ -83,8 +83,8 @@ def _sign(values: Shorts) -> Shorts:
 
 
 def _rotated(values: Shorts) -> Shorts:
-    scaled = np.abs(values).astype(np.int32) * f.SQRT_HALF + (1 << (f.SQRT_HALF_SHIFT - 1))
-    return (scaled >> f.SQRT_HALF_SHIFT).astype(np.int16) * _sign(values)
+    scaled = np.abs(values).astype(np.int32) * f.SQRT_HALF + f.COSINE.one // 2
+    return (scaled >> f.COSINE.frac).astype(np.int16) * _sign(values)
 
 
 def _polar(larger: Shorts, smaller: Shorts) -> tuple[Shorts, Shorts]:
@@ -98,4 +98,4 @@ def _polar(larger: Shorts, smaller: Shorts) -> tuple[Shorts, Shorts]:
         angle += sign * turn
     # 1 - 1/8 - 1/64 undoes the rotations' gain of 1.164.
     length = (x - (x >> 3) - (x >> 6) + (1 << (f.CORDIC_GUARD - 1))) >> f.CORDIC_GUARD
-    return length, np.clip(angle, 0, (1 << f.OCTANT_BITS) - 1)
+    return length, np.clip(angle, 0, f.ANGLE.max)

@@ -7,8 +7,8 @@ from lanner_model.golden.sapphire.normalise import floor_sqrt
 from lanner_model.models.mixture import Mixture
 from lanner_spec.sapphire import formats as f
 
-_OCTAVE = np.array(f.octave_table(f.FRACTION, f.LIKELIHOOD_FRACTION))
-_DROPPED = f.PRECISION_FRACTION - f.FRACTION
+_OCTAVE = np.array(f.octave_table(f.EXCESS.frac, f.LIKELIHOOD.frac))
+_DROPPED = f.PRECISION.frac - f.DEVIATION.frac
 # Elements worked on at once: few enough to stay in the processor's cache.
 _CHUNK = 1 << 16
 
@@ -27,8 +27,8 @@ def _deviations(
 def _squares(deviations: NDArray[np.uint16]) -> NDArray[np.int32]:
     squares = deviations.astype(np.int32)
     squares *= squares
-    squares += 1 << f.FRACTION - 1
-    squares >>= f.FRACTION
+    squares += f.SQUARE.one // 2
+    squares >>= f.SQUARE.frac
     return squares
 
 
@@ -45,10 +45,10 @@ def distances(mixture: Mixture, descriptors: NDArray[np.uint8]) -> NDArray[np.in
 
 def posteriors(distances: NDArray[np.int64]) -> NDArray[np.int64]:
     """[T, K], rounded to nearest. The nearest component weighs 1, so the total is never zero."""
-    excess = np.minimum(distances - distances.min(axis=1, keepdims=True), 2**f.EXCESS_BITS - 1)
-    octaves = excess * f.OCTAVE_SCALE >> f.OCTAVE_SCALE_FRACTION
-    likelihood = _OCTAVE[octaves % len(_OCTAVE)] >> (octaves >> f.FRACTION)
-    doubled = (likelihood << f.POSTERIOR_FRACTION + 1) // likelihood.sum(axis=1, keepdims=True)
+    excess = np.minimum(distances - distances.min(axis=1, keepdims=True), f.EXCESS.max)
+    octaves = excess * f.OCTAVES_PER_DISTANCE >> f.OCTAVE_RATE.frac
+    likelihood = _OCTAVE[octaves % len(_OCTAVE)] >> (octaves >> f.EXCESS.frac)
+    doubled = (likelihood << f.POSTERIOR.frac + 1) // likelihood.sum(axis=1, keepdims=True)
     return (doubled + 1) >> 1
 
 
@@ -57,14 +57,14 @@ def sums(
 ) -> NDArray[np.int64]:
     """[2, K, D]: Σ q·z and Σ q·(z² − 1), each term rounded. A zero posterior adds nothing."""
     result = np.zeros((2, *mixture.means.shape), np.int64)
-    half = 1 << f.POSTERIOR_FRACTION - 1
+    half = f.POSTERIOR.one // 2
     for k, column in enumerate(posteriors.T):
         near = np.flatnonzero(column)
         x, q = descriptors[near], column[near, None].astype(np.int32)
         size = _deviations(x, mixture.means[k], mixture.precisions[k])
         z = size * (1 - 2 * (x < mixture.means[k]).astype(np.int32))
-        for row, term in enumerate((z, _squares(size) - (1 << f.FRACTION))):
-            result[row, k] = ((term * q + half) >> f.POSTERIOR_FRACTION).sum(axis=0)
+        for row, term in enumerate((z, _squares(size) - f.SQUARE.one)):
+            result[row, k] = ((term * q + half) >> f.POSTERIOR.frac).sum(axis=0)
     return result
 
 
@@ -76,13 +76,13 @@ def fisher_vector(mixture: Mixture, sums: NDArray[np.int64]) -> NDArray[np.int8]
     """
     weighted = (np.abs(sums) * mixture.weights[:, :, None]).ravel()
     total = int(weighted.sum())
-    leading = (total << f.TOTAL_BITS) >> total.bit_length()
-    reciprocal = ((1 << 2 * f.TOTAL_BITS - 1) - 1) // max(leading, 1)
+    leading = (total << f.TOTAL.bits) >> total.bit_length()
+    reciprocal = ((1 << 2 * f.TOTAL.bits - 1) - 1) // max(leading, 1)
     # The root is taken with one more fraction bit than is kept, for rounding.
     shift = 2 * (f.fisher_fraction(mixture.length) + 1) + 1 - total.bit_length()
     aligned = weighted << shift if shift > 0 else weighted >> -shift
-    doubled = floor_sqrt(aligned * reciprocal >> f.TOTAL_BITS)
-    size = np.minimum((doubled + 1) >> 1, f.FISHER_LIMIT)
+    doubled = floor_sqrt(aligned * reciprocal >> f.TOTAL.bits)
+    size = np.minimum((doubled + 1) >> 1, f.FISHER.max)
     return (np.sign(sums).ravel() * size).astype(np.int8)
 
 

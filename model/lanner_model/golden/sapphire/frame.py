@@ -12,7 +12,7 @@ from lanner_model.golden.sapphire.front import FrontResult, checksum, front_end
 from lanner_model.golden.sapphire.normalise import descriptors
 from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.sapphire import front_formats
-from lanner_spec.sapphire.formats import SCORE_FRACTION, Stage
+from lanner_spec.sapphire.formats import SCORE, Stage
 from lanner_spec.sapphire.layout import CHECKED_STAGES, POLYNOMIAL_BIT
 
 
@@ -82,7 +82,7 @@ def predict(
     """Each frame's class (1 for the positive label) and its score."""
     results = [(frame.positive, frame.score) for frame in run(model, images)]
     labels, scores = np.array(results, np.int64).reshape(-1, 2).T
-    return labels, scores / (1 << SCORE_FRACTION)
+    return labels, scores / SCORE.one
 
 
 def expected(model: SapphireModel, images: NDArray[np.uint8]) -> list[Expected]:

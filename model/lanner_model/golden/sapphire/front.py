@@ -42,12 +42,12 @@ def front_end(config: FrontConfig, image: NDArray[np.uint8]) -> FrontResult:
     corners = ipd.strongest(peaks, config.tile)[: config.max_points]
     axes = daisy.transform(daisy.smooth(grey, config.taps), config.transform)
     pooled = daisy.pool(config, daisy.cell_sums(axes, config.cell), corners)
-    positions = (corners[:, :2] << f.POSITION_BITS) // grey.shape[::-1]
+    positions = (corners[:, :2] << f.POSITION.frac) // grey.shape[::-1]
     return FrontResult(corners, pooled, positions.astype(np.uint8))
 
 
 def checksum(values: NDArray[np.integer]) -> int:
     """Fletcher's sums modulo 2^16, the sum of sums above, of values folded to 16 bits by XOR."""
     words = values.ravel().astype(np.uint32)
-    sums = np.cumsum((words ^ words >> f.CHECKSUM_HALF).astype(np.uint16), dtype=np.uint16)
-    return int(sums.sum(dtype=np.uint16)) << f.CHECKSUM_HALF | int(sums[-1:].sum())
+    sums = np.cumsum((words ^ words >> f.FLETCHER_SUM.bits).astype(np.uint16), dtype=np.uint16)
+    return int(sums.sum(dtype=np.uint16)) << f.FLETCHER_SUM.bits | int(sums[-1:].sum())

@@ -7,7 +7,7 @@ from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.front import FrontConfig
 
 _EXCESS_BITS = np.array(
-    [high.bit_length() for high in range(2 << (f.TENSOR_BITS - f.MANTISSA_BITS))], np.int32
+    [high.bit_length() for high in range(2 << (f.TENSOR.bits - f.MANTISSA.bits))], np.int32
 )
 
 
@@ -21,8 +21,8 @@ def scale(config: FrontConfig, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         grey *= f.LUMA[0]
         for channel in (1, 2):
             grey += np.multiply(image[..., channel], f.LUMA[channel], dtype=np.uint16)
-        grey += 1 << (f.LUMA_SHIFT - 1)
-        grey >>= f.LUMA_SHIFT
+        grey += f.LUMA_WEIGHT.one // 2
+        grey >>= f.LUMA_WEIGHT.frac
     lines = grey.reshape(height, step, -1).sum(1, dtype=np.uint16)
     total = sum((lines[:, k::step] for k in range(1, step)), lines[:, ::step])
     return ((total + step * step // 2) // (step * step)).astype(np.uint8)
@@ -31,13 +31,13 @@ def scale(config: FrontConfig, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def harris(grey: NDArray[np.uint8]) -> NDArray[np.int32]:
     """Eq. 6 for every pixel at least two from the edge: [h, w] to [h - 4, w - 4].
 
-    The tensor is shifted right until its trace fits MANTISSA_BITS, and the quotient shifted back.
+    The tensor is shifted right until its trace fits a MANTISSA, and the quotient shifted back.
     """
     pixels = grey.astype(np.int32)
     dx = pixels[1:-1, 2:] - pixels[1:-1, :-2]
     dy = pixels[2:, 1:-1] - pixels[:-2, 1:-1]
     xx, yy, xy = _box(dx * dx), _box(dy * dy), np.abs(_box(dx * dy))
-    shift = _EXCESS_BITS.take((xx + yy) >> f.MANTISSA_BITS)
+    shift = _EXCESS_BITS.take((xx + yy) >> f.MANTISSA.bits)
     xx, yy, xy = xx >> shift, yy >> shift, xy >> shift
     determinant = np.maximum(xx * yy - xy * xy, 0)
     return (2 * determinant // (xx + yy + 1)) << shift

@@ -16,7 +16,7 @@ def floor_sqrt(values: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def roots(pooled: NDArray[np.integer]) -> NDArray[np.int64]:
     """Square roots, rounded down to quarters."""
-    return floor_sqrt(pooled.astype(np.int64) << 2 * f.ROOT_FRACTION)
+    return floor_sqrt(pooled.astype(np.int64) << 2 * f.ROOT.frac)
 
 
 def normalise(settings: Normalisation, pooled: NDArray[np.integer]) -> NDArray[np.uint8]:
@@ -24,10 +24,10 @@ def normalise(settings: Normalisation, pooled: NDArray[np.integer]) -> NDArray[n
     values = roots(pooled) if settings.root else pooled.astype(np.int64)
     for _ in range(settings.passes):
         bit_length = np.frexp(values.max(axis=1, keepdims=True))[1]
-        mantissas = (values << f.MANTISSA_BITS) >> bit_length
+        mantissas = (values << f.MANTISSA.bits) >> bit_length
         length = floor_sqrt((mantissas * mantissas).sum(axis=1, keepdims=True))
-        gain = (settings.unit << f.GAIN_FRACTION) // np.maximum(length, 1)
-        scaled = (mantissas * gain + (1 << f.GAIN_FRACTION - 1)) >> f.GAIN_FRACTION
+        gain = (settings.unit << f.GAIN.frac) // np.maximum(length, 1)
+        scaled = (mantissas * gain + f.GAIN.one // 2) >> f.GAIN.frac
         values = np.minimum(scaled, f.CLIP_LEVEL)
     return values.astype(np.uint8)
 

@@ -22,12 +22,12 @@ def dots(svm: Svm, fisher: NDArray[np.int8]) -> NDArray[np.int64]:
 
 def kernel_sum(svm: Svm, dots: NDArray[np.int64]) -> NDArray[np.int64]:
     """[..., count] dot products to [...] scores. Every product is rounded down."""
-    argument = (dots * svm.scales >> f.SCALE_FRACTION) + svm.beta
-    power = argument = np.clip(argument, -f.KERNEL_LIMIT, f.KERNEL_LIMIT)
+    argument = (dots * svm.scales >> f.SCALE.frac) + svm.beta
+    power = argument = np.clip(argument, -f.KERNEL.max, f.KERNEL.max)
     for _ in range(svm.degree - 1):
-        power = power * argument >> f.KERNEL_FRACTION
-    total = (power * svm.alphas >> f.KERNEL_FRACTION).sum(axis=-1) + svm.bias
-    return np.clip(total, -f.SCORE_LIMIT, f.SCORE_LIMIT)
+        power = power * argument >> f.KERNEL.frac
+    total = (power * svm.alphas >> f.KERNEL.frac).sum(axis=-1) + svm.bias
+    return np.clip(total, -f.SCORE.max, f.SCORE.max)
 
 
 def score(svm: Svm, fisher: NDArray[np.int8]) -> NDArray[np.int64]:

@@ -13,7 +13,7 @@ BIN_DIRECTIONS = np.array([4, 0, 6, 2, 5, 1, 7, 3])
 
 
 def smooth(grey: ArrayLike, taps: NDArray[np.int64]) -> Floats:
-    return signal.correlate2d(np.asarray(grey, np.float64), taps / (1 << f.TAP_BITS), "valid")
+    return signal.correlate2d(np.asarray(grey, np.float64), taps / f.TAP.one, "valid")
 
 
 def transform(smoothed: ArrayLike, mode: str) -> Floats:
@@ -38,7 +38,7 @@ def pool(config: FrontConfig, bins: Floats, corners: NDArray[np.integer]) -> Flo
     brings its centre nearest to the corner's.
     """
     cell, patch = config.cell, config.patch
-    weights = np.kron(config.weights / (1 << f.WEIGHT_BITS), np.ones((cell, cell)) / cell**2)
+    weights = np.kron(config.weights / f.WEIGHT.one, np.ones((cell, cell)) / cell**2)
     padded = np.pad(bins, ((patch, 2 * patch), (patch, 2 * patch), (0, 0)))
     ideal = corners[:, :2] + 0.5 - config.margin - patch / 2
     starts = np.round(ideal / cell).astype(int) * cell + patch

@@ -12,7 +12,7 @@ from lanner_model.reference.sapphire import fisher, svm
 from lanner_model.reference.sapphire.front import front_errors
 from lanner_model.reference.sapphire.normalise import normalise
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire.front_formats import POOLED_BITS
+from lanner_spec.sapphire.front_formats import POOLED
 
 
 def gaussians(mixture: Mixture) -> fisher.Gaussians:
@@ -22,13 +22,13 @@ def gaussians(mixture: Mixture) -> fisher.Gaussians:
 
 def machine(integers: Svm) -> svm.Machine:
     """The real machine that an integer one stands for."""
-    fraction = f.KERNEL_FRACTION + f.SCALE_FRACTION - f.fisher_fraction(integers.length)
+    fraction = f.KERNEL.frac + f.SCALE.frac - f.fisher_fraction(integers.length)
     return svm.Machine(
         vectors=integers.vectors * (integers.scales[:, None] / 2**fraction),
-        alphas=integers.alphas / 2**f.SCORE_FRACTION,
-        beta=integers.beta / 2**f.KERNEL_FRACTION,
+        alphas=integers.alphas / f.SCORE.one,
+        beta=integers.beta / f.KERNEL.one,
         degree=integers.degree,
-        bias=integers.bias / 2**f.SCORE_FRACTION,
+        bias=integers.bias / f.SCORE.one,
     )
 
 
@@ -40,25 +40,25 @@ def back_errors(model: SapphireModel, frame: golden.Frame) -> dict[str, float]:
     """
     settings, mixture = model.normalisation, gaussians(model.mixture)
     unit = model.mixture.fisher_unit
-    x, q = frame.descriptors.astype(np.float64), frame.posteriors / 2**f.POSTERIOR_FRACTION
-    sums = frame.sums / 2**f.FRACTION
+    x, q = frame.descriptors.astype(np.float64), frame.posteriors / f.POSTERIOR.one
+    sums = frame.sums / f.SQUARE.one
 
     pooled: NDArray[np.integer] = frame.front.pooled
     errors = {}
     if settings.root:
         pooled = roots(pooled)
         exact = np.sqrt(frame.front.pooled, dtype=np.float64)
-        errors["root"] = _largest(pooled / 2**f.ROOT_FRACTION - exact) / 2 ** (POOLED_BITS / 2)
+        errors["root"] = _largest(pooled / f.ROOT.one - exact) / 2 ** (POOLED.bits / 2)
     normal = normalise(pooled, settings.clip, settings.passes)
-    vector = np.clip(fisher.fisher_vector(mixture, sums) * unit, -f.FISHER_LIMIT, f.FISHER_LIMIT)
+    vector = np.clip(fisher.fisher_vector(mixture, sums) * unit, -f.FISHER.max, f.FISHER.max)
     deciding = model.polynomial if model.polynomial and frame.polynomial_ran else model.linear
     score = svm.score(machine(deciding), frame.fisher / unit)
     return errors | {
         "descriptors": _largest(x[:, : normal.shape[1]] - normal * settings.unit) / f.CLIP_LEVEL,
         "posteriors": _largest(q - fisher.posteriors(mixture, x)),
         "sums": _largest(sums - fisher.sums(mixture, x, q)) / max(_largest(sums), len(x), 1),
-        "fisher": _largest(frame.fisher - vector) / f.FISHER_LIMIT,
-        "score": _largest(frame.score / 2**f.SCORE_FRACTION - score),
+        "fisher": _largest(frame.fisher - vector) / f.FISHER.max,
+        "score": _largest(frame.score / f.SCORE.one - score),
     }
 
 

@@ -12,10 +12,10 @@ from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.front import FrontConfig
 
 #: Golden units in a grey level: of smoothed pixels and bins, and of cells and pooled values.
-SMOOTH_UNIT = 1 << f.SMOOTH_FRACTION
-POOLED_UNIT = SMOOTH_UNIT << f.CELL_GAIN_BITS
+SMOOTH_UNIT = f.SMOOTH.one
+POOLED_UNIT = f.POOLED.one
 
-_WHITE = (1 << f.PIXEL_BITS) - 1
+_WHITE = f.PIXEL.max
 
 
 def front_end(config: FrontConfig, image: NDArray[np.uint8]) -> tuple[Floats, Floats, Floats]:
@@ -25,7 +25,7 @@ def front_end(config: FrontConfig, image: NDArray[np.uint8]) -> tuple[Floats, Fl
     corners = ipd.strongest(peaks, config.tile)[: config.max_points]
     bins = daisy.transform(daisy.smooth(grey, config.taps), config.transform)
     pooled = daisy.pool(config, bins, corners.astype(int)) * POOLED_UNIT
-    return corners, pooled, corners[:, :2] * (1 << f.POSITION_BITS) / grey.shape[::-1]
+    return corners, pooled, corners[:, :2] * f.POSITION.one / grey.shape[::-1]
 
 
 def as_bins(axes: NDArray[np.int16]) -> Floats:
@@ -41,7 +41,7 @@ def front_errors(config: FrontConfig, image: NDArray[np.uint8]) -> dict[str, flo
     smoothed = golden_daisy.smooth(grey, config.taps)
     bins = as_bins(golden_daisy.transform(smoothed, config.transform))
     longest = _WHITE * np.sqrt(2)
-    heaviest = config.weights.sum((1, 2)).max() / (1 << f.WEIGHT_BITS)
+    heaviest = config.weights.sum((1, 2)).max() / f.WEIGHT.one
     pooled = daisy.pool(config, bins, result.corners)
     errors = {
         "scale": (grey - ipd.scale(config, image)) / _WHITE,

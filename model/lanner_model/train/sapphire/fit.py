@@ -25,7 +25,7 @@ _FOLDS = 10
 _NEGATIVE_RUNS = 5
 _BETA = 1.0
 _RIDGE = 1e-6
-_ONE = 1 << f.SCORE_FRACTION
+_ONE = f.SCORE.one
 
 Rows = NDArray[np.intp]
 Scores = NDArray[np.int64]
@@ -152,7 +152,7 @@ def _train(
 
 
 def _quantise(machine: Machine, settings: SvmSettings) -> Svm:
-    bits = f.LINEAR_BITS if machine.degree == 1 else settings.vector_bits
+    bits = f.LINEAR.bits if machine.degree == 1 else settings.vector_bits
     return Svm.quantise(**machine._asdict(), bits=bits)
 
 

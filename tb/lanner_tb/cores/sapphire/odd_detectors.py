@@ -18,7 +18,7 @@ from lanner_tb.cores.sapphire.rough import rough_detector
 Drawn = tuple[SapphireModel, NDArray[np.uint8]]
 
 _LONGEST_SIDE = (1 << SIZE_BITS) - 1
-_WEIGHTS_IN_A_REGION = front.MAX_REGION_WEIGHT >> front.WEIGHT_BITS
+_WEIGHTS_IN_A_REGION = front.MAX_REGION_WEIGHT >> front.WEIGHT.bits
 
 
 def large_detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
@@ -86,7 +86,7 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     most = min(front.MAX_REGIONS, (build.max_dimensions - POSITION_ELEMENTS) // bins)
     regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
-    heaviest = (1 << front.WEIGHT_BITS) - 1
+    heaviest = front.WEIGHT.max
     weights = random.integers(
         random.choice([1, heaviest - 9]), heaviest + 1, (regions, cells * cells)
     )
@@ -116,5 +116,5 @@ def _taps(build: SapphireBuild, seed: int, random: Random) -> NDArray[np.int64]:
     shares = np.ones(side * side)
     if not seed % 2:
         shares[seed // 2 % len(shares)] = 4 * len(shares)
-    total = (1 << front.TAP_BITS) - 1
+    total = front.TAP.max
     return random.multinomial(total, random.dirichlet(shares)).reshape(side, side)

@@ -21,7 +21,7 @@ def rough_detector(
     """
 
     def rough(svm: Svm) -> Svm:
-        bits = formats.COEFFICIENT_BITS
+        bits = formats.ALPHA.bits
         # Some arguments of the kernel then lie just inside its limit, and some past it.
         scales = (svm.scales.astype(np.int64) << random.integers(0, 7, svm.count)).clip(
             0, 2**31 - 1
@@ -30,10 +30,10 @@ def rough_detector(
         if not loud:
             return svm
         alphas = random.integers(-(1 << bits - 1), 1 << bits - 1, svm.count).astype(np.int32)
-        return replace(svm, alphas=alphas, bias=int(random.choice([-1, 1])) * formats.SCORE_LIMIT)
+        return replace(svm, alphas=alphas, bias=int(random.choice([-1, 1])) * formats.SCORE.max)
 
     mixture = model.mixture
-    wild = random.integers(1, 1 << formats.PRECISION_BITS, mixture.dimensions)
+    wild = random.integers(1, 1 << formats.PRECISION.bits, mixture.dimensions)
     # The same in every component, since otherwise the nearest would take every posterior whole.
     changed = random.random(mixture.dimensions) < 0.1
     precisions = np.where(changed, wild, mixture.precisions).astype(np.uint8)
@@ -42,11 +42,11 @@ def rough_detector(
         shape, components = mixture.means.shape, mixture.components
         mixture = Mixture(
             random.integers(0, formats.CLIP_LEVEL + 1, shape, np.uint8),
-            random.integers(1, 1 << formats.PRECISION_BITS, shape, np.uint8),
+            random.integers(1, 1 << formats.PRECISION.bits, shape, np.uint8),
             random.integers(
-                0, 1 << random.integers(formats.OFFSET_BITS + 1), components, np.uint32
+                0, 1 << random.integers(formats.OFFSET.bits + 1), components, np.uint32
             ),
-            random.integers(1, 1 << formats.WEIGHT_BITS, (2, components), np.uint16),
+            random.integers(1, 1 << formats.WEIGHT.bits, (2, components), np.uint16),
         )
     polynomial = model.polynomial and rough(model.polynomial)
     return replace(model, mixture=mixture, linear=rough(model.linear), polynomial=polynomial)

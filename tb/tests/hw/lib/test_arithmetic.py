@@ -88,10 +88,10 @@ def test_pipelined_square_root_is_an_exact_floor(bits):
 
 
 def test_exponential_is_within_one_step_at_full_width():
-    table = f.octave_table(f.FRACTION, f.LIKELIHOOD_FRACTION)
-    got = pipelined_results(f.EXCESS_BITS, lambda p: pipeline_exponential(p, "x", "y", table))
-    assert got == [table[x % 64] >> x // 64 for x in range(1 << f.EXCESS_BITS)]
-    assert max(abs(y - 2 ** (f.LIKELIHOOD_FRACTION - x / 64)) for x, y in enumerate(got)) < 1
+    table = f.octave_table(f.SQUARE.frac, f.LIKELIHOOD.frac)
+    got = pipelined_results(f.EXCESS.bits, lambda p: pipeline_exponential(p, "x", "y", table))
+    assert got == [table[x % 64] >> x // 64 for x in range(1 << f.EXCESS.bits)]
+    assert max(abs(y - 2 ** (f.LIKELIHOOD.frac - x / 64)) for x, y in enumerate(got)) < 1
 
 
 @pytest.mark.parametrize(("a_bits", "b_bits"), [(1, 1), (3, 5), (5, 2)])

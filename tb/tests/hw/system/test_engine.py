@@ -11,7 +11,7 @@ from lanner_model.cost import neue as neue_cost
 from lanner_model.cost.system import filtering
 from lanner_model.golden import falcon, sapphire
 from lanner_model.golden import system as golden
-from lanner_spec.sapphire.formats import SCORE_LIMIT
+from lanner_spec.sapphire.formats import SCORE
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT
 from lanner_spec.system import SystemBuild
 from lanner_tb.check import check, check_batch
@@ -50,7 +50,7 @@ def test_kept_and_dropped_frames_back_to_back(stress):
 def test_the_cycle_model_counts_the_waits_for_the_queue_and_the_downscaler():
     model, frames = system_case()
     # Without NeuE, whose work on these tiny frames would set the pace.
-    model = with_threshold(model, SCORE_LIMIT)
+    model = with_threshold(model, SCORE.max)
     cost = filtering(model, BUILD, sapphire.run(model.sapphire, frames), None)
     assert check(model, BUILD, frames).cycles / len(frames) == pytest.approx(cost.cycles, rel=0.02)
     assert cost.energy_uj > 1.05 * cost.alone_uj
@@ -62,10 +62,10 @@ def test_neue_sleeps_through_dropped_frames_and_counts_only_its_own_work():
     def scenario(host):
         host.load(compile_model(model, BUILD))
         host.pins.idle(2 * LINGER_CYCLES)
-        host.set("sapphire.threshold", SCORE_LIMIT)
-        none = assert_works(host, with_threshold(model, SCORE_LIMIT), frames).counters
-        host.set("sapphire.threshold", -SCORE_LIMIT)
-        return none, assert_works(host, with_threshold(model, -SCORE_LIMIT), frames).counters
+        host.set("sapphire.threshold", SCORE.max)
+        none = assert_works(host, with_threshold(model, SCORE.max), frames).counters
+        host.set("sapphire.threshold", -SCORE.max)
+        return none, assert_works(host, with_threshold(model, -SCORE.max), frames).counters
 
     none, every = play(scenario, stress=None)
     assert none["system.awake_cycles"] == none["system.kept_frames"] == none["neue.macs"] == 0
@@ -89,7 +89,7 @@ def test_models_of_other_sizes_follow_one_another():
 
 def test_a_malformed_frame_is_dropped_and_the_next_is_right():
     model, frames = system_case()
-    model = with_threshold(model, -SCORE_LIMIT)
+    model = with_threshold(model, -SCORE.max)
 
     def scenario(host):
         host.load(compile_model(model, BUILD))
@@ -119,7 +119,7 @@ def test_a_frame_smaller_than_the_thumbnail_is_a_fault_and_no_hang():
 
 def test_an_abort_at_any_time_leaves_nothing_behind():
     model, frames = system_case()
-    model = with_threshold(model, -SCORE_LIMIT)
+    model = with_threshold(model, -SCORE.max)
     image = compile_model(model, BUILD)
 
     def scenario(host):

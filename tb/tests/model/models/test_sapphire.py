@@ -107,7 +107,7 @@ def test_off_chip_bytes_cost_energy_only_inside_the_band():
 
 def test_band_of_zero_and_everywhere():
     for band, ran in ((0, False), (f.BAND_EVERYWHERE, True)):
-        model = replace(MODEL, band=band, threshold=-f.SCORE_LIMIT if ran else 0)
+        model = replace(MODEL, band=band, threshold=-f.SCORE.max if ran else 0)
         assert {frame.polynomial_ran for frame in golden.run(model, FRAMES)} == {ran}
 
 

@@ -115,7 +115,7 @@ async def norm_over_the_whole_range_of_sums(dut):
             wanted = golden.fisher_vector(mixture, sums)
             assert seen == back.elements(wanted)
             reached.update(wanted.tolist())
-    assert {0, f.FISHER_LIMIT, -f.FISHER_LIMIT} <= reached
+    assert {0, f.FISHER.max, -f.FISHER.max} <= reached
 
 
 @cocotb.test()

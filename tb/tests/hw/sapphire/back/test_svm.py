@@ -144,9 +144,9 @@ async def kernel_of_every_degree_up_to_saturation(dut):
     for degree in (1, 2, 3):
         for beta, bias, dot_limit, quieter in (
             (1 << 21, 1234, 2000, 6),
-            (-f.KERNEL_LIMIT, -5, 100, 0),
-            (f.KERNEL_LIMIT, f.SCORE_LIMIT, limit, 0),
-            (0, -f.SCORE_LIMIT, limit, 0),
+            (-f.KERNEL.max, -5, 100, 0),
+            (f.KERNEL.max, f.SCORE.max, limit, 0),
+            (0, -f.SCORE.max, limit, 0),
         ):
             machines = [
                 raw_machine(rng, 1, 8, 8, bias=-bias),
@@ -160,7 +160,7 @@ async def kernel_of_every_degree_up_to_saturation(dut):
                 (got,) = await bench.receive(dut, "o", 1)
                 assert back.signed(got, 32) == golden.kernel_sum(machine, dots)
                 scores.add(back.signed(got, 32))
-    assert {f.SCORE_LIMIT, -f.SCORE_LIMIT} < scores
+    assert {f.SCORE.max, -f.SCORE.max} < scores
 
 
 @cocotb.test()
@@ -206,7 +206,7 @@ async def decision_at_the_edges_of_threshold_and_band(dut):
     for offset in (-7, 0, 1, 7):
         await decide(first + offset, abs(offset), False)
         await decide(first + offset, abs(offset) + 1, True)
-    for threshold in (second, second + 1, f.SCORE_LIMIT, -f.SCORE_LIMIT):
+    for threshold in (second, second + 1, f.SCORE.max, -f.SCORE.max):
         await decide(threshold, f.BAND_EVERYWHERE, True)
     for beat, response in ((min(memory.beats), 0b10), (max(memory.beats), 0b11)):
         memory.broken = {beat: response}

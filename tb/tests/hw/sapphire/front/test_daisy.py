@@ -55,8 +55,8 @@ def test_pool(lanes):
 
 def axis_words(axes):
     """Signed axes as the hardware's sizes and signs, [h][w]."""
-    words = np.abs(axes) | (axes < 0).astype(np.int16) << f.AXIS_BITS
-    return packed(np.moveaxis(words, 0, -1), f.AXIS_BITS + 1)
+    words = np.abs(axes) | (axes < 0).astype(np.int16) << f.AXIS.bits
+    return packed(np.moveaxis(words, 0, -1), f.AXIS.bits + 1)
 
 
 @cocotb.test()
@@ -73,7 +73,7 @@ async def smooths(dut):
         dut.rst.value = 0
         frames = [rng.integers(0, 256, (10, 16), np.uint8), np.full((9, 10), 255, np.uint8)]
         smoothed = [daisy.smooth(frame, config.taps) for frame in frames]
-        expected = [value for image in smoothed for value in marked(image, f.SMOOTH_BITS)]
+        expected = [value for image in smoothed for value in marked(image, f.SMOOTH.bits)]
         got = cocotb.start_soon(bench.receive(dut, "o", len(expected)))
         for column in (column for frame in frames for column in columns(frame, side)):
             await bench.send(dut, "i", [column], gaps=0.2)
@@ -92,11 +92,11 @@ async def transforms(dut):
         rng.integers(0, 4, (8, 16), np.int16),
         rng.integers(0, 2, (8, 16), np.int16) * 510,
     ]
-    given = [value for frame in frames for value in marked(frame, f.SMOOTH_BITS)]
+    given = [value for frame in frames for value in marked(frame, f.SMOOTH.bits)]
     for mode, gaps in zip(f.TRANSFORMS, (0.3, 0, 0, 0.3), strict=True):
         configure(dut, FrontConfig.design(transform=mode), BUILD)
         axes = [daisy.transform(frame, mode) for frame in frames]
-        bits = f.AXES * (f.AXIS_BITS + 1)
+        bits = f.AXES * (f.AXIS.bits + 1)
         expected = [value for image in axes for value in marked(axis_words(image), bits)]
         cocotb.start_soon(bench.send(dut, "i", given, gaps=gaps))
         got = await bench.receive(dut, "o", len(expected))
@@ -107,9 +107,9 @@ async def transforms(dut):
 def unsigned_zeros(payload):
     """A size of zero may come with either sign."""
     for axis in range(f.AXES):
-        low = axis * (f.AXIS_BITS + 1)
-        if not payload >> low & (1 << f.AXIS_BITS) - 1:
-            payload &= ~(1 << low + f.AXIS_BITS)
+        low = axis * (f.AXIS.bits + 1)
+        if not payload >> low & f.AXIS.max:
+            payload &= ~(1 << low + f.AXIS.bits)
     return payload
 
 
@@ -119,11 +119,11 @@ async def sums_cells(dut):
     rng = np.random.default_rng(0)
     frames = [rng.integers(-721, 722, (4, *shape), np.int16) for shape in ((9, 62), (16, 6))]
     frames += [np.full((4, 8, 8), extreme, np.int16) for extreme in (721, -721)]
-    given = [v for axes in frames for v in marked(axis_words(axes), f.AXES * (f.AXIS_BITS + 1))]
+    given = [v for axes in frames for v in marked(axis_words(axes), f.AXES * (f.AXIS.bits + 1))]
     for cell, gaps in ((4, 0), (8, 0), (4, 0.4)):
         dut.large_cells.value = int(cell == 8)
-        cells = [packed(daisy.cell_sums(axes, cell), f.CELL_BITS) for axes in frames]
-        expected = [value for image in cells for value in marked(image, f.BINS * f.CELL_BITS)]
+        cells = [packed(daisy.cell_sums(axes, cell), f.CELL.bits) for axes in frames]
+        expected = [value for image in cells for value in marked(image, f.BINS * f.CELL.bits)]
         await through(dut, given, expected, gaps=gaps)
 
 
@@ -190,9 +190,9 @@ async def pools(dut):
         await bench.send(
             dut, "table", [int(w) | k << sum(ENTRY.values()) for k, w in enumerate(table)]
         )
-        cells = rng.integers(0, 1 << f.CELL_BITS, (down, across, f.BINS), np.uint16)
+        cells = rng.integers(0, 1 << f.CELL.bits, (down, across, f.BINS), np.uint16)
         cells[2:6, 2:6] |= 4095 * (config is heaviest)
-        words = [word for line in packed(cells, f.CELL_BITS) for word in line]
+        words = [word for line in packed(cells, f.CELL.bits) for word in line]
         await bench.send(dut, "cells", words, gaps=0)
         origins = np.array([(-2, -2), (2, 2), (across - 2, 1), (3, down - 1)])
         expected = daisy.pool(config, cells[..., : config.bins], origins * 4 + config.patch_offset)
@@ -200,7 +200,7 @@ async def pools(dut):
         patches = [{"column": c, "row": r, **common} for c, r in origins.tolist()] + [
             {"frame_end": 1}
         ]
-        later = [random.getrandbits(f.BINS * f.CELL_BITS) for _ in range(20)]
+        later = [random.getrandbits(f.BINS * f.CELL.bits) for _ in range(20)]
         writer = cocotb.start_soon(bench.send(dut, "cells", later, gaps=0.9))
         cocotb.start_soon(
             bench.send(dut, "i", [patch_layout(build).const(p).as_bits() for p in patches])

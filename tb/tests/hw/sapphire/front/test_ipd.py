@@ -78,9 +78,9 @@ async def measures_corners(dut):
     greys = [frame[..., 0] for frame in (cases.flat(size), cases.noise(size), *boards, *faint)]
     greys.append(np.tri(12, 24, dtype=np.uint8) * 255)
     responses = [ipd.harris(grey) for grey in greys]
-    assert len({int(r).bit_length() for r in np.ravel(responses)}) == f.RESPONSE_BITS + 1
+    assert len({int(r).bit_length() for r in np.ravel(responses)}) == f.RESPONSE.bits + 1
     given = [column for grey in greys for column in columns(grey, 5)]
-    expected = [value for r in responses for value in marked(r, f.RESPONSE_BITS)]
+    expected = [value for r in responses for value in marked(r, f.RESPONSE.bits)]
     for gaps in GAPS:
         await through(dut, given, expected, gaps=gaps)
 
@@ -90,13 +90,13 @@ async def suppresses(dut):
     await bench.start(dut)
     rng = np.random.default_rng(0)
     # Few levels make ties and plateaus, and one level is the threshold itself.
-    for levels, threshold, gaps in ((3, 0, 0), (4, 2, 0.4), (1 << f.RESPONSE_BITS, 900_000, 0.1)):
+    for levels, threshold, gaps in ((3, 0, 0), (4, 2, 0.4), (1 << f.RESPONSE.bits, 900_000, 0.1)):
         dut.threshold.value = threshold
         frames = [rng.integers(0, levels, (12, width), np.int32) for width in (60, 12)]
         peaks = [ipd.suppress(frame, threshold) for frame in frames]
         assert peaks[0].any()
         given, expected = (
-            [value for image in images for value in marked(image, f.RESPONSE_BITS)]
+            [value for image in images for value in marked(image, f.RESPONSE.bits)]
             for images in (frames, peaks)
         )
         await through(dut, given, expected, gaps=gaps)
@@ -117,7 +117,7 @@ async def picks_strongest(dut):
         corners = ipd.strongest(peaks, tile).tolist()
         across, down = -(-shape[1] // tile), -(-shape[0] // tile)
         last = sum((x - f.CORNER_MARGIN) // tile == across - 1 for x, _, _ in corners)
-        cocotb.start_soon(bench.send(dut, "i", marked(peaks, f.RESPONSE_BITS), gaps=gaps))
+        cocotb.start_soon(bench.send(dut, "i", marked(peaks, f.RESPONSE.bits), gaps=gaps))
         got = await bench.receive(dut, "o", len(corners) + down - last)
         await bench.expect_silence(dut, "o")
         points = [data.Const(POINT, bits) for bits in got]

@@ -114,7 +114,7 @@ def test_degenerate_mixture_is_still_defined():
 def test_quantised_machine_follows_the_fitted_one(problem, bits, bound, degree, gamma, coef0):
     integers, x, labels = problem
     svc = SVC(kernel="poly", degree=degree, gamma=gamma, coef0=coef0).fit(x[:80], labels[:80])
-    got = golden_svm.score(Svm.from_sklearn(svc, bits=bits), integers[80:]) / 2**f.SCORE_FRACTION
+    got = golden_svm.score(Svm.from_sklearn(svc, bits=bits), integers[80:]) / f.SCORE.one
     assert got == pytest.approx(svc.decision_function(x[80:]), abs=bound)
 
 
@@ -122,7 +122,7 @@ def test_quantised_linear_machine_follows_the_fitted_one(problem):
     integers, x, labels = problem
     fit = LinearSVC().fit(x, labels)
     got = golden_svm.score(Svm.linear(fit.coef_, fit.intercept_[0]), integers)
-    assert got / 2**f.SCORE_FRACTION == pytest.approx(fit.decision_function(x), abs=0.005)
+    assert got / f.SCORE.one == pytest.approx(fit.decision_function(x), abs=0.005)
 
 
 def test_dot_products_are_exact_at_the_limits():
