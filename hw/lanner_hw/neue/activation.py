@@ -62,14 +62,14 @@ class ActivationUnit(wiring.Component):
         outside = pipe["huge"] | Mux(
             wide,
             differing[SCORE.width - 1 :].any(),
-            differing[formats.VALUE_BITS :].any() | ~relu & differing[formats.VALUE_BITS - 1],
+            differing[formats.VALUE.bits :].any() | ~relu & differing[formats.VALUE.bits - 1],
         )
         low, high = formats.output_limits(Activation.IDENTITY, scores=False)
         top = formats.output_limits(Activation.RELU, scores=False)[1]
         limit = Mux(
             negative,
-            Mux(wide, formats.SCORE_MIN, low),
-            Mux(wide, formats.SCORE_MAX, Mux(relu, top, high)),
+            Mux(wide, formats.SCORE.min, low),
+            Mux(wide, formats.SCORE.max, Mux(relu, top, high)),
         )
         clipped = Mux(relu & negative, 0, Mux(outside, limit, value))[: SCORE.width]
         pipe.stage(value=clipped, cut=outside & ~(relu & negative))
@@ -99,7 +99,7 @@ def _sigmoid(pipe: Pipeline, scores: Value) -> None:
     rises = Array([*(after - before for before, after in pairwise(knots)), *[0] * spare])
     pipe.stage(start=starts[segment], rise=rises[segment], part=size[:step_bits], sign=value < 0)
     upper = Cat(Const(0, step_bits), pipe["start"]) + pipe["rise"] * pipe["part"]
-    upper = upper[step_bits:][: formats.SCORE_FRACTION + 1]
+    upper = upper[step_bits:][: formats.SCORE.frac + 1]
     score = Mux(pipe["sign"], formats.SCORE_ONE - upper, upper)[: len(upper)]
-    hidden = Mux(score[-1], (1 << formats.VALUE_BITS) - 1, score[1:-1])
+    hidden = Mux(score[-1], formats.VALUE.max, score[1:-1])
     pipe.stage(value=Mux(scores, score, hidden))

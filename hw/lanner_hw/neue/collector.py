@@ -83,7 +83,7 @@ class Collector(wiring.Component):
             self.placed.score.eq(scores),
         ]
 
-        checksum = register("checksum", formats.CHECKSUM_BITS)
+        checksum = register("checksum", formats.CHECKSUM.bits)
         with m.If(self.start | pipe.valid):
             term = (value ^ index) << index[: (formats.CHECKSUM_PHASES - 1).bit_length()]
             m.d.sync += checksum.eq(Mux(self.start, 0, checksum + term))

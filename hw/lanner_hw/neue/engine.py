@@ -95,7 +95,7 @@ class NeueEngine(Engine):
             frame.ready.eq(b.packet.sent),
             sequencer.frame.eq(frame.valid),
             sequencer.misfit.eq(frame.payload.misfit),
-            sequencer.patience.eq(b.table.header.patience),
+            sequencer.timeout.eq(b.table.header.timeout),
             sequencer.done.eq(b.collector.done | suspended | path.done),
             sequencer.goes_on.eq(path.goes_on),
             sequencer.child.eq(path.child),

@@ -8,29 +8,29 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.idioms import delayed, flow, register
 from lanner_hw.neue.shapes import SUM
-from lanner_spec.neue import formats, layout
+from lanner_spec.neue import formats
 
-_PRODUCT_BITS = formats.VALUE_BITS + formats.WEIGHT_BITS - 1
+_PRODUCT_BITS = formats.VALUE.bits + formats.WEIGHT.bits - 1
 """The magnitude of every product fits in so many bits."""
-_LOW_BITS = formats.VALUE_BITS + layout.NARROW_BITS + 1
+_LOW_BITS = formats.VALUE.bits + formats.NARROW_MAGNITUDE.bits + 1
 """That of a product with a narrow weight fits in half their range."""
 OFFSET = (1 << _LOW_BITS) // 3
 """Where every sum starts: at 0101..., as far as can be from where many bits turn over at once."""
 FACTOR = data.StructLayout(
-    {"once": formats.VALUE_BITS, "thrice": formats.VALUE_BITS + 2, "negative": 1}
+    {"once": formats.VALUE.bits, "thrice": formats.VALUE.bits + 2, "negative": 1}
 )
 """An input as the lanes take it: one and three times its magnitude, and its sign."""
 
 
 def factor(value: Value) -> Value:
     """An `INPUT` as a `FACTOR`."""
-    once = abs(value)[: formats.VALUE_BITS]
+    once = abs(value)[: formats.VALUE.bits]
     return Cat(once, (once + once.shift_left(1))[: FACTOR["thrice"].width], value[-1])
 
 
 def operands(lanes: int) -> wiring.Signature:
     """One input, and its weight for every lane. `last` closes a window, and implies `valid`."""
-    return flow(value=FACTOR.size, weights=formats.WEIGHT_BITS * lanes, last=1)
+    return flow(value=FACTOR.size, weights=formats.WEIGHT.bits * lanes, last=1)
 
 
 class NeuronArray(wiring.Component):
@@ -78,7 +78,7 @@ class NeuronArray(wiring.Component):
         value = FACTOR(i.value)
         results = []
         for lane in range(self._lanes):
-            weight = i.weights.word_select(lane, formats.WEIGHT_BITS)
+            weight = i.weights.word_select(lane, formats.WEIGHT.bits)
             subtract = weight[-1] ^ value.negative
             product = Signal(_PRODUCT_BITS, name=f"product{lane}", reset_less=self._dsp)
             if self._dsp:

@@ -44,7 +44,7 @@ class SelectivePath(wiring.Component):
                 "i": In(flow(value=SCORE)),
                 "start": In(1),
                 "decision": In(record(layout.decide(build))),
-                "delta": In(formats.SCORE_BITS),
+                "delta": In(formats.SCORE.bits),
                 "divergence": In(1),
                 "read": Out(flow(address=table_bits)),
                 "route": In(record(layout.route(build))),
@@ -63,8 +63,8 @@ class SelectivePath(wiring.Component):
         # Other outputs share the bus, and must not stir the comparators.
         score = Mux(self.i.valid, self.i.value, 0)
         with m.If(self.clear | self.done):
-            m.d.sync += [best.eq(formats.SCORE_MIN), second.eq(formats.SCORE_MIN)]
-            m.d.sync += [worst.eq(formats.SCORE_MAX), count.eq(0), winner.eq(0)]
+            m.d.sync += [best.eq(formats.SCORE.min), second.eq(formats.SCORE.min)]
+            m.d.sync += [worst.eq(formats.SCORE.max), count.eq(0), winner.eq(0)]
         with m.Elif(self.i.valid):
             m.d.sync += count.eq(count + 1)
             with m.If(score > best):
@@ -76,7 +76,7 @@ class SelectivePath(wiring.Component):
 
         # One subtractor and one comparator serve both tests, the roots' and then the route's.
         after = delayed(m, "after", self.start, READ_LATENCY + 1, rare=True)
-        lead = register("lead", formats.SCORE_BITS)
+        lead = register("lead", formats.SCORE.bits)
         diverged, sure = register("diverged", 1), register("sure", 1)
         spread = self.start & (self.divergence == Divergence.SPREAD)
         short = lead < Mux(after[1], self.delta, Mux(after[2], route.sure, 0))

@@ -22,13 +22,13 @@ class Sequencer(wiring.Component):
     `child` say what follows. `finished` pulses when there is an answer, or a `fault`; `sent` ends
     the frame.
 
-    A jump back, an unknown instruction, one that runs for 2**`patience` cycles, the end of the
+    A jump back, an unknown instruction, one that runs for 2**`timeout` cycles, the end of the
     table and a `misfit` frame are faults. So no table can make an image run for ever.
     """
 
     frame: Signal
     misfit: Signal
-    patience: Signal
+    timeout: Signal
     read: Any
     entry: Signal
     instruction: Signal
@@ -56,7 +56,7 @@ class Sequencer(wiring.Component):
             | {name: Out(1) for name in (*pulses, "fault")}
             | {
                 "read": Out(flow(address=build.table.address_bits)),
-                "patience": In(layout.PATIENCE_BITS),
+                "timeout": In(layout.TIMEOUT_BITS),
                 "entry": In(TABLE_BITS),
                 "instruction": Out(TABLE_BITS * self._words[Op.PASS]),
                 "child": In(build.table.address_bits),
@@ -130,12 +130,12 @@ class Sequencer(wiring.Component):
     def _watch(self, m: Module, running: Value, restart: Value) -> Value:
         """Whether an instruction has had its time. Most of the count is clocked only rarely."""
         fine = register("fine", _FINE_BITS)
-        coarse = register("coarse", (1 << layout.PATIENCE_BITS) - _FINE_BITS)
+        coarse = register("coarse", (1 << layout.TIMEOUT_BITS) - _FINE_BITS)
         with m.If(restart | running):
             m.d.sync += fine.eq(Mux(restart, 0, fine + 1))
         with m.If(restart | running & fine.all()):
             m.d.sync += coarse.eq(Mux(restart, 0, coarse + 1))
-        return Cat(fine, coarse).bit_select(self.patience, 1)
+        return Cat(fine, coarse).bit_select(self.timeout, 1)
 
     def _fetch(self, m: Module, word: Signal) -> Value:
         """Take in as many words as the longest instruction has. The result marks the last."""

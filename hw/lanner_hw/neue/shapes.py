@@ -13,10 +13,10 @@ OFFSET_BITS = (WORD_BYTES - 1).bit_length()
 HALF_BITS = (PARTIAL_BYTES - 1).bit_length()
 """A byte's place in half a word."""
 WORD_BITS, PARTIAL_BITS = BYTE * WORD_BYTES, BYTE * PARTIAL_BYTES
-INPUT = signed(formats.VALUE_BITS + 1)
+INPUT = signed(formats.VALUE.bits + 1)
 """Holds a uint8 or an int8."""
-SUM = signed(formats.ACCUMULATOR_BITS)
-SCORE = signed(formats.SCORE_BITS)
+SUM = signed(formats.ACCUMULATOR.bits)
+SCORE = signed(formats.SCORE.bits)
 READ_LATENCY = 2
 """Cycles from asking a memory to the data at its banks' outputs."""
 
@@ -52,8 +52,8 @@ PICKED = flow(value=INPUT, index=layout.INDEX_BITS, fill=1, last=1)
 SUMS = flow(
     total=SUM,
     zero=1,
-    multiplier=formats.MULTIPLIER_BITS,
-    shift=formats.SHIFT_BITS,
+    multiplier=formats.MULTIPLIER.bits,
+    shift=formats.SHIFT.bits,
     end=1,
     move=Move,
 )

@@ -12,7 +12,7 @@ from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.neurons import factor, operands
 from lanner_hw.neue.shapes import PICKED, Move, pass_shape
 from lanner_spec import streams
-from lanner_spec.neue import formats, layout
+from lanner_spec.neue import formats
 from lanner_spec.neue.build import NeueBuild
 
 
@@ -127,8 +127,8 @@ class WeightFifos(wiring.Component):
 
     def _hold(self, m: Module, word: Value, valid: Value) -> Value:
         """The lanes' register. The bits that narrow weights lack are cleared once, and rest."""
-        bits, lanes = formats.WEIGHT_BITS, self._build.lanes
-        upper = (1 << bits - 1) - (1 << layout.NARROW_BITS)
+        bits, lanes = formats.WEIGHT.bits, self._build.lanes
+        upper = (1 << bits - 1) - (1 << formats.NARROW_MAGNITUDE.bits)
         mask = sum(upper << bits * lane for lane in range(lanes))
         always, seldom = register("weights", len(word)), register("upper_bits", len(word))
         with m.If(valid):

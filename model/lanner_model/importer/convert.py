@@ -16,10 +16,10 @@ from lanner_model.models.falcon import PIXELS, FalconModel, Node, Route, input_t
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer, Wiring
 from lanner_model.reference.falcon import run_layer
 from lanner_model.train.falcon.quantise import Quantiser
-from lanner_spec.neue.formats import SCORE_MAX, SCORE_ONE
+from lanner_spec.neue.formats import SCORE, SCORE_ONE
 
 _BATCH = 64
-_LARGEST_LOGIT = 0.75 * SCORE_MAX / SCORE_ONE
+_LARGEST_LOGIT = 0.75 * SCORE.max / SCORE_ONE
 """On the calibration images. The rest of the range is left for other images."""
 
 

@@ -127,12 +127,12 @@ class Layer(Wiring):
         need(1 <= self.outputs <= formats.MAX_CHANNELS, f"1 to {formats.MAX_CHANNELS} outputs fit")
         need(1 <= self.fan_in <= formats.MAX_FAN_IN, f"1 to {formats.MAX_FAN_IN} inputs fit")
         need((self.residual is None) == (self.residual_shift is None), "residual without shifts")
-        half = 1 << formats.BIAS_BITS - 1
+        half = 1 << formats.BIAS.bits - 1
         for what, array, dtype, low, high in (
             ("bias", self.bias, np.int32, -half, half),
-            ("multiplier", self.multiplier, np.uint8, 0, 1 << formats.MULTIPLIER_BITS),
-            ("shift", self.shift, np.uint8, 0, 1 << formats.SHIFT_BITS),
-            ("residual shift", self.residual_shift, np.uint8, 0, 1 << formats.RESIDUAL_SHIFT_BITS),
+            ("multiplier", self.multiplier, np.uint8, 0, 1 << formats.MULTIPLIER.bits),
+            ("shift", self.shift, np.uint8, 0, 1 << formats.SHIFT.bits),
+            ("residual shift", self.residual_shift, np.uint8, 0, 1 << formats.RESIDUAL_SHIFT.bits),
         ):
             if array is not None:
                 fits = array.dtype == dtype and array.shape == (self.outputs,)
@@ -147,8 +147,8 @@ class Layer(Wiring):
         reach = np.abs(weights.reshape(-1, self.outputs).astype(np.int16)).sum(0, dtype=np.int64)
         if self.residual_shift is not None:
             reach += 1 << self.residual_shift.astype(np.int64)
-        worst = reach * ((1 << formats.VALUE_BITS) - 1) + np.abs(self.bias)
-        need(worst.max() < 1 << formats.ACCUMULATOR_BITS - 1, "the accumulator could overflow")
+        worst = reach * formats.VALUE.max + np.abs(self.bias)
+        need(worst.max() < 1 << formats.ACCUMULATOR.bits - 1, "the accumulator could overflow")
 
     def _check_geometry(self, sources: list[Tensor]) -> None:
         need = self._need

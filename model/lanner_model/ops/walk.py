@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lanner_model.models.falcon import PIXELS, FalconModel, Route
 from lanner_model.models.layer import Layer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import SCORE_MIN, Divergence
+from lanner_spec.neue.formats import SCORE, Divergence
 
 Extract = Callable[[np.ndarray, Sequence[str]], Mapping[str, np.ndarray]]
 RunLayer = Callable[[Layer, Mapping[str, np.ndarray], bool], np.ndarray]
@@ -84,7 +84,7 @@ def confidence(scores: np.ndarray, test: Divergence = Divergence.MARGIN) -> NDAr
     ranked = np.sort(scores, axis=1).astype(np.float64)
     if test is Divergence.SPREAD:
         return ranked[:, -1] - ranked[:, 0]
-    return ranked[:, -1] - (ranked[:, -2] if ranked.shape[1] > 1 else SCORE_MIN)
+    return ranked[:, -1] - (ranked[:, -2] if ranked.shape[1] > 1 else SCORE.min)
 
 
 def follow(routes: Sequence[Route], scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -102,7 +102,8 @@ class NeueBuild(Build):
     @property
     def weights(self) -> Store:
         """A word is one input's weight for every lane."""
-        return Store(self.weight_kib * KIB // self.lanes, 8 * self.lanes, self.bank_kib)
+        width = formats.WEIGHT.bits * self.lanes
+        return Store(self.weight_kib * KIB * 8 // width, width, self.bank_kib)
 
     @property
     def activations(self) -> Store:
@@ -115,7 +116,7 @@ class NeueBuild(Build):
 
     @property
     def weight_fifo(self) -> Store:
-        return self._hot(self.weight_fifo_depth, 8 * self.lanes)
+        return self._hot(self.weight_fifo_depth, self.weights.width)
 
     @property
     def t_buffer(self) -> Store:

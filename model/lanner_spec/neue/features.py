@@ -10,7 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from lanner_spec.bits import pack_fields, split_words
-from lanner_spec.streams import WORD_BITS
+from lanner_spec.fixed import Q
+from lanner_spec.streams import CHANNEL_BITS, WORD_BITS
 
 Size = tuple[int, int]
 
@@ -27,31 +28,36 @@ CHANNELS = len(ORIENTATIONS) * PARTS
 
 MAX_SIDE = 255
 MAX_GRID = 32
-INDEX_BITS = 16
-CELL_BITS = 12  # a cell holds at most 2**CELL_BITS samples
-RESPONSE_BITS = 11  # |odd| + |even| is at most 1275 + 765
-MEAN_BITS = 16  # what the square root takes
-COLOUR_FRACTION = 8  # fraction bits of a mean, so that a full cell of one colour gives 255
-TEXTURE_FRACTION = 7  # one fewer, so that a mean response saturates only above 511
+INDEX_BITS = (MAX_SIDE * MAX_SIDE).bit_length()
+"""A pixel's place in the image."""
+CELL_BITS = 12
+"""A cell holds at most 2**CELL_BITS samples."""
+
+SAMPLE = Q(CHANNEL_BITS)
+"""A channel of a pixel, a colour component or a grey level."""
+RESPONSE = Q(11)
+"""A rectified filter output. |odd| + |even| is at most 1275 + 765."""
+CELL_SUM = Q(RESPONSE.bits + CELL_BITS)
+COLOUR_MEAN = Q(16, frac=8)
+"""What the square root takes. A full cell of one colour gives 255."""
+TEXTURE_MEAN = Q(COLOUR_MEAN.bits, frac=7)
+"""It has one fraction bit fewer, so that a mean response saturates only above 511."""
 
 GABOR_WAVELENGTH = 3 * 2**0.5
 GABOR_SIGMA = 0.8493218002880191  # the envelope halves one pixel from its centre
 
 # Bits of each field, from bit 0 up. Counts are stored less one.
 DESCRIPTOR_FIELDS = {
-    "kind": 2,
-    "plane": 2,
-    "level": 2,
-    "stride": 2,  # log2
+    "kind": (len(KINDS) - 1).bit_length(),
+    "plane": (len(PLANES) - 1).bit_length(),
+    "level": (LEVELS - 1).bit_length(),
+    "stride": (len(STRIDES) - 1).bit_length(),  # log2
     "mask": CHANNELS,
-    "shift": 4,
-    "channels": 4,
+    "shift": CELL_BITS.bit_length(),
+    "channels": (CHANNELS - 1).bit_length(),
     "origin": INDEX_BITS,
-    "width": 8,
-    "cell_width": 8,
-    "cell_height": 8,
-    "grid_x": 5,
-    "grid_y": 5,
+    **dict.fromkeys(("width", "cell_width", "cell_height"), MAX_SIDE.bit_length()),
+    **dict.fromkeys(("grid_x", "grid_y"), (MAX_GRID - 1).bit_length()),
 }
 DESCRIPTOR_WORDS = 3
 

@@ -11,23 +11,29 @@ The quantiser fits each output's weight scale to its multiplier, which is why fo
 
 from enum import IntEnum
 
-VALUE_BITS = 8
-"""Tensors are height x width x channels, uint8 or int8, with zero point 0."""
-WEIGHT_BITS = 8
-BIAS_BITS = 24
-MULTIPLIER_BITS = 4
-SHIFT_BITS = 5
-RESIDUAL_SHIFT_BITS = 4
-ACCUMULATOR_BITS = 30
-"""Signed. A model is refused if any input could take `total`, or part of it, outside this."""
+from lanner_spec.fixed import Q
 
-SCORE_BITS = 16
-SCORE_FRACTION = 9
-SCORE_ONE = 1 << SCORE_FRACTION
-"""A node's last layer gives signed scores, logits or sigmoids, in which this stands for 1.0."""
-SCORE_MIN, SCORE_MAX = -(1 << SCORE_BITS - 1), (1 << SCORE_BITS - 1) - 1
-MAX_MARGIN = (1 << SCORE_BITS) - 1
-"""Differences of scores, and the thresholds on them, are unsigned."""
+VALUE = Q(8)
+SIGNED_VALUE = Q(VALUE.bits, signed=True)
+"""Tensors are height x width x channels, in one of these two formats, with zero point 0."""
+INPUT = Q(VALUE.bits + 1, signed=True)
+"""Holds a value of either format."""
+WEIGHT = Q(8, signed=True)
+"""The precision of weights. `lanner_spec.neue.weights` has what follows from it."""
+NARROW_MAGNITUDE = Q(4)
+"""A layer is narrow, and costs less energy, if this holds the magnitude of each of its weights."""
+BIAS = Q(24, signed=True)
+MULTIPLIER = Q(4)
+SHIFT = Q(5)
+RESIDUAL_SHIFT = Q(4)
+ACCUMULATOR = Q(30, signed=True)
+"""A model is refused if any input could take `total`, or part of it, outside this."""
+
+SCORE = Q(16, frac=9, signed=True)
+"""What a node's last layer gives: logits or sigmoids."""
+MARGIN = Q(SCORE.bits, frac=SCORE.frac)
+"""Differences of scores, and the thresholds on them."""
+SCORE_ONE, MAX_MARGIN = SCORE.one, MARGIN.max
 
 MAX_FAN_IN = 16384
 """Inputs to one output."""
@@ -66,7 +72,7 @@ class Divergence(IntEnum):
     """What is compared with delta. The roots diverge when it is less than delta."""
 
     MARGIN = 0
-    """The highest score less the second highest (`SCORE_MIN` if there is only one)."""
+    """The highest score less the second highest (`SCORE.min` if there is only one)."""
     SPREAD = 1
     """The highest score less the lowest, as in the paper's Algorithm 2."""
 
@@ -74,10 +80,8 @@ class Divergence(IntEnum):
 def output_limits(activation: Activation, scores: bool) -> tuple[int, int]:
     """The range that `value` saturates to; `scores` is true in a node's last layer."""
     if scores or activation is Activation.SIGMOID:
-        return (0 if activation is Activation.RELU else SCORE_MIN), SCORE_MAX
-    if activation is Activation.RELU:
-        return 0, (1 << VALUE_BITS) - 1
-    return -(1 << VALUE_BITS - 1), (1 << VALUE_BITS - 1) - 1
+        return (0 if activation is Activation.RELU else SCORE.min), SCORE.max
+    return (VALUE if activation is Activation.RELU else SIGNED_VALUE).limits
 
 
 def pool_shift(positions: int) -> int:
@@ -104,7 +108,7 @@ Lower stages are the features, numbered in order of first use. A stage's index i
 in its tensor, after pooling.
 """
 
-CHECKSUM_BITS = 20
+CHECKSUM = Q(20)
 CHECKSUM_PHASES = 4
 """A stage's checksum is the sum of `((value ^ index) & 0xFFFF) << (index % 4)`, modulo 2**20.
 

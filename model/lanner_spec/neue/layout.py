@@ -7,9 +7,6 @@ from the lowest bit up, over as many 64-bit words as it needs. `docs/neue.md` ex
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lanner_spec import streams
 from lanner_spec.bits import pack_fields, split_words
 from lanner_spec.neue import formats
@@ -30,10 +27,8 @@ SIDE_BITS = (formats.MAX_SIDE - 1).bit_length()
 CHANNEL_BITS = (formats.MAX_CHANNELS - 1).bit_length()
 LINE_BITS = SIDE_BITS + 2
 """The number of a line of the input, which padding takes below zero and past its height."""
-NARROW_BITS = 4
-"""The magnitude of a narrow weight."""
-PATIENCE_BITS = 5
-"""An instruction that takes 2**patience cycles is a fault."""
+TIMEOUT_BITS = 5
+"""An instruction that takes 2**timeout cycles is a fault."""
 
 
 class Op(IntEnum):
@@ -66,10 +61,10 @@ class Record:
 
 NEURON = Record(
     {
-        "bias": formats.BIAS_BITS,
-        "multiplier": formats.MULTIPLIER_BITS,
-        "shift": formats.SHIFT_BITS,
-        "residual_shift": formats.RESIDUAL_SHIFT_BITS,
+        "bias": formats.BIAS.bits,
+        "multiplier": formats.MULTIPLIER.bits,
+        "shift": formats.SHIFT.bits,
+        "residual_shift": formats.RESIDUAL_SHIFT.bits,
     }
 )
 
@@ -83,7 +78,7 @@ def header(build: NeueBuild) -> Record:
             "frame0": build.activations.address_bits,
             "frame1": build.activations.address_bits,
             "double": 1,
-            "patience": PATIENCE_BITS,
+            "timeout": TIMEOUT_BITS,
         }
     )
 
@@ -165,14 +160,9 @@ def route(build: NeueBuild) -> Record:
     return Record(
         {
             "label": streams.LABEL_BITS,
-            "sure": formats.SCORE_BITS,
+            "sure": formats.MARGIN.bits,
             "has_label": 1,
             "has_child": 1,
             "child": build.table.address_bits,
         }
     )
-
-
-def stored_weights(weights: NDArray[np.int8]) -> NDArray[np.uint8]:
-    """Weights as the memory holds them: a sign above a magnitude, with -0 standing for -128."""
-    return np.where(weights < 0, np.negative(weights) | np.int8(-128), weights).view(np.uint8)

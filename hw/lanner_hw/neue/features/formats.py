@@ -8,12 +8,12 @@ from lanner_spec.neue.features import (
     CHANNELS,
     DESCRIPTOR_FIELDS,
     KINDS,
-    RESPONSE_BITS,
+    RESPONSE,
 )
 
 BYTE = 8
 LANES = CHANNELS // 2
-SUM_BITS = RESPONSE_BITS + CELL_BITS
+SUM_BITS = RESPONSE.bits + CELL_BITS
 
 DESCRIPTOR = data.StructLayout(DESCRIPTOR_FIELDS)
 PIXEL = data.StructLayout({"r": BYTE, "g": BYTE, "b": BYTE})
@@ -25,7 +25,7 @@ PLACE = data.StructLayout(
 )
 
 # One sample's terms. Lane k adds its value to accumulator 2k or 2k + 1, if `add` says so.
-TERMS = data.StructLayout({"values": data.ArrayLayout(RESPONSE_BITS, LANES), "add": CHANNELS})
+TERMS = data.StructLayout({"values": data.ArrayLayout(RESPONSE.bits, LANES), "add": CHANNELS})
 
 
 def is_kind(descriptor: data.View, kind: str) -> Value:

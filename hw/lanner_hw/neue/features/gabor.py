@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.idioms import hold, trim
 from lanner_hw.neue.features.formats import TERMS, WINDOW, delays
-from lanner_spec.neue.features import CHANNELS, ORIENTATIONS, PARTS, RESPONSE_BITS
+from lanner_spec.neue.features import CHANNELS, ORIENTATIONS, PARTS, RESPONSE
 
 
 class Gabor(wiring.Component):
@@ -47,9 +47,9 @@ class Gabor(wiring.Component):
                 evens = self._even(m)
         for k, name in enumerate(ORIENTATIONS):
             with m.If(valid[1] & self.mask[PARTS * k]):
-                odd = hold(m, f"odd_{name}", trim(odds[k], RESPONSE_BITS + 1))
+                odd = hold(m, f"odd_{name}", trim(odds[k], RESPONSE.bits + 1))
                 with m.If(want_even):
-                    even = hold(m, f"even_{name}", trim(evens[k], RESPONSE_BITS + 1))
+                    even = hold(m, f"even_{name}", trim(evens[k], RESPONSE.bits + 1))
             odd_size, odd_sign, even_size, even_sign = abs(odd), odd[-1], abs(even), even[-1]
             negative = odd_sign & ~self.magnitude
             m.d.comb += [

@@ -13,10 +13,9 @@ from lanner_hw.neue.features.formats import BYTE, LANES, SUM_BITS, TERMS
 from lanner_spec.neue.features import (
     CELL_BITS,
     CHANNELS,
-    COLOUR_FRACTION,
-    MEAN_BITS,
-    RESPONSE_BITS,
-    TEXTURE_FRACTION,
+    COLOUR_MEAN,
+    RESPONSE,
+    TEXTURE_MEAN,
 )
 
 SUMS, BYTES = flow(value=SUM_BITS, last=1), flow(value=BYTE, last=1)
@@ -115,17 +114,17 @@ class Narrow(wiring.Component):
         m = Module()
         total = self.i.value
         fixed = Mux(
-            self.texture, total.shift_left(TEXTURE_FRACTION), total.shift_left(COLOUR_FRACTION)
+            self.texture, total.shift_left(TEXTURE_MEAN.frac), total.shift_left(COLOUR_MEAN.frac)
         )
-        wide = (fixed >> self.shift)[: RESPONSE_BITS + TEXTURE_FRACTION]
+        wide = (fixed >> self.shift)[: RESPONSE.bits + TEXTURE_MEAN.frac]
         scale = Pipeline(m, "scale", self.i.valid, last=self.i.last)
-        scale.stage(mean=saturate(wide, MEAN_BITS))
+        scale.stage(mean=saturate(wide, COLOUR_MEAN.bits))
         mean, last = scale["mean"], scale["last"]
         root = Pipeline(m, "root", scale.valid & ~self.linear, mean=mean, last=last)
         pipeline_square_root(root, "mean", "root")
         m.d.comb += [
             self.o.valid.eq(root.valid | (scale.valid & self.linear)),
-            self.o.value.eq(Mux(self.linear, mean[COLOUR_FRACTION:], root["root"])),
+            self.o.value.eq(Mux(self.linear, mean[COLOUR_MEAN.frac :], root["root"])),
             self.o.last.eq(self.o.valid & Mux(self.linear, last, root["last"])),
         ]
         return m

@@ -15,6 +15,7 @@ from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import Feature
 from lanner_spec.neue.layout import Op
+from lanner_spec.neue.weights import stored_weights
 
 
 def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
@@ -58,7 +59,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
         frame0=plan.frames[0] // WORD_BYTES,
         frame1=plan.frames[-1] // WORD_BYTES,
         double=len(plan.frames) == 2,
-        patience=_longest_instruction(plan).bit_length(),
+        timeout=_longest_instruction(plan).bit_length(),
     )
     segments = {
         layout.HEADER_AT: _load_words(np.array(header, "<u8")),
@@ -90,7 +91,7 @@ def _load_words(array: np.ndarray) -> NDArray[np.uint32]:
 
 def _weight_words(weights: np.ndarray, lanes: int) -> np.ndarray:
     """[groups × fan-in, lanes]. Lanes with no neuron get zeros, and so do not switch."""
-    padded = np.pad(layout.stored_weights(weights), ((0, 0), (0, -weights.shape[1] % lanes)))
+    padded = np.pad(stored_weights(weights), ((0, 0), (0, -weights.shape[1] % lanes)))
     return padded.reshape(len(weights), -1, lanes).transpose(1, 0, 2).reshape(-1, lanes)
 
 

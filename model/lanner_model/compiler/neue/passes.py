@@ -10,7 +10,7 @@ from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.prices.neue import Prices
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
-from lanner_spec.neue.layout import NARROW_BITS
+from lanner_spec.neue.weights import is_narrow
 
 _DENSITY = 0.5
 """The share of inputs that the choice of a schedule takes to be non-zero."""
@@ -67,8 +67,7 @@ class Pass:
 
     @property
     def narrow(self) -> bool:
-        limit = 1 << NARROW_BITS
-        return bool(-limit < self.layer.weights.min() and self.layer.weights.max() < limit)
+        return is_narrow(self.layer.weights)
 
     def weights(self, model: FalconModel) -> np.ndarray:
         """[fan-in, outputs], in the order in which the inputs are read."""

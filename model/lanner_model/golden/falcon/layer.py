@@ -55,14 +55,14 @@ def activate(value: np.ndarray, activation: Activation, scores: bool) -> np.ndar
     low, high = formats.output_limits(activation, scores)
     value = np.clip(value, low, high)
     if activation is Activation.SIGMOID:
-        score = _sigmoid_table()[value.astype(np.int32) - formats.SCORE_MIN]
+        score = _sigmoid_table()[value.astype(np.int32) - formats.SCORE.min]
         return score if scores else np.minimum(score >> 1, 255).astype(np.uint8)
     return value.astype(np.int16 if scores else np.int8 if low < 0 else np.uint8)
 
 
 @cache
 def _sigmoid_table() -> NDArray[np.int16]:
-    value = np.arange(formats.SCORE_MIN, formats.SCORE_MAX + 1)
+    value = np.arange(formats.SCORE.min, formats.SCORE.max + 1)
     knots = np.array([*formats.SIGMOID_KNOTS, formats.SCORE_ONE])
     segment, part = np.divmod(np.where(value < 0, ~value, value), 1 << formats.SIGMOID_STEP_BITS)
     segment = np.minimum(segment, len(knots) - 2)

@@ -50,7 +50,7 @@ def checksums(values: np.ndarray) -> NDArray[np.int64]:
     flat = values.reshape(len(values), -1).astype(np.int32)
     index = np.arange(flat.shape[1], dtype=np.int32)
     terms = ((flat ^ index) & 0xFFFF) << index % formats.CHECKSUM_PHASES
-    return terms.sum(axis=1, dtype=np.int64) % (1 << formats.CHECKSUM_BITS)
+    return terms.sum(axis=1, dtype=np.int64) % (1 << formats.CHECKSUM.bits)
 
 
 def _expect(model: FalconModel, batch: Walk) -> Iterator[Expected]:
@@ -68,5 +68,5 @@ def _expect(model: FalconModel, batch: Walk) -> Iterator[Expected]:
                 stages[stage[name]] = values
                 if model.tensors[name].scores:
                     words.extend(values.view(np.uint16))
-                words.append(stage[name] << formats.CHECKSUM_BITS | sums[name][row])
+                words.append(stage[name] << formats.CHECKSUM.bits | sums[name][row])
         yield Expected(stages=stages, packet=np.array(words, np.uint32))

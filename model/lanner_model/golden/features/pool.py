@@ -5,15 +5,14 @@ from numpy.typing import NDArray
 
 from lanner_model.golden.features.colour import Plane
 from lanner_spec.neue.features import (
-    COLOUR_FRACTION,
-    MEAN_BITS,
-    RESPONSE_BITS,
-    TEXTURE_FRACTION,
+    COLOUR_MEAN,
+    RESPONSE,
+    TEXTURE_MEAN,
     Feature,
     Geometry,
 )
 
-_FITS_INT16 = 1 << 15 - RESPONSE_BITS
+_FITS_INT16 = 1 << 15 - RESPONSE.bits
 
 
 def cell_sums(plane: Plane, at: Geometry) -> NDArray[np.int32]:
@@ -30,6 +29,6 @@ def narrow(sums: NDArray[np.int32], feature: Feature, at: Geometry) -> NDArray[n
     """The mean for pooled pixels; else the floor of the mean's square root, which saturates."""
     if feature.kind == "pooled":
         return (sums >> at.shift).astype(np.uint8)
-    fraction = TEXTURE_FRACTION if feature.texture else COLOUR_FRACTION
+    fraction = (TEXTURE_MEAN if feature.texture else COLOUR_MEAN).frac
     mean = (sums << fraction >> at.shift).astype(np.float32)
-    return np.sqrt(np.minimum(mean, (1 << MEAN_BITS) - 1, out=mean), out=mean).astype(np.uint8)
+    return np.sqrt(np.minimum(mean, COLOUR_MEAN.max, out=mean), out=mean).astype(np.uint8)

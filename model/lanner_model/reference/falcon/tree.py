@@ -11,7 +11,7 @@ from lanner_model.models.layer import INPUT_SCALE, Layer
 from lanner_model.ops.walk import walk
 from lanner_model.reference.falcon.layer import run_layer
 from lanner_model.reference.features import extract
-from lanner_spec.neue.formats import SCORE_MAX, SCORE_MIN, SCORE_ONE, VALUE_BITS, Activation
+from lanner_spec.neue.formats import SCORE, SCORE_ONE, VALUE, Activation
 
 _BATCH = 128
 
@@ -48,7 +48,7 @@ def stage_errors(model: FalconModel, images: np.ndarray) -> dict[str, float]:
         real = dict(extract(pixels, used))
         for name in used:
             error = np.abs(real[name] - batch.tensors[name])[batch.computed[name]].max()
-            errors[name] = max(errors.get(name, 0), float(error) / (1 << VALUE_BITS))
+            errors[name] = max(errors.get(name, 0), float(error) / (1 << VALUE.bits))
         real = {name: _real(model, name, real[name]) for name in used}
         real[PIXELS] = _real(model, PIXELS, pixels)
         for layer in model.layers if model.has_float_weights else ():
@@ -59,7 +59,7 @@ def stage_errors(model: FalconModel, images: np.ndarray) -> dict[str, float]:
             whole = batch.tensors[layer.name][rows]
             scores = model.tensors[layer.name].scores
             info = np.iinfo(whole.dtype)
-            low, high = (SCORE_MIN, SCORE_MAX) if scores else (info.min, info.max)
+            low, high = (SCORE.min, SCORE.max) if scores else (info.min, info.max)
             wanted = np.clip(real[layer.name][rows] / layer.scale, low, high)
             error = float(np.abs(wanted - whole).max()) / (SCORE_ONE if scores else high - low + 1)
             errors[layer.name] = max(errors.get(layer.name, 0), error)

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from lanner_model.reference.features.colour import Floats, colours, grey_plane
 from lanner_model.reference.features.gabor import rectified
 from lanner_spec.neue.features import (
-    COLOUR_FRACTION,
-    MEAN_BITS,
+    COLOUR_MEAN,
     PARTS,
-    TEXTURE_FRACTION,
+    TEXTURE_MEAN,
     Feature,
 )
 
@@ -40,8 +39,8 @@ def _feature(images: NDArray[np.uint8], feature: Feature) -> Floats:
     means *= at.samples / 2**at.shift
     if feature.kind == "pooled":
         return means
-    fraction = TEXTURE_FRACTION if feature.texture else COLOUR_FRACTION
-    return np.sqrt(np.minimum(means * 2**fraction, 2**MEAN_BITS - 1))
+    fixed = TEXTURE_MEAN if feature.texture else COLOUR_MEAN
+    return np.sqrt(np.minimum(means * fixed.one, fixed.max))
 
 
 def _means(maps: Floats, height: int, width: int) -> Floats:

@@ -16,14 +16,13 @@ from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.ops.windows import gather
 from lanner_spec.neue import formats
-from lanner_spec.neue.layout import NARROW_BITS
 
 _DAMPING = 0.01
 _BATCH = 64
 
 
 def narrow_weights(
-    model: FalconModel, images: np.ndarray, bits: int = NARROW_BITS + 1
+    model: FalconModel, images: np.ndarray, bits: int = formats.NARROW_MAGNITUDE.bits + 1
 ) -> FalconModel:
     """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
 
@@ -50,13 +49,13 @@ def narrow_weights(
 
 def _narrow(layer: Layer, batches: list[dict[str, np.ndarray]], bits: int) -> Layer:
     # Each output's shifts take up the bits that its weights lose, so they bound how many it can.
-    drop = np.minimum(layer.shift, formats.WEIGHT_BITS - bits)
+    drop = np.minimum(layer.shift, formats.WEIGHT.bits - bits)
     if layer.residual_shift is not None:
         drop = np.minimum(drop, layer.residual_shift)
     step = np.exp2(drop, dtype=np.float64)
     exact = layer.weights.reshape(-1, layer.outputs) / step
     mean, covariance = _moments(layer, batches)
-    whole = _round(exact, covariance, (1 << formats.WEIGHT_BITS - 1) / step - 1)
+    whole = _round(exact, covariance, (1 << formats.WEIGHT.bits - 1) / step - 1)
     return replace(
         layer,
         weights=whole.astype(np.int8).reshape(layer.weights.shape),

@@ -14,12 +14,11 @@ from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer, Wiring
 from lanner_model.ops.windows import gather
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Pooling
+from lanner_spec.neue.weights import WEIGHT_DTYPE
 
 _KEPT = 0.9999
 """The share of a hidden layer's calibration values that must not saturate."""
 _BATCH = 64
-_WEIGHT_MAX = (1 << formats.WEIGHT_BITS - 1) - 1
-_MULTIPLIER_MAX = (1 << formats.MULTIPLIER_BITS) - 1
 
 
 class Quantiser:
@@ -72,11 +71,11 @@ class Quantiser:
 
         # The finest weight step that holds the weights, and the bias with a bit to spare.
         step = np.maximum(
-            np.abs(weights).max(axis=0) / _WEIGHT_MAX,
-            np.abs(layer.bias) / (1 << formats.BIAS_BITS - 2),
+            np.abs(weights).max(axis=0) / formats.WEIGHT.max,
+            np.abs(layer.bias) / (1 << formats.BIAS.bits - 2),
         )
         if not fixed:  # Outputs that barely leave zero would ask for more than the largest gain.
-            scale = max(scale, float(step.max()) / _MULTIPLIER_MAX)
+            scale = max(scale, float(step.max()) / formats.MULTIPLIER.max)
         residual_shift = None
         if layer.residual is not None:
             if fixed:
@@ -85,7 +84,7 @@ class Quantiser:
         multiplier, shift = _gain(step / scale)
         step = np.ldexp(multiplier * scale, -shift)
         whole = np.rint(weights / step)
-        if np.abs(whole).max() > _WEIGHT_MAX:
+        if np.abs(whole).max() > formats.WEIGHT.max:
             raise ValueError(f"layer {layer.name!r}: its weights are too large for its outputs")
         # The bias takes up the mean effect of rounding the weights.
         bias = (layer.bias + mean_input @ (weights - whole * step)) / step
@@ -96,7 +95,7 @@ class Quantiser:
             positions = math.prod(layer.pool)
             scale *= (1 << formats.pool_shift(positions)) / positions
         wiring = {field.name: getattr(layer, field.name) for field in fields(Wiring)}
-        wiring["weights"] = whole.astype(np.int8).reshape(layer.weights.shape)
+        wiring["weights"] = whole.astype(WEIGHT_DTYPE).reshape(layer.weights.shape)
         wiring["bias"] = np.rint(bias).astype(np.int32)
         return Layer(
             **wiring,
@@ -132,8 +131,8 @@ def _hidden_scale(sums: np.ndarray, activation: Activation) -> float:
 def _gain(least: np.ndarray) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """The smallest `multiplier / 2**shift` that is at least `least`, if there is one."""
     least = np.maximum(least, 1e-30) * (1 - 1e-9)
-    shift = np.clip(np.floor(np.log2(_MULTIPLIER_MAX / least)), 0, (1 << formats.SHIFT_BITS) - 1)
-    multiplier = np.clip(np.ceil(least * np.exp2(shift)), 1, _MULTIPLIER_MAX)
+    shift = np.clip(np.floor(np.log2(formats.MULTIPLIER.max / least)), 0, formats.SHIFT.max)
+    multiplier = np.clip(np.ceil(least * np.exp2(shift)), 1, formats.MULTIPLIER.max)
     return multiplier.astype(np.int32), shift.astype(np.int32)
 
 
@@ -142,9 +141,9 @@ def _fit_residual(
 ) -> tuple[np.ndarray, NDArray[np.uint8], float]:
     """Coarsen the weight steps until a shift rescales the residual, and the output scale until
     one multiplier serves every output."""
-    most = (1 << formats.RESIDUAL_SHIFT_BITS) - 1
+    most = formats.RESIDUAL_SHIFT.max
     shift = np.clip(np.floor(np.log2(residual_scale / np.maximum(step, 1e-30))), 0, most)
     fraction, exponent = math.frexp(residual_scale / scale)
-    levels = 1 << formats.MULTIPLIER_BITS
+    levels = 1 << formats.MULTIPLIER.bits
     ratio = math.ldexp(math.floor(fraction * levels) / levels, exponent)
     return residual_scale / np.exp2(shift), shift.astype(np.uint8), residual_scale / ratio

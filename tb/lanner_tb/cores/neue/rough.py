@@ -14,12 +14,12 @@ def rough_tree(random: Random, model: FalconModel) -> FalconModel:
     def rough(layer: Layer) -> Layer:
         count = layer.outputs
         ends = random.choice([-128, 127], layer.weights.shape)
-        multipliers = random.integers(1 << formats.MULTIPLIER_BITS, size=count)
-        shifts = random.integers(1 << formats.SHIFT_BITS, size=count)
+        multipliers = random.integers(1 << formats.MULTIPLIER.bits, size=count)
+        shifts = random.integers(1 << formats.SHIFT.bits, size=count)
         return replace(
             layer,
             weights=mixed(random, 0.03, ends, layer.weights),
-            bias=mixed(random, 0.1, any_size(random, formats.BIAS_BITS, count), layer.bias),
+            bias=mixed(random, 0.1, any_size(random, formats.BIAS.bits, count), layer.bias),
             multiplier=mixed(random, 0.1, multipliers, layer.multiplier),
             shift=mixed(random, 0.1, shifts, layer.shift),
         )

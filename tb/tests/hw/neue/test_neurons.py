@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lanner_hw.neue.neurons import FACTOR, OFFSET, NeuronArray
-from lanner_spec.neue.layout import stored_weights
+from lanner_spec.neue.weights import stored_weights
 from lanner_tb.bench import parameters, run_bench, start
 from tests.hw.neue.blocks import offer, signed, step
 

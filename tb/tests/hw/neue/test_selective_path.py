@@ -7,7 +7,7 @@ from lanner_hw.neue.selective_path import SelectivePath
 from lanner_model.models.falcon import Route
 from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import layout
-from lanner_spec.neue.formats import MAX_MARGIN, SCORE_MAX, SCORE_MIN, Divergence
+from lanner_spec.neue.formats import MAX_MARGIN, SCORE, Divergence
 from lanner_spec.streams import NOT_FOUND
 from lanner_tb.bench import run_bench, start
 from tests.hw.neue.blocks import SMALL, answer, offer, pack, pulse, step
@@ -35,10 +35,10 @@ async def it_decides_as_the_golden_model(dut):
         return pack(layout.route(SMALL), **has, **values)
 
     answer(dut, "read_valid", "read_address", "route", 2, entry)
-    await offer(dut, "i", value=SCORE_MAX)
+    await offer(dut, "i", value=SCORE.max)
     await pulse(dut, "clear")
     for _ in range(400):
-        pool = [SCORE_MIN, SCORE_MAX, *(random.randrange(SCORE_MIN, SCORE_MAX) for _ in range(5))]
+        pool = [SCORE.min, SCORE.max, *(random.randrange(SCORE.min, SCORE.max) for _ in range(5))]
         scores = np.array([random.choices(pool, k=random.randrange(1, 7))])
         test, root, has_fallback = (random.randrange(2) for _ in range(3))
         lead = confidence(scores, Divergence(test))[0]

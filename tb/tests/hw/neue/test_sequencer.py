@@ -31,7 +31,7 @@ async def play(dut, program, jumps, misfit=0, cycles=2):
     runs = []
     for _ in range(2):
         started, targets = [], iter(jumps)
-        await step(dut, frame=1, misfit=misfit, patience=6)
+        await step(dut, frame=1, misfit=misfit, timeout=6)
         for _ in range(5000):
             await step(dut)
             if dut.finished.value:

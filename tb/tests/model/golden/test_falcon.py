@@ -83,7 +83,7 @@ def test_sums_past_float32_are_exact():
 
 
 def test_the_sigmoid_is_monotonic_and_within_a_hundredth():
-    values = np.arange(formats.SCORE_MIN, formats.SCORE_MAX + 1)
+    values = np.arange(formats.SCORE.min, formats.SCORE.max + 1)
     for scores, one in ((True, 512), (False, 256)):
         got = activate(values, Activation.SIGMOID, scores).astype(int)
         assert np.diff(got).min() >= 0
@@ -94,7 +94,7 @@ def test_only_the_margin_catches_a_tie_at_the_top():
     scores = np.array([[460, 460, 25, 25]])
     assert confidence(scores, Divergence.MARGIN) == 0
     assert confidence(scores, Divergence.SPREAD) == 435
-    assert confidence(np.array([[formats.SCORE_MAX]], np.int16)) == formats.MAX_MARGIN
+    assert confidence(np.array([[formats.SCORE.max]], np.int16)) == formats.MAX_MARGIN
 
 
 def test_routes_break_ties_low_and_exit_when_sure():
