@@ -6,27 +6,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.data.dataset import Dataset, number_classes
-from lanner_model.data.images import Pixels
+from lanner_model.data.dataset import Dataset, Images, UnlabelledError, number_classes
+from lanner_model.data.part_names import Part, UnknownPartError, rows_by_part
+from lanner_model.data.ranges import Pixels, to_bytes
 from lanner_model.io.archive import open_archive, read_array
 from lanner_spec.errors import InputError
 
 MAX_NPZ_BYTES = 4 << 30
+CHANNELS = (1, 3, 4)
 
 CIFAR_NAMES = "batches.meta.txt"
-_CIFAR_BATCHES = {
+_CIFAR_BATCHES: dict[Part, list[str]] = {
     "train": [f"data_batch_{number}.bin" for number in range(1, 6)],
     "test": ["test_batch.bin"],
 }
 _CIFAR_RECORD = np.dtype([("label", np.uint8), ("planes", np.uint8, (3, 32, 32))])
 
 
-def is_cifar(folder: Path) -> bool:
-    """Whether a folder holds CIFAR-10's binary batches."""
-    return any((folder / names[0]).is_file() for names in _CIFAR_BATCHES.values())
+def cifar_parts(folder: Path) -> list[Part]:
+    """The parts of CIFAR-10 whose binary batches a folder holds."""
+    return [part for part, names in _CIFAR_BATCHES.items() if (folder / names[0]).is_file()]
 
 
-def read_cifar(folder: Path, part: str) -> Dataset:
+def read_cifar(folder: Path, part: Part) -> Dataset:
     """CIFAR-10's official binary layout: a label byte, then three 32×32 planes."""
     try:
         text = (folder / CIFAR_NAMES).read_text("utf-8-sig", errors="replace")
@@ -47,14 +49,19 @@ def read_cifar(folder: Path, part: str) -> Dataset:
     return Dataset(folder, images, classes, labels)
 
 
-def read_npz(path: Path) -> Dataset:
-    """An `.npz` of `images` and `labels`, and perhaps `classes` to name numbered labels."""
+def read_npz(path: Path, bit_depth: int | None) -> dict[Part | None, Dataset]:
+    """An `.npz` of `images` and `labels`, by part, or whole under None if it has no `split`.
+
+    An array `classes` may name numbered labels.
+    """
     with open_archive(path, "an .npz file of plain arrays", MAX_NPZ_BYTES) as archive:
         members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
-        for key in ("images", "labels"):
-            if key not in members:
-                raise InputError(f"{path}: has no array {key!r}; it has {sorted(members)[:10]}")
-        images = _pixels(path, read_array(archive, members["images"]))
+        held = f"it has {sorted(members)[:10]}"
+        if "images" not in members:
+            raise InputError(f"{path}: has no array 'images'; {held}")
+        images = as_stack(f"{path}: 'images'", read_array(archive, members["images"]), bit_depth)
+        if "labels" not in members:
+            raise UnlabelledError(f"{path}: has no array 'labels'; {held}", Images(path, images))
         labels = read_array(archive, members["labels"])
         classes = read_array(archive, members["classes"]) if "classes" in members else None
         if labels.shape not in ((len(images),), (len(images), 1)):
@@ -71,23 +78,39 @@ def read_npz(path: Path) -> Dataset:
             if ((labels < 0) | (labels >= classes.size)).any():
                 raise InputError(f"{path}: 'labels' goes beyond the {classes.size} 'classes'")
             labels = classes.ravel()[labels]
-        names = np.strings.decode(labels) if labels.dtype.kind == "S" else labels.astype(str)
-    return Dataset(path, images, *number_classes(names.tolist()))
+        names = _texts(labels)
+        if "split" not in members:
+            return {None: Dataset(path, images, *number_classes(names))}
+        split = _split(path, _texts(read_array(archive, members["split"])), len(images))
+    return {
+        part: Dataset(path, images[rows], *number_classes(names[row] for row in rows))
+        for part, rows in split.items()
+    }
 
 
-def _pixels(path: Path, images: NDArray[Any]) -> Pixels:
+def as_stack(name: object, images: NDArray[Any], bit_depth: int | None) -> Pixels:
     """uint8 [N, H, W] or [N, H, W, 3 or 4], from the layouts and ranges in common use."""
     shape = images.shape
-    if images.ndim == 4 and shape[3] not in (1, 3, 4) and shape[1] in (1, 3, 4):
+    if images.ndim == 4 and shape[3] not in CHANNELS and shape[1] in CHANNELS:
         images = images.transpose(0, 2, 3, 1)
     if images.ndim not in (3, 4) or images.shape[3:] not in ((), (1,), (3,), (4,)) or 0 in shape:
-        raise InputError(f"{path}: 'images' has shape {shape}; it needs [N, H, W] or [N, H, W, 3]")
-    if images.shape[3:] == (1,):
-        images = images[..., 0]
-    if images.dtype == np.uint8:
-        return images
-    if images.dtype.kind in "US" or not 0 <= images.min() <= images.max() <= 255:
-        raise InputError(f"{path}: 'images' must run from 0 to 255, or from 0.0 to 1.0")
-    if images.dtype.kind in "bf":
-        images = np.rint(images * np.float32(255 if images.max() <= 1 else 1))
-    return images.astype(np.uint8)
+        raise InputError(f"{name} has shape {shape}; it needs [N, H, W] or [N, H, W, 3]")
+    try:
+        return to_bytes(images[..., 0] if images.shape[3:] == (1,) else images, bit_depth)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _texts(values: NDArray[Any]) -> list[str]:
+    decoded = np.strings.decode(values) if values.dtype.kind == "S" else values.astype(str)
+    return list(decoded.ravel().tolist())
+
+
+def _split(path: Path, names: list[str], count: int) -> dict[Part, list[int]]:
+    """The rows of each part."""
+    if len(names) != count:
+        raise InputError(f"{path}: 'split' needs one entry for each of the {count} images")
+    try:
+        return rows_by_part(names)
+    except UnknownPartError as error:
+        raise InputError(f"{path}: 'split'[{error.row}] {error}") from None

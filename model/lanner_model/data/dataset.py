@@ -1,15 +1,19 @@
 """Labelled images, whatever form they came in. Pixels are read only when asked for."""
 
+import copy
+import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanner_model.data.images import Pixels, Size, image_size, read_image, stretch
+from lanner_model.data.images import Picture, UnreadableImageError, image_size, read_picture
+from lanner_model.data.ranges import Pixels
+from lanner_model.data.reading import Reading, Size
 from lanner_model.models.checks import check_class_name
 from lanner_model.ops.threads import in_threads
 from lanner_spec.errors import InputError
@@ -49,31 +53,59 @@ def number_classes(names: Iterable[str]) -> tuple[tuple[str, ...], NDArray[np.in
     return classes, np.array([index[name] for name in composed], np.int64)
 
 
-class Images:
-    """Pictures in a fixed order: files, or an array that is already in memory."""
+class UnlabelledError(InputError):
+    """Data has no labels. Its `images` still serve a caller that needs none."""
 
-    def __init__(self, source: Path, images: Sequence[Path] | Pixels) -> None:
+    def __init__(self, message: str, images: "Images | None" = None) -> None:
+        super().__init__(message)
+        self.images = images
+
+
+class Images:
+    """Pictures in a fixed order: files or PIL images, or one array that is already in memory."""
+
+    def __init__(
+        self,
+        source: Path,
+        images: Sequence[Picture] | Pixels,
+        reading: Reading = Reading(),
+    ) -> None:
         if len(images) == 0:
             raise InputError(f"{source}: holds no images")
-        self.source = source
+        self.source, self.reading = source, reading
         self._images = images
+        self._rows = np.arange(len(images))
+        """Which of `_images` this set holds."""
 
     def __len__(self) -> int:
-        return len(self._images)
+        return len(self._rows)
 
     @property
     def names(self) -> list[str]:
         """What to call each image in a message."""
-        if isinstance(self._images, np.ndarray):
-            return [f"{self.source}[{i}]" for i in range(len(self))]
-        return [str(path) for path in self._images]
+        return [self._name(row) for row in self._rows]
+
+    def subset(self, indices: ArrayLike) -> Self:
+        """The images at `indices`, under the names that they have here."""
+        chosen = copy.copy(self)
+        chosen._rows = self._rows[self._chosen(indices)]
+        return chosen
+
+    def read_with(self, reading: Reading) -> Self:
+        """The same images, read another way."""
+        same = copy.copy(self)
+        same.reading = reading
+        return same
+
+    def sizes(self) -> Iterator[Size]:
+        """Each image's upright size, from its header."""
+        return (image_size(self._images[row]) for row in self._rows)
 
     def uniform_size(self) -> Size | None:
         """The size that all the images have, if there is one."""
-        if isinstance(self._images, np.ndarray):
-            return self._images.shape[2], self._images.shape[1]
-        first = image_size(self._images[0])
-        return first if all(image_size(path) == first for path in self._images) else None
+        sizes = self.sizes()
+        first = next(sizes)
+        return first if all(size == first for size in sizes) else None
 
     def spread(self, most: int | None) -> NDArray[np.int64]:
         """Up to `most` indices, evenly spaced, since data is often sorted by class."""
@@ -82,12 +114,17 @@ class Images:
 
     def load(self, size: Size, indices: ArrayLike | None = None) -> Pixels:
         """The images, or those at `indices`, as uint8 [N, height, width, 3]. Perhaps not a copy."""
-        chosen, images = self._chosen(indices), self._images
-        shape = (size[1], size[0], 3)
-        if isinstance(images, np.ndarray) and images.shape[1:] == shape:
-            return np.ascontiguousarray(images if indices is None else images[chosen])
-        if isinstance(images, np.ndarray) and images.shape[1:] == shape[:2]:
-            return np.repeat(images[chosen][..., None], 3, axis=3)
+        chosen, shape = self._chosen(indices), (size[1], size[0], 3)
+        images, rows = self._images, self._rows[chosen]
+        if (
+            isinstance(images, np.ndarray)
+            and images.shape[1:] in (shape, shape[:2])
+            and self.reading.window(self.source, size)[2:] == tuple(size)
+        ):
+            if images.ndim == 3:
+                return np.repeat(images[rows][..., None], 3, axis=3)
+            whole = indices is None and np.array_equal(rows, np.arange(len(images)))
+            return np.ascontiguousarray(images if whole else images[rows])
         loaded = np.empty((len(chosen), *shape), np.uint8)
         for row, image in enumerate(self.map(lambda image: image, size, chosen)):
             loaded[row] = image
@@ -97,14 +134,26 @@ class Images:
         self, work: Callable[[Pixels], T], size: Size, indices: ArrayLike | None = None
     ) -> Iterator[T]:
         """`work` on each image, in order. Reading and work are shared among threads."""
+        rows = self._rows[self._chosen(indices)].tolist()
+        return in_threads(lambda row: work(self._read(row, size, self.reading)), rows)
 
-        def read_and_work(index: int) -> T:
-            image = self._images[index]
-            return work(
-                read_image(image, size) if isinstance(image, Path) else stretch(image, size)
-            )
+    def fingerprints(self) -> NDArray[np.uint64]:
+        """A digest of each image's upright pixels, whatever its name or format.
 
-        return in_threads(read_and_work, self._chosen(indices).tolist())
+        An image that cannot be read has 0. Whoever needs its pixels will report it.
+        """
+        images, uncropped = self._images, Reading(self.reading.bit_depth)
+
+        def of_file(row: int) -> int:
+            try:
+                return _fingerprint(self._read(row, None, uncropped))
+            except UnreadableImageError:
+                return 0
+
+        rows = self._rows.tolist()
+        if isinstance(images, np.ndarray) and images.shape[3:] == (3,):
+            return np.fromiter((_fingerprint(images[row]) for row in rows), np.uint64)
+        return np.fromiter(in_threads(of_file, rows), np.uint64)
 
     def batches(self, size: Size, indices: ArrayLike | None = None) -> Iterator[Pixels]:
         """What `load` gives, in order, about 32 MiB at a time."""
@@ -120,9 +169,25 @@ class Images:
         picks = np.asarray(indices)
         return every[picks] if picks.size else every[:0]
 
+    def _name(self, row: int) -> str:
+        picture = self._images[row]
+        return str(picture) if isinstance(picture, Path) else f"{self.source}[{row}]"
+
+    def _read(self, row: int, size: Size | None, reading: Reading) -> Pixels:
+        return read_picture(self._images[row], self._name(row), size, reading)
+
+
+def _fingerprint(pixels: Pixels) -> int:
+    digest = hashlib.sha256(pixels.shape[1].to_bytes(4))
+    digest.update(np.ascontiguousarray(pixels).data)
+    return int.from_bytes(digest.digest()[:8])
+
 
 class Dataset(Images):
     """Images with one class each."""
+
+    copies = 0
+    """How many images were left out as copies of training images."""
 
     def __init__(
         self,
@@ -147,7 +212,7 @@ class Dataset(Images):
     @property
     def labels(self) -> NDArray[np.int64]:
         """Each image's index into `classes`."""
-        return self._labels
+        return self._labels[self._rows]
 
     def labels_for(self, classes: Sequence[str]) -> NDArray[np.int64]:
         """Each image's index into a model's `classes`, matched by name."""

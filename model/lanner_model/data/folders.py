@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lanner_model.data.dataset import Dataset, natural_key, number_classes
+from lanner_model.data.dataset import Dataset, Images, UnlabelledError, natural_key, number_classes
 from lanner_model.data.images import is_image
+from lanner_model.data.part_names import part_named
 from lanner_spec.errors import InputError
 
 _LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"}
-_PARTS = {"training", "testing", "val", "valid", "validation"}
 
 
 def entries(folder: Path) -> list[Path]:
@@ -19,6 +19,11 @@ def entries(folder: Path) -> list[Path]:
         raise InputError(f"{folder}: {error.strerror}") from error
     shown = [p for p in found if not p.name.startswith(".") and p.name.lower() not in _LITTER]
     return sorted(shown, key=lambda path: natural_key(path.name))
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """The folders among `entries`."""
+    return [entry for entry in entries(folder) if entry.is_dir()]
 
 
 def find_images(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -39,15 +44,19 @@ def read_class_folders(root: Path) -> Dataset:
     for entry in entries(root):
         if entry.is_dir():
             found = list(find_images(entry))
-            if entry.name.lower() in _PARTS and found and all(p.parent != entry for p in found):
+            inner = {part_named(folder.name): folder.name for folder in subfolders(entry)}
+            if "train" in inner and inner.keys() & {"validation", "test"}:
                 raise InputError(
-                    f"{entry}: looks like a part of the data, not a class; "
-                    "name the parts train and test"
+                    f"{entry}: holds parts such as {inner['train']!r}, so it is no plain class; "
+                    "lay the data out as train/CLASS and test/CLASS"
                 )
             if not found:
                 raise InputError(f"{entry}: this class folder holds no images; fill or remove it")
             paths += found
             names += [entry.name] * len(found)
         elif is_image(entry):
-            raise InputError(f"{entry}: has no class; put each image in its class's folder")
+            raise UnlabelledError(
+                f"{entry}: has no class; put each image in its class's folder",
+                Images(root, list(find_images(root))),
+            )
     return Dataset(root, paths, *number_classes(names))

@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
+from lanner_model.data.colour import plain
+from lanner_model.data.ranges import DARK, Pixels, from_16_bits
+from lanner_model.data.reading import Reading, Size
 from lanner_model.io.files import StrPath
 from lanner_spec.errors import InputError
 
-Size = tuple[int, int]
-"""Width and height, in pixels."""
-
-Pixels = NDArray[np.uint8]
+Picture = Path | Image.Image | Pixels
 
 MAX_PIXELS = 80_000_000
 
@@ -30,8 +29,17 @@ _SUFFIXES = {
     *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"),
     *(".psd", ".pcx", ".svg", ".exr", ".dcm"),
 }
-_TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap width and height.
-_WHITE_IS_ZERO = 0
+_EXIF_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)
 _LARGE_PIXELS = 1 << 20
 _REDUCING_GAP = 3
 """A large picture first shrinks by a whole factor, to no less than this many times its target."""
@@ -39,6 +47,10 @@ _REDUCING_GAP = 3
 # Pillow warns of huge pictures and broken tags, which `_opened` refuses in one line or never uses.
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class UnreadableImageError(InputError):
+    """A file is damaged, or is in a format that is not read."""
 
 
 def is_image(path: Path) -> bool:
@@ -54,64 +66,101 @@ def is_image(path: Path) -> bool:
     return True
 
 
-def image_size(path: StrPath) -> Size:
+def image_size(picture: Picture) -> Size:
     """The upright size of a picture."""
-    with _opened(path) as image:
+    if isinstance(picture, np.ndarray):
+        return picture.shape[1], picture.shape[0]
+    with _opened(picture, picture) as image:
         # The TIFF reader has already allowed for the orientation.
-        turned = (
-            image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
-        )
-        return (image.height, image.width) if turned else image.size
+        sideways = image.format != "TIFF" and _orientation(image) in _SIDEWAYS
+        return (image.height, image.width) if sideways else image.size
 
 
-def read_image(path: StrPath, size: Size | None = None) -> Pixels:
-    """A picture as uint8 [height, width, 3], stretched to `size` if one is given."""
-    with _opened(path) as image:
-        # `Image.draft` would be quicker, but a JPEG would then differ from a PNG of its pixels.
-        ImageOps.exif_transpose(image, in_place=True)
-        return stretch(image, size)
+def read_image(path: StrPath, size: Size | None = None, reading: Reading = Reading()) -> Pixels:
+    """A picture file as uint8 [height, width, 3], stretched to `size` if one is given."""
+    return read_picture(Path(path), path, size, reading)
+
+
+def read_picture(picture: Picture, name: object, size: Size | None, reading: Reading) -> Pixels:
+    """As `read_image`, for a file, a PIL image or an array, which messages call `name`."""
+    # `Image.draft` would be quicker, but a JPEG would then differ from a PNG of its pixels.
+    with _opened(picture, name) as image:
+        deep_colour = isinstance(picture, Path) and _is_deep_colour(image)
+        image.load()
+        turn = _EXIF_TURNS.get(_orientation(image))
+        try:
+            if deep_colour and (reading.bit_depth or _is_dark(image)):
+                image = _read_deep_colour(Path(str(picture)), reading.bit_depth)
+            upright = plain(image, reading.bit_depth)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
+        if turn is not None:
+            upright = upright.transpose(turn)
+        window = reading.window(name, upright.size)
+        return _resized(upright if window[2:] == upright.size else upright.crop(window), size)
 
 
 def stretch(image: Image.Image | Pixels, size: Size | None) -> Pixels:
-    """Plain RGB at `size`. Shrinking averages, so that fine detail does not alias."""
-    plain = _plain(image if isinstance(image, Image.Image) else Image.fromarray(image))
-    if size is not None and plain.size != tuple(size):
-        gap = _REDUCING_GAP if plain.width * plain.height > _LARGE_PIXELS else None
-        plain = plain.resize(size, Image.Resampling.BILINEAR, reducing_gap=gap)
-    return np.array(plain if plain.mode == "RGB" else plain.convert("RGB"))
+    """Plain RGB at `size`."""
+    return read_picture(image, "the image", size, Reading())
 
 
-def _plain(image: Image.Image) -> Image.Image:
-    """8-bit grey or RGB, with anything transparent laid on white."""
-    if image.mode == "F":
-        raise ValueError("floating-point pixels have no fixed range; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):
-        deep = np.asarray(image)
-        if deep.min() < 0 or deep.max() > 0xFFFF:
-            raise ValueError("its pixels do not fit 16 bits; save it with 8 or 16 bits")
-        grey = (deep >> 8).astype(np.uint8)
-        if image.getexif().get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
-            grey = 255 - grey  # Pillow allows for it only at 8 bits.
-        grey[deep == image.info.get("transparency", -1)] = 255
-        return Image.fromarray(grey)
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+def _resized(image: Image.Image, size: Size | None) -> Pixels:
+    """Shrinking averages, so that fine detail does not alias."""
+    if size is not None and image.size != tuple(size):
+        gap = _REDUCING_GAP if image.width * image.height > _LARGE_PIXELS else None
+        image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=gap)
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _orientation(image: Image.Image) -> int:
+    """The EXIF orientation alone. `ImageOps.exif_transpose` fails if any other tag is odd."""
+    try:
+        value = image.getexif().get(ExifTags.Base.Orientation, 1)
+        return int(value[0] if isinstance(value, bytes | tuple) else value)
+    except (*_DAMAGE, IndexError):
+        return 1  # Viewers, too, show a picture with unreadable tags as it is stored.
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    """Whether a file, not yet loaded, has 16-bit colour, of which Pillow keeps the high bytes."""
+    layouts = [str(tile.args) for tile in getattr(image, "tile", ())]
+    deep = any(";16" in layout or "65535" in layout for layout in layouts)
+    return deep and image.format != "BMP" and image.mode in ("RGB", "RGBA")
+
+
+def _is_dark(image: Image.Image) -> bool:
+    return bool(np.asarray(image)[..., :3].max() < DARK)
+
+
+def _read_deep_colour(path: Path, bit_depth: int | None) -> Image.Image:
+    import av  # Slow to import, and few pictures need it.
+
+    with path.open("rb") as file, av.open(file) as container:
+        values = next(container.decode(video=0)).to_ndarray(format="rgba64le")
+    colour, alpha = from_16_bits(values[..., :3], bit_depth), values[..., 3]
+    opaque = (1 << (bit_depth or 16)) - 1
+    alpha = alpha / max(opaque, alpha.max()) * 255
+    return Image.fromarray(np.dstack([colour, alpha.round().astype(np.uint8)]))
 
 
 @contextlib.contextmanager
-def _opened(path: StrPath) -> Iterator[Image.Image]:
-    too_large = f"{path}: has more than the limit of {MAX_PIXELS:,} pixels"
+def _opened(picture: Picture, name: object) -> Iterator[Image.Image]:
+    too_large = f"{name}: has more than the limit of {MAX_PIXELS:,} pixels"
     try:
-        with Path(path).open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+        with contextlib.ExitStack() as stack:
+            if isinstance(picture, Path):
+                file = stack.enter_context(picture.open("rb"))
+                image: Image.Image = stack.enter_context(Image.open(file, formats=_FORMATS))
+            else:
+                image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
             yield image
     except Image.DecompressionBombError:
         raise InputError(too_large) from None
     except UnidentifiedImageError:
-        raise InputError(f"{path}: is damaged, or is not a {_READABLE} image") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
+        raise UnreadableImageError(f"{name}: is damaged, or is not a {_READABLE} image") from None
+    except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be read as an image: {cause}") from error
+        raise UnreadableImageError(f"{name}: cannot be read as an image: {cause}") from error

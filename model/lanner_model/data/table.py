@@ -1,18 +1,16 @@
-"""CSV files as spreadsheets save them, and the data sets that they list."""
+"""CSV files as spreadsheets save them."""
 
 import csv
 import io
-import os
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.data.dataset import Dataset, find_name, listing, number_classes
+from lanner_model.data.dataset import find_name, listing
 from lanner_spec.errors import InputError
 
 MAX_CSV_BYTES = 256 << 20
@@ -20,11 +18,17 @@ MAX_CSV_BYTES = 256 << 20
 _SEPARATORS = ",;\t|"
 _YES = re.compile(r"1([.,]0*)?(e[+-]?0+)?|true|yes|y", re.IGNORECASE)
 _NO = re.compile(r"0([.,]0*)?(e[+-]?0+)?|false|no|n", re.IGNORECASE)
+_KEY = re.compile(r"[0-9][0-9:.,]*|.*\.[a-z][a-z0-9]{1,3}", re.IGNORECASE)
+"""What a row is about: a number, a time or a file."""
+_REMARKS = re.compile(
+    r"(.*[ _-])?(id|idx|index)|#|no\.?|nr|number|row|unnamed: \d+|fold|notes?|comments?|remarks?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A CSV file's cells by column, trimmed, with the line on which each row ends."""
+    """A CSV file's cells by column, trimmed, with the line on which each row starts."""
 
     path: Path
     columns: dict[str, list[str]]
@@ -50,9 +54,14 @@ class Table:
         """A column of 0 and 1, no and yes, or false and true."""
         cells = self.filled(name)
         for row, cell in enumerate(cells):
-            if not _is_flag(cell):
+            if not is_flag(cell):
                 raise self.error(row, f"column {name!r} holds {cell!r}; it needs 0 or 1")
         return np.array([_YES.fullmatch(cell) is not None for cell in cells])
+
+    def subset(self, rows: Sequence[int]) -> "Table":
+        """Some of the rows."""
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return Table(self.path, columns, [self.lines[row] for row in rows])
 
     def error(self, row: int, cause: str) -> InputError:
         """An error that names the file and the line of `row`."""
@@ -71,12 +80,11 @@ def read_table(path: Path, keys: Sequence[str]) -> Table:
         raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from None
     lines = io.StringIO(text).readlines()
     try:
-        start, separator = _find_header(path, lines, keys)
-        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-        rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        start, separator, key = _find_header(path, lines, keys)
     except csv.Error as error:
         raise InputError(f"{path}: is not a CSV file ({error})") from error
-    header = [_one_space(name) for name in rows[0][1]]
+    rows = list(_records(path, lines, start, separator, key))
+    header = [one_space(name) for name in rows[0][1]]
     rows = [(line, row) for line, row in rows if any(row) and row != rows[0][1]]
     folded = [name.casefold() for name in header]
     for name in header:
@@ -93,80 +101,56 @@ def read_table(path: Path, keys: Sequence[str]) -> Table:
     return Table(path, columns, [line for line, _ in rows])
 
 
-def read_csv(path: Path) -> Dataset:
-    """A `path` column, with either `label` or a 0/1 column per object."""
-    table = read_table(path, ["path"])
-    images = [_locate(path.parent, cell) for cell in table.filled("path")]
-    for row, image in enumerate(images):
-        try:
-            image.stat()
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", error)
-            raise table.error(row, f"{str(image)!r}: {cause}") from error
-    if table.column("label") is None:
-        return _Objects(table, images)
-    names = [_one_space(name) for name in table.filled("label")]
-    spellings: dict[str, str] = {}
-    given: dict[Path, str] = {}
-    for row, (image, name) in enumerate(zip(images, names, strict=True)):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise table.error(row, f"labels {name!r} and {other!r} differ only in case; use one")
-        if (other := given.setdefault(image, name)) != name:
-            raise table.error(
-                row, f"{image.name} is both {other!r} and {name!r}; use a 0/1 column per object"
-            )
-    return Dataset(path, images, *number_classes(names))
-
-
-class _Objects(Dataset):
-    """Images that each show any number of objects."""
-
-    def __init__(self, table: Table, images: list[Path]) -> None:
-        # One flag is enough, so that a slip in a column is reported and does not hide the column.
-        objects = [name for name, cells in table.columns.items() if any(map(_is_flag, cells))]
-        super().__init__(table.path, images, objects, np.zeros(0, np.int64))
-        if not objects:
-            raise InputError(
-                f"{table.path}: needs a 'label' column, or a 0/1 column per object; "
-                f"it has {listing(list(table.columns))}"
-            )
-        self._table = table
-
-    @property
-    def labels(self) -> NDArray[np.int64]:
-        flags = np.stack([self.positives(name) for name in self.classes], axis=1)
-        for row in np.flatnonzero(flags.sum(axis=1) != 1).tolist():
-            raise self._table.error(
-                row, f"marks {flags[row].sum()} objects; a classifier needs one label per image"
-            )
-        return flags.argmax(axis=1)
-
-    def positives(self, label: str) -> NDArray[np.bool_]:
-        return self._table.flags(self.classes[self.class_index(label)])
-
-
-def _locate(folder: Path, cell: str) -> Path:
-    """The file that a cell names. macOS decomposes accents, in the list or in the folder."""
-    name = cell.replace("\\", "/")
-    others = () if name.isascii() else (unicodedata.normalize(f, name) for f in ("NFC", "NFD"))
-    paths = [folder / each for each in (name, *others)]
-    return next(filter(os.path.exists, paths), paths[0])
-
-
-def _one_space(name: str) -> str:
+def one_space(name: str) -> str:
     """Spreadsheets slip in no-break and double spaces, which nobody can see."""
     return " ".join(name.split())
 
 
-def _is_flag(cell: str) -> bool:
+def is_flag(cell: str) -> bool:
     return bool(_YES.fullmatch(cell) or _NO.fullmatch(cell))
 
 
-def _find_header(path: Path, lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
-    """The header's line and separator. Titles and notes may stand above it."""
+def is_remark(header: str) -> bool:
+    """Whether a column numbers the rows or comments on them, whatever its cells look like."""
+    return _REMARKS.fullmatch(header) is not None
+
+
+def _records(
+    path: Path, lines: list[str], start: int, separator: str, key: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row from `start` on, with its first line. A stray quote would swallow rows unseen."""
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    first = start
+    try:
+        for row in reader:
+            cells, end = [cell.strip() for cell in row], start + reader.line_num
+            if end - first > 1 or end == len(lines):
+                _check_quotes(lines[first:end], separator, key)
+            yield first + 1, cells
+            first = end
+    except csv.Error:
+        raise InputError(
+            f'{path}, line {first + 1}: a quote (") opens a cell and is not closed; remove it, '
+            "or close it"
+        ) from None
+
+
+def _check_quotes(lines: list[str], separator: str, key: int) -> None:
+    """Raise `csv.Error` unless the row on `lines` closes its quotes, and holds no other row."""
+    trimmed = [re.sub(rf'" +(?=[{separator}]|$)', '"', line) for line in lines]
+    next(csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True))
+    for line in lines[1:]:
+        inner = [cell.strip().strip('"') for cell in line.split(separator)]
+        if len(inner) > max(key, 1) and _KEY.fullmatch(inner[key]):
+            raise csv.Error
+
+
+def _find_header(path: Path, lines: list[str], keys: Sequence[str]) -> tuple[int, str, int]:
+    """The header's line, its separator and its first key's column. Titles may stand above it."""
     for number, line in enumerate(lines[:100]):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if any(cell.strip().casefold() in keys for cell in cells):
-                return number, separator
+            for column, cell in enumerate(cells):
+                if cell.strip().casefold() in keys:
+                    return number, separator, column
     raise InputError(f"{path}: has no header row with a column {' or '.join(map(repr, keys))}")

@@ -13,7 +13,9 @@ import numpy as np
 from PIL import Image
 
 from lanner_model.data.folders import find_images
-from lanner_model.data.images import MAX_PIXELS, Pixels, Size, read_image, stretch
+from lanner_model.data.images import MAX_PIXELS, read_image, stretch
+from lanner_model.data.ranges import Pixels
+from lanner_model.data.reading import Size
 from lanner_model.io.files import StrPath
 from lanner_spec.errors import InputError
 

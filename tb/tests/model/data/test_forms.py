@@ -85,8 +85,7 @@ def test_a_class_may_be_called_train(root):
 def test_parts_under_other_names_are_not_taken_for_classes(root, tmp_path):
     for part in ("Training", "Testing"):
         shutil.copytree(root, tmp_path / "set" / part)
-    with pytest.raises(InputError, match=r"Testing: .*name the parts train and test"):
-        open_data(tmp_path / "set", "train")
+    assert_whole(open_data(tmp_path / "set", "train"))
     (root / "dog").rename(root / "valid")
     assert open_data(root, "train").classes == ("café noir", "valid")
 
