@@ -8,7 +8,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 import pydantic
 
-from lanner_spec.errors import InputError
+from lanner_spec.errors import InputError, Misfit
+
+Setting = bool | int | float | str
+"""The value of one parameter."""
 
 
 def _check_power_of_two(value: int) -> int:
@@ -27,12 +30,14 @@ class Build(pydantic.BaseModel):
 
     core: ClassVar[str]
     named: ClassVar[dict[str, dict[str, Any]]]
+    clock_mhz: ClassVar[float]
+    """The clock at which the core is timed and priced, at 45 nm."""
 
     trace: bool = pydantic.Field(False, description="Add the trace port, for verification")
     gate_clock: bool = pydantic.Field(True, description="Stop the clocks of idle blocks")
 
     @classmethod
-    def preset(cls, name: str = "default", /, **changes: Any) -> Self:
+    def preset(cls, name: str = "default", /, **changes: object) -> Self:
         """The build called `name`, with some parameters changed.
 
         A parameter of a core inside another is named with a dot, as in `neue.lanes`.
@@ -41,7 +46,28 @@ class Build(pydantic.BaseModel):
             raise InputError(f"{cls.core} has no build {name!r}; choose {', '.join(cls.named)}")
         return cls(**cls.named[name]).changed(changes)
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
+    @classmethod
+    def checked(cls, build: "Build") -> Self:
+        """`build`, which must be this core's."""
+        if not isinstance(build, cls):
+            raise TypeError(f"expected a build of {cls.core}, not of {build.core}")
+        return build
+
+    @property
+    def parameters(self) -> dict[str, Setting]:
+        """As `--set` names them, without the trace ports."""
+        values = flatten(self.model_dump())
+        return {name: value for name, value in values.items() if name.split(".")[-1] != "trace"}
+
+    def options_from(self, start: "Build") -> str:
+        """The command-line options that make this build of `start`."""
+        before = start.parameters
+        changes = (
+            (name, value) for name, value in self.parameters.items() if value != before[name]
+        )
+        return " ".join(f"--set {name}={json.dumps(value)}" for name, value in changes)
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with some parameters changed, and checked again."""
         values = self.model_dump()
         known = flatten(values)
@@ -68,15 +94,16 @@ class Build(pydantic.BaseModel):
             what = f"build parameter {where} = {first['input']!r}" if where else "build parameters"
             raise InputError(f"{what}: {first['msg'].removeprefix('Value error, ')}") from None
 
-    def short_of(self, needs: Mapping[str, int]) -> list[str]:
-        """The changes that would give each parameter in `needs` at least its value there."""
-        have = dict(self)
-        return [f"{key} from {have[key]} to {n}" for key, n in needs.items() if have[key] < n]
-
     def require(self, needs: Mapping[str, int]) -> None:
-        """Raise InputError, naming each parameter that is less than a model `needs`."""
-        if short := self.short_of(needs):
-            raise InputError(f"the model does not fit this build: raise {' and '.join(short)}")
+        """Raise Misfit, naming each parameter that is less than a model `needs`."""
+        have = dict(self)
+        if short := [f"{key} from {have[key]} to {n}" for key, n in self.lacks(needs).items()]:
+            raise Misfit(f"the model does not fit this build: raise {' and '.join(short)}")
+
+    def lacks(self, needs: Mapping[str, int]) -> dict[str, int]:
+        """Those of `needs` that are more than this build has."""
+        have = dict(self)
+        return {key: need for key, need in needs.items() if have[key] < need}
 
     @property
     def build_id(self) -> int:

@@ -21,11 +21,11 @@ class BuildChoice:
 
     name: str | None = None
     config: Path | str | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, object] = field(default_factory=dict)
 
     def resolve(self, core: str) -> Build:
         """The chosen build of `core`; `default` unless one is named."""
-        build = build_class(core).preset((self.name or "default").lower())
+        build = build_class(core).preset(self._name)
         in_file = {} if self.config is None else _read_config(Path(self.config), core)
         settings = _plain_keys(self.settings)
         try:
@@ -34,6 +34,15 @@ class BuildChoice:
             if not in_file:
                 raise
             raise InputError(f"{self.config}: {error}") from None
+
+    def describe(self, build: Build) -> str:
+        """`build` as the chosen name, and the options that give whatever differs from it."""
+        options = build.options_from(build.preset(self._name))
+        return f"{self._name} with {options}" if options else self._name
+
+    @property
+    def _name(self) -> str:
+        return (self.name or "default").lower()
 
 
 def _plain_keys(values: Mapping[str, Any]) -> dict[str, Any]:

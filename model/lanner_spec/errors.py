@@ -11,6 +11,10 @@ class InputError(LannerError):
     """Bad input or usage."""
 
 
+class Misfit(InputError):
+    """A model needs more than a build has."""
+
+
 class ToolError(LannerError):
     """An outside tool is missing, or failed."""
 

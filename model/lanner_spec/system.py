@@ -1,10 +1,12 @@
 """The system, SAPPHIRE in front of NeuE: its build parameters, limits and layouts."""
 
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from lanner_spec.build import Build, PowerOfTwo
+from lanner_spec.build import Build, PowerOfTwo, Setting, flatten
+from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.streams import CHANNEL_BITS, FAULT_BIT, LABEL_BITS, TRACE_STAGE_BITS
@@ -30,11 +32,14 @@ SETUP_FIELDS = {"width": SIDE_BITS, "height": SIDE_BITS, "dropped": LABEL_BITS}
 THUMBNAIL_STAGE = (1 << TRACE_STAGE_BITS) - 1
 SAPPHIRE_STAGES = THUMBNAIL_STAGE - 255
 
+_SHARED = {"neue.gate_clock", "sapphire.gate_clock"}
+
 
 class SystemBuild(Build):
     """Both cores' parameters, and those of what joins them."""
 
     core: ClassVar[str] = "system"
+    clock_mhz: ClassVar[float] = SapphireBuild.clock_mhz
     named: ClassVar[dict[str, dict[str, Any]]] = {
         name: {
             "neue": NeueBuild.named[name],
@@ -49,3 +54,15 @@ class SystemBuild(Build):
     thumbnail_pixels: PowerOfTwo = Field(
         4096, ge=512, le=1 << 2 * SIDE_BITS, description="the thumbnail queue"
     )
+
+    @property
+    def parameters(self) -> dict[str, Setting]:
+        return {name: value for name, value in super().parameters.items() if name not in _SHARED}
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """The inner cores gate their clocks if the system does."""
+        build = super().changed(changes)
+        for name in _SHARED & flatten(changes).keys():
+            if flatten(build.model_dump())[name] != build.gate_clock:
+                raise InputError(f"build parameter {name}: set gate_clock, for the whole system")
+        return Build.changed(build, dict.fromkeys(_SHARED, build.gate_clock))

@@ -1,19 +1,22 @@
 """The area model of `lanner explore`.
 
 Each block's area is a line through two synthesised builds. This prints the sum of those lines, as
-`LOGIC_UM2` of lanner/exploring/area.py, and the error of the figures there on a third build.
+`LOGIC_UM2` of each core's area model, and the error of the figures there on a third build.
 """
 
 from typing import Any
 
 from bench.common import Bench, heading, main, row
 from lanner.bundle.constraints import ASIC_CLOCK_MHZ
-from lanner.exploring.area import logic_terms, logic_um2
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
+from lanner_model import kinds
+from lanner_model.cost import neue_area, sapphire_area
 from lanner_spec.build import Build
 from lanner_spec.cores import build_class
+from lanner_spec.neue.build import NeueBuild
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_tb.design import core_design
 
 BUILDS: dict[str, dict[str, dict[str, Any]]] = {
@@ -44,6 +47,12 @@ def block_areas(bench: Bench, build: Build) -> dict[str, float]:
     return Blocks(netlist).totals(netlist.area)
 
 
+def logic_terms(build: Build) -> dict[str, int]:
+    if isinstance(build, NeueBuild):
+        return neue_area.logic_terms(build)
+    return sapphire_area.logic_terms(SapphireBuild.checked(build))
+
+
 def fit(builds: list[Build], areas: list[dict[str, float]]) -> dict[str, float]:
     """Exact for the first build."""
     first, second = map(logic_terms, builds)
@@ -62,7 +71,7 @@ def area(bench: Bench) -> None:
         areas = [block_areas(bench, build) for build in builds]
         heading(core, "Synthesised, µm²", "Estimate", "Error")
         for name, build, blocks in zip(changes, builds, areas, strict=True):
-            true, estimate = sum(blocks.values()), logic_um2(build)
+            true, estimate = sum(blocks.values()), kinds.kind_on(core).logic_um2(build)
             row(name, f"{true:,.0f}", f"{estimate:,.0f}", f"{estimate / true - 1:+.1%}")
         if len(builds) > 1:
             print(fit(builds[:2], areas[:2]))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.common import EXAMPLES, Bench, heading, main, row
-from lanner_model.cost.device import Device
+from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.cost.sapphire import estimate, worst_case
 from lanner_model.data import Pixels
 from lanner_model.evaluate.detection import at_coverage, field_mean, field_shares, operating_point
@@ -82,7 +82,7 @@ def measure(bench: Bench, task: str) -> None:
                 field_mean(np.array([frame.polynomial_ran for frame in frames]), shown),
                 cost.cycles,
                 cost.energy_uj,
-                Device().energy(cost.energy_uj, own.frames_transmitted).gain,
+                Device().energy(CoreLoad(cost.energy_uj), own.frames_transmitted).gain,
             ]
         )
         show(label, rows[-1])

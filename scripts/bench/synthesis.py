@@ -142,7 +142,7 @@ def asic(bench: Bench, core: str) -> None:
         run = measure(core, mapped, work)
         cost: Any = neue if core == "neue" else sapphire
         estimate = cost.estimate(
-            work.model, build, kinds.golden(work.model).run(work.model, work.images)
+            work.model, build, kinds.kind_of(work.model).run(work.model, work.images)
         )
         rows.append((name, fitted, run, estimate))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 
@@ -14,7 +14,7 @@ _CONNECT_SECONDS = 10
 
 def in_parallel(
     work: Callable[..., T],
-    arguments: Iterable[tuple[Any, ...]],
+    arguments: Iterable[tuple[object, ...]],
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Iterator[T]:

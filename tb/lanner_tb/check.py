@@ -114,7 +114,7 @@ def check(
 
 def check_batch(host: Host, model: Any, images: NDArray[np.uint8], traced: bool = True) -> Outcome:
     """Check images, back to back, on a core that has `model` loaded."""
-    golden = kinds.golden(model)
+    golden = kinds.kind_of(model)
     expected, names = golden.expected(model, images), golden.stage_names(model)
     host.set("common.control.clear")
     host.pins.take_trace()

@@ -9,12 +9,41 @@ _JOULES_PER_MAH = 3.6 * 3.7  # A lithium-ion cell gives 3.7 V.
 
 
 @dataclass(frozen=True)
+class CoreLoad:
+    """What a core takes for a frame, and between frames."""
+
+    energy_uj: float = 0
+    busy_seconds: float = 0
+    idle_power_uw: float = 0
+
+    def idle_uj(self, fps: float) -> float:
+        """From the end of one frame's work to the start of the next."""
+        return self.idle_power_uw * max(1 / fps - self.busy_seconds, 0)
+
+    def average_power_uw(self, fps: float) -> float:
+        return (self.energy_uj + self.idle_uj(fps)) * fps
+
+    def too_slow_for(self, fps: float) -> str | None:
+        """Why the core cannot follow a camera at this rate, if it cannot."""
+        if fps * self.busy_seconds <= 1:
+            return None
+        return f"the core keeps up with {1 / self.busy_seconds:,.4g} frames/s, not with {fps:,g}"
+
+    def check_rate(self, fps: float) -> None:
+        if cause := self.too_slow_for(fps):
+            raise InputError(f"{cause}; lower --fps")
+
+
+@dataclass(frozen=True)
 class SystemEnergy:
     """Estimates per frame, for a camera that streams every frame and for one that filters."""
 
     streaming_mj: float
     filtering_mj: float
     gain: float
+    """Eq. 13 over eq. 14, which know no idle time."""
+    idle_mj: float
+    """What the core takes until the next frame. The battery's life counts it."""
     streaming_battery_hours: float
     filtering_battery_hours: float
 
@@ -36,16 +65,18 @@ class Device:
                 least = "0 or more" if may_be_free else "above 0"
                 raise InputError(f"{name.replace('_', '-')} must be {least}, not {value:g}")
 
-    def energy(self, core_uj: float, sent: float) -> SystemEnergy:
-        """Eq. 13 and 14, for a core that takes `core_uj` a frame and passes the share `sent`."""
+    def energy(self, core: CoreLoad, sent: float) -> SystemEnergy:
+        """Eq. 13 and 14, for a core that passes the share `sent` of the frames."""
         sending = self.encoder_mj + self.radio_mj
         streaming = self.sensor_mj + sending
-        filtering = self.sensor_mj + core_uj / 1000 + sent * sending
+        filtering = self.sensor_mj + core.energy_uj / 1000 + sent * sending
+        idle = core.idle_uj(self.fps) / 1000
         millijoule_hours = 1000 * self.battery_mah * _JOULES_PER_MAH / self.fps / 3600
         return SystemEnergy(
             streaming_mj=streaming,
             filtering_mj=filtering,
             gain=streaming / filtering,
+            idle_mj=idle,
             streaming_battery_hours=millijoule_hours / streaming,
-            filtering_battery_hours=millijoule_hours / filtering,
+            filtering_battery_hours=millijoule_hours / (filtering + idle),
         )

@@ -18,7 +18,7 @@ from lanner_model.prices.neue import Access, Prices
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 
-__all__ = ["PARTS", "Cost", "estimate", "smallest_build"]
+__all__ = ["PARTS", "Cost", "estimate", "idle_power_uw", "smallest_build"]
 
 PARTS = ("logic", "weights", "activations", "features", "loading", "leakage")
 LOADING = "(loading)"
@@ -86,6 +86,12 @@ def estimate(
         events=events,
         each_energy_uj=np.concatenate([ledger.energy for ledger in ledgers]) * 1e-6,
     )
+
+
+def idle_power_uw(build: NeueBuild) -> float:
+    """Between frames. Without clock gates, the clock runs on."""
+    clock_uw = 0 if build.gate_clock else NEUE_PJ["cycles"] * build.clock_mhz
+    return 1000 * Prices(build).leakage_mw + clock_uw
 
 
 class _Ledger:

@@ -19,9 +19,6 @@ from lanner_spec.sapphire.front_banks import Bank, front_banks
 from lanner_spec.sapphire.front_formats import CORNER_MARGIN
 from lanner_spec.sapphire.layout import BEAT_BYTES
 
-CLOCK_MHZ = 500
-"""Turns cycles into time, for leakage."""
-
 # Enough frames for every queue to fill.
 _SETTLING_FRAMES = 5
 _PACE_STEPS = 8
@@ -60,6 +57,17 @@ def banks(build: SapphireBuild) -> dict[str, Bank]:
     return front_banks(build) | back_banks(build)
 
 
+def idle_power_uw(build: SapphireBuild) -> float:
+    """Between frames. Without clock gates, the clock runs on."""
+    clock_uw = 0 if build.gate_clock else SAPPHIRE_PJ["cycles"] * build.clock_mhz
+    return 1000 * _leakage_mw(build) + clock_uw
+
+
+def _leakage_mw(build: SapphireBuild) -> float:
+    memories = (sram.bank(b.depth, b.width).leakage_mw * b.copies for b in banks(build).values())
+    return SAPPHIRE_LEAKAGE_MW + sum(memories)
+
+
 def estimate(
     model: SapphireModel,
     build: SapphireBuild,
@@ -70,9 +78,7 @@ def estimate(
 ) -> Estimate:
     """The cost of `frames`, which `golden.sapphire.run` gives; `shares` weights the means."""
     prices = {name: sram.bank(bank.depth, bank.width) for name, bank in banks(build).items()}
-    leakage_mw = SAPPHIRE_LEAKAGE_MW + sum(
-        prices[name].leakage_mw * bank.copies for name, bank in banks(build).items()
-    )
+    leakage_mw = _leakage_mw(build)
     timeline = Timeline(model, build, memory_latency=memory_latency)
     counted: dict[str, list[float]] = defaultdict(list)
     sram_pj: list[float] = []
@@ -100,7 +106,7 @@ def estimate(
         "logic": np.sum([events[name] * pj for name, pj in SAPPHIRE_PJ.items()], axis=0),
         "sram": np.array(sram_pj),
         "off_chip": events["memory_beats"] * BEAT_BYTES * sram.OFF_CHIP_PJ_PER_BYTE,
-        "leakage": cycles * leakage_mw * 1e3 / CLOCK_MHZ,
+        "leakage": cycles * leakage_mw * 1e3 / build.clock_mhz,
     }
     each_uj = np.sum(list(parts_pj.values()), axis=0) * 1e-6
 

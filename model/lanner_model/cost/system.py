@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.cost import neue
-from lanner_model.cost.sapphire import CLOCK_MHZ, estimate, frame_cycles, work_of
+from lanner_model.cost import neue, sapphire
+from lanner_model.cost.sapphire import estimate, frame_cycles, work_of
 from lanner_model.cost.sapphire_timing import Timeline
 from lanner_model.golden import falcon
 from lanner_model.golden.sapphire import Frame
@@ -36,8 +36,9 @@ class Filtering:
     cycles: float
     energy_uj: float
     leakage_uj: float
+    alone_cycles: float
     alone_uj: float
-    """Its energy as a core of its own, which never waits for a thumbnail."""
+    """With `alone_cycles`, as a core of its own, which never waits for a thumbnail."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,18 @@ class Labelling:
 def banks(build: SystemBuild) -> tuple[tuple[int, int], tuple[int, int]]:
     """The depth and width of the downscaler's sums, and of the thumbnail queue."""
     return (1 << SIDE_BITS, 3 * BOX_SUM_BITS), (build.thumbnail_pixels, PIXEL_BITS)
+
+
+def idle_power_uw(build: SystemBuild) -> float:
+    """Between frames."""
+    cores = neue.idle_power_uw(build.neue) + sapphire.idle_power_uw(build.sapphire)
+    clock_uw = 0 if build.gate_clock else LOGIC_PJ["cycle"] * build.clock_mhz
+    return cores + 1000 * _joining_leakage_mw(build) + clock_uw
+
+
+def _joining_leakage_mw(build: SystemBuild) -> float:
+    """Of the downscaler, the queue and the sequencer."""
+    return LOGIC_LEAKAGE_MW + sum(sram.bank(*shape).leakage_mw for shape in banks(build))
 
 
 def filtering(
@@ -79,10 +92,10 @@ def filtering(
 
     alone = estimate(model.sapphire, build.sapphire, timed(), shares)
     cycles = float(np.average(frame_cycles(times), weights=shares))
-    leakage_uj = alone.leakage_mw * cycles / CLOCK_MHZ / 1000
+    leakage_uj = alone.leakage_mw * cycles / build.clock_mhz / 1000
     idle_uj = (cycles - alone.cycles) * SAPPHIRE_PJ["cycles"] * 1e-6
     energy_uj = alone.energy_uj - alone.parts["leakage"] + leakage_uj + idle_uj
-    return Filtering(cycles, energy_uj, leakage_uj, alone.energy_uj)
+    return Filtering(cycles, energy_uj, leakage_uj, alone.cycles, alone.energy_uj)
 
 
 def _shrinking_cycles(model: SystemModel) -> int:
@@ -118,10 +131,10 @@ def labelling(
         + columns * height * (LOGIC_PJ["run"] + boxes.read_pj + boxes.write_pj)
         + columns * rows * (LOGIC_PJ["thumbnail_pixel"] + queue.read_pj + queue.write_pj)
     )
-    prices, milliseconds = Prices(build.neue), cycles / CLOCK_MHZ / 1000
+    prices, milliseconds = Prices(build.neue), cycles / build.clock_mhz / 1000
     if not build.gate_clock:
         working += (cycles - awake) * (prices.waiting - prices.leakage) * 1e-6
-    own_leakage_mw = LOGIC_LEAKAGE_MW + boxes.leakage_mw + queue.leakage_mw
+    own_leakage_mw = _joining_leakage_mw(build)
     parts = {
         "downscaler": shrinking_pj * 1e-6 + own_leakage_mw * milliseconds,
         "neue": float(working),

@@ -12,8 +12,9 @@ from scipy.special import log_softmax
 from lanner_model.importer.layers import float_layers
 from lanner_model.importer.pixels import Layout, Scaling, usual_scalings
 from lanner_model.importer.values import Unsupported, Value
-from lanner_model.models.falcon import PIXELS, FalconModel, Node, Route, input_tensors
+from lanner_model.models.falcon import PIXELS, FalconModel, input_tensors
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer, Wiring
+from lanner_model.models.node import Node, Route
 from lanner_model.reference.falcon import run_layer
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_spec.neue.formats import SCORE, SCORE_ONE

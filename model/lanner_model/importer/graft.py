@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.importer.values import Unsupported
-from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.node import Node, Route
 
 
 def unused_prefix(tree: FalconModel) -> str:

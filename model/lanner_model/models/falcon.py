@@ -17,41 +17,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from lanner_model.models import falcon_file
 from lanner_model.models.checks import check_class_name
 from lanner_model.models.layer import Layer, Tensor
+from lanner_model.models.node import Group, Node, Route
 from lanner_spec.neue import formats
 from lanner_spec.neue.features import feature_shape
 from lanner_spec.neue.formats import Activation, Divergence
 
 PIXELS = "pixels"
-
-
-@dataclass(frozen=True)
-class Route:
-    """Where one output of a node leads: to a class, to a later group, or to either.
-
-    With both, the class is the answer (an early exit) if the group's highest score leads its
-    second highest by at least `sure`, in score units.
-    """
-
-    label: int | None = None
-    child: int | None = None
-    sure: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Node:
-    """Layers that run in order. The last is dense and gives one score for each route."""
-
-    layers: tuple[Layer, ...]
-    routes: tuple[Route, ...]
-
-    @property
-    def name(self) -> str:
-        return self.layers[-1].name
-
-
-Group = tuple[Node, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -142,20 +116,48 @@ class FalconModel:
         return height * width * layer.weights.size
 
     def describe(self) -> dict[str, Any]:
-        from lanner_model.models.falcon_file import describe
-
-        return describe(self)
+        """What `lanner inspect` shows."""
+        return {
+            "kind": self.kind,
+            "size": list(self.size),
+            "classes": list(self.classes),
+            "features": list(self.features),
+            "weights": sum(layer.weights.size for layer in self.layers),
+            "float_weights": self.has_float_weights,
+            "delta": self.delta / formats.SCORE_ONE,
+            "divergence": self.divergence.name.lower(),
+            "fallback_group": self.fallback,
+            "nodes": [
+                {
+                    "name": node.name,
+                    "group": number,
+                    "layers": [self._describe_layer(layer) for layer in node.layers],
+                    "routes": [route.describe(self.classes) for route in node.routes],
+                }
+                for number, group in enumerate(self.groups)
+                for node in group
+            ],
+            "notes": dict(self.notes),
+        }
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        from lanner_model.models.falcon_file import pack
-
-        return pack(self)
+        return falcon_file.pack(self, self.layers)
 
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        from lanner_model.models.falcon_file import unpack
+        return cls(**falcon_file.unpack(meta, arrays))
 
-        return cls(**unpack(meta, arrays))
+    def _describe_layer(self, layer: Layer) -> dict[str, object]:
+        kernel = "x".join(map(str, layer.weights.shape[:2]))
+        return {
+            "name": layer.name,
+            "kind": "dense" if layer.dense else f"conv {kernel}",
+            "inputs": list(layer.reads),
+            "shape": list(self.tensors[layer.name].shape),
+            "activation": layer.activation.name.lower(),
+            "weights": layer.weights.size,
+            "macs": self.macs(layer),
+        }
 
     def _check_routes(self, number: int) -> None:
         group = self.groups[number]

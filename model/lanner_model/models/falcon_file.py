@@ -1,14 +1,14 @@
-"""A FALCON tree as JSON and arrays, for the model file and for `lanner inspect`."""
+"""A FALCON tree as JSON and arrays, for the model file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from lanner_model.models.falcon import FalconModel, Node, Route
 from lanner_model.models.layer import Layer
-from lanner_spec.neue.formats import MAX_LAYERS, SCORE_ONE, Activation, Divergence, Pooling
+from lanner_model.models.node import Node, Route
+from lanner_spec.neue.formats import MAX_LAYERS, Activation, Divergence, Pooling
 
 _REQUIRED = ("weights", "bias", "multiplier", "shift")
 _OPTIONAL = ("residual_shift", "float_weights", "float_bias")
@@ -45,14 +45,15 @@ class _Tree(_Record):
     notes: dict[str, JsonValue]
 
 
-def pack(model: FalconModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def pack(tree: object, layers: Sequence[Layer]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """`tree` has the fields of `_Tree`."""
     arrays = {
         f"layer{number}.{part}": getattr(layer, part)
-        for number, layer in enumerate(model.layers)
+        for number, layer in enumerate(layers)
         for part in _REQUIRED + _OPTIONAL
         if getattr(layer, part) is not None
     }
-    return _Tree.model_validate(model).model_dump(mode="json"), arrays
+    return _Tree.model_validate(tree).model_dump(mode="json"), arrays
 
 
 def unpack(meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -77,48 +78,3 @@ def unpack(meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[st
         for group in tree.groups
     )
     return dict(tree) | {"groups": groups}
-
-
-def describe(model: FalconModel) -> dict[str, Any]:
-    def route(route: Route) -> str:
-        if route.label is None:
-            return f"group {route.child}"
-        if route.child is None:
-            return model.classes[route.label]
-        lead = f"{route.sure / SCORE_ONE:.3g}"
-        return f"{model.classes[route.label]} if it leads by {lead}, else group {route.child}"
-
-    def layer(layer: Layer) -> dict[str, Any]:
-        kernel = "x".join(map(str, layer.weights.shape[:2]))
-        return {
-            "name": layer.name,
-            "kind": "dense" if layer.dense else f"conv {kernel}",
-            "inputs": list(layer.reads),
-            "shape": list(model.tensors[layer.name].shape),
-            "activation": layer.activation.name.lower(),
-            "weights": layer.weights.size,
-            "macs": model.macs(layer),
-        }
-
-    return {
-        "kind": model.kind,
-        "size": list(model.size),
-        "classes": list(model.classes),
-        "features": list(model.features),
-        "weights": sum(layer.weights.size for layer in model.layers),
-        "float_weights": model.has_float_weights,
-        "delta": model.delta / SCORE_ONE,
-        "divergence": model.divergence.name.lower(),
-        "fallback_group": model.fallback,
-        "nodes": [
-            {
-                "name": node.name,
-                "group": number,
-                "layers": [layer(each) for each in node.layers],
-                "routes": [route(each) for each in node.routes],
-            }
-            for number, group in enumerate(model.groups)
-            for node in group
-        ],
-        "notes": dict(model.notes),
-    }

@@ -1,24 +1,21 @@
 """The model file: a zip archive of `model.json` and one `.npy` member per array."""
 
-import importlib
 import io
 import json
 import os
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
+from typing import Any, Literal, get_args, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lanner_model.io.archive import open_archive, read_array
 from lanner_model.io.files import StrPath, atomic_file
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.model import Model
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.system import SystemModel
 from lanner_spec.errors import InputError
-
-if TYPE_CHECKING:
-    from lanner_model.models.falcon import FalconModel
-    from lanner_model.models.sapphire import SapphireModel
 
 FORMAT = "lanner-model"
 VERSION = 1
@@ -28,20 +25,11 @@ MAX_BYTES = 256 << 20
 MAX_JSON_BYTES = 8 << 20
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
-_KINDS = {"falcon": "FalconModel", "sapphire": "SapphireModel", "system": "SystemModel"}
+_CLASSES: dict[str, type[Model]] = {each.kind: each for each in get_args(Model)}
 _HEADER = "model.json"
 
 Kinds = str | tuple[str, ...] | None
 """The kinds of model that a caller takes; None for all."""
-
-
-class Packable(Protocol):
-    """What `save_model` needs of a model."""
-
-    @property
-    def kind(self) -> str: ...
-
-    def pack(self) -> tuple[Mapping[str, Any], Mapping[str, NDArray[Any]]]: ...
 
 
 def shipped_models() -> list[str]:
@@ -49,7 +37,7 @@ def shipped_models() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.lanner"))
 
 
-def save_model(model: Packable, path: StrPath) -> None:
+def save_model(model: Model, path: StrPath) -> None:
     """Write `model` in one step. The same model always gives the same bytes."""
     meta, arrays = model.pack()
     header = {"format": FORMAT, "version": VERSION, "kind": model.kind, "model": meta}
@@ -71,12 +59,18 @@ def save_model(model: Packable, path: StrPath) -> None:
 
 
 @overload
-def load_model(source: StrPath, kind: Literal["falcon"]) -> "FalconModel": ...
+def load_model(source: StrPath, kind: Literal["falcon"]) -> FalconModel: ...
 @overload
-def load_model(source: StrPath, kind: Literal["sapphire"]) -> "SapphireModel": ...
+def load_model(source: StrPath, kind: Literal["sapphire"]) -> SapphireModel: ...
 @overload
-def load_model(source: StrPath, kind: Kinds = None) -> Any: ...
-def load_model(source: StrPath, kind: Kinds = None) -> Any:
+def load_model(source: StrPath, kind: Literal["system"]) -> SystemModel: ...
+@overload
+def load_model(
+    source: StrPath, kind: tuple[Literal["sapphire"], Literal["system"]]
+) -> SapphireModel | SystemModel: ...
+@overload
+def load_model(source: StrPath, kind: Kinds = None) -> Model: ...
+def load_model(source: StrPath, kind: Kinds = None) -> Model:
     """Read and validate a model file, or the shipped model of that name.
 
     With `kind`, a model of any other kind is refused.
@@ -87,9 +81,8 @@ def load_model(source: StrPath, kind: Kinds = None) -> Any:
         _check_kind(path, found, kind)
         names = [name for name in archive.namelist() if name.endswith(".npy")]
         arrays = {name.removesuffix(".npy"): read_array(archive, name) for name in names}
-    model_class = getattr(importlib.import_module(f"lanner_model.models.{found}"), _KINDS[found])
     try:
-        return model_class.unpack(meta, arrays)
+        return _CLASSES[found].unpack(meta, arrays)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         cause = " ".join(cause.split())[:300]
@@ -97,12 +90,14 @@ def load_model(source: StrPath, kind: Kinds = None) -> Any:
 
 
 @overload
-def as_model(source: StrPath | Packable, kind: Literal["falcon"]) -> "FalconModel": ...
+def as_model(source: StrPath | Model, kind: Literal["falcon"]) -> FalconModel: ...
 @overload
-def as_model(source: StrPath | Packable, kind: Literal["sapphire"]) -> "SapphireModel": ...
+def as_model(source: StrPath | Model, kind: Literal["sapphire"]) -> SapphireModel: ...
 @overload
-def as_model(source: StrPath | Packable, kind: Kinds = None) -> Any: ...
-def as_model(source: StrPath | Packable, kind: Kinds = None) -> Any:
+def as_model(source: StrPath | Model, kind: Literal["system"]) -> SystemModel: ...
+@overload
+def as_model(source: StrPath | Model, kind: Kinds = None) -> Model: ...
+def as_model(source: StrPath | Model, kind: Kinds = None) -> Model:
     """As `load_model`, but `source` may be a model already."""
     if isinstance(source, str | os.PathLike):
         return load_model(source, kind)
@@ -145,6 +140,6 @@ def _read_header(path: Path, archive: zipfile.ZipFile) -> tuple[str, dict[str, A
         )
     if version != VERSION or not isinstance(meta, dict):
         raise ValueError(f"{_HEADER} has no valid version or model")
-    if not isinstance(kind, str) or kind not in _KINDS:
+    if not isinstance(kind, str) or kind not in _CLASSES:
         raise ValueError(f"unknown kind {kind!r}")
     return kind, meta

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.models.falcon import PIXELS, FalconModel, Route
+from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
+from lanner_model.models.node import Route
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import SCORE, Divergence
 

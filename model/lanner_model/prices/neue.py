@@ -1,4 +1,4 @@
-"""What one event costs in NeuE, in pJ, at 45 nm and 1 GHz. All of it is an estimate."""
+"""What one event costs in NeuE, in pJ, at 45 nm. All of it is an estimate."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +8,6 @@ import numpy as np
 from lanner_model.prices import sram
 from lanner_model.prices.logic import NEUE_LEAKAGE_MW, NEUE_PJ
 from lanner_spec.neue.build import NeueBuild
-
-CLOCK_MHZ = 1000
 
 _FLIP_FLOP_PJ_PER_BIT = 0.02
 """To read or write a memory under 1 KiB."""
@@ -51,7 +49,7 @@ class Prices:
     @property
     def leakage(self) -> float:
         """Per cycle."""
-        return self.leakage_mw * 1000 / CLOCK_MHZ
+        return self.leakage_mw * 1000 / NeueBuild.clock_mhz
 
     @property
     def waiting(self) -> float:

@@ -44,6 +44,7 @@ class Store:
 
 class NeueBuild(Build):
     core: ClassVar[str] = "neue"
+    clock_mhz: ClassVar[float] = 500
     named: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
         "paper": {

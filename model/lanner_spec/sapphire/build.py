@@ -14,6 +14,7 @@ class SapphireBuild(Build):
     """The sizes of SAPPHIRE's arrays, lanes and memories. None of them changes a result."""
 
     core: ClassVar[str] = "sapphire"
+    clock_mhz: ClassVar[float] = 250
     named: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
         "paper": {

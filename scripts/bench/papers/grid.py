@@ -11,6 +11,7 @@ from lanner.exploring.detectors import GRID, with_room
 from lanner_model.train.sapphire.encode import encode
 from lanner_model.train.sapphire.fit import fit
 from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings
+from lanner_spec.build import Setting
 
 TILE = 16
 OBJECTS = ("laptop", "watch", "chair")
@@ -33,7 +34,8 @@ def sent_at_90(bench: Bench, settings: FeatureSettings) -> list[list[float]]:
 
 
 def grid(bench: Bench) -> None:
-    found, components = {}, {}
+    found: dict[tuple[Setting, ...], list[list[float]]] = {}
+    components = {}
     for scale, transform, pattern in FRONT_ENDS:
         choices: dict[str, Any] = {"scale": scale, "transform": transform, "pattern": pattern}
         settings = with_room(FeatureSettings(tile=TILE, **choices))
@@ -50,7 +52,7 @@ def grid(bench: Bench) -> None:
             )
             for scale in GRID["scale"]
         )
-        row(f"{transform} ({TRANSFORMS[transform]})", pattern, count, *cells)
+        row(f"{transform} ({TRANSFORMS[str(transform)]})", pattern, count, *cells)
     table = np.reshape([found[key] for key in FRONT_ENDS[1:]], [*map(len, GRID.values()), 2, -1])
     for axis, (name, values) in enumerate(
         [*GRID.items(), ("kernel", KERNELS), ("object", OBJECTS)]

@@ -11,7 +11,7 @@ from bench.papers.plots import bars, plot
 from lanner.api.explore import explore
 from lanner.reporting.detector import busy_by_block, study_detector
 from lanner_model.cost import sapphire as cost
-from lanner_model.cost.device import Device
+from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.evaluate.detection import INTERESTING, at_coverage, field_shares
 from lanner_model.golden.sapphire import run, svm
 from lanner_model.models.sapphire import NEGATIVE
@@ -65,12 +65,14 @@ def filtering(bench: Bench) -> None:
         own[task] = sum(energies(bench, task).values())
         # The gain of the mean share sent: a mean of gains would favour the easy objects.
         mean = sent[task].mean(axis=0)
-        gain[task] = np.array([[CAMERA.energy(own[task], s).gain for s in each] for each in mean])
-        whole = [CAMERA.energy(own[task], share).filtering_mj for share in mean[:, at]]
+        gain[task] = np.array(
+            [[CAMERA.energy(CoreLoad(own[task]), s).gain for s in each] for each in mean]
+        )
+        whole = [CAMERA.energy(CoreLoad(own[task]), share).filtering_mj for share in mean[:, at]]
         row(task, "sent", *(f"{share:.3f}" for share in mean[:, at]))
         row(task, "gain", *(f"{value:.1f}×" for value in gain[task][:, at]))
         row(task, "core's share", *(f"{own[task] / 1000 / mj:.2%}" for mj in whole))
-        hours = CAMERA.energy(own[task], mean[0, at])
+        hours = CAMERA.energy(CoreLoad(own[task]), mean[0, at])
         battery = hours.streaming_battery_hours, hours.filtering_battery_hours
         row(task, "battery", *(f"{value:.1f} h" for value in battery))
         row(task, "gain by interest", *(f"{value:.2f}×" for value in gain[task][0]))
@@ -120,14 +122,14 @@ def budgets(bench: Bench) -> None:
     for task in EXAMPLES:
         model, test = bench.detector(task), bench.open(task)
         frames = [f for batch in test.batches(model.size) for f in run(model, batch)]
-        for name, mhz in ("default", cost.CLOCK_MHZ), ("paper", 250):
+        for name, mhz in ("default", SapphireBuild.clock_mhz), ("paper", 250):
             build = SapphireBuild.preset(name)
             found = cost.estimate(
                 model, build, frames, field_shares(test.positives(model.positive))
             )
             macs = sum(found.events[event] for event in _MACS)
             rate, uj = mhz * 1e6 / found.cycles, found.energy_uj
-            uj += found.parts["leakage"] * (cost.CLOCK_MHZ / mhz - 1)
+            uj += found.parts["leakage"] * (SapphireBuild.clock_mhz / mhz - 1)
             megabits = found.events["memory_beats"] * BEAT_BYTES * 8 * FRAME_RATE / 1e6
             bits = sum(bank.copies * bank.depth * bank.width for bank in cost.banks(build).values())
             figures = macs * rate / 1e9, uj, uj * rate / 1000, megabits, bits / 8000

@@ -1,28 +1,54 @@
 """Measure a model of any kind on test data."""
 
-import importlib
-import inspect
-from typing import Any
-
+from lanner.api.evaluate_falcon import evaluate_falcon
+from lanner.api.evaluate_sapphire import evaluate_sapphire
+from lanner.api.evaluate_system import evaluate_system
+from lanner.results.evaluation import Evaluation
+from lanner_model.cost.device import Device
 from lanner_model.io.files import StrPath
-from lanner_model.models.file import Packable, as_model
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.file import as_model
+from lanner_model.models.model import Model
+from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
 
 def evaluate(
-    model: StrPath | Packable,
+    model: StrPath | Model,
     data: StrPath,
     *,
+    baselines: bool = False,
+    delta: float | None = None,
+    divergence: str | None = None,
+    device: Device | None = None,
     build: BuildChoice = BuildChoice(),
     progress: Progress = quiet,
-    **options: Any,
-) -> Any:
-    """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, by the model's kind."""
+) -> Evaluation:
+    """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, by the model's kind.
+
+    A tree sends no frames, so of `device` it takes only `fps`.
+    """
     loaded = as_model(model)
-    name = f"evaluate_{loaded.kind}"
-    function = getattr(importlib.import_module(f"lanner.api.{name}"), name)
-    for option in options.keys() - inspect.signature(function).parameters.keys():
-        raise InputError(f"the {option} option does not apply to a {loaded.kind} model")
-    return function(loaded, data, build=build, progress=progress, **options)
+    if isinstance(loaded, FalconModel):
+        if device and device != Device(fps=device.fps):
+            raise InputError("a falcon model has no sensor, radio or battery; only --fps applies")
+        return evaluate_falcon(
+            loaded,
+            data,
+            baselines=baselines,
+            delta=delta,
+            divergence=divergence,
+            fps=device.fps if device else None,
+            build=build,
+            progress=progress,
+        )
+    for_trees = {"baselines": baselines or None, "delta": delta, "divergence": divergence}
+    for option, value in for_trees.items():
+        if value is not None:
+            raise InputError(f"the {option} option does not apply to a {loaded.kind} model")
+    device = device or Device()
+    if isinstance(loaded, SapphireModel):
+        return evaluate_sapphire(loaded, data, device=device, build=build, progress=progress)
+    return evaluate_system(loaded, data, device=device, build=build, progress=progress)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
+from lanner.results.evaluate_falcon import Baseline, CurvePoint, FalconEvaluation
+from lanner_model import kinds
+from lanner_model.cost.device import Device
 from lanner_model.cost.neue import Cost, estimate, smallest_build
 from lanner_model.data import Dataset, has_parts, open_data
 from lanner_model.golden import falcon as golden
 from lanner_model.io.files import StrPath
-from lanner_model.kinds import fit_build
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import as_model
 from lanner_model.ops.threads import one_blas_thread
@@ -23,61 +24,8 @@ from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 from lanner_spec.progress import Progress, quiet
 
-if TYPE_CHECKING:
-    from lanner_model.train.falcon.baselines import Rung
-
 _CURVE_SHARES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 _KEPT_BYTES = 1 << 30
-
-
-@dataclass(frozen=True)
-class CurvePoint:
-    delta: float
-    diverged_share: float
-    accuracy: float
-    energy_uj: float
-
-
-@dataclass(frozen=True)
-class Baseline:
-    accuracy: float
-    energy_uj: float
-    energy_ratio: float
-    """Its energy over the tree's."""
-    macs_per_image: float
-    reached: bool
-    """False if no rung reached the tree's validation accuracy; this is then the most accurate."""
-    seeds: int
-    chosen: "Rung"
-    ladder: "list[Rung]"
-
-
-@dataclass(frozen=True)
-class FalconEvaluation:
-    """Means per image. Energies are estimates."""
-
-    kind: ClassVar[str] = "falcon"
-    images: int
-    accuracy: float
-    float_accuracy: float | None
-    macs_per_image: float
-    cycles_per_image: float
-    latency_cycles: float
-    energy_uj: float
-    energy_parts_uj: dict[str, float]
-    fallback_share: float
-    not_found_share: float
-    build: str
-    delta: float
-    divergence: str
-    class_accuracy: dict[str, float]
-    node_shares: dict[str, float]
-    """The share of the images that ran each node."""
-    curve: list[CurvePoint]
-    baselines: dict[str, Baseline | None] | None = None
-    """`raw` is None if the images have more values than one layer can read."""
-    energy_saved_uj: dict[str, float] | None = None
-    """From `raw` with no zero gating or T-Buffer to the tree, one change after another."""
 
 
 @dataclass(frozen=True)
@@ -124,13 +72,14 @@ def evaluate_falcon(
     build: BuildChoice = BuildChoice(),
     delta: float | None = None,
     divergence: str | None = None,
+    fps: float | None = None,
     progress: Progress = quiet,
 ) -> FalconEvaluation:
     """Evaluate on the test part of `data`. Labels are matched to the model's classes by name.
 
     `delta` and `divergence` override the model's, as the core's registers do. `baselines` trains
     flat networks on the training part; every model, the tree too, is then charged for the least
-    SRAM that holds it.
+    SRAM that holds it. `fps` asks for the average power at that frame rate.
     """
     tree = as_model(model, "falcon")
     if delta is not None:
@@ -145,12 +94,19 @@ def evaluate_falcon(
     dataset = open_data(data, "test")
     if baselines and not has_parts(data):
         raise InputError(f"{data}: baselines need a training part; make train/ and test/ folders")
-    name, hardware = _build(tree, build, least=baselines)
+    like = NeueBuild.checked(build.resolve(NeueBuild.core))
+    if baselines:
+        hardware = smallest_build(tree, like)
+    else:
+        hardware = NeueBuild.checked(kinds.fit_build(tree, build)[1].build)
 
     progress("Evaluating", 0, 4)
     test = _Test(dataset, tree)
     progress("Evaluating", 1, 4)
     run = test.run(tree, hardware)
+    load = kinds.core_load(hardware, run.cost.cycles, run.cost.energy_uj)
+    if fps is not None:
+        load.check_rate(Device(fps=fps).fps)
     progress("Evaluating", 2, 4)
     curve = _curve(test, tree, hardware, run)
     progress("Evaluating", 3, 4)
@@ -169,9 +125,12 @@ def evaluate_falcon(
         latency_cycles=run.cost.latency,
         energy_uj=run.cost.energy_uj,
         energy_parts_uj=run.cost.parts,
+        idle_power_uw=load.idle_power_uw,
+        fps=fps,
+        average_power_uw=None if fps is None else load.average_power_uw(fps),
         fallback_share=0.0 if tree.fallback is None else shares[tree.fallback],
         not_found_share=float(np.mean(run.labels < 0)),
-        build=name,
+        build=build.describe(hardware),
         delta=tree.delta / SCORE_ONE,
         divergence=tree.divergence.name.lower(),
         class_accuracy={
@@ -183,26 +142,7 @@ def evaluate_falcon(
     )
     if not baselines:
         return result
-    return _with_baselines(result, tree, data, test, _resolve(build), progress)
-
-
-def _resolve(choice: BuildChoice) -> NeueBuild:
-    return cast(NeueBuild, choice.resolve("neue"))
-
-
-def _build(model: FalconModel, choice: BuildChoice, least: bool) -> tuple[str, NeueBuild]:
-    """The chosen build's name, and the build. Its SRAM is sized to the model if `least` says so,
-    or if none was chosen and the model outgrows the named ones."""
-    changed = ", changed" if choice.config or choice.settings else ""
-    if not least:
-        try:
-            name, image = fit_build(model, choice)
-            return name + changed, cast(NeueBuild, image.build)
-        except InputError:
-            if choice != BuildChoice():
-                raise
-    name = f"{choice.name or 'default'}{changed}, with the least SRAM"
-    return name, smallest_build(model, _resolve(choice))
+    return _with_baselines(result, tree, data, test, like, progress)
 
 
 def _curve(test: _Test, tree: FalconModel, build: NeueBuild, run: _Run) -> list[CurvePoint]:

@@ -1,63 +1,28 @@
 """What a frame filter catches, what it sends, and what that does for a camera's battery."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import ClassVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lanner.results.evaluate_sapphire import CurvePoint, SapphireEvaluation
 from lanner_model import kinds
-from lanner_model.cost.device import Device, SystemEnergy
+from lanner_model.cost.device import Device
 from lanner_model.cost.sapphire import estimate
-from lanner_model.data import Dataset, Pixels, open_data
+from lanner_model.data import Pixels, open_data
 from lanner_model.evaluate import detection
+from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden.sapphire import Frame, back_end
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.config import BuildChoice
-from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import SCORE
 
 CURVE = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 """The coverages at which the curve is given."""
-
-
-@dataclass(frozen=True)
-class CurvePoint:
-    """The filter with another threshold, chosen on the very frames that it is measured on."""
-
-    threshold: float
-    coverage: float
-    frames_transmitted: float
-    system_energy_gain: float
-
-
-@dataclass(frozen=True)
-class SapphireEvaluation:
-    """Shares sent, cycles and energy are means for a scene in which 5% of frames are positive."""
-
-    kind: ClassVar[str] = "sapphire"
-    positive: str
-    build: str
-    images: int
-    positives: int
-    coverage: float
-    false_positive_rate: float
-    frames_transmitted: float
-    frames_transmitted_at_90: float
-    polynomial_share: float
-    cycles_per_image: float
-    energy_uj: float
-    energy_parts_uj: dict[str, float]
-    system_energy_gain: float
-    system: SystemEnergy
-    device: Device
-    curve: list[CurvePoint]
 
 
 def evaluate_sapphire(
@@ -85,12 +50,14 @@ def evaluate_sapphire(
             yield frame
 
     shares = detection.field_shares(shown)
-    cost = estimate(detector, cast(SapphireBuild, image.build), frames(), shares)
+    cost = estimate(detector, SapphireBuild.checked(image.build), frames(), shares)
+    load = kinds.core_load(image.build, cost.cycles, cost.energy_uj)
+    load.check_rate(device.fps)
     own = detection.operating_point(scores, shown, detector.threshold / SCORE.one)
-    system = device.energy(cost.energy_uj, own.frames_transmitted)
+    system = device.energy(load, own.frames_transmitted)
     curve = []
     for point in dict.fromkeys(detection.at_coverage(scores, shown, share) for share in CURVE):
-        gain = device.energy(cost.energy_uj, point.frames_transmitted).gain
+        gain = device.energy(load, point.frames_transmitted).gain
         curve.append(CurvePoint(point.threshold, point.coverage, point.frames_transmitted, gain))
     return SapphireEvaluation(
         positive=detector.positive,
@@ -105,19 +72,10 @@ def evaluate_sapphire(
         cycles_per_image=cost.cycles,
         energy_uj=cost.energy_uj,
         energy_parts_uj=cost.parts,
+        idle_power_uw=load.idle_power_uw,
+        average_power_uw=load.average_power_uw(device.fps),
         system_energy_gain=system.gain,
         system=system,
         device=device,
         curve=curve,
     )
-
-
-def both_kinds(images: Dataset, label: str) -> NDArray[np.bool_]:
-    """Which images show `label`. Some must, and some must not."""
-    shown = images.positives(label)
-    if shown.all() or not shown.any():
-        raise InputError(
-            f"{images.source}: {'every' if shown.all() else 'no'} image shows {label!r}; "
-            "measuring a filter needs images with it and without"
-        )
-    return shown

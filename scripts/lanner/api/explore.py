@@ -2,23 +2,27 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from lanner.exploring import output as files
-from lanner.exploring.confirm import Confirmation, confirm_point
+from lanner.exploring.confirm import confirm_point
 from lanner.exploring.family import screen
-from lanner.exploring.points import GOALS, Limits, Point, best, describe, parameters, pareto_front
+from lanner.exploring.points import Limits, pareto_front
 from lanner.exploring.resume import Runner, model_digest
 from lanner.exploring.space import Space
-from lanner.exploring.survey import IMAGES, Survey, survey_detector, survey_system, survey_tree
+from lanner.exploring.survey import IMAGES, Request, Survey
+from lanner.exploring.survey import survey as survey_of
 from lanner.exploring.systems import SystemSpace
+from lanner.results.explore import GOALS, Exploration, Point, best, describe
 from lanner_model import kinds
+from lanner_model.cost.runs import Run
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import as_model, save_model
+from lanner_model.models.model import Model
+from lanner_model.models.system import SystemModel
 from lanner_model.train.sapphire.encode import MAX_FRAMES
-from lanner_spec.build import flatten
+from lanner_spec.build import Setting, flatten
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
@@ -26,42 +30,16 @@ from lanner_spec.progress import Progress, quiet
 MAX_CONFIRMED = 5
 MIN_IMAGES = 10
 _BUILDS_PER_JOB = 16
-_SURVEYS: dict[str, Any] = {
-    "falcon": survey_tree,
-    "sapphire": survey_detector,
-    "system": survey_system,
-}
-
-
-@dataclass(frozen=True)
-class Exploration:
-    """It passed if no point of `confirmed` has mismatches."""
-
-    core: str
-    images: int
-    """The training or validation images behind the figures."""
-    points: int
-    goal: str
-    chosen: Point
-    start: Point | None
-    """The model's own settings on the starting build, if that is among the points."""
-    front: list[Point]
-    confirmed: list[Confirmation]
-    notes: list[str]
-    jobs_run: int
-    jobs_reused: int
-    config: Path
-    model: Path
 
 
 def explore(
-    model: StrPath | Any,
+    model: StrPath | Model,
     data: StrPath,
     output: StrPath,
     *,
     goal: str = "energy",
     limits: Limits | None = None,
-    sweep: Mapping[str, Sequence[Any]] | None = None,
+    sweep: Mapping[str, Sequence[Setting]] | None = None,
     keep_model: bool = False,
     validation: StrPath | None = None,
     images: int = IMAGES,
@@ -82,8 +60,8 @@ def explore(
     _check(goal, images, confirm, jobs)
     limits = limits or Limits()
     loaded = as_model(model)
-    core, runner = kinds.CORE_OF[loaded.kind], Runner(jobs, scheduler, progress)
-    kind_of_space = SystemSpace if core == "system" else Space
+    core, runner = kinds.kind_of(loaded).core, Runner(jobs, scheduler, progress)
+    kind_of_space = SystemSpace if isinstance(loaded, SystemModel) else Space
     space = kind_of_space(build.resolve(core), flatten(build.settings), sweep or {})
     if keep_model and space.algorithm:
         raise InputError(f"--sweep {next(iter(space.algorithm))}: --keep-model forbids that")
@@ -91,7 +69,7 @@ def explore(
 
     with output_folder(output, "explore", [model, data, build.config]) as folder:
         asked = None if keep_model else space.algorithm
-        survey = _SURVEYS[loaded.kind](loaded, data, validation, asked, images, runner)
+        survey = survey_of(loaded, Request(data, validation, asked, images, runner))
         variants = [variant for _, family in survey.families for variant in family.variants]
         own = variants[0]
         if own.accuracy is None and limits.min_accuracy is not None:
@@ -103,14 +81,14 @@ def explore(
         front = sorted(eligible + doubtful, key=lambda point: point.costs)
         chosen = best(_as_accurate(eligible, own.accuracy, limits), goal)
 
-        def model_of(point: Point) -> Any:
+        def model_of(point: Point) -> Model:
             return next(v.model for v in variants if v.algorithm == point.algorithm)
 
         pairs = [(point, model_of(point)) for point in _corners(eligible, chosen)[:confirm]]
         sample = survey.sample
         checks = [((p, model_digest(m), sample.tobytes()), (p, m, sample)) for p, m in pairs]
         confirmed = runner.run("Confirming in RTL", confirm_point, checks)
-        start = own.algorithm, parameters(space.start), max(space.clocks)
+        start = own.algorithm, space.start.parameters, max(space.clocks)
         result = Exploration(
             core=core,
             images=survey.images,
@@ -148,10 +126,10 @@ def _check(goal: str, images: int, confirm: int, jobs: int | None) -> None:
         raise InputError(f"--jobs must be at least 1, not {jobs}")
 
 
-def _screen(survey: Survey, space: Space | SystemSpace, runner: Runner) -> list[Point]:
+def _screen(survey: Survey[Model, Run], space: Space | SystemSpace, runner: Runner) -> list[Point]:
     jobs = []
     if isinstance(space, SystemSpace):
-        space.narrow(survey.families[0][1])
+        space.keep_best_neues(survey.families[0][1])
     for key, family in survey.families:
         if not (builds := list(space.builds(family.dear.model))):
             survey.notes.append(f"No build holds {describe(family.variants[0].algorithm)}.")

@@ -20,6 +20,7 @@ from lanner_model.evaluate.detection import EventCounter, Persistence
 from lanner_model.evaluate.verdicts import judge
 from lanner_model.io.files import StrPath, csv_cell, output_folder
 from lanner_model.models.file import load_model
+from lanner_model.models.system import SystemModel
 from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
@@ -47,6 +48,8 @@ class Filtering:
     frames_transmitted: float
     cycles_per_image: float
     energy_uj: float
+    average_power_uw: float
+    """At the rate that is examined, idle time included."""
     system_energy_gain: float
     system: SystemEnergy
     device: Device
@@ -81,7 +84,7 @@ def filter_video(
     if Path(output).resolve().is_relative_to(Path(video).resolve()):
         raise InputError(f"{output}: lies in the input {video}; write somewhere else")
     recording = Recording(video, source_fps)
-    detector = loaded.sapphire if loaded.kind == "system" else loaded
+    detector = loaded.sapphire if isinstance(loaded, SystemModel) else loaded
     truth = None if labels is None else read_events(Path(labels), detector.positive, recording)
 
     with output_folder(
@@ -99,8 +102,11 @@ def filter_video(
                 run.play(batches, None)
         sent, energy_uj = run.sent / run.examined, run.energy_uj / run.examined
         device = replace(device, fps=min(fps or math.inf, recording.fps))
-        system = device.energy(energy_uj, sent)
+        load = kinds.core_load(image.build, run.cycles / run.examined, energy_uj)
+        system = device.energy(load, sent)
         warnings = [f"{video}: {recording.damage}"] if recording.damage else []
+        if cause := load.too_slow_for(device.fps):
+            warnings.append(cause)
         if truth and not run.events.result.events:
             warnings.append(f"{labels}: marks none of the {run.frames:,} frames that were read")
         result = Filtering(
@@ -113,6 +119,7 @@ def filter_video(
             frames_transmitted=sent,
             cycles_per_image=run.cycles / run.examined,
             energy_uj=energy_uj,
+            average_power_uw=load.average_power_uw(device.fps),
             system_energy_gain=system.gain,
             system=system,
             device=device,

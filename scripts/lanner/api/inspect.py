@@ -4,17 +4,17 @@ from typing import Any
 
 from lanner_model import kinds
 from lanner_model.io.files import StrPath
-from lanner_model.models.file import Packable, as_model
-from lanner_spec.cores import build_class
+from lanner_model.models.file import as_model
+from lanner_model.models.model import Model
 from lanner_spec.errors import InputError
 
 FITS = "fits"
 
 
-def inspect(model: StrPath | Packable) -> dict[str, Any]:
+def inspect(model: StrPath | Model) -> dict[str, Any]:
     """A description in JSON values. Under `builds`, each build has `fits`, or why it does not."""
     loaded = as_model(model)
-    builds = build_class(kinds.CORE_OF[loaded.kind])
+    builds = kinds.kind_of(loaded).build_class
 
     def fit(name: str) -> str:
         try:

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanner_model.io.files import StrPath, check_writable
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.system import SystemModel
 from lanner_model.train.falcon.merge import merge as merge_trees
 from lanner_spec.errors import InputError
 
@@ -19,15 +22,13 @@ def merge(models: Sequence[StrPath], output: StrPath) -> Any:
         raise InputError("merging needs two models or more")
     check_writable(output, models)
     loaded = [load_model(source, ("falcon", "sapphire")) for source in models]
-    trees = [model for model in loaded if model.kind == "falcon"]
-    filters = [model for model in loaded if model.kind == "sapphire"]
+    trees = [model for model in loaded if isinstance(model, FalconModel)]
+    filters = [model for model in loaded if isinstance(model, SapphireModel)]
     if len(filters) > 1:
         named = [str(s) for s, model in zip(models, loaded, strict=True) if model.kind != "falcon"]
         raise InputError(f"{' and '.join(named)}: are SAPPHIRE models; a system takes one")
     merged: Any = merge_trees(trees) if len(trees) > 1 else trees[0]
     if filters:
-        from lanner_model.models.system import SystemModel
-
         try:
             merged = SystemModel(filters[0], merged)
         except ValueError as error:

@@ -8,7 +8,8 @@ from pathlib import Path
 from lanner_model import kinds
 from lanner_model.data import Images
 from lanner_model.io.files import StrPath
-from lanner_model.models.file import Packable, as_model
+from lanner_model.models.file import as_model
+from lanner_model.models.model import Model
 
 NOT_FOUND = "NOT FOUND"
 """The label of an image that a tree with no fallback is unsure of."""
@@ -21,7 +22,7 @@ class Prediction:
     score: float
 
 
-def predict(model: StrPath | Packable, images: Iterable[StrPath] | StrPath) -> list[Prediction]:
+def predict(model: StrPath | Model, images: Iterable[StrPath] | StrPath) -> list[Prediction]:
     """What the hardware answers for each image file, given a model or a model file."""
     loaded = as_model(model)
     paths = [str(path) for path in ([images] if isinstance(images, str | PathLike) else images)]
@@ -29,7 +30,7 @@ def predict(model: StrPath | Packable, images: Iterable[StrPath] | StrPath) -> l
         return []
     answers: list[tuple[int, float]] = []
     for batch in Images(Path(paths[0]), [Path(path) for path in paths]).batches(loaded.size):
-        labels, scores = kinds.golden(loaded).predict(loaded, batch)
+        labels, scores = kinds.kind_of(loaded).predict(loaded, batch)
         answers += zip(labels.tolist(), scores.tolist(), strict=True)
     return [
         Prediction(path, NOT_FOUND if label < 0 else loaded.classes[label], score)

@@ -2,39 +2,46 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
-from lanner.api.evaluate_system import known_labels
 from lanner.api.verify import Verification, verify
 from lanner.cli.views.verify import failure
-from lanner.exploring.points import parameters
-from lanner.reporting import detector, page, tree
+from lanner.reporting import detector, page
+from lanner.reporting.sections import Sections, detector_sections, system_sections, tree_sections
+from lanner.results.evaluate_falcon import FalconEvaluation
+from lanner.results.evaluate_sapphire import SapphireEvaluation
+from lanner.results.evaluation import Evaluation
 from lanner_model import kinds
 from lanner_model.data import open_data
-from lanner_model.golden.system import downscale
 from lanner_model.io.files import StrPath, check_writable, write_file
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import as_model
+from lanner_model.models.model import Model
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.system import SystemModel
+from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
+from lanner_spec.neue.build import NeueBuild
 from lanner_spec.progress import Progress, quiet
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.system import SystemBuild
 
-VERIFIED = {"falcon": 20, "sapphire": 4, "system": 4}
+VERIFIED_IMAGES, VERIFIED_FRAMES = 20, 4
 
 
 @dataclass(frozen=True)
 class Report:
     path: Path
-    evaluation: Any
-    """What `evaluate` gives."""
+    evaluation: Evaluation
     verification: Verification | None
     failure: str | None
     """Why the RTL failed its check, if it did. The page is written all the same."""
 
 
 def report(
-    model: StrPath | Any,
+    model: StrPath | Model,
     data: StrPath,
     output: StrPath,
     *,
@@ -52,13 +59,15 @@ def report(
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the page's name must end in .html")
     check_writable(output, [model, data, build.config])
-    name = model.kind if hasattr(model, "kind") else Path(model).name
+    name = model.kind if isinstance(model, Model) else Path(model).name
     loaded = as_model(model)
     result = evaluate(loaded, data, build=build, progress=progress)
     hardware = kinds.fit_build(loaded, build)[1].build
 
     checked, failed = None, None
-    if limit := VERIFIED[loaded.kind] if verify_images is None else verify_images:
+    is_tree = isinstance(loaded, FalconModel)
+    usual = VERIFIED_IMAGES if is_tree else VERIFIED_FRAMES
+    if limit := usual if verify_images is None else verify_images:
         try:
             checked = verify(loaded, data, limit=limit, build=build, progress=progress)
             failed = failure(checked) if checked.mismatches else None
@@ -66,8 +75,8 @@ def report(
             failed = f"FAIL: {error}"
 
     progress("Drawing the page", 0, 0)
-    sections = _SECTIONS[loaded.kind](loaded, hardware, data, result)
-    if loaded.kind != "falcon":
+    sections = _sections(loaded, hardware, data, result)
+    if not is_tree:
         sections["busy"] = checked and detector.busy_by_block(checked.counters_per_image)
     text = page.render(
         loaded.kind,
@@ -75,7 +84,7 @@ def report(
         data=Path(data).absolute().name,
         model=loaded,
         hardware=hardware,
-        parameters=parameters(hardware),
+        parameters=hardware.parameters,
         result=result,
         checked=checked,
         failed=failed,
@@ -85,33 +94,15 @@ def report(
     return Report(Path(output), result, checked, failed)
 
 
-def _falcon(model: Any, build: Any, data: StrPath, result: Any) -> dict[str, Any]:
+def _sections(model: Model, build: Build, data: StrPath, result: Evaluation) -> Sections:
     images = open_data(data, "test")
-    truth = images.labels_for(model.classes)
-    return {
-        "tree": tree.study_tree(model, build, images.batches(model.size), truth),
-        "delta_chart": tree.delta_chart(result),
-    }
-
-
-def _sapphire(model: Any, build: Any, data: StrPath, result: Any) -> dict[str, Any]:
-    return {
-        "filtering": result,
-        "detector": detector.study_detector(model, build, open_data(data, "test")),
-        "coverage_chart": detector.coverage_chart(result),
-    }
-
-
-def _system(model: Any, build: Any, data: StrPath, result: Any) -> dict[str, Any]:
-    alone = BuildChoice(settings=build.sapphire.model_dump())
-    filtering = evaluate_sapphire(model.sapphire, data, build=alone)
-    sections = _sapphire(model.sapphire, build.sapphire, data, filtering)
-    images, kept = open_data(data, "test"), sections["detector"].kept
-    if not len(kept):
-        return sections | {"tree": None}
-    thumbnails = (downscale(batch, model.falcon.size) for batch in images.batches(model.size, kept))
-    truth = known_labels(images, model.falcon.classes)[kept]
-    return sections | {"tree": tree.study_tree(model.falcon, build.neue, thumbnails, truth)}
-
-
-_SECTIONS = {"falcon": _falcon, "sapphire": _sapphire, "system": _system}
+    match model, build, result:
+        case FalconModel() as tree, NeueBuild() as neue, FalconEvaluation() as figures:
+            return tree_sections(tree, neue, images, figures)
+        case SapphireModel() as alone, SapphireBuild() as core, SapphireEvaluation() as filtering:
+            return detector_sections(alone, core, images, filtering)
+        case SystemModel() as system, SystemBuild() as both, _:
+            own = BuildChoice(settings=both.sapphire.parameters)
+            filtering = evaluate_sapphire(system.sapphire, data, build=own)
+            return system_sections(system, both, images, filtering)
+    raise TypeError(f"no page shows a {model.kind} model on {build.core}")

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from lanner_model import kinds
 from lanner_model.data import Images, open_data
 from lanner_model.io.files import StrPath, output_folder
-from lanner_model.models.file import Packable, as_model
+from lanner_model.models.file import as_model
+from lanner_model.models.model import Model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
@@ -69,7 +70,7 @@ class _Chosen:
 
 
 def verify(
-    model: StrPath | Packable,
+    model: StrPath | Model,
     data: StrPath,
     *,
     limit: int | None = None,
@@ -102,9 +103,7 @@ def verify(
         raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
     else:
         design, built = folder_design(Path(rtl))
-        loaded = as_model(
-            model, tuple(k for k, core in kinds.CORE_OF.items() if core == built.core)
-        )
+        loaded = as_model(model, kinds.kind_on(built.core).model_class.kind)
         name, image = str(rtl), kinds.compile_model(loaded, built)
     images = _Chosen(dataset, loaded.size, dataset.spread(limit))
     count = len(images)
@@ -157,7 +156,7 @@ def verify(
         counters_per_image={key: total / count for key, total in outcome.counters.items()},
         simulated_cycles_per_second=outcome.simulated_cycles / outcome.simulation_seconds,
         stages_reached=dict(outcome.stages_reached),
-        float_errors=kinds.reference(loaded).stage_errors(loaded, sample),
+        float_errors=kinds.kind_of(loaded).stage_errors(loaded, sample),
         float_error_images=len(sample),
         waves=None if waves is None else Path(waves) / _WAVES_FILE,
     )

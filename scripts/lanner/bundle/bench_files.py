@@ -35,7 +35,7 @@ def self_test(core: str) -> list[tuple[Any, NDArray[np.uint8]]]:
     if core == "sapphire":
         return [(sapphire, frames)]
     frames = detectors.random_frames(0, 8, sapphire.size)
-    kept = kinds.golden(sapphire).predict(sapphire, frames)[0]
+    kept = kinds.kind_of(sapphire).predict(sapphire, frames)[0]
     return [
         (SystemModel(sapphire, tree), frames[[kept.argmin(), kept.argmax()]]) for tree in falcons
     ]
@@ -45,7 +45,7 @@ def bench_files(
     design: Design, model: Any, image: MemoryImage, frames: NDArray[np.uint8]
 ) -> dict[str, str | bytes]:
     top = design.top
-    packets = [wanted.packet.tolist() for wanted in kinds.golden(model).expected(model, frames)]
+    packets = [wanted.packet.tolist() for wanted in kinds.kind_of(model).expected(model, frames)]
     results = [word for *words, last in packets for word in (*words, last | 1 << WORD_BITS)]
     arrays = {
         "image": (WORD_BITS, image.words().tolist()),

@@ -37,7 +37,7 @@ def load_workload(
         return None
     if model is None or data is None:
         raise InputError("--model and --data go together")
-    loaded = load_model(model, next(kind for kind, runs in kinds.CORE_OF.items() if runs == core))
+    loaded = load_model(model, kinds.kind_on(core).model_class.kind)
     name, image = kinds.fit_build(loaded, build)
     dataset = open_data(data, "test")
     if pixels:

@@ -1,17 +1,32 @@
 """The command line. Each module here adds its commands to `common.app`."""
 
-import importlib
-import pkgutil
 import signal
 import sys
 
 import typer
 
+from lanner.cli import (  # noqa: F401
+    compile,
+    demo,
+    doctor,
+    evaluate,
+    explore,
+    extend,
+    filter,
+    generate,
+    import_network,
+    inspect,
+    merge,
+    predict,
+    regress,
+    report,
+    synth,
+    train_falcon,
+    train_sapphire,
+    verify,
+)
 from lanner.cli.common import app
 from lanner_spec.errors import InputError, LannerError
-
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
 
 
 def main() -> None:

@@ -13,4 +13,3 @@ SensorMj = Annotated[float, Option("--sensor-mj", help="Energy to sense a frame.
 EncoderMj = Annotated[float, Option("--encoder-mj", help="Energy to compress a frame.")]
 RadioMj = Annotated[float, Option("--radio-mj", help="Energy to send a frame.")]
 BatteryMah = Annotated[float, Option("--battery-mah", help="Battery capacity, at 3.7 V.")]
-Fps = Annotated[float, Option("--fps", help="Frames per second, for the battery life.")]

@@ -1,7 +1,6 @@
 """`lanner evaluate`."""
 
-import importlib
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -26,7 +25,10 @@ def evaluate(
     encoder_mj: device.EncoderMj = DEVICE.encoder_mj,
     radio_mj: device.RadioMj = DEVICE.radio_mj,
     battery_mah: device.BatteryMah = DEVICE.battery_mah,
-    fps: device.Fps = DEVICE.fps,
+    fps: Annotated[
+        float | None,
+        Option(help="The frame rate, for average power and battery life; 10 for detectors."),
+    ] = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,
@@ -34,17 +36,20 @@ def evaluate(
 ) -> None:
     """Measure accuracy, cycles and energy on test data."""
     from lanner.api.evaluate import evaluate
+    from lanner.cli.views.evaluate import show_evaluation
 
-    camera = Device(sensor_mj, encoder_mj, radio_mj, battery_mah, fps)
-    options: dict[str, Any] = {
-        "baselines": baselines or None,
-        "delta": delta,
-        "divergence": divergence,
-        "device": None if camera == DEVICE else camera,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
-    choice = common.build_choice(build, config, settings)
+    camera = Device(
+        sensor_mj, encoder_mj, radio_mj, battery_mah, DEVICE.fps if fps is None else fps
+    )
     with common.progress_display() as progress:
-        result = evaluate(model, data, build=choice, progress=progress, **given)
-    view = importlib.import_module(f"lanner.cli.views.{result.kind}")
-    common.emit(result, as_json, view.show_evaluation)
+        result = evaluate(
+            model,
+            data,
+            baselines=baselines,
+            delta=delta,
+            divergence=divergence,
+            device=None if fps is None and camera == DEVICE else camera,
+            build=common.build_choice(build, config, settings),
+            progress=progress,
+        )
+    common.emit(result, as_json, show_evaluation)

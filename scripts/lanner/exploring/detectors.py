@@ -9,9 +9,10 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.exploring.family import Family, Run, Variant
+from lanner.exploring.family import Family, Variant
 from lanner.exploring.resume import cache_path
 from lanner.exploring.space import combinations
+from lanner_model.cost.runs import DetectorRun
 from lanner_model.data import Dataset
 from lanner_model.evaluate.detection import choose_frames, field_shares
 from lanner_model.golden.sapphire import back_end
@@ -21,12 +22,13 @@ from lanner_model.models.sapphire import SapphireModel
 from lanner_model.train.sapphire import fit
 from lanner_model.train.sapphire.encode import design, encode
 from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings
+from lanner_spec.build import Setting
 from lanner_spec.errors import InputError
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 from lanner_spec.sapphire.patterns import PATTERNS, gaussian_kernel, pooling_table
 
-GRID: dict[str, Sequence[Any]] = {
+GRID: dict[str, Sequence[Setting]] = {
     "scale": (1, 2, 4),
     "transform": ("T1a", "T1b", "T2a", "T2b"),
     "pattern": ("Rect", "1r8s", "2r8s"),
@@ -38,6 +40,7 @@ _SIGMAS = np.arange(1, 200) / 20
 _MAX_GRID = 8
 
 Rows = NDArray[np.intp]
+DetectorFamily = Family[SapphireModel, DetectorRun]
 
 
 def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
@@ -81,8 +84,8 @@ def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
 
 
 def feature_choices(
-    own: FeatureSettings, asked: Mapping[str, Sequence[Any]]
-) -> list[dict[str, Any]]:
+    own: FeatureSettings, asked: Mapping[str, Sequence[Setting]]
+) -> list[dict[str, Setting]]:
     """The model's own, then every combination of `asked`, or else each single change of `GRID`."""
     first = {name: getattr(own, name) for name in (*GRID, *asked)}
     single = ({name: value} for name, values in GRID.items() for value in values)
@@ -111,10 +114,10 @@ def detector_family(
     pixels: str,
     label: str,
     features: FeatureSettings,
-    changes: dict[str, Any],
+    changes: dict[str, Setting],
     machines: Sequence[SvmSettings],
     seed: int,
-) -> Family | str:
+) -> DetectorFamily | str:
     """A variant for each of `machines`, judged by cross-validation; or why there can be none.
 
     The encoded frames are cached under their digest `pixels`, and serve every label and kernel.
@@ -139,12 +142,14 @@ def detector_family(
     return Family(variants, *_runs(richest.model, data, rows))
 
 
-def kept_family(model: SapphireModel, data: Dataset, rows: Rows) -> Family:
+def kept_family(model: SapphireModel, data: Dataset, rows: Rows) -> DetectorFamily:
     """The model as it is. Its notes judge it, since the frames may be those it was trained on."""
     cheap, dear = _runs(model, data, rows)
     share, sent = (validated(model, k) for k in ("polynomial_share", "frames_transmitted_at_90"))
     if share is None:
-        share = float(cheap.shares @ [back_end(model, s.front).polynomial_ran for s in cheap.steps])
+        share = float(
+            cheap.shares @ [back_end(model, s.front).polynomial_ran for s in cheap.frames]
+        )
     return Family([Variant({}, model, None if sent is None else 1 - sent, share)], cheap, dear)
 
 
@@ -153,19 +158,19 @@ def validated(model: SapphireModel, key: str) -> float | None:
     return _noted(model.notes.get("validation"), key)
 
 
-def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[Run, Run]:
+def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[DetectorRun, DetectorRun]:
     """With the polynomial for no frame, and for every frame."""
     shown = data.positives(model.positive)
     sample = rows[choose_frames(shown[rows], _COST_FRAMES, seed=0)]
     fronts = list(data.map(lambda image: front_end(model.front, image), model.size, sample))
     cheap, dear = (
-        Run(end, [back_end(end, front) for front in fronts], field_shares(shown[sample]))
+        DetectorRun(end, [back_end(end, front) for front in fronts], field_shares(shown[sample]))
         for end in (replace(model, band=0), replace(model, band=f.BAND_EVERYWHERE))
     )
     return cheap, dear
 
 
-def _noted(notes: Any, key: str) -> float | None:
+def _noted(notes: object, key: str) -> float | None:
     """A share from a model's notes, which may hold anything."""
     value = notes.get(key) if isinstance(notes, Mapping) else None
     return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from lanner.exploring.points import Point, describe
 from lanner.reporting.charts import Chart
+from lanner.results.explore import Point, describe
 
 
 def build_toml(core: str, point: Point) -> str:

@@ -3,38 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 
-from lanner_spec.build import Build, flatten
+from lanner.results.explore import GOALS, Point
 from lanner_spec.errors import InputError
-
-GOALS = ("energy", "throughput", "area", "accuracy")
-
-
-@dataclass(frozen=True)
-class Point:
-    """One model on one build at one clock. Every cost is an estimate."""
-
-    algorithm: dict[str, Any]
-    build: dict[str, Any]
-    clock_mhz: float
-    accuracy: float | None
-    """But for a tree, it is the share of frames dropped at 90% coverage, if 5% are positive."""
-    eligible: bool
-    """False for a change of algorithm that was judged on images which the model may have seen."""
-    cycles_per_image: float
-    images_per_second: float
-    energy_uj: float
-    power_mw: float
-    """For images back to back."""
-    area_mm2: float
-
-    @property
-    def costs(self) -> tuple[float, ...]:
-        """One for each of `GOALS`. Lower is better."""
-        return self.energy_uj, -self.images_per_second, self.area_mm2, -(self.accuracy or 0)
 
 
 @dataclass(frozen=True)
@@ -86,21 +59,5 @@ def pareto_front(points: Sequence[Point]) -> list[Point]:
     return front
 
 
-def best(points: Sequence[Point], goal: str) -> Point:
-    """Ties go to the other goals in turn, so that the answer is on the front."""
-    return min(points, key=lambda point: (point.costs[GOALS.index(goal)], point.costs))
-
-
 def _option(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def parameters(build: Build) -> dict[str, Any]:
-    """As `--set` names them, without the trace ports."""
-    values = flatten(build.model_dump())
-    return {name: value for name, value in values.items() if name.split(".")[-1] != "trace"}
-
-
-def describe(values: dict[str, Any]) -> str:
-    """Settings in one line, as `--set` and `--sweep` name them."""
-    return " ".join(f"{k}={v:.4g}" if type(v) is float else f"{k}={v}" for k, v in values.items())

@@ -2,18 +2,21 @@
 
 import functools
 import hashlib
-import importlib
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
+import numpy as np
+from numpy.typing import NDArray
 
 from lanner.parallel import in_parallel
 from lanner_model.data import Images, Size
 from lanner_model.io.files import write_file
+from lanner_model.models.model import Model
 from lanner_spec.folders import cache_folder
 from lanner_spec.progress import Progress
 
@@ -29,7 +32,7 @@ class Runner:
     reused: int = 0
 
     def run(
-        self, task: str, work: Callable[..., T], jobs: Sequence[tuple[object, tuple[Any, ...]]]
+        self, task: str, work: Callable[..., T], jobs: Sequence[tuple[object, tuple[object, ...]]]
     ) -> list[T]:
         """`work` on each job's arguments. The key before them stands for all that they hold."""
         paths = [cache_path(work.__name__, key) for key, _ in jobs]
@@ -51,7 +54,7 @@ def cache_path(name: str, key: object) -> Path:
     return cache_folder("explore") / f"{name.strip('_')}-{digest[:24]}.pickle"
 
 
-def model_digest(model: Any) -> str:
+def model_digest(model: Model) -> str:
     meta, arrays = model.pack()
     digest = hashlib.sha256(repr(meta).encode())
     for name in sorted(arrays):
@@ -59,7 +62,7 @@ def model_digest(model: Any) -> str:
     return digest.hexdigest()
 
 
-def pixels_digest(data: Images, size: Size, rows: Any) -> str:
+def pixels_digest(data: Images, size: Size, rows: NDArray[np.intp]) -> str:
     digest = hashlib.sha256()
     for batch in data.batches(size, rows):
         digest.update(batch.tobytes())
@@ -71,7 +74,7 @@ def source_digest(package: str) -> str:
     """Of `package`, and of the packages that `lanner` is built on."""
     digest = hashlib.sha256()
     for name in (package, "lanner_tb", "lanner_hw", "lanner_model", "lanner_spec"):
-        for path in sorted(Path(importlib.import_module(name).__path__[0]).rglob("*")):
+        for path in sorted(Path(str(resources.files(name))).rglob("*")):
             if path.suffix in (".py", ".rdl", ".v", ".cpp"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -3,18 +3,19 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, get_args
+from typing import Annotated, cast, get_args
 
 import pydantic
 from pydantic import Field
 
-from lanner.bundle.constraints import ASIC_CLOCK_MHZ
-from lanner.exploring.points import parameters
 from lanner_model import kinds
 from lanner_model.compiler.sapphire import needs
 from lanner_model.cost.neue import smallest_build
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.model import Model
+from lanner_model.models.sapphire import SapphireModel
 from lanner_model.train.sapphire.settings import Kernel, Pattern, Transform
-from lanner_spec.build import Build
+from lanner_spec.build import Build, Setting
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
@@ -22,7 +23,7 @@ from lanner_spec.sapphire.build import SapphireBuild
 
 MAX_COMBINATIONS = 5000
 CLOCK = "clock_mhz"
-_BUILDS: dict[str, dict[str, Sequence[Any]]] = {
+_BUILDS: dict[str, dict[str, Sequence[Setting]]] = {
     "neue": {
         "lanes": (4, 8, 16, 32),
         "weight_fifo_depth": (128, 640),
@@ -36,14 +37,14 @@ _BUILDS: dict[str, dict[str, Sequence[Any]]] = {
         "svm_lanes": (1, 2, 4, 8),
     },
 }
-_ALGORITHMS: dict[str, dict[str, Any]] = {
+_ALGORITHMS: dict[str, dict[str, object]] = {
     "neue": {"delta": Annotated[float, Field(ge=0, le=MAX_MARGIN // SCORE_ONE)]},
     "sapphire": {"transform": Transform, "pattern": Pattern, "kernel": Kernel}
     | dict.fromkeys(("scale", "grid", "patch", "tile", "components"), int),
 }
 _RULES = SapphireBuild.model_json_schema()["properties"]
 
-Sweep = Mapping[str, Sequence[Any]]
+Sweep = Mapping[str, Sequence[Setting]]
 
 
 class Space:
@@ -51,10 +52,10 @@ class Space:
 
     def __init__(self, start: Build, held: Iterable[str], sweep: Sweep) -> None:
         self.start, core = start, start.core
-        top = ASIC_CLOCK_MHZ[core]
+        top = start.clock_mhz
         types = _ALGORITHMS[core] | {CLOCK: Annotated[float, Field(ge=1, le=top)]}
-        known = parameters(start)
-        self.algorithm: dict[str, list[Any]] = {}
+        known = start.parameters
+        self.algorithm: dict[str, list[Setting]] = {}
         """Only what the user asked for."""
         self._exact = {
             name: [known[name]]
@@ -72,22 +73,22 @@ class Space:
                 self._exact[name] = list(values)
             else:
                 raise InputError(f"--sweep {key}: choose among {', '.join(types | known)}")
-        self.clocks = self.algorithm.pop(CLOCK, [top, top / 2, top / 4])
+        self.clocks = [float(mhz) for mhz in self.algorithm.pop(CLOCK, [top, top / 2, top / 4])]
         self._values = _BUILDS[core] | self._exact
         for table in (self._values, self.algorithm):
             check_count(math.prod(map(len, table.values())))
         self._check_values()
 
-    def builds(self, model: Any) -> Iterator[Build]:
+    def builds(self, model: Model) -> Iterator[Build]:
         """Those that `model` fits. Memories that are not held or swept shrink to its needs."""
         return (tried for tried in self._tried(model) if isinstance(tried, Build))
 
-    def check_fit(self, model: Any) -> None:
+    def check_fit(self, model: Model) -> None:
         """Refuse, with the first reason, a space that has no build for `model`."""
         if next(self.builds(model), None) is None:
             raise InputError(f"no build in the sweep will do: {next(self._tried(model))}")
 
-    def _tried(self, model: Any) -> Iterator[Build | InputError]:
+    def _tried(self, model: Model) -> Iterator[Build | InputError]:
         seen = set()
         starts = all(getattr(self.start, name) in values for name, values in self._exact.items())
         for changes in [*combinations(self._values), *[None] * starts]:
@@ -98,7 +99,7 @@ class Space:
                     build = _shrunk(model, build, changes).changed(exact)
                 if build not in seen:
                     seen.add(build)
-                    kinds.compile_model(model, build)
+                    kinds.kind_of(model).compile(model, build)
                     yield build
             except InputError as error:
                 yield error
@@ -112,7 +113,7 @@ class Space:
             values[:] = dict.fromkeys(getattr(roomy.changed({name: v}), name) for v in values)
 
 
-def check_list(key: str, values: Sequence[Any]) -> None:
+def check_list(key: str, values: Sequence[Setting]) -> None:
     if isinstance(values, str) or not len(values):
         raise InputError(f"--sweep {key}: expected a list of values")
 
@@ -122,7 +123,7 @@ def check_count(count: int) -> None:
         raise InputError(f"--sweep makes {count:,} combinations; the limit is {MAX_COMBINATIONS:,}")
 
 
-def combinations(values: Sweep) -> Iterator[dict[str, Any]]:
+def combinations(values: Sweep) -> Iterator[dict[str, Setting]]:
     return (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
 
 
@@ -130,17 +131,19 @@ def plain_name(key: str) -> str:
     return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def _as(kind: Any, key: str, value: Any) -> Any:
+def _as(kind: object, key: str, value: Setting) -> Setting:
     words = {word.lower(): word for word in get_args(kind) if isinstance(word, str)}
+    checker: pydantic.TypeAdapter[Setting] = pydantic.TypeAdapter(cast(type, kind))
     try:
-        return pydantic.TypeAdapter(kind).validate_python(words.get(str(value).lower(), value))
+        return checker.validate_python(words.get(str(value).lower(), value))
     except pydantic.ValidationError as error:
         raise InputError(f"--sweep {key}={value}: {error.errors()[0]['msg']}") from None
 
 
-def _shrunk(model: Any, start: Build, changes: dict[str, Any]) -> Build:
-    if isinstance(start, NeueBuild):
+def _shrunk(model: Model, start: Build, changes: dict[str, Setting]) -> Build:
+    if isinstance(model, FalconModel):
         least = dict.fromkeys(("weight_kib", "activation_kib", "table_kib"), 1)
-        return smallest_build(model, start.changed(changes | least))
+        return smallest_build(model, NeueBuild.checked(start).changed({**changes, **least}))
+    assert isinstance(model, SapphireModel)
     least = {name: max(need, _RULES[name]["minimum"]) for name, need in needs(model).items()}
-    return start.changed(least | changes)
+    return start.changed({**least, **changes})

@@ -1,53 +1,74 @@
 """The models to try, made and judged on training or validation images, and never on test images."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Generic, cast
 
-from lanner.api.evaluate_sapphire import both_kinds
 from lanner.exploring import detectors, trees
-from lanner.exploring.family import Family
-from lanner.exploring.points import describe
+from lanner.exploring.family import Family, M, R
 from lanner.exploring.resume import Runner, model_digest, pixels_digest
 from lanner.exploring.systems import system_family
+from lanner.results.explore import describe
+from lanner_model.cost.runs import DetectorRun, Run, SystemRun, TreeRun
 from lanner_model.data import Dataset, Pixels, open_data
 from lanner_model.evaluate.detection import choose_frames
+from lanner_model.evaluate.truth import both_kinds
 from lanner_model.io.files import StrPath
 from lanner_model.models.falcon import FalconModel
+from lanner_model.models.model import Model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
 from lanner_model.train.sapphire import fit
+from lanner_model.train.sapphire.settings import Kernel
+from lanner_spec.build import Setting
 from lanner_spec.errors import InputError
 
 IMAGES = 5000
 """The most that judge accuracy, unless the user says otherwise."""
 _RTL_IMAGES, _RTL_FRAMES = 10, 4
 
+Keyed = tuple[object, Family[M, R]]
+"""A family, after its key in the cache."""
+
 
 @dataclass(frozen=True)
-class Survey:
-    families: list[tuple[object, Family]]
-    """Each with its key in the cache. The very first variant has the model's own settings."""
+class Survey(Generic[M, R]):
+    families: Sequence[Keyed[M, R]]
+    """The very first variant has the model's own settings."""
     images: int
     sample: Pixels
     """The images for the RTL."""
     notes: list[str]
 
 
-def survey_tree(
-    model: FalconModel,
-    data: StrPath,
-    validation: StrPath | None,
-    asked: dict[str, list[Any]] | None,
-    most: int,
-    runner: Runner,
-) -> Survey:
-    """With `asked` None, the model stays as it is."""
-    dataset = open_data(validation or data, "train")
+@dataclass(frozen=True)
+class Request:
+    data: StrPath
+    validation: StrPath | None
+    asked: dict[str, list[Setting]] | None
+    """The values to try for each choice of algorithm. With None, the model stays as it is."""
+    most_images: int
+    runner: Runner
+
+
+def survey(model: Model, request: Request) -> Survey[Model, Run]:
+    match model:
+        case FalconModel():
+            return survey_tree(model, request)
+        case SapphireModel():
+            return survey_detector(model, request)
+        case SystemModel():
+            return survey_system(model, request)
+
+
+def survey_tree(model: FalconModel, request: Request) -> Survey[FalconModel, TreeRun]:
+    validation, asked, runner = request.validation, request.asked, request.runner
+    dataset = open_data(validation or request.data, "train")
     held = None if validation else trees.unseen_rows(model, dataset)
     unseen = validation is not None or held is not None
-    rows = trees.spread(len(dataset if held is None else held), most)
+    rows = trees.spread(len(dataset if held is None else held), request.most_images)
     rows = rows if held is None else held[rows]
     truth, images = dataset.labels_for(model.classes)[rows], dataset.load(model.size, rows)
     deltas = [] if asked is None else asked.get("delta")
@@ -63,25 +84,19 @@ def survey_tree(
     )
 
 
-def survey_detector(
-    model: SapphireModel,
-    data: StrPath,
-    validation: StrPath | None,
-    asked: dict[str, list[Any]] | None,
-    most: int,
-    runner: Runner,
-) -> Survey:
-    """With `asked` None, the model stays as it is."""
+def survey_detector(model: SapphireModel, request: Request) -> Survey[SapphireModel, DetectorRun]:
+    validation, asked, runner = request.validation, request.asked, request.runner
     if validation is not None:
         raise InputError("--validation is for trees; a detector is cross-validated on DATA")
-    dataset = open_data(Path(data).absolute(), "train")  # Workers have other working folders.
+    # Workers have other working folders.
+    dataset = open_data(Path(request.data).absolute(), "train")
     shown = both_kinds(dataset, model.positive)
     seed = seed if type(seed := model.notes.get("seed")) is int and seed >= 0 else 0
-    rows = choose_frames(shown, most, seed)
+    rows = choose_frames(shown, request.most_images, seed)
     sample = dataset.load(model.size, rows[choose_frames(shown[rows], _RTL_FRAMES, seed)])
     if asked is None:
         family = detectors.kept_family(model, dataset, rows)
-        fronts = [step.front.checksums for step in family.cheap.steps]
+        fronts = [step.front.checksums for step in family.cheap.frames]
         key = model_digest(model), fronts, family.cheap.shares.tolist()
         notes = [
             "The model records no validation figures. The polynomial's share was measured on "
@@ -102,34 +117,27 @@ def survey_detector(
     return Survey(families, len(rows), sample, notes)
 
 
-def survey_system(
-    model: SystemModel,
-    data: StrPath,
-    validation: StrPath | None,
-    asked: dict[str, list[Any]] | None,
-    most: int,
-    runner: Runner,
-) -> Survey:
+def survey_system(model: SystemModel, request: Request) -> Survey[SystemModel, SystemRun]:
     """The detector's survey, with the tree as it is behind each detector."""
-    survey = survey_detector(model.sapphire, data, validation, asked, most, runner)
-    tree = model_digest(model.falcon), hashlib.sha256(survey.sample.tobytes()).hexdigest()
-    families: list[tuple[object, Family]] = [
-        ((key, tree), system_family(family, model.falcon, survey.sample))
-        for key, family in survey.families
+    alone = survey_detector(model.sapphire, request)
+    tree = model_digest(model.falcon), hashlib.sha256(alone.sample.tobytes()).hexdigest()
+    families = [
+        ((key, tree), system_family(family, model.falcon, alone.sample))
+        for key, family in alone.families
     ]
-    return replace(survey, families=families)
+    return Survey(families, alone.images, alone.sample, alone.notes)
 
 
 def _retrained(
     model: SapphireModel,
     dataset: Dataset,
-    rows: Any,
-    asked: dict[str, list[Any]],
+    rows: detectors.Rows,
+    asked: dict[str, list[Setting]],
     seed: int,
     runner: Runner,
-) -> tuple[list[tuple[object, Family]], list[str]]:
+) -> tuple[list[Keyed[SapphireModel, DetectorRun]], list[str]]:
     features, svm = detectors.settings_of(model)
-    kernels = asked.get("kernel", detectors.KERNELS)
+    kernels = cast(Sequence[Kernel], asked.get("kernel", detectors.KERNELS))
     choices = detectors.feature_choices(features, {k: v for k, v in asked.items() if k != "kernel"})
     runner.progress("Reading frames", 0, 0)
     pixels, shown = pixels_digest(dataset, model.size, rows), dataset.positives(model.positive)
@@ -141,7 +149,7 @@ def _retrained(
     results = runner.run("Training detectors", detectors.detector_family, jobs)
     if isinstance(results[0], str):
         raise InputError(results[0])
-    families: list[tuple[object, Family]] = []
+    families: list[Keyed[SapphireModel, DetectorRun]] = []
     notes = []
     for (key, _), changes, result in zip(jobs, choices, results, strict=True):
         if isinstance(result, str):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.exploring.family import Family, Run, Variant
+from lanner.exploring.family import Family, Variant
+from lanner_model.cost.runs import TreeRun
 from lanner_model.data import Dataset, Pixels
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
@@ -36,7 +37,7 @@ def tree_family(
     truth: NDArray[np.int64],
     deltas: Sequence[float] | None,
     unseen: bool,
-) -> Family:
+) -> Family[FalconModel, TreeRun]:
     """The model's own delta comes first. Without `deltas`, the others go by the share diverging."""
     never, always = replace(model, delta=0), replace(model, delta=MAX_MARGIN)
     answers = [(walk.labels, walk.leads) for walk in golden.run(never, images)]
@@ -65,5 +66,5 @@ def tree_family(
         )
         variants.append(variant)
     sample = images[spread(len(images), _COST_IMAGES)]
-    cheap, dear = (Run(tree, list(golden.run(tree, sample))) for tree in (never, always))
+    cheap, dear = (TreeRun.on(tree, sample) for tree in (never, always))
     return Family(variants, cheap, dear)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lanner.api.evaluate_sapphire import SapphireEvaluation
 from lanner.reporting.charts import Chart
 from lanner.reporting.page import data_url
+from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model.cost.sapphire import Estimate, estimate
 from lanner_model.data import Dataset
 from lanner_model.evaluate.detection import INTERESTING, choose_frames, field_shares

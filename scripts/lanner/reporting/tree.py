@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lanner.api.evaluate_falcon import FalconEvaluation
 from lanner.reporting.charts import Chart
 from lanner.reporting.page import data_url
+from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner_model.cost.neue import Cost, estimate
 from lanner_model.data import Pixels
 from lanner_model.golden.falcon import run

@@ -5,6 +5,7 @@ from typing import Any
 
 from lanner_model import kinds
 from lanner_model.golden import falcon
+from lanner_model.golden.sapphire import run as run_detector
 from lanner_spec.registers import fields
 from lanner_spec.sapphire import formats
 from lanner_spec.sapphire.front_formats import TRANSFORMS
@@ -47,7 +48,7 @@ def reached(case: Case, outcome: Outcome) -> set[str]:
         return counted | set(_tree_bins(case, outcome))
     if case.model.kind == "sapphire":
         return set(_detector_bins(case))
-    labels, _ = kinds.golden(case.model).predict(case.model, case.images)
+    labels, _ = kinds.kind_of(case.model).predict(case.model, case.images)
     return {"dropped" if n == len(case.model.classes) - 1 else "kept" for n in labels}
 
 
@@ -86,7 +87,7 @@ def _detector_bins(case: Case) -> Iterator[str]:
     yield "iterative" if model.normalisation.passes > 1 else "single pass"
     yield "position" if model.normalisation.position else "no position"
     yield "root" if model.normalisation.root else "no root"
-    for frame in kinds.golden(model).run(model, case.images):
+    for frame in run_detector(model, case.images):
         yield "kept" if frame.score >= model.threshold else "dropped"
         yield from _that(
             ("no points", not len(frame.descriptors)),

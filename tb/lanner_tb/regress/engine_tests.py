@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lanner_model import kinds
 from lanner_model.compiler.neue.plan import make_plan
+from lanner_model.golden.sapphire import run as run_detector
 from lanner_spec.neue import layout
 from lanner_spec.neue.formats import Divergence
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
@@ -104,7 +104,7 @@ def threshold_registers(host: Host, case: Case) -> None:
     """A score at the threshold passes, and one just under it does not."""
     host.load(case.image)
     linear, images = replace(case.model, band=0), case.images[-1:]
-    (frame,) = kinds.golden(linear).run(linear, images)
+    (frame,) = run_detector(linear, images)
     for threshold, band in ((0, 0), (1, 0), (-5, 5), (-5, 6), (5, 6)):
         model = replace(case.model, threshold=frame.score + threshold, band=band)
         host.set("sapphire.threshold", model.threshold)

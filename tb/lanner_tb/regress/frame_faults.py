@@ -18,7 +18,7 @@ def _frame(case: Case) -> tuple[Words, int]:
 
 
 def _require_golden(case: Case, packet: Words, which: int) -> None:
-    (expected,) = kinds.golden(case.model).expected(case.model, case.images[which][None])
+    (expected,) = kinds.kind_of(case.model).expected(case.model, case.images[which][None])
     require(np.array_equal(packet, expected.packet), "the golden model's result packet")
 
 

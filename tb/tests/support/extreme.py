@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lanner_model.models.falcon import PIXELS, FalconModel, Node, Route
+from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
+from lanner_model.models.node import Node, Route
 
 
 def extreme_model(size=(75, 50)):

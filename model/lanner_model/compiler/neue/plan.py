@@ -73,12 +73,26 @@ class Plan:
 
 
 def make_plan(model: FalconModel, build: NeueBuild) -> Plan:
-    """The cheapest plan that fits. Raises InputError, naming each parameter that is too small."""
+    """The cheapest plan that fits. Raises Misfit, naming each parameter that is too small."""
+    plan = _best_plan(model, build)
+    build.require(plan.needs)
+    return plan
+
+
+def enlarge(model: FalconModel, build: NeueBuild) -> NeueBuild:
+    """`build`, with no more memory added than `model` needs."""
+    # Addresses are fields of the instructions, so a larger memory may need a larger table.
+    while short := build.lacks(_best_plan(model, build).needs):
+        build = _with_banks(build, short, build.bank_kib)
+    return build
+
+
+def _best_plan(model: FalconModel, build: NeueBuild) -> Plan:
+    """The cheapest that fits, or else the smallest."""
     for may_spill, frames in ((True, 2), (False, 2), (False, 1)):
         plan = _arrange(model, build, may_spill, frames)
-        if not build.short_of(needs := plan.needs):
+        if not build.lacks(plan.needs):
             break
-    build.require(needs)
     return plan
 
 

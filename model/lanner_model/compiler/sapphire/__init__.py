@@ -1,5 +1,5 @@
 """A SAPPHIRE model as a memory image."""
 
-from lanner_model.compiler.sapphire.image import compile_model, needs
+from lanner_model.compiler.sapphire.image import compile_model, enlarge, needs
 
-__all__ = ["compile_model", "needs"]
+__all__ = ["compile_model", "enlarge", "needs"]

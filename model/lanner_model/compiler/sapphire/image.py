@@ -1,12 +1,14 @@
 """Lay a detector out in SAPPHIRE's memories, and its support vectors in memory outside."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
 from lanner_spec.bits import power_of_two
-from lanner_spec.errors import InputError
+from lanner_spec.errors import Misfit
 from lanner_spec.image import MemoryImage
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire import front_load, layout
@@ -15,7 +17,7 @@ from lanner_spec.sapphire.layout import Region
 
 
 def compile_model(model: SapphireModel, build: SapphireBuild) -> MemoryImage:
-    """The memory image. Raises InputError, naming the parameters to change, for a misfit."""
+    """The memory image. Raises Misfit, naming the parameters to change, for a misfit."""
     _check_fit(model, build)
     mixture = model.mixture
     gaussians = np.stack([mixture.means, mixture.precisions], axis=-1)
@@ -39,6 +41,12 @@ def compile_model(model: SapphireModel, build: SapphireBuild) -> MemoryImage:
         },
         external=support_vectors(model.polynomial) if model.polynomial else b"",
     )
+
+
+def enlarge(model: SapphireModel, build: SapphireBuild) -> SapphireBuild:
+    """`build`, raised no further than `model` needs."""
+    lanes = math.gcd(build.fisher_lanes, model.mixture.dimensions)
+    return build.changed(build.lacks(needs(model)) | {"fisher_lanes": lanes})
 
 
 def needs(model: SapphireModel) -> dict[str, int]:
@@ -97,7 +105,7 @@ def _words(values: NDArray[np.integer], ram_bits: int) -> NDArray[np.integer]:
 def _check_fit(model: SapphireModel, build: SapphireBuild) -> None:
     build.require(needs(model))
     if (dimensions := model.mixture.dimensions) % build.fisher_lanes:
-        raise InputError(
+        raise Misfit(
             "the model does not fit this build: "
             f"set fisher_lanes to a divisor of the {dimensions} dimensions"
         )

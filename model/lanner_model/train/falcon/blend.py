@@ -8,8 +8,9 @@ import numpy as np
 
 from lanner_model.golden.falcon import run_layer
 from lanner_model.golden.features import extract
-from lanner_model.models.falcon import PIXELS, Node
+from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import FloatLayer, Layer
+from lanner_model.models.node import Node
 from lanner_model.train.falcon.quantise import Quantiser
 
 ROOT_SHARE = 1 / 3

@@ -17,7 +17,8 @@ from scipy.special import softmax
 from sklearn.cluster import spectral_clustering
 
 from lanner_model.golden.falcon import predict
-from lanner_model.models.falcon import FalconModel, Route
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence
 from lanner_model.train.falcon.blend import blend, blended_scores
 from lanner_model.train.falcon.nodes import named

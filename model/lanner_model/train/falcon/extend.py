@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lanner_model.golden.falcon import predict
-from lanner_model.models.falcon import FalconModel, Group, Node, Route
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.node import Group, Node, Route
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Plan, Task, Trainer

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.node import Node, Route
 from lanner_model.train.falcon.nodes import renamed
 from lanner_spec.errors import InputError
 

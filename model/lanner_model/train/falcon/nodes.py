@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import Layer
+from lanner_model.models.node import Node, Route
 
 
 def named(name: str, layers: Sequence[Layer], routes: Sequence[Route]) -> Node:

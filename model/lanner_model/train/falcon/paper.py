@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanner_model.models.falcon import PIXELS, FalconModel, Route
+from lanner_model.models.falcon import PIXELS, FalconModel
+from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.trainer import Plan, Task, Trainer

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from lanner_model.golden.falcon import run_layer
-from lanner_model.models.falcon import FalconModel, Route
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer
+from lanner_model.models.node import Route
 from lanner_model.train.falcon.network import Floats, Schedule, fit
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.quantise import Quantiser

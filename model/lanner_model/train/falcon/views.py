@@ -7,8 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from lanner_model.golden.falcon import run_layer
 from lanner_model.golden.features import extract
-from lanner_model.models.falcon import PIXELS, Node
+from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import Layer
+from lanner_model.models.node import Node
 from lanner_model.train.falcon.split import SMALL
 
 _SHIFT = 0.07

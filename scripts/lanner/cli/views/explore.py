@@ -1,8 +1,8 @@
 """The result of `explore`."""
 
-from lanner.api.explore import Exploration
 from lanner.cli.views.console import say, show_table
-from lanner.exploring.points import GOALS, Point, best, describe
+from lanner.results.explore import GOALS, Exploration, Point, best, describe
+from lanner_spec.build import Setting
 
 _BEST = ("Thriftiest", "Fastest", "Smallest", "Most accurate")
 
@@ -46,7 +46,7 @@ def show_exploration(result: Exploration) -> None:
     say(f"Wrote {result.config} and {result.model}")
 
 
-def _settings(point: Point) -> dict[str, object]:
+def _settings(point: Point) -> dict[str, Setting]:
     return point.algorithm | point.build
 
 

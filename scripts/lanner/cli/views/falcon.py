@@ -1,14 +1,10 @@
 """FALCON's training, growth and evaluation, for people to read."""
 
-from typing import TYPE_CHECKING
-
 from lanner.cli.views.console import say, show_table
-
-if TYPE_CHECKING:
-    from lanner.api.evaluate_falcon import Baseline, FalconEvaluation
+from lanner.results.evaluate_falcon import Baseline, FalconEvaluation
 
 
-def show_evaluation(result: "FalconEvaluation") -> None:
+def show_evaluation(result: FalconEvaluation) -> None:
     exact = result.float_accuracy
     beside = "no float weights" if exact is None else f"{exact:.2%} float"
     parts = ", ".join(f"{name} {energy:.3f}" for name, energy in result.energy_parts_uj.items())
@@ -19,8 +15,12 @@ def show_evaluation(result: "FalconEvaluation") -> None:
         ("MACs", f"{result.macs_per_image:,.0f}"),
         ("Cycles", f"{result.cycles_per_image:,.0f} (latency {result.latency_cycles:,.0f})"),
         ("Energy, estimated", f"{result.energy_uj:.3f} µJ ({parts})"),
+        ("Idle power, estimated", f"{result.idle_power_uw:,.0f} µW"),
         ("Build", result.build),
     ]
+    if result.average_power_uw is not None:
+        power = f"{result.average_power_uw:,.0f} µW at {result.fps:g} frames/s"
+        rows.insert(-1, ("Average power, estimated", power))
     show_table(f"{result.images:,} images; costs are per image", (), rows)
     shares = [(name, f"{share:.1%}") for name, share in result.node_shares.items()]
     show_table("Paths", ("Node", "Images that ran it"), shares)
@@ -44,7 +44,7 @@ def show_evaluation(result: "FalconEvaluation") -> None:
         show_table("Energy saved, from raw with no zero gating or T-Buffer", ("By", "µJ"), steps)
 
 
-def _show_baseline(name: str, baseline: "Baseline | None") -> None:
+def _show_baseline(name: str, baseline: Baseline | None) -> None:
     if baseline is None:
         say(f"Baseline {name}: none, since one layer cannot read that many pixels.\n")
         return

@@ -1,15 +1,11 @@
 """SAPPHIRE's results, for people."""
 
-from typing import TYPE_CHECKING
-
 from lanner.cli.views.console import show_table
-
-if TYPE_CHECKING:
-    from lanner.api.evaluate_sapphire import SapphireEvaluation
-    from lanner_model.cost.device import Device, SystemEnergy
+from lanner.results.evaluate_sapphire import SapphireEvaluation
+from lanner_model.cost.device import Device, SystemEnergy
 
 
-def show_evaluation(result: "SapphireEvaluation") -> None:
+def show_evaluation(result: SapphireEvaluation) -> None:
     parts = ", ".join(f"{name} {energy:.1f}" for name, energy in result.energy_parts_uj.items())
     rows = [
         ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
@@ -18,8 +14,10 @@ def show_evaluation(result: "SapphireEvaluation") -> None:
         ("Frames transmitted", f"{result.frames_transmitted:.1%}"),
         ("The same at 90% coverage", f"{result.frames_transmitted_at_90:.1%}"),
         ("Polynomial runs on", f"{result.polynomial_share:.1%}"),
-        ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
+        ("Cycles per frame", f"{result.cycles_per_image:,.0f}"),
         ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
+        ("Average power", f"{result.average_power_uw:,.0f} µW ({result.idle_power_uw:,.0f} idle)"),
+        ("Build", result.build),
     ]
     show_table(f"Detector for {result.positive}, if 5% of frames are positive", (), rows)
     show_table(
@@ -38,13 +36,13 @@ def show_evaluation(result: "SapphireEvaluation") -> None:
     show_camera(result.system, result.device)
 
 
-def show_camera(system: "SystemEnergy", device: "Device") -> None:
+def show_camera(system: SystemEnergy, device: Device) -> None:
     cameras = (
-        ("Sending every frame", system.streaming_mj, system.streaming_battery_hours),
-        ("Filtering", system.filtering_mj, system.filtering_battery_hours),
+        ("Sending every frame", system.streaming_mj, 0.0, system.streaming_battery_hours),
+        ("Filtering", system.filtering_mj, system.idle_mj, system.filtering_battery_hours),
     )
     show_table(
         f"The whole camera at {device.fps:.4g} frames/s: an estimated gain of {system.gain:.1f}×",
-        ("", "mJ per frame", f"Hours on {device.battery_mah:g} mAh"),
-        [(name, f"{energy:.2f}", f"{hours:.1f}") for name, energy, hours in cameras],
+        ("", "mJ per frame", "Idle core, mJ", f"Hours on {device.battery_mah:g} mAh"),
+        [(name, f"{mj:.2f}", f"{idle:.2f}", f"{hours:.1f}") for name, mj, idle, hours in cameras],
     )

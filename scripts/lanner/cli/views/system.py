@@ -1,11 +1,7 @@
 """The system's results, for people."""
 
-from typing import TYPE_CHECKING
-
 from lanner.cli.views.console import say, show_table
-
-if TYPE_CHECKING:
-    from lanner.api.evaluate_system import SystemEvaluation
+from lanner.results.evaluate_system import SystemEvaluation
 
 _CAMERAS = {
     "streaming": "No filter",
@@ -16,7 +12,7 @@ _CAMERAS = {
 }
 
 
-def show_evaluation(result: "SystemEvaluation") -> None:
+def show_evaluation(result: SystemEvaluation) -> None:
     parts = ", ".join(
         f"{name.replace('_', ' ')} {energy:.2f}" for name, energy in result.energy_parts_uj.items()
     )
@@ -26,15 +22,17 @@ def show_evaluation(result: "SystemEvaluation") -> None:
     rows = [
         ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
         ("Labelled rightly", accuracy),
-        ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
+        ("Cycles per frame", f"{result.cycles_per_image:,.0f}"),
         ("NeuE awake", f"{result.neue_awake_share:.1%} of cycles"),
         ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
+        ("Average power", f"{result.average_power_uw:,.0f} µW ({result.idle_power_uw:,.0f} idle)"),
+        ("Build", result.build),
     ]
     show_table(f"System for {result.positive}, if 5% of frames are positive", (), rows)
     device = result.device
     show_table(
         f"The whole camera, estimated at {device.fps:.4g} frames/s on {device.battery_mah:g} mAh",
-        ("", "Coverage", "Sent", "Cores, µJ", "All, mJ", "Gain", "Hours"),
+        ("", "Coverage", "Sent", "Cores,\nµJ", "All,\nmJ", "Gain", "Idle,\nmJ", "Hours"),
         [
             (
                 _CAMERAS[name],
@@ -43,6 +41,7 @@ def show_evaluation(result: "SystemEvaluation") -> None:
                 f"{camera.energy_uj:.1f}",
                 f"{camera.system_energy_mj:.2f}",
                 f"{camera.system_energy_gain:.1f}×",
+                f"{camera.idle_mj:.2f}",
                 f"{camera.battery_hours:.1f}",
             )
             for name, camera in result.cameras.items()

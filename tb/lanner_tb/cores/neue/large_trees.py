@@ -8,7 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.models.falcon import PIXELS, FalconModel, Route
+from lanner_model.models.falcon import PIXELS, FalconModel
+from lanner_model.models.node import Route
 from lanner_spec.neue import features, formats
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, NeueBuild
 from lanner_spec.neue.formats import Activation, Pooling

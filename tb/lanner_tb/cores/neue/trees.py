@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from lanner_model.golden.features import extract
-from lanner_model.models.falcon import PIXELS, FalconModel, Node, Route
+from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer
+from lanner_model.models.node import Node, Route
 from lanner_model.ops.walk import confidence
 from lanner_model.reference.falcon.layer import run_layer
 from lanner_model.train.falcon.quantise import Quantiser

@@ -4,7 +4,7 @@ import cocotb
 import numpy as np
 
 from lanner_hw.neue.selective_path import SelectivePath
-from lanner_model.models.falcon import Route
+from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import layout
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE, Divergence

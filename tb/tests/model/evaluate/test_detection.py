@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from lanner_model.cost.device import Device
 from lanner_model.evaluate.detection import at_coverage
-from lanner_spec.errors import InputError
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -18,16 +16,3 @@ def test_at_coverage_is_on_the_roc(seed, coverage):
     first = np.argmax(true >= coverage)
     point = at_coverage(scores, positive, coverage)
     assert point.frames_transmitted == pytest.approx(0.05 * true[first] + 0.95 * false[first])
-
-
-def test_the_papers_own_figures():
-    energy = Device().energy(core_uj=3000, sent=0.30)
-    assert energy.gain == pytest.approx(2.8, abs=0.02)
-    assert energy.streaming_battery_hours == pytest.approx(6660 / 0.757 / 3600)
-    assert energy.filtering_battery_hours == pytest.approx(6660 / 0.269 / 3600)
-
-
-@pytest.mark.parametrize("figure", [{"radio_mj": 0}, {"sensor_mj": -1}, {"fps": float("nan")}])
-def test_impossible_devices(figure):
-    with pytest.raises(InputError, match="must be"):
-        Device(**figure)

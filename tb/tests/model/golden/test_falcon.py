@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from lanner_model.golden import falcon as golden
 from lanner_model.golden.falcon.layer import activate
-from lanner_model.models.falcon import Route
+from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Divergence, Pooling

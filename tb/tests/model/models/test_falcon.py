@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from lanner_model.golden import falcon as golden
-from lanner_model.models.falcon import FalconModel, Route
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model, shipped_models
+from lanner_model.models.node import Route
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_tb.cores.neue.trees import random_images, tree_model
 from tests.support.extreme import extreme_model

@@ -33,14 +33,14 @@ def leaves(value, *place):
 
 def test_every_kind_is_frozen_in_the_current_format():
     frozen = {header(path)["kind"] for path in FILES if header(path)["version"] == VERSION}
-    assert frozen == set(kinds.CORE_OF)
+    assert frozen == {kind.model_class.kind for kind in kinds.KINDS}
 
 
 @each_file
 def test_it_answers_as_it_did(path):
     model = load_model(path)
     images = np.load(path.with_name("images.npz"))["{}x{}".format(*model.size)]
-    labels, scores = kinds.golden(model).predict(model, images)
+    labels, scores = kinds.kind_of(model).predict(model, images)
     assert json.loads(path.with_name("expected.json").read_bytes())[path.stem] == {
         "kind": model.kind,
         "size": list(model.size),

@@ -79,5 +79,5 @@ def test_a_misfit_names_the_parameter():
     model = SystemModel(model.sapphire, tree)
     with pytest.raises(InputError, match="raise thumbnail_pixels"):
         compile_model(model, SystemBuild.preset(thumbnail_pixels=512))
-    with pytest.raises(InputError, match=r"weight_kib.*`neue\.`"):
+    with pytest.raises(InputError, match=r"--set neue.weight_kib="):
         compile_model(model, SystemBuild.preset(**{"neue.weight_kib": 2}))

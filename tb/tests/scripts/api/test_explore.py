@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 import lanner
 from lanner import BuildChoice, InputError, Limits
 from lanner.exploring import detectors
-from lanner.exploring.points import Point, parameters, pareto_front
+from lanner.exploring.points import pareto_front
 from lanner.exploring.resume import model_digest
 from lanner.exploring.space import Space
 from lanner.exploring.trees import unseen_rows
+from lanner.results.explore import Point
 from lanner_model import kinds
 from lanner_model.data import Dataset
 from lanner_model.golden import falcon
@@ -221,7 +222,7 @@ def test_a_systems_files_give_its_figures(system, tmp_path):
         model, data, tmp_path, sweep=sweep, build=build, keep_model=True, **QUICK
     )
     chosen, build = result.chosen, BuildChoice(config=result.config)
-    assert parameters(build.resolve("system")) == chosen.build
+    assert build.resolve("system").parameters == chosen.build
     assert (chosen.build["thumbnail_pixels"], chosen.build["neue.table_kib"]) == (512, 8)
     assert chosen.build["gate_clock"] and chosen.energy_uj < result.start.energy_uj
     assert chosen.area_mm2 < result.start.area_mm2 / 2

@@ -30,7 +30,7 @@ def task(tmp_path_factory):
 def test_every_stage_is_compared(task):
     result = command.lanner_json("verify", "tree.lanner", "data.npz", cwd=task)
     model = lanner.load_model(task / "tree.lanner")
-    stages = set(kinds.golden(model).stage_names(model).values())
+    stages = set(kinds.kind_of(model).stage_names(model).values())
     assert (result["images"], result["mismatches"], result["traced"]) == (40, 0, True)
     assert set(result["stages_reached"]) == set(result["float_errors"]) == stages
     assert result["values_compared"] > 40 * 100

@@ -75,7 +75,7 @@ def labels_printed(output):
 
 
 def labels_wanted(model, frames):
-    labels, _ = kinds.golden(model).predict(model, frames)
+    labels, _ = kinds.kind_of(model).predict(model, frames)
     return [model.classes[label] if label >= 0 else "NOT FOUND" for label in labels]
 
 

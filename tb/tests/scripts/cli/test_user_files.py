@@ -10,7 +10,7 @@ from PIL import Image
 import lanner
 from lanner_model.data import arrays, open_data, table
 from lanner_model.data.dataset import MAX_CLASSES
-from lanner_model.models.falcon import Node
+from lanner_model.models.node import Node
 from lanner_spec.neue.formats import MAX_LAYERS
 from tests.support import command
 from tests.support.patterns import stripes

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from lanner_model.golden import falcon as golden
-from lanner_model.models.falcon import FalconModel, Node, Route
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.node import Node, Route
 from lanner_model.train.falcon.conv import shapes
 from lanner_model.train.falcon.conv.weights import trained_towers
 from lanner_model.train.falcon.delta import choose_delta

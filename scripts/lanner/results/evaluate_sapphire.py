@@ -1,0 +1,42 @@
+"""A SAPPHIRE detector's figures."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from lanner_model.cost.device import Device, SystemEnergy
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The filter with another threshold, chosen on the very frames that it is measured on."""
+
+    threshold: float
+    coverage: float
+    frames_transmitted: float
+    system_energy_gain: float
+
+
+@dataclass(frozen=True)
+class SapphireEvaluation:
+    """Shares sent, cycles and energy are means for a scene in which 5% of frames are positive."""
+
+    kind: ClassVar[str] = "sapphire"
+    positive: str
+    build: str
+    images: int
+    positives: int
+    coverage: float
+    false_positive_rate: float
+    frames_transmitted: float
+    frames_transmitted_at_90: float
+    polynomial_share: float
+    cycles_per_image: float
+    energy_uj: float
+    energy_parts_uj: dict[str, float]
+    idle_power_uw: float
+    average_power_uw: float
+    """At `device.fps`, idle time included."""
+    system_energy_gain: float
+    system: SystemEnergy
+    device: Device
+    curve: list[CurvePoint]
