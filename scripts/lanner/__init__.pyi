@@ -21,6 +21,7 @@ from .api.model_file import save_model as save_model
 from .api.options import BuildChoice as BuildChoice
 from .api.options import Device as Device
 from .api.options import FeatureSettings as FeatureSettings
+from .api.options import Source as Source
 from .api.options import SvmSettings as SvmSettings
 from .api.predict import predict as predict
 from .api.regress import regress as regress

@@ -2,7 +2,7 @@
 
 from lanner_model.data.dataset import Dataset, Images
 from lanner_model.data.forms import data_files, has_parts, open_data, open_images
-from lanner_model.data.held_out import open_test, open_validation
+from lanner_model.data.held_out import open_test, open_validation, seen_in
 from lanner_model.data.images import read_image, stretch
 from lanner_model.data.part_names import Part
 from lanner_model.data.ranges import Pixels
@@ -24,5 +24,6 @@ __all__ = [
     "open_test",
     "open_validation",
     "read_image",
+    "seen_in",
     "stretch",
 ]

@@ -49,7 +49,7 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         )
     except ImageCms.PyCMSError:
         return None
-    levels = np.arange(0, 256, 51, np.uint8)
+    levels = np.arange(0, 256, 51, dtype=np.uint8)
     colours = np.stack(np.meshgrid(*[levels] * _CHANNELS[mode]), axis=-1)
     probe = Image.frombytes(mode, (colours[..., 0].size, 1), colours.tobytes())
     change = np.asarray(transform.apply(probe), int) - np.asarray(probe.convert("RGB"))

@@ -15,6 +15,7 @@ from lanner_model.data.images import Picture, UnreadableImageError, image_size, 
 from lanner_model.data.ranges import Pixels
 from lanner_model.data.reading import Reading, Size
 from lanner_model.models.checks import check_class_name
+from lanner_model.models.model import Model
 from lanner_model.ops.threads import in_threads
 from lanner_spec.errors import InputError
 
@@ -83,7 +84,7 @@ class Images:
     @property
     def names(self) -> list[str]:
         """What to call each image in a message."""
-        return [self._name(row) for row in self._rows]
+        return [self._name(row) for row in self._rows.tolist()]
 
     def subset(self, indices: ArrayLike) -> Self:
         """The images at `indices`, under the names that they have here."""
@@ -97,9 +98,13 @@ class Images:
         same.reading = reading
         return same
 
+    def for_model(self, model: Model) -> Self:
+        """The same images, of which any with an aspect new to `model` is fitted or refused."""
+        return self.read_with(self.reading.for_model(model))
+
     def sizes(self) -> Iterator[Size]:
         """Each image's upright size, from its header."""
-        return (image_size(self._images[row]) for row in self._rows)
+        return (image_size(self._images[row]) for row in self._rows.tolist())
 
     def uniform_size(self) -> Size | None:
         """The size that all the images have, if there is one."""
@@ -153,6 +158,10 @@ class Images:
         rows = self._rows.tolist()
         if isinstance(images, np.ndarray) and images.shape[3:] == (3,):
             return np.fromiter((_fingerprint(images[row]) for row in rows), np.uint64)
+        if isinstance(images, np.ndarray) and images.ndim == 3:
+            return np.fromiter(
+                (_fingerprint(np.dstack([images[row]] * 3)) for row in rows), np.uint64
+            )
         return np.fromiter(in_threads(of_file, rows), np.uint64)
 
     def batches(self, size: Size, indices: ArrayLike | None = None) -> Iterator[Pixels]:
@@ -188,6 +197,8 @@ class Dataset(Images):
 
     copies = 0
     """How many images were left out as copies of training images."""
+    is_training_set = False
+    """Whether these are the very images that a model under test was trained on."""
 
     def __init__(
         self,

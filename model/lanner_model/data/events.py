@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.data.dataset import find_name, listing
-from lanner_model.data.table import Table, read_table
+from lanner_model.data.table import Table, is_remark, read_table
 from lanner_model.data.video import Recording
 from lanner_spec.errors import InputError
 
@@ -20,22 +19,51 @@ CLOCK_SLACK = 0.001
 """Seconds. Some containers round times to a millisecond, and so do people."""
 
 
-def read_events(path: Path, label: str, recording: Recording) -> Callable[[int, float], bool]:
-    """A test of a frame's number and time: does it show `label`? Unlisted frames do not.
+class Events:
+    """The frames of `recording` that show `label`. Unlisted frames do not.
 
     Rows name frames by `frame` number, by `path`, or by `start` and `end` times.
     """
-    table = read_table(path, ["frame", "path", "start"])
-    rows = np.flatnonzero(_marked(table, label)).tolist()
-    if table.column("start") is not None:
-        starts, ends = _seconds(table, "start"), _seconds(table, "end")
-        for row in np.flatnonzero(ends <= starts).tolist():
-            raise table.error(row, "'end' must come after 'start'")
-        starts, ends = starts[rows] - CLOCK_SLACK, ends[rows] - CLOCK_SLACK
-        return lambda _, time: bool(((starts <= time) & (time < ends)).any())
-    numbers = _numbers(table) if table.column("frame") is not None else _places(table, recording)
-    shown = {numbers[row] for row in rows}
-    return lambda number, _: number in shown
+
+    def __init__(self, path: Path, label: str, recording: Recording) -> None:
+        table = read_table(path, ["frame", "path", "start"])
+        rows = np.flatnonzero(_marked(table, label)).tolist()
+        self._by_time = table.column("start") is not None
+        if self._by_time:
+            starts, ends = _seconds(table, "start"), _seconds(table, "end")
+            for row in np.flatnonzero(ends <= starts).tolist():
+                raise table.error(row, "'end' must come after 'start'")
+            self._starts, self._ends = starts[rows] - CLOCK_SLACK, ends[rows] - CLOCK_SLACK
+        else:
+            has_numbers = table.column("frame") is not None
+            numbers = _numbers(table) if has_numbers else _places(table, recording)
+            self._rows_of: dict[int, list[int]] = {}
+            for place, row in enumerate(rows):
+                self._rows_of.setdefault(numbers[row], []).append(place)
+        self._table, self._recording = table.subset(rows), recording
+        self._met = np.zeros(len(rows), bool)
+        self._last = 0, 0.0
+
+    def shows(self, number: int, time: float) -> bool:
+        """Whether the frame with this number and time shows the object. Ask of every frame."""
+        if self._by_time:
+            rows = np.flatnonzero((self._starts <= time) & (time < self._ends)).tolist()
+        else:
+            rows = self._rows_of.get(number, [])
+        self._met[rows], self._last = True, (number, time)
+        return bool(rows)
+
+    def check_all_met(self) -> None:
+        """After the last frame, refuse a row that held none: it would go uncounted."""
+        recording, (number, time) = self._recording, self._last
+        for row in np.flatnonzero(~self._met).tolist():
+            if self._by_time and self._starts[row] <= time:
+                raise self._table.error(row, f"falls between two frames of {recording.path}")
+            raise self._table.error(
+                row,
+                f"is past the end of {recording.path}, whose last frame is number {number}, at "
+                f"{time:.2f} s" + (f"; it {recording.damage}" if recording.damage else ""),
+            )
 
 
 def _marked(table: Table, label: str) -> NDArray[np.bool_]:
@@ -50,7 +78,8 @@ def _marked(table: Table, label: str) -> NDArray[np.bool_]:
             if find_name(names[row], [label]) is None:
                 raise table.error(row, f"{names[row]!r} is nearly {label!r}; correct or rename it")
         return same
-    if {name.casefold() for name in table.columns} <= {"frame", "path", "start", "end"}:
+    headers = {name.casefold() for name in table.columns if not is_remark(name)}
+    if headers <= {"frame", "path", "start", "end"}:
         return np.ones(len(table.lines), bool)
     raise InputError(
         f"{table.path}: needs a 'label' column or a 0/1 column {label!r}; "

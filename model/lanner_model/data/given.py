@@ -19,21 +19,28 @@ GIVEN = Path("images")
 """What messages call pictures that have no file."""
 
 
-def pictures(given: Given | Iterable[Given], bit_depth: int | None = None) -> list[Picture]:
-    """One picture or many, as `Images` takes them. An array may be one picture or a stack."""
+def pictures(
+    given: Given | Iterable[Given], bit_depth: int | None = None
+) -> list[tuple[str, Picture]]:
+    """The name of each picture, and the picture. An array may be one picture or a stack."""
     single = isinstance(given, str | os.PathLike | Image.Image) or hasattr(given, "__array__")
     items: Iterable[Any] = [given] if single else given  # type: ignore[assignment]
-    return [picture for item in items for picture in _unstacked(item, bit_depth)]
+    each = (one for item in items for one in _unstacked(item, bit_depth))
+    return [
+        (str(one), Path(one)) if isinstance(one, str | os.PathLike) else (f"{GIVEN}[{number}]", one)
+        for number, one in enumerate(each)
+    ]
 
 
-def _unstacked(item: Given, bit_depth: int | None) -> Iterator[Picture]:
+def _unstacked(item: Given, bit_depth: int | None) -> Iterator[Given]:
     if isinstance(item, str | os.PathLike):
-        yield Path(item)
+        yield item
     elif isinstance(item, Image.Image):
         item.load()  # Threads must not share a file that is still being read.
         yield item
     elif (array := np.asarray(item)).dtype.kind in "UO" and array.ndim == 1:
-        yield from pictures(array.tolist(), bit_depth)
+        for inner in array.tolist():
+            yield from _unstacked(inner, bit_depth)
     elif array.ndim != 4 or len(array):
         has_channels = array.ndim == 3 and (array.shape[2] in CHANNELS or len(array) == 3)
         stack = array[None] if array.ndim == 2 or has_channels else array

@@ -1,10 +1,12 @@
 """What the user can state about pictures that their files leave open."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, get_args
 
 from lanner_model.io.files import StrPath
+from lanner_model.models.model import Model
 from lanner_spec.errors import InputError
 
 Size = tuple[int, int]
@@ -33,6 +35,11 @@ class Reading:
             raise InputError(f"--bit-depth must be from 8 to 16, not {self.bit_depth}")
         if self.fit not in (None, *get_args(Fit)):
             raise InputError(f"--fit must be crop or stretch, not {self.fit!r}")
+
+    def for_model(self, model: Model) -> "Reading":
+        """Held to the aspects that `model` saw. Without a record, a crop is to its own size's."""
+        own = model.size[0] / model.size[1]
+        return replace(self, aspects=model.seen.aspects or ((own, own) if self.fit else None))
 
     def window(self, name: object, size: Size) -> tuple[int, int, int, int]:
         """The left, top, right and bottom of what a model sees of the picture `name`."""
@@ -67,6 +74,12 @@ class Source(os.PathLike[str]):
 
     def __str__(self) -> str:
         return os.fspath(self.path)
+
+
+def absolute(data: StrPath) -> Source:
+    """`data` for a process that has another working folder."""
+    reading = reading_of(data)
+    return Source(Path(data).absolute(), reading.bit_depth, reading.fit)
 
 
 def reading_of(data: StrPath) -> Reading:

@@ -1,26 +1,31 @@
 """A recording, frame by frame: a video file, or a folder of pictures in name order."""
 
+import contextlib
+import itertools
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import av
-import numpy as np
+from av.container import InputContainer
 from PIL import Image
 
+from lanner_model.data.clock import MAX_REORDER, timed
+from lanner_model.data.display import Display
 from lanner_model.data.folders import find_images
-from lanner_model.data.images import MAX_PIXELS, read_image, stretch
+from lanner_model.data.images import MAX_PIXELS, read_image, read_picture
 from lanner_model.data.ranges import Pixels
-from lanner_model.data.reading import Size
+from lanner_model.data.reading import Reading, Size
 from lanner_model.io.files import StrPath
 from lanner_spec.errors import InputError
 
 DEFAULT_FPS = 30.0
 _JPEG_QUALITY = 92
+# Cameras write titles in any encoding. PyAV 19 allows for that itself, and has no such option.
+_ANY_METADATA = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 @dataclass
@@ -29,10 +34,11 @@ class Frame(ABC):
 
     number: int
     time: float
-    path: Path | None
+    path: Path
+    """The picture or video that holds it."""
 
     @abstractmethod
-    def pixels(self, size: Size) -> Pixels:
+    def pixels(self, size: Size, reading: Reading = Reading()) -> Pixels:
         """Upright RGB, stretched to `size`."""
 
     @abstractmethod
@@ -42,10 +48,8 @@ class Frame(ABC):
 
 @dataclass
 class _FileFrame(Frame):
-    path: Path
-
-    def pixels(self, size: Size) -> Pixels:
-        return read_image(self.path, size)
+    def pixels(self, size: Size, reading: Reading = Reading()) -> Pixels:
+        return read_image(self.path, size, reading)
 
     def save(self, folder: Path) -> Path:
         return shutil.copyfile(self.path, folder / f"{self.number:06d}_{self.path.name}")
@@ -53,19 +57,19 @@ class _FileFrame(Frame):
 
 @dataclass
 class _VideoFrame(Frame):
-    decoded: Any
+    decoded: av.VideoFrame
+    display: Display
 
     @cached_property
-    def _upright(self) -> Pixels:
-        # Phones record sideways, and note the turn that a player should make.
-        return np.rot90(self.decoded.to_ndarray(format="rgb24"), round(self.decoded.rotation / 90))
+    def _shown(self) -> Image.Image:
+        return self.display.show(self.decoded)
 
-    def pixels(self, size: Size) -> Pixels:
-        return stretch(self._upright, size)
+    def pixels(self, size: Size, reading: Reading = Reading()) -> Pixels:
+        return read_picture(self._shown, self.path, size, reading)
 
     def save(self, folder: Path) -> Path:
         file = folder / f"{self.number:06d}.jpg"
-        Image.fromarray(self._upright).save(file, quality=_JPEG_QUALITY)
+        self._shown.save(file, quality=_JPEG_QUALITY)
         return file
 
 
@@ -86,8 +90,7 @@ class Recording:
         elif self.path.is_dir():
             raise InputError(f"{path}: holds no images")
         else:
-            with self._open() as container:
-                stream = container.streams.best("video")
+            with self._open() as (_, stream):
                 self.count = stream.frames
                 self.fps = fps or float(stream.guessed_rate or DEFAULT_FPS)
 
@@ -96,17 +99,18 @@ class Recording:
             for number, file in enumerate(self.files):
                 yield _FileFrame(number, number / self.fps, file)
             return
-        origin, number = None, -1
-        for number, decoded in enumerate(self._decode()):
-            time = number / self.fps
-            if self._own_clock and decoded.time is not None:
-                origin = decoded.time if origin is None else origin
-                time = decoded.time - origin
-            yield _VideoFrame(number, time, None, decoded)
-        if number < 0:
-            raise InputError(f"{self.path}: is damaged: no frame can be decoded")
+        with self._open() as (container, stream):
+            decoded = self._decode(container, stream)
+            if (first := next(decoded, None)) is None:
+                raise InputError(f"{self.path}: is damaged: no frame can be decoded")
+            display, frames = Display(self.path, stream, first), itertools.chain([first], decoded)
+            stamped = ((frame.time if self._own_clock else None, frame) for frame in frames)
+            reorder = MAX_REORDER if stream.codec_context.has_b_frames else 0
+            for number, (time, frame) in enumerate(timed(stamped, self.fps, reorder)):
+                yield _VideoFrame(number, time, self.path, frame, display)
 
-    def _open(self) -> Any:
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         if not self.path.is_file():
             raise InputError(f"{self.path}: no such video file or folder")
         try:
@@ -114,56 +118,54 @@ class Recording:
             container = av.open(
                 f"file:{self.path.absolute()}",
                 container_options={"protocol_whitelist": "file"},
-                metadata_errors="replace",
+                **_ANY_METADATA,
             )
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path}: is not a video, or was cut short before its index was written "
                 f"({error.strerror})"
             ) from error
-        stream: Any = container.streams.best("video")
-        # FFmpeg would play a text file as a scrolling terminal.
-        if stream is None or stream.codec_context is None or container.format.name == "tty":
-            container.close()
-            raise InputError(f"{self.path}: holds no video that can be decoded")
-        if stream.width * stream.height > MAX_PIXELS:
-            container.close()
-            raise InputError(f"{self.path}: has more than the limit of {MAX_PIXELS:,} pixels")
-        return container
-
-    def _decode(self) -> Iterator[Any]:
-        """Every frame that can be decoded; what cannot be is noted in `damage`."""
-        with self._open() as container:
+        with container:
             stream = container.streams.best("video")
-            reached, faults = 0.0, 0
-            try:
-                # Sound may outlast the pictures, so every stream counts towards the length.
-                for packet in container.demux():
-                    if packet.pts is not None:
-                        end = (packet.pts + (packet.duration or 0)) * packet.time_base
-                        reached = max(reached, float(end))
-                    if packet.stream.index != stream.index:
-                        continue
-                    try:
-                        frames = packet.decode()
-                    except av.FFmpegError:
-                        faults += 1
-                        continue
-                    faults += packet.is_corrupt or any(frame.is_corrupt for frame in frames)
-                    yield from frames
-            except av.FFmpegError:
-                faults += 1
-                yield from stream.decode(None)
-            stated = _stated_seconds(container, stream)
-            slack = 2.5 / float(stream.guessed_rate or DEFAULT_FPS)
+            # FFmpeg would play a text file as a scrolling terminal.
+            is_text = container.format.name == "tty"
+            if is_text or not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+                raise InputError(f"{self.path}: holds no video that can be decoded")
+            if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
+                raise InputError(f"{self.path}: has more than the limit of {MAX_PIXELS:,} pixels")
+            yield container, stream
+
+    def _decode(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+        """Every frame that can be decoded; what cannot be is noted in `damage`."""
+        reached, faults = 0.0, 0
+        try:
+            # Sound may outlast the pictures, so every stream counts towards the length.
+            for packet in container.demux():
+                if packet.pts is not None:
+                    end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                    reached = max(reached, end)
+                if packet.stream.index != stream.index:
+                    continue
+                try:
+                    frames = stream.decode(packet)
+                except av.FFmpegError:
+                    faults += 1
+                    continue
+                faults += packet.is_corrupt or any(frame.is_corrupt for frame in frames)
+                yield from frames
+        except av.FFmpegError:
+            faults += 1
+            yield from stream.decode(None)
+        stated = _stated_seconds(container, stream)
+        slack = 2.5 / float(stream.guessed_rate or DEFAULT_FPS)
         if reached and reached + slack < stated:
             self.damage = f"is truncated: it ends at {reached:.2f} s of {stated:.2f} s"
         elif faults:
             self.damage = f"is truncated or damaged: {faults} packet(s) did not decode in full"
 
 
-def _stated_seconds(container: Any, stream: Any) -> float:
+def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
     """How long the file's header says that it is."""
     if container.format.name == "avi":  # FFmpeg shortens an AVI's duration to suit the file's size.
-        return float(stream.frames * stream.time_base)
+        return stream.frames * float(stream.time_base)
     return float(container.duration or 0) / av.time_base

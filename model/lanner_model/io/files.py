@@ -18,6 +18,7 @@ MANIFEST = ".lanner-{job}.json"
 """Lists, in an output folder, the files that one job wrote and the digests they may have."""
 
 _STAGING = ".lanner-staging"
+_DRAFT = ".lanner-draft"
 
 StrPath = str | os.PathLike[str]
 
@@ -43,7 +44,7 @@ def atomic_file(path: StrPath) -> Iterator[BinaryIO]:
     """A binary file that replaces `path` when the block ends well, and vanishes otherwise."""
     check_writable(path, inputs=())
     target = Path(path).resolve()
-    draft = target.with_name(f".lanner-{secrets.token_hex(8)}.tmp")
+    draft = target.with_name(f"{_DRAFT}-{secrets.token_hex(8)}.tmp")
     with _reported(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -114,7 +115,16 @@ def _reported(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+        cause = error.strerror or error
+        if isinstance(error.filename, str | os.PathLike) and not _concerns(error.filename, path):
+            raise InputError(f"{error.filename}: {cause}") from error
+        raise InputError(f"{path}: cannot be written: {cause}") from error
+
+
+def _concerns(file: StrPath, output: StrPath) -> bool:
+    """Whether `file` is the output, its draft, or a place above or inside it."""
+    failed, target = Path(os.path.realpath(file)), Path(os.path.realpath(output))
+    return failed.is_relative_to(target) or failed in target.parents or _DRAFT in failed.name
 
 
 def _digest(path: Path) -> str:

@@ -1,7 +1,7 @@
 """The rule that no command writes over, or inside, its own input."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lanner_spec.errors import InputError
@@ -11,11 +11,12 @@ class Guard:
     """The files and folders that a command reads.
 
     They are known by device and inode, so that links and other spellings of a path change nothing.
-    Inputs that are not on disk, such as a model in memory or an option left out, are passed over.
+    An input may be a list of inputs. Those that are not on disk, such as a model in memory or an
+    option left out, are passed over.
     """
 
     def __init__(self, inputs: Iterable[object]) -> None:
-        paths = (Path(given) for given in inputs if isinstance(given, str | os.PathLike))
+        paths = dict.fromkeys(_paths(inputs))
         self._inputs = {identity: path for path in paths if (identity := _identity(path))}
 
     def check(self, *outputs: Path) -> None:
@@ -28,6 +29,14 @@ class Guard:
                     raise InputError(
                         f"{output}: {how} the input {self._inputs[identity]}; write somewhere else"
                     )
+
+
+def _paths(inputs: Iterable[object]) -> Iterator[Path]:
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            yield Path(given)
+        elif isinstance(given, list | tuple | Iterator):
+            yield from _paths(given)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

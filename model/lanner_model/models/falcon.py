@@ -21,6 +21,7 @@ from lanner_model.models import falcon_file
 from lanner_model.models.checks import check_class_name
 from lanner_model.models.layer import Layer, Tensor
 from lanner_model.models.node import Group, Node, Route
+from lanner_model.models.seen import Seen
 from lanner_spec.neue import formats
 from lanner_spec.neue.features import feature_shape
 from lanner_spec.neue.formats import Activation, Divergence
@@ -44,6 +45,7 @@ class FalconModel:
     divergence: Divergence = Divergence.MARGIN
     notes: Mapping[str, Any] = field(default_factory=dict)
     """How the model was made, as JSON values. They change no result."""
+    seen: Seen = field(default_factory=Seen)
 
     def __post_init__(self) -> None:
         _need(1 <= len(self.classes) <= formats.MAX_CLASSES, f"1 to {formats.MAX_CLASSES} classes")
@@ -141,11 +143,12 @@ class FalconModel:
         }
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return falcon_file.pack(self, self.layers)
+        meta, arrays = falcon_file.pack(self, self.layers)
+        return meta, arrays | self.seen.pack()
 
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(**falcon_file.unpack(meta, arrays))
+        return cls(**falcon_file.unpack(meta, arrays), seen=Seen.unpack(arrays))
 
     def _describe_layer(self, layer: Layer) -> dict[str, object]:
         kernel = "x".join(map(str, layer.weights.shape[:2]))

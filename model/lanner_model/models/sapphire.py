@@ -8,6 +8,7 @@ import numpy as np
 
 from lanner_model.models.checks import check_class_name, check_integer
 from lanner_model.models.mixture import Mixture
+from lanner_model.models.seen import Seen
 from lanner_model.models.svm import Svm
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front import FrontConfig
@@ -75,6 +76,7 @@ class SapphireModel:
     band: int = f.BAND_EVERYWHERE
     notes: Mapping[str, Any] = field(default_factory=dict)
     """What training wants remembered, as JSON values. It changes no result."""
+    seen: Seen = field(default_factory=Seen)
 
     def __post_init__(self) -> None:
         if len(self.size) != 2 or any(type(side) is not int for side in self.size):
@@ -124,6 +126,7 @@ class SapphireModel:
         return {
             "kind": self.kind,
             "size": list(self.size),
+            "aspects": self.seen.aspects and [round(each, 3) for each in self.seen.aspects],
             "classes": list(self.classes),
             "front": self.front.describe() | {"most_points": self.front.most_points(self.size)},
             "normalisation": {
@@ -150,7 +153,7 @@ class SapphireModel:
             "band": self.band,
             "notes": dict(self.notes),
         }
-        arrays = {}
+        arrays = self.seen.pack()
         parts = {"normalisation": self.normalisation, "mixture": self.mixture, **self._machines()}
         for name, part in parts.items():
             meta[name] = {}
@@ -179,6 +182,7 @@ class SapphireModel:
             threshold=meta["threshold"],
             band=meta["band"],
             notes=meta["notes"],
+            seen=Seen.unpack(arrays),
         )
 
     def _machines(self) -> dict[str, Svm]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.seen import Seen
 from lanner_spec.system import DROPPED, SHRINK_BITS
 
 
@@ -39,6 +40,12 @@ class SystemModel:
     def classes(self) -> tuple[str, ...]:
         """The tree's classes, then the label of a frame that the detector did not pass."""
         return *self.falcon.classes, DROPPED
+
+    @property
+    def seen(self) -> Seen:
+        return Seen(
+            (self.sapphire.seen | self.falcon.seen).fingerprints, self.sapphire.seen.aspects
+        )
 
     @property
     def dropped(self) -> int:

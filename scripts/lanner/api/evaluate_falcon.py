@@ -9,7 +9,7 @@ from lanner.results.evaluate_falcon import Baseline, CurvePoint, FalconEvaluatio
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.neue import Cost, estimate, smallest_build
-from lanner_model.data import Dataset, has_parts, open_data
+from lanner_model.data import Dataset, has_parts, open_data, open_test
 from lanner_model.golden import falcon as golden
 from lanner_model.io.files import StrPath
 from lanner_model.models.falcon import FalconModel
@@ -91,7 +91,7 @@ def evaluate_falcon(
     if delta is not None or divergence is not None:
         notes = {key: value for key, value in tree.notes.items() if key != "validation_accuracy"}
         tree = replace(tree, notes=notes)
-    dataset = open_data(data, "test")
+    dataset = open_test(data, tree)
     if baselines and not has_parts(data):
         raise InputError(f"{data}: baselines need a training part; make train/ and test/ folders")
     like = NeueBuild.checked(build.resolve(NeueBuild.core))
@@ -118,6 +118,8 @@ def evaluate_falcon(
     right, shares = run.labels == test.truth, run.visited.mean(axis=0).tolist()
     result = FalconEvaluation(
         images=len(dataset),
+        training_copies=dataset.copies,
+        on_training_set=dataset.is_training_set,
         accuracy=test.accuracy(run.labels),
         float_accuracy=float_accuracy,
         macs_per_image=run.cost.macs,

@@ -8,7 +8,7 @@ from lanner.results.evaluate_sapphire import CurvePoint, SapphireEvaluation
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.sapphire import estimate
-from lanner_model.data import Pixels, open_data
+from lanner_model.data import Pixels, open_test
 from lanner_model.evaluate import detection
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden.sapphire import Frame, back_end
@@ -36,7 +36,7 @@ def evaluate_sapphire(
     """Run the golden model on `data`'s test part."""
     detector = as_model(model, "sapphire")
     build_name, image = kinds.fit_build(detector, build)
-    images = open_data(data, "test")
+    images = open_test(data, detector)
     shown = both_kinds(images, detector.positive)
     scores, polynomial = np.zeros(len(images)), np.zeros(len(images), bool)
 
@@ -63,6 +63,8 @@ def evaluate_sapphire(
         positive=detector.positive,
         build=build_name,
         images=len(images),
+        training_copies=images.copies,
+        on_training_set=images.is_training_set,
         positives=int(shown.sum()),
         coverage=own.coverage,
         false_positive_rate=own.false_positive_rate,

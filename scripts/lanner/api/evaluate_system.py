@@ -10,7 +10,7 @@ from lanner.results.evaluate_system import Camera, SystemEvaluation
 from lanner_model import kinds
 from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.cost.system import filtering, labelling
-from lanner_model.data import Pixels, open_data
+from lanner_model.data import Pixels, open_test
 from lanner_model.data.dataset import find_name
 from lanner_model.evaluate import detection
 from lanner_model.evaluate.truth import both_kinds, known_labels
@@ -37,7 +37,7 @@ def evaluate_system(
     detector, tree = system.sapphire, system.falcon
     build_name, image = kinds.fit_build(system, build)
     hardware = SystemBuild.checked(image.build)
-    images = open_data(data, "test")
+    images = open_test(data, system)
     shown = both_kinds(images, detector.positive)
     shares = detection.field_shares(shown)
     kept = np.zeros(len(images), bool)
@@ -86,6 +86,8 @@ def evaluate_system(
         positive=detector.positive,
         build=build_name,
         images=len(images),
+        training_copies=images.copies,
+        on_training_set=images.is_training_set,
         positives=int(shown.sum()),
         coverage=both.coverage,
         frames_transmitted=both.frames_transmitted,

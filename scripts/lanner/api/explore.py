@@ -17,6 +17,7 @@ from lanner.exploring.systems import SystemSpace
 from lanner.results.explore import GOALS, Exploration, Point, best, describe
 from lanner_model import kinds
 from lanner_model.cost.runs import Run
+from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import as_model, save_model
 from lanner_model.models.model import Model
@@ -67,7 +68,9 @@ def explore(
         raise InputError(f"--sweep {next(iter(space.algorithm))}: --keep-model forbids that")
     space.check_fit(loaded)
 
-    with output_folder(output, "explore", [model, data, build.config]) as folder:
+    with output_folder(
+        output, "explore", [model, data_files(data), data_files(validation), build.config]
+    ) as folder:
         asked = None if keep_model else space.algorithm
         survey = survey_of(loaded, Request(data, validation, asked, images, runner))
         variants = [variant for _, family in survey.families for variant in family.variants]

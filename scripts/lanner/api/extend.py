@@ -1,10 +1,10 @@
 """Add classes to a FALCON tree."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lanner_model.data import open_data
+from lanner_model.data import data_files, open_data, seen_in
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import load_model, save_model
@@ -36,7 +36,7 @@ def extend(
 ) -> Extension:
     """Write `model` with the new classes of `data`, which must hold the old classes too."""
     started = time.perf_counter()
-    check_writable(output, [model, data])
+    check_writable(output, [model, data_files(data)])
     tree, dataset = load_model(model, "falcon"), open_data(data, "train")
     dataset.check_trainable(MIN_IMAGES)
     places = {name: find_name(name, tree.classes) for name in dataset.classes}
@@ -51,6 +51,7 @@ def extend(
     classes = (*tree.classes, *new)
     trainer = Trainer(dataset.load(tree.size), dataset.labels_for(classes), classes, seed)
     grown, options = growing.extend(tree, trainer, progress)
+    grown = replace(grown, seen=tree.seen | seen_in(dataset))
     save_model(grown if tree.has_float_weights else without_floats(grown), output)
     return Extension(
         path=Path(output),

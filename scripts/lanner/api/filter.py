@@ -6,20 +6,23 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 
 from lanner.api.predict import NOT_FOUND
 from lanner_model import kinds
 from lanner_model.cost.device import Device, SystemEnergy
-from lanner_model.data import Pixels
-from lanner_model.data.events import CLOCK_SLACK, read_events
+from lanner_model.data import Fit, Pixels, Reading
+from lanner_model.data.events import CLOCK_SLACK, Events
+from lanner_model.data.images import UnreadableImageError
 from lanner_model.data.video import Frame, Recording
 from lanner_model.evaluate.detection import EventCounter, Persistence
 from lanner_model.evaluate.verdicts import judge
 from lanner_model.io.files import StrPath, csv_cell, output_folder
+from lanner_model.io.guard import Guard
 from lanner_model.models.file import load_model
+from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
 from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
@@ -29,7 +32,7 @@ from lanner_spec.image import MemoryImage
 from lanner_spec.progress import Progress, quiet
 
 _BATCH = 8
-_SCORES, _SUMMARY = "scores.csv", "summary.json"
+_FRAMES, _SCORES, _SUMMARY = "frames", "scores.csv", "summary.json"
 
 Simulate = Callable[[list[Frame], Pixels], int]
 """Runs frames on the RTL, and returns the cycles that they took."""
@@ -67,6 +70,8 @@ def filter_video(
     source_fps: float | None = None,
     labels: StrPath | None = None,
     rtl: bool = False,
+    bit_depth: int | None = None,
+    fit: Fit | None = None,
     device: Device = Device(),
     build: BuildChoice = BuildChoice(),
     progress: Progress = quiet,
@@ -81,30 +86,34 @@ def filter_video(
             raise InputError(f"{name} must be above 0 and at most a million, not {rate:g}")
     loaded = load_model(model, ("sapphire", "system"))
     build_name, image = kinds.fit_build(loaded, build)
-    if Path(output).resolve().is_relative_to(Path(video).resolve()):
-        raise InputError(f"{output}: lies in the input {video}; write somewhere else")
+    reading = Reading(bit_depth, fit).for_model(loaded)
     recording = Recording(video, source_fps)
     detector = loaded.sapphire if isinstance(loaded, SystemModel) else loaded
-    truth = None if labels is None else read_events(Path(labels), detector.positive, recording)
+    truth = None if labels is None else Events(Path(labels), detector.positive, recording)
 
-    with output_folder(
-        output, "filter", [model, video, labels, build.config], (_SCORES, _SUMMARY)
-    ) as folder:
-        (folder / "frames").mkdir()
+    inputs = [model, video, recording.files, labels, build.config]
+    Guard(inputs).check(Path(output) / _FRAMES)  # Even if no frame turns out to be sent.
+    with output_folder(output, "filter", inputs, (_SCORES, _SUMMARY)) as folder:
+        (folder / _FRAMES).mkdir()
         with (folder / _SCORES).open(
             "w", encoding="utf-8", errors="surrogateescape", newline=""
         ) as table:
-            run = _Run(loaded, image.build, folder, table, truth)
+            run = _Run(loaded, image.build, reading, folder, table, truth)
             batches = _batches(recording, fps, progress)
             if rtl:
                 _on_rtl(loaded, image, lambda simulate: run.play(batches, simulate), progress)
             else:
                 run.play(batches, None)
+        if not run.examined:
+            raise InputError(f"no frame can be read: {run.unreadable[0]}")
+        if truth:
+            truth.check_all_met()
         sent, energy_uj = run.sent / run.examined, run.energy_uj / run.examined
         device = replace(device, fps=min(fps or math.inf, recording.fps))
         load = kinds.core_load(image.build, run.cycles / run.examined, energy_uj)
         system = device.energy(load, sent)
         warnings = [f"{video}: {recording.damage}"] if recording.damage else []
+        warnings += [f"{cause}; the frame was left out" for cause in run.unreadable]
         if cause := load.too_slow_for(device.fps):
             warnings.append(cause)
         if truth and not run.events.result.events:
@@ -124,7 +133,7 @@ def filter_video(
             system=system,
             device=device,
             persistence=run.events.result if truth else None,
-            truncated=recording.damage is not None,
+            truncated=bool(recording.damage or run.unreadable),
             warnings=warnings,
         )
         (folder / _SUMMARY).write_text(json.dumps(asdict(result), indent=2, default=str))
@@ -160,13 +169,17 @@ class _Run:
 
     def __init__(
         self,
-        model: Any,
+        model: SapphireModel | SystemModel,
         build: Build,
+        reading: Reading,
         folder: Path,
         table: TextIO,
-        truth: Callable[[int, float], bool] | None,
+        truth: Events | None,
     ) -> None:
         self._model, self._build, self._folder, self._truth = model, build, folder, truth
+        self._reading = reading
+        self.unreadable: list[str] = []
+        """What was wrong with each frame that had to be left out."""
         self._rows = csv.writer(table)
         self._rows.writerow(["frame", "time", "score", "sent", "label", "file"])
         self.frames = self.examined = self.sent = 0
@@ -175,30 +188,48 @@ class _Run:
 
     def play(self, batches: Iterator[_Batch], simulate: Simulate | None) -> None:
         for batch in batches:
-            frames = batch.examined
-            images = np.stack(list(in_threads(lambda one: one.pixels(self._model.size), frames)))
-            verdicts = judge(self._model, self._build, images)
-            self.cycles += simulate(frames, images) if simulate else verdicts.cycles
-            self.energy_uj += verdicts.energy_uj
-            sent = {}
-            for frame, keep, score, label in zip(
-                frames, verdicts.sent, verdicts.scores, verdicts.labels, strict=True
-            ):
-                file = f"frames/{frame.save(self._folder / 'frames').name}" if keep else ""
-                numbers = frame.number, f"{frame.time:.3f}", f"{score:.5f}", int(keep)
-                name = NOT_FOUND if label < 0 else self._model.classes[label]
-                self._rows.writerow([*numbers, csv_cell(name), file])
-                sent[frame.number] = keep
+            read = list(in_threads(self._pixels, batch.examined))
+            self.unreadable += [each for each in read if isinstance(each, str)]
+            pairs = zip(batch.examined, read, strict=True)
+            good = [(frame, pixels) for frame, pixels in pairs if not isinstance(pixels, str)]
+            sent = self._judge(good, simulate) if good else {}
             self.frames += len(batch.passed)
-            self.examined += len(frames)
-            self.sent += sum(verdicts.sent)
             if self._truth:
                 for number, time in batch.passed:
-                    self.events.add(self._truth(number, time), sent.get(number))
+                    self.events.add(self._truth.shows(number, time), sent.get(number))
+
+    def _pixels(self, frame: Frame) -> Pixels | str:
+        """What the model sees, or why the frame cannot be read."""
+        try:
+            return frame.pixels(self._model.size, self._reading)
+        except UnreadableImageError as error:
+            return str(error)
+
+    def _judge(
+        self, read: list[tuple[Frame, Pixels]], simulate: Simulate | None
+    ) -> dict[int, bool]:
+        """Write the frames' rows and files, and return which were sent, by number."""
+        frames, images = [frame for frame, _ in read], np.stack([pixels for _, pixels in read])
+        verdicts = judge(self._model, self._build, images)
+        self.cycles += simulate(frames, images) if simulate else verdicts.cycles
+        self.energy_uj += verdicts.energy_uj
+        self.examined += len(frames)
+        self.sent += sum(verdicts.sent)
+        for frame, keep, score, label in zip(
+            frames, verdicts.sent, verdicts.scores, verdicts.labels, strict=True
+        ):
+            file = f"{_FRAMES}/{frame.save(self._folder / _FRAMES).name}" if keep else ""
+            numbers = frame.number, f"{frame.time:.3f}", f"{score:.5f}", int(keep)
+            name = NOT_FOUND if label < 0 else self._model.classes[label]
+            self._rows.writerow([*numbers, csv_cell(name), file])
+        return {frame.number: keep for frame, keep in zip(frames, verdicts.sent, strict=True)}
 
 
 def _on_rtl(
-    model: Any, image: MemoryImage, play: Callable[[Simulate], None], progress: Progress
+    model: SapphireModel | SystemModel,
+    image: MemoryImage,
+    play: Callable[[Simulate], None],
+    progress: Progress,
 ) -> None:
     """Call `play` with one simulated core, whose every result must be the golden model's."""
     # Only this mode needs the hardware and the simulators.

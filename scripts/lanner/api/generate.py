@@ -13,6 +13,7 @@ from lanner.bundle.core_files import core_files, rtl_names
 from lanner.bundle.render import render, write_files
 from lanner.bundle.workload import load_workload
 from lanner_model import kinds
+from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
@@ -64,7 +65,7 @@ def generate(
         name, tested, image, frames = work.build, work.model, work.image, work.images
     else:
         tested, image, frames = _fitting_self_test(parameters)
-    with output_folder(output, "generate", [model, data, build.config]) as folder:
+    with output_folder(output, "generate", [model, data_files(data), build.config]) as folder:
         progress("Generating Verilog", 0, 0)
         design = core_design(image.build, top)
         if f"module {top}(" not in design.files[f"{top}.v"]:

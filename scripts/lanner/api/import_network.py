@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanner_model.data import Dataset, Size, open_data
+from lanner_model.data import Dataset, Size, data_files, open_data
 from lanner_model.golden import falcon as golden
 from lanner_model.importer.convert import Foreign, float_logits
 from lanner_model.importer.graft import graft, unused_prefix
@@ -71,7 +71,7 @@ def import_network(
     the outputs; by default they are the data's classes in order. With `fallback_of`, the output
     is that tree with the network as its fallback, and δ is chosen to reach `accuracy`.
     """
-    check_writable(output, [network, calibrate, fallback_of])
+    check_writable(output, [network, data_files(calibrate), fallback_of])
     if accuracy is not None and (fallback_of is None or not 0 < accuracy <= 1):
         raise InputError("--accuracy is a share from 0 to 1, and goes with --fallback-of")
     scaling = None

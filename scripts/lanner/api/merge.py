@@ -1,6 +1,9 @@
 """Join trained models, with no retraining."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from lanner_model.io.files import StrPath, check_writable
@@ -28,6 +31,7 @@ def merge(models: Sequence[StrPath], output: StrPath) -> Any:
         named = [str(s) for s, model in zip(models, loaded, strict=True) if model.kind != "falcon"]
         raise InputError(f"{' and '.join(named)}: are SAPPHIRE models; a system takes one")
     merged: Any = merge_trees(trees) if len(trees) > 1 else trees[0]
+    merged = replace(merged, seen=reduce(or_, (tree.seen for tree in trees)))
     if filters:
         try:
             merged = SystemModel(filters[0], merged)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 
 from lanner_model import kinds
-from lanner_model.data import Images
+from lanner_model.data import Fit, Images, Reading
+from lanner_model.data.given import GIVEN, Given, pictures
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.model import Model
@@ -18,21 +17,32 @@ NOT_FOUND = "NOT FOUND"
 @dataclass(frozen=True)
 class Prediction:
     path: str
+    """The file as it was given, or `images[N]` for an image in memory."""
     label: str
     score: float
 
 
-def predict(model: StrPath | Model, images: Iterable[StrPath] | StrPath) -> list[Prediction]:
-    """What the hardware answers for each image file, given a model or a model file."""
-    loaded = as_model(model)
-    paths = [str(path) for path in ([images] if isinstance(images, str | PathLike) else images)]
-    if not paths:
+def predict(
+    model: StrPath | Model,
+    images: Given | Iterable[Given],
+    *,
+    bit_depth: int | None = None,
+    fit: Fit | None = None,
+) -> list[Prediction]:
+    """What the hardware answers for each image: a file, a PIL image or an RGB or grey array.
+
+    An array is one image or a stack, in the layouts and ranges that an `.npz` may have.
+    """
+    loaded, reading = as_model(model), Reading(bit_depth, fit)
+    named = pictures(images, bit_depth)
+    if not named:
         return []
+    given = Images(GIVEN, [picture for _, picture in named], reading).for_model(loaded)
     answers: list[tuple[int, float]] = []
-    for batch in Images(Path(paths[0]), [Path(path) for path in paths]).batches(loaded.size):
+    for batch in given.batches(loaded.size):
         labels, scores = kinds.kind_of(loaded).predict(loaded, batch)
         answers += zip(labels.tolist(), scores.tolist(), strict=True)
     return [
-        Prediction(path, NOT_FOUND if label < 0 else loaded.classes[label], score)
-        for path, (label, score) in zip(paths, answers, strict=True)
+        Prediction(name, NOT_FOUND if label < 0 else loaded.classes[label], score)
+        for (name, _), (label, score) in zip(named, answers, strict=True)
     ]

@@ -1,6 +1,6 @@
 """One page that shows how a model does on test data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanner.api.evaluate import evaluate
@@ -13,7 +13,7 @@ from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluation import Evaluation
 from lanner_model import kinds
-from lanner_model.data import open_data
+from lanner_model.data import data_files, open_test
 from lanner_model.io.files import StrPath, check_writable, write_file
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import as_model
@@ -58,7 +58,7 @@ def report(
         raise InputError(f"--verify must be 0 or more images, not {verify_images}")
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the page's name must end in .html")
-    check_writable(output, [model, data, build.config])
+    check_writable(output, [model, data_files(data), build.config])
     name = model.kind if isinstance(model, Model) else Path(model).name
     loaded = as_model(model)
     result = evaluate(loaded, data, build=build, progress=progress)
@@ -95,7 +95,7 @@ def report(
 
 
 def _sections(model: Model, build: Build, data: StrPath, result: Evaluation) -> Sections:
-    images = open_data(data, "test")
+    images = open_test(data, model)
     match model, build, result:
         case FalconModel() as tree, NeueBuild() as neue, FalconEvaluation() as figures:
             return tree_sections(tree, neue, images, figures)
@@ -103,6 +103,8 @@ def _sections(model: Model, build: Build, data: StrPath, result: Evaluation) -> 
             return detector_sections(alone, core, images, filtering)
         case SystemModel() as system, SystemBuild() as both, _:
             own = BuildChoice(settings=both.sapphire.parameters)
-            filtering = evaluate_sapphire(system.sapphire, data, build=own)
+            filtering = evaluate_sapphire(
+                replace(system.sapphire, seen=system.seen), data, build=own
+            )
             return system_sections(system, both, images, filtering)
     raise TypeError(f"no page shows a {model.kind} model on {build.core}")

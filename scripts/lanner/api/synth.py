@@ -10,6 +10,7 @@ from lanner.synth import ecp5, handoff, opensta
 from lanner.synth.asic import HANDOFF, Mapped
 from lanner.synth.liberty import Library
 from lanner.synth.summary import AsicResult, summarise, with_energy
+from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -65,7 +66,9 @@ def synth_asic(
     library = Library(Path(liberty))
     opensta.find_opensta()
 
-    with output_folder(output, "synth-asic", [liberty, model, data, build.config]) as folder:
+    with output_folder(
+        output, "synth-asic", [liberty, model, data_files(data), build.config]
+    ) as folder:
         progress("Mapping to the library", 0, 0)
         mapped = Mapped(core_design(parameters), library, clock_mhz)
         progress("Timing", 0, 0)

@@ -1,11 +1,11 @@
 """Train a FALCON tree on labelled images."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lanner_model.data import Dataset, open_data
+from lanner_model.data import Dataset, data_files, open_data, seen_in
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.ops.threads import one_blas_thread
@@ -81,7 +81,7 @@ def train_falcon(
         if value is not None and not low <= value <= high:
             raise InputError(f"--{name} must be from {low} to {high}, not {value}")
     test = divergence_test(divergence or "margin")
-    check_writable(output, [data])
+    check_writable(output, data_files(data))
     dataset = open_data(data, "train")
     dataset.check_trainable(MIN_IMAGES)
     size = size or _own_size(dataset)
@@ -108,7 +108,7 @@ def train_falcon(
         else:
             model = efficient.train(trainer, accuracy, budget, progress)
     model = model if float_weights else without_floats(model)
-    save_model(model, output)
+    save_model(replace(model, seen=seen_in(dataset)), output)
     return FalconTraining(
         path=Path(output),
         recipe=recipe,

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from lanner_model.data import open_data
+from lanner_model.data import data_files, open_data, seen_in
 from lanner_model.evaluate.detection import choose_frames
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
@@ -47,7 +47,7 @@ def train_sapphire(
     """Train on `data`'s train part to pass the share `svm.coverage` of frames with `positive`."""
     design(features)
     fit.check(svm)
-    check_writable(output, [data])
+    check_writable(output, data_files(data))
     frames = open_data(data, "train")
     label = frames.classes[frames.class_index(positive)]
     if label == NEGATIVE:
@@ -66,7 +66,7 @@ def train_sapphire(
         "coverage": float(svm.coverage),
         "validation": asdict(detector.validation),
     }
-    model = replace(detector.model, notes=notes)
+    model = replace(detector.model, notes=notes, seen=seen_in(frames, detector=True))
     save_model(model, output)
     return SapphireTraining(
         model=Path(output),

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model import kinds
-from lanner_model.data import Images, open_data
+from lanner_model.data import Images, data_files, open_data
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import as_model
 from lanner_model.models.model import Model
@@ -105,7 +105,7 @@ def verify(
         design, built = folder_design(Path(rtl))
         loaded = as_model(model, kinds.kind_on(built.core).model_class.kind)
         name, image = str(rtl), kinds.compile_model(loaded, built)
-    images = _Chosen(dataset, loaded.size, dataset.spread(limit))
+    images = _Chosen(dataset.for_model(loaded), loaded.size, dataset.spread(limit))
     count = len(images)
 
     done, lock = 0, threading.Lock()
@@ -117,7 +117,7 @@ def verify(
             progress(f"Simulating on {simulator}, {backend} backend", done, count)
 
     advance(0)
-    with _waves_file(waves) as file:
+    with _waves_file(waves, [model, data_files(data), rtl, build.config]) as file:
         outcome = check(
             loaded,
             image.build,
@@ -163,13 +163,13 @@ def verify(
 
 
 @contextlib.contextmanager
-def _waves_file(folder: StrPath | None) -> Iterator[Path | None]:
+def _waves_file(folder: StrPath | None, inputs: list[object]) -> Iterator[Path | None]:
     """Where to record. The waves are kept when the check fails, which is when they are wanted."""
     if folder is None:
         yield None
         return
     failure = None
-    with output_folder(folder, "verify", inputs=()) as staging:
+    with output_folder(folder, "verify", inputs) as staging:
         try:
             yield staging / _WAVES_FILE
         except CheckError as error:

@@ -1,5 +1,6 @@
 """The command line. Each module here adds its commands to `common.app`."""
 
+import io
 import signal
 import sys
 
@@ -32,6 +33,8 @@ from lanner_spec.errors import InputError, LannerError
 def main() -> None:
     """Run a command, and turn every failure that is not a bug into one line."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack δ, or a class's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="lanner", standalone_mode=False))
     except typer.TyperException as error:

@@ -17,6 +17,7 @@ from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress
 
 if TYPE_CHECKING:
+    from lanner_model.data import Source
     from lanner_spec.config import BuildChoice
 
 T = TypeVar("T")
@@ -70,6 +71,14 @@ ConfigOption = Annotated[
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One build parameter.")
 ]
+BitDepthOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="The bits in use in 16-bit images, such as 10 or 12."),
+]
+FitOption = Annotated[
+    Literal["crop", "stretch"] | None,
+    typer.Option(case_sensitive=False, help="For images of another aspect than the model saw."),
+]
 BackendOption = Annotated[Literal["cocotb", "native"], typer.Option(case_sensitive=False)]
 SimulatorOption = Annotated[Literal["verilator", "icarus"], typer.Option(case_sensitive=False)]
 JobsOption = Annotated[int | None, typer.Option(min=1, help="Jobs at a time; one per core.")]
@@ -91,6 +100,15 @@ def build_choice(
             raise InputError(f"--set {setting}: expected KEY=VALUE")
         pairs[key] = value.strip()
     return BuildChoice(name, config, pairs)
+
+
+def source(
+    data: Path, bit_depth: int | None, fit: Literal["crop", "stretch"] | None = None
+) -> "Source":
+    """DATA with the options that say how to read it."""
+    from lanner_model.data import Source
+
+    return Source(data, bit_depth, fit)
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:

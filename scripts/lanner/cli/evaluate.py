@@ -29,6 +29,8 @@ def evaluate(
         float | None,
         Option(help="The frame rate, for average power and battery life; 10 for detectors."),
     ] = None,
+    bit_depth: common.BitDepthOption = None,
+    fit: common.FitOption = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,
@@ -44,7 +46,7 @@ def evaluate(
     with common.progress_display() as progress:
         result = evaluate(
             model,
-            data,
+            common.source(data, bit_depth, fit),
             baselines=baselines,
             delta=delta,
             divergence=divergence,

@@ -37,6 +37,7 @@ def explore(
     confirm: Annotated[int, Option(help="Points of the front to run in RTL, 0 to 5.")] = 5,
     jobs: common.JobsOption = None,
     scheduler: common.SchedulerOption = None,
+    bit_depth: common.BitDepthOption = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,
@@ -51,13 +52,13 @@ def explore(
     with common.progress_display() as progress:
         result = explore(
             model,
-            data,
+            common.source(data, bit_depth),
             output,
             goal=goal,
             limits=limits,
             sweep=_lists(sweep or []),
             keep_model=keep_model,
-            validation=validation,
+            validation=common.source(validation, bit_depth) if validation else None,
             images=images,
             confirm=confirm,
             build=common.build_choice(build, config, settings),

@@ -9,6 +9,7 @@ def extend(
     data: common.DataArgument,
     output: common.OutputOption,
     seed: common.SeedOption = 0,
+    bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
     """Add classes to a FALCON tree, reusing its nodes.
@@ -19,5 +20,5 @@ def extend(
     from lanner.cli.views.train_falcon import show_extension
 
     with common.progress_display() as progress:
-        result = extend(model, data, output, seed=seed, progress=progress)
+        result = extend(model, common.source(data, bit_depth), output, seed=seed, progress=progress)
     common.emit(result, as_json, show_extension)

@@ -19,6 +19,7 @@ def generate(
         str | None, Option(help="With --data: the model for the testbench and the example.")
     ] = None,
     data: Annotated[Path | None, Option(help="Test images for --model.")] = None,
+    bit_depth: common.BitDepthOption = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,
@@ -35,6 +36,12 @@ def generate(
     choice = common.build_choice(build, config, settings)
     with common.progress_display() as progress:
         bundle = generate(
-            core, output, top=top, model=model, data=data, build=choice, progress=progress
+            core,
+            output,
+            top=top,
+            model=model,
+            data=common.source(data, bit_depth) if data else None,
+            build=choice,
+            progress=progress,
         )
     common.emit(bundle, as_json, show)

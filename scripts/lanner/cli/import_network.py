@@ -39,6 +39,7 @@ def import_command(
     accuracy: Annotated[
         float | None, Option(metavar="SHARE", help="What that tree should reach on DATA.")
     ] = None,
+    bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
     """Turn an ONNX network into a FALCON model.
@@ -50,7 +51,7 @@ def import_command(
     with common.progress_display() as progress:
         result = import_network(
             network,
-            calibrate,
+            common.source(calibrate, bit_depth),
             output,
             classes=None if classes is None else [name.strip() for name in classes.split(",")],
             size=common.parse_size(size),

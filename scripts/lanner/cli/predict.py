@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 def predict(
     model: common.ModelArgument,
     images: Annotated[list[str], Argument(metavar="IMAGE...", help="Image files.")],
+    bit_depth: common.BitDepthOption = None,
+    fit: common.FitOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
     """Label images with the golden model."""
     from lanner.api.predict import predict
 
-    common.emit(predict(model, images), as_json, _show)
+    common.emit(predict(model, images, bit_depth=bit_depth, fit=fit), as_json, _show)
 
 
 def _show(predictions: "list[Prediction]") -> None:

@@ -17,6 +17,8 @@ def report(
         int | None,
         Option(min=0, metavar="N", help="Images to check in RTL: 20 for a tree, or 4 frames."),
     ] = None,
+    bit_depth: common.BitDepthOption = None,
+    fit: common.FitOption = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,
@@ -28,7 +30,14 @@ def report(
 
     choice = common.build_choice(build, config, settings)
     with common.progress_display() as progress:
-        result = report(model, data, output, verify_images=verify, build=choice, progress=progress)
+        result = report(
+            model,
+            common.source(data, bit_depth, fit),
+            output,
+            verify_images=verify,
+            build=choice,
+            progress=progress,
+        )
     common.emit(result, as_json, lambda done: say(f"Wrote {done.path}"))
     if result.failure:
         raise CheckError(result.failure)

@@ -35,6 +35,7 @@ def falcon(
     float_weights: Annotated[
         bool, Option(help="Keep the float weights, for comparison with the integer model.")
     ] = True,
+    bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
     """Train a FALCON tree, which classifies images on NeuE."""
@@ -43,7 +44,7 @@ def falcon(
 
     with common.progress_display() as progress:
         result = train_falcon(
-            data,
+            common.source(data, bit_depth),
             output,
             recipe=recipe,
             size=common.parse_size(size),

@@ -57,6 +57,7 @@ def command(
     max_vectors: Annotated[int, Option(help="Most support vectors.")] = _S.max_vectors,
     vector_bits: Annotated[int, Option(help="Their width: 2, 4 or 8.")] = _S.vector_bits,
     max_frames: Annotated[int, Option(help="Larger data sets are sampled.")] = _F.max_frames,
+    bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
     """Train a frame filter that passes the frames that show one object."""
@@ -87,6 +88,12 @@ def command(
     svm = s.SvmSettings(coverage, kernel, degree, penalty, max_vectors, vector_bits)
     with common.progress_display() as progress:
         result = train_sapphire(
-            data, positive, output, features=features, svm=svm, seed=seed, progress=progress
+            common.source(data, bit_depth),
+            positive,
+            output,
+            features=features,
+            svm=svm,
+            seed=seed,
+            progress=progress,
         )
     common.emit(result, as_json, show_training)

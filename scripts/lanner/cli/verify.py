@@ -31,6 +31,8 @@ def verify(
         int | None, Option(min=0, metavar="SEED", help="Add random gaps and stalls.")
     ] = None,
     jobs: common.JobsOption = None,
+    bit_depth: common.BitDepthOption = None,
+    fit: common.FitOption = None,
     build: common.BuildOption = None,
     config: common.ConfigOption = None,
     settings: common.SetOption = None,
@@ -43,7 +45,7 @@ def verify(
     with common.progress_display() as progress:
         result = verify(
             model,
-            data,
+            common.source(data, bit_depth, fit),
             limit=limit,
             backend=backend,
             simulator=simulator,

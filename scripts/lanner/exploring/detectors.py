@@ -13,7 +13,7 @@ from lanner.exploring.family import Family, Variant
 from lanner.exploring.resume import cache_path
 from lanner.exploring.space import combinations
 from lanner_model.cost.runs import DetectorRun
-from lanner_model.data import Dataset
+from lanner_model.data import Dataset, seen_in
 from lanner_model.evaluate.detection import choose_frames, field_shares
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
@@ -131,11 +131,13 @@ def detector_family(
     except InputError as error:
         return str(error)
     encoded, variants = pickle.loads(path.read_bytes()), []
+    seen = seen_in(data.subset(rows), detector=True)
     for svm in machines:
         detector = fit.fit(encoded, shown, label, svm)
         found = detector.validation
         notes = {"seed": seed, "coverage": svm.coverage, "validation": asdict(found)}
-        model, dropped = replace(detector.model, notes=notes), 1 - found.frames_transmitted_at_90
+        model = replace(detector.model, notes=notes, seen=seen)
+        dropped = 1 - found.frames_transmitted_at_90
         algorithm = changes | {"kernel": svm.kernel}
         variants.append(Variant(algorithm, model, dropped, found.polynomial_share))
     richest = max(variants, key=lambda variant: variant.model.polynomial is not None)

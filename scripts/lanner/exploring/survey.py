@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Generic, cast
 
 from lanner.exploring import detectors, trees
@@ -12,7 +11,9 @@ from lanner.exploring.resume import Runner, model_digest, pixels_digest
 from lanner.exploring.systems import system_family
 from lanner.results.explore import describe
 from lanner_model.cost.runs import DetectorRun, Run, SystemRun, TreeRun
-from lanner_model.data import Dataset, Pixels, open_data
+from lanner_model.data import Dataset, Pixels, open_data, open_validation
+from lanner_model.data.held_out import without_copies
+from lanner_model.data.reading import absolute
 from lanner_model.evaluate.detection import choose_frames
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.io.files import StrPath
@@ -64,8 +65,12 @@ def survey(model: Model, request: Request) -> Survey[Model, Run]:
 
 
 def survey_tree(model: FalconModel, request: Request) -> Survey[FalconModel, TreeRun]:
-    validation, asked, runner = request.validation, request.asked, request.runner
-    dataset = open_data(validation or request.data, "train")
+    asked, runner = request.asked, request.runner
+    if request.validation is None:
+        validation = open_validation(request.data)
+    else:
+        validation = without_copies(open_data(request.validation, "train"), model.seen.fingerprints)
+    dataset = validation or open_data(request.data, "train")
     held = None if validation else trees.unseen_rows(model, dataset)
     unseen = validation is not None or held is not None
     rows = trees.spread(len(dataset if held is None else held), request.most_images)
@@ -89,7 +94,7 @@ def survey_detector(model: SapphireModel, request: Request) -> Survey[SapphireMo
     if validation is not None:
         raise InputError("--validation is for trees; a detector is cross-validated on DATA")
     # Workers have other working folders.
-    dataset = open_data(Path(request.data).absolute(), "train")
+    dataset = open_data(absolute(request.data), "train")
     shown = both_kinds(dataset, model.positive)
     seed = seed if type(seed := model.notes.get("seed")) is int and seed >= 0 else 0
     rows = choose_frames(shown, request.most_images, seed)

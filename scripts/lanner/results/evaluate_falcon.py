@@ -35,6 +35,9 @@ class FalconEvaluation:
 
     kind: ClassVar[str] = "falcon"
     images: int
+    training_copies: int
+    """Images left out as copies of training images."""
+    on_training_set: bool
     accuracy: float
     float_accuracy: float | None
     macs_per_image: float

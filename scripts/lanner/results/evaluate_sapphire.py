@@ -24,6 +24,9 @@ class SapphireEvaluation:
     positive: str
     build: str
     images: int
+    training_copies: int
+    """Images left out as copies of training images."""
+    on_training_set: bool
     positives: int
     coverage: float
     false_positive_rate: float

@@ -30,6 +30,9 @@ class SystemEvaluation:
     positive: str
     build: str
     images: int
+    training_copies: int
+    """Images left out as copies of training images."""
+    on_training_set: bool
     positives: int
     coverage: float
     frames_transmitted: float

@@ -37,8 +37,9 @@ def write_video(path, frames, codec="ffv1", pixel_format="bgr0", rotation=0, **o
     """At 30 frames/s; lossless unless another codec is named."""
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 30)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixel_format
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt = pixel_format
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in frames:

@@ -1,6 +1,7 @@
 """An evaluation of any kind, for people."""
 
 from lanner.cli.views import falcon, sapphire, system
+from lanner.cli.views.console import say
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluate_system import SystemEvaluation
@@ -8,6 +9,10 @@ from lanner.results.evaluation import Evaluation
 
 
 def show_evaluation(result: Evaluation) -> None:
+    if result.on_training_set:
+        say("Training score: the model was trained on these images. New ones will score lower.")
+    if result.training_copies:
+        say(f"Left out {result.training_copies:,} image(s) that are copies of training images.")
     match result:
         case FalconEvaluation():
             falcon.show_evaluation(result)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lanner_model.data.events import read_events
+from lanner_model.data.events import Events
 from lanner_model.data.video import Recording
 from lanner_spec.errors import InputError
 from tests.support.scenes import SIZE, scenes, write_video
@@ -68,8 +68,10 @@ def test_folder_is_read_in_natural_order(tmp_path):
 
 
 def marked(path, recording):
-    shows = read_events(path, "kite", recording)
-    return [frame.number for frame in recording if shows(frame.number, frame.time)]
+    events = Events(path, "kite", recording)
+    numbers = [frame.number for frame in recording if events.shows(frame.number, frame.time)]
+    events.check_all_met()
+    return numbers
 
 
 @pytest.mark.parametrize(

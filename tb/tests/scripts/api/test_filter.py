@@ -157,7 +157,8 @@ def test_refusals(folder, tmp_path):
         filter_video(tmp_path / "tree", folder / "clip.mkv", tmp_path / "out")
     with pytest.raises(InputError, match="fps must be above 0"):
         filter_video(folder / "model", folder / "clip.mkv", tmp_path / "out", fps=0)
-    with pytest.raises(InputError, match="lies in the input"):
+    Image.fromarray(FRAMES[0]).save(tmp_path / "0.png")
+    with pytest.raises(InputError, match="is inside the input"):
         filter_video(folder / "model", tmp_path, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
