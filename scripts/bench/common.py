@@ -24,9 +24,9 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 import lanner
-from lanner.api.verify import Verification
 from lanner.cli.views.verify import failure
 from lanner.exploring.resume import model_digest, source_digest
+from lanner.results.verify import Verification
 from lanner_model.data import Dataset, open_data
 from lanner_model.io.files import write_file
 from lanner_model.models.falcon import FalconModel

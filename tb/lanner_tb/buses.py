@@ -225,6 +225,9 @@ class CocotbTransport:
     def reset(self) -> None:
         resume(self.buses.reset)()
 
+    def set_test_enable(self, level: bool) -> None:
+        resume(self._drive_test_enable)(level)
+
     def attach_memory(self, contents: bytes, latency: int, base: int = 0) -> None:
         memory = self.buses.memory
         memory.contents, memory.latency, memory.base = contents, latency, base
@@ -242,6 +245,10 @@ class CocotbTransport:
 
     async def _wait(self, cycles: int) -> None:
         await Timer(cycles * PERIOD_NS, "ns")
+
+    async def _drive_test_enable(self, level: bool) -> None:
+        if hasattr(self.buses.dut, "test_en"):
+            self.buses.dut.test_en.value = level
 
     async def _flush(self) -> None:
         self.buses.dut.flush.value = 1

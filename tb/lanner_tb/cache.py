@@ -1,13 +1,15 @@
 """Folders that are made once and shared by every run."""
 
+import contextlib
 import hashlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
 
 from lanner_spec.folders import cache_folder
+from lanner_tb.threads import POLL_SECONDS, checkpoint
 
 _FINISHED = ".finished"
 
@@ -20,7 +22,7 @@ def cached(kind: str, key: object, make: Callable[[Path], object]) -> Path:
     """
     folder = _folder(kind, key)
     if not is_cached(kind, key):
-        with FileLock(folder.with_suffix(".lock")):
+        with _turn(FileLock(folder.with_suffix(".lock"))):
             if not is_cached(kind, key):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
@@ -31,6 +33,13 @@ def cached(kind: str, key: object, make: Callable[[Path], object]) -> Path:
 
 def is_cached(kind: str, key: object) -> bool:
     return (_folder(kind, key) / _FINISHED).exists()
+
+
+def _turn(lock: BaseFileLock) -> AcquireReturnProxy:
+    while True:
+        checkpoint()
+        with contextlib.suppress(Timeout):
+            return lock.acquire(POLL_SECONDS)
 
 
 def _folder(kind: str, key: object) -> Path:

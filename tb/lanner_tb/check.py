@@ -5,7 +5,7 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,10 +21,11 @@ from lanner_tb.compare import Mismatch, compare
 from lanner_tb.design import Design, core_design
 from lanner_tb.host import Host
 from lanner_tb.run import Setup, run
+from lanner_tb.threads import stoppable_pool
 
-_BATCH_PIXELS = 4_000_000
+_BATCH_PIXELS = 1_000_000
 _BATCH_IMAGES = 200
-"""A batch runs back to back. Its limits bound memory, and keep the counters from wrapping."""
+"""A batch runs back to back. Its limits bound memory and the wait after Ctrl-C."""
 
 
 class Frames(Protocol):
@@ -105,10 +106,14 @@ def check(
             advance(outcome.images)
         return outcome
 
+    if jobs == 1:
+        return play((0, len(images)))
     total = Outcome()
-    with ThreadPoolExecutor(jobs) as pool:
-        for outcome in (pool.map if jobs > 1 else map)(play, itertools.pairwise(bounds)):
-            total.add(outcome)
+    with stoppable_pool(jobs) as pool:
+        shares = [pool.submit(play, share) for share in itertools.pairwise(bounds)]
+        finished, _ = wait(shares, return_when=FIRST_EXCEPTION)
+        for share in filter(finished.__contains__, shares):
+            total.add(share.result())
     return total
 
 

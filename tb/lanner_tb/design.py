@@ -2,8 +2,7 @@
 
 import functools
 import importlib.metadata
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +10,14 @@ from typing import NamedTuple
 import lanner_hw
 import lanner_spec
 from lanner_spec.build import Build
-from lanner_spec.config import read_record
 from lanner_spec.errors import InputError, ToolError
+from lanner_tb import outline
 from lanner_tb.cache import cached
 
 
-class Port(NamedTuple):
-    is_input: bool
-    bits: int
+class RamInstance(NamedTuple):
+    path: str
+    parameters: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -29,16 +28,29 @@ class Design:
     files: Mapping[str, str]
 
     @functools.cached_property
-    def ports(self) -> dict[str, Port]:
-        """The top module's ports, as Yosys declares them."""
-        module = re.compile(rf"^module {re.escape(self.top)}\b.*?^endmodule", re.M | re.S)
-        for text in self.files.values():
-            if found := module.search(text):
-                declared = re.findall(r"^  (input|output) (?:\[(\d+):0\] )?(\w+);", found[0], re.M)
-                return {
-                    name: Port(way == "input", int(high or 0) + 1) for way, high, name in declared
-                }
-        raise InputError(f"the Verilog has no module {self.top}")
+    def modules(self) -> dict[str, str]:
+        """The text of each module, by its name."""
+        return dict(found for text in self.files.values() for found in outline.modules(text))
+
+    @functools.cached_property
+    def ports(self) -> dict[str, outline.Port]:
+        """The top module's ports."""
+        if self.top not in self.modules:
+            raise InputError(f"the Verilog has no module {self.top}")
+        return outline.ports(self.modules[self.top])
+
+    @functools.cached_property
+    def rams(self) -> list[RamInstance]:
+        """Every instance of the RAM cell, with its path from the top module."""
+
+        def walk(module: str, path: str) -> Iterator[RamInstance]:
+            for child in outline.instances(self.modules[module]):
+                if child.module == f"{self.top}_ram":
+                    yield RamInstance(path + child.name, child.parameters)
+                elif child.module in self.modules:
+                    yield from walk(child.module, f"{path}{child.name}.")
+
+        return list(walk(self.top, ""))
 
     def write(self, folder: Path) -> list[str]:
         """Write the files into `folder`, and return their names."""
@@ -64,20 +76,8 @@ def core_design(build: Build, top: str | None = None) -> Design:
             raise ToolError(f"yosys failed: {cause}") from error
 
     key = (top, build.core, build.model_dump_json(), _sources(build.core))
-    return _read(cached("verilog", key, generate), top)
-
-
-def folder_design(folder: Path) -> tuple[Design, Build]:
-    """The Verilog that `lanner generate` wrote to `folder`, or its `rtl` folder, as it is now."""
-    if folder.name == "rtl" and not (folder / "rtl").is_dir():
-        folder = folder.parent
-    build, top = read_record(folder)
-    return _read(folder / "rtl", top), build
-
-
-def _read(folder: Path, top: str) -> Design:
-    paths = sorted(folder.glob("*.v"))
-    return Design(top, {path.name: path.read_text("utf-8", "replace") for path in paths})
+    paths = sorted(cached("verilog", key, generate).glob("*.v"))
+    return Design(top, {path.name: path.read_text("utf-8") for path in paths})
 
 
 def _sources(core: str) -> list[object]:

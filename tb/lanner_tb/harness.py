@@ -52,7 +52,13 @@ _BULK_PINS = {
 
 def harness(core: Design) -> Design:
     """`core` inside a module that has no ports, and a signal of the same name for each of its."""
-    lines = [f"module {TOP};", f"  reg clk {_READ} = 0;", f"  reg bus_clk {_READ} = 1;"]
+    # Its own unit of time, since it would inherit that of the last file of a user's.
+    lines = [
+        "`timescale 1ns/1ns",
+        f"module {TOP};",
+        f"  reg clk {_READ} = 0;",
+        f"  reg bus_clk {_READ} = 1;",
+    ]
     lines += [f"  always #{PERIOD_NS // 2} {{clk, bus_clk}} = {{bus_clk, clk}};"]
     pins = {"clk": "clk"}
     inputs = [name for name, port in core.ports.items() if port.is_input and name != "clk"]

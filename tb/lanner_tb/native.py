@@ -6,21 +6,30 @@ import os
 from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_spec.streams import WORD_BITS
 from lanner_tb.design import Design
+from lanner_tb.threads import checkpoint
 from lanner_tb.transport import BUS_TIMEOUT, LATE_CYCLES, WHOLE_WORD, Hang, Late, Words
 from lanner_tb.verilate import FAST, verilate
 
-SHIM = Path(__file__).with_name("shim.cpp")
 RESET_CYCLES = 2
 FAULT_SELECT = "fault_select"
-_TIMED_OUT = -1
-_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+_SHIM = Path(__file__).with_name("shim.cpp")
+_OPTIONAL_PORTS = {
+    "trace_valid": "TRACE_PORT",
+    "m_axi_arvalid": "MEMORY_PORT",
+    "test_en": "TEST_PORT",
+    FAULT_SELECT: "FAULT_PORT",
+}
+_TIMED_OUT, _UNFINISHED = -1, -2
+_SLICE = 4096
+"""Idle cycles, or words to write, between two chances to be interrupted."""
+_PROTOTYPES: dict[str, tuple[type | None, ...]] = {
     "open": (c_void_p, c_int, c_bool),
     "record": (None, c_void_p, c_char_p),
     "select": (None, c_void_p, c_uint32),
@@ -35,23 +44,26 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "reset": (None, c_void_p, c_uint64),
     "write": (c_int, c_void_p, c_uint32, c_void_p, c_size_t, c_int, c_void_p, c_uint64),
     "read": (c_int, c_void_p, c_uint32, c_void_p, c_uint64, c_uint64),
-    "exchange": (c_int, c_void_p, c_void_p, c_size_t, c_size_t, c_uint64),
+    "offer": (None, c_void_p, c_void_p, c_size_t, c_size_t),
+    "stream": (c_int, c_void_p, c_uint64),
+    "test_enable": (None, c_void_p, c_bool),
 }
+
+
+def shim_source(design: Design) -> str:
+    """The shim, set for the ports that `design` has."""
+    defines = (
+        f"#define {name}\n" for port, name in _OPTIONAL_PORTS.items() if port in design.ports
+    )
+    return "".join(defines) + _SHIM.read_text("utf-8")
 
 
 def build_native(design: Design, flags: Sequence[str] = FAST) -> Path:
     """The shared library of `design`. Add `--trace-fst` or `--trace-saif` to record from it."""
-    options = {
-        "trace_valid": "TRACE_PORT",
-        "m_axi_arvalid": "MEMORY_PORT",
-        "test_en": "TEST_PORT",
-        FAULT_SELECT: "FAULT_PORT",
-    }
-    defines = "".join(f"#define {name}\n" for port, name in options.items() if port in design.ports)
     # Python may hold an older libstdc++ than the compiler's, so the library carries its own.
     link = "-shared -static-libstdc++ -Wl,-Bsymbolic,--exclude-libs,libstdc++.a"
     shared = ["-CFLAGS", "-fPIC -fno-semantic-interposition", "-LDFLAGS", link]
-    return verilate(design, [*flags, *shared], {SHIM.name: defines + SHIM.read_text("utf-8")})
+    return verilate(design, [*flags, "--no-timing", *shared], {_SHIM.name: shim_source(design)})
 
 
 @functools.cache
@@ -101,10 +113,14 @@ class NativeTransport:
         channels = (Late.ADDRESS, Late.DATA, Late.ANSWER)
         delays = (c_uint64 * len(channels))(*(LATE_CYCLES * (late is each) for each in channels))
         words = np.ascontiguousarray(words, np.uint32)
-        answer = self._shim.core_write(
-            self._core, address, words.ctypes.data, words.size, strobe, delays, BUS_TIMEOUT
-        )
-        return _answered(answer, f"a write to {address:#x}")
+        okay = True
+        for part in np.split(words, range(_SLICE, len(words), _SLICE)):
+            checkpoint()
+            answer = self._shim.core_write(
+                self._core, address, part.ctypes.data, part.size, strobe, delays, BUS_TIMEOUT
+            )
+            okay &= _answered(answer, f"a write to {address:#x}")
+        return okay
 
     def read(self, address: int, late: Late = Late.NONE) -> int | None:
         word, delay = c_uint32(), LATE_CYCLES * (late is Late.ANSWER)
@@ -113,16 +129,21 @@ class NativeTransport:
 
     def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
         beats = np.ascontiguousarray(beats, np.uint32)
-        answer = self._shim.core_exchange(
-            self._core, beats.ctypes.data, beats.size, packets, timeout
-        )
+        self._shim.core_offer(self._core, beats.ctypes.data, beats.size, packets)
+        while (answer := self._shim.core_stream(self._core, timeout)) == _UNFINISHED:
+            checkpoint()
         _answered(answer, f"its streams for {timeout:,} cycles")
         results = self._take(self._shim.core_results)
         ends = np.flatnonzero(results >> WORD_BITS) + 1
         return np.split(results.astype(np.uint32), ends)[:-1]
 
     def idle(self, cycles: int) -> None:
-        self._shim.core_idle(self._core, cycles)
+        for done in range(0, cycles, _SLICE):
+            checkpoint()
+            self._shim.core_idle(self._core, min(_SLICE, cycles - done))
+
+    def set_test_enable(self, level: bool) -> None:
+        self._shim.core_test_enable(self._core, level)
 
     def reset(self) -> None:
         self._shim.core_reset(self._core, RESET_CYCLES)

@@ -1,6 +1,7 @@
 // Moves words between Python and the pins of a Verilated core. It knows the bus handshakes, and
 // nothing of what the words mean. See native.py.
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <deque>
@@ -22,9 +23,15 @@ using Waves = VerilatedSaifC;
 #endif
 
 namespace {
-enum Answer { OKAY = 0, SLVERR = 2, TIMED_OUT = -1 };
+enum Answer { OKAY = 0, SLVERR = 2, TIMED_OUT = -1, UNFINISHED = -2 };
+
+// A long run returns this often, so that its caller can be interrupted.
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds SLICE(100);
+constexpr uint64_t CYCLES_PER_LOOK = 1024;
 
 struct Burst { uint64_t address, beats, due; };
+struct Work { const uint32_t *beats; uint64_t count, packets, waited; };
 
 struct Core {
   VerilatedContext context;
@@ -35,6 +42,7 @@ struct Core {
   std::vector<uint64_t> results, trace;
   std::vector<uint8_t> memory;
   std::deque<Burst> bursts;
+  Work work{};
   bool read_taken = false;
   std::string coverage;
 #if VM_TRACE
@@ -105,6 +113,12 @@ size_t take(std::vector<uint64_t> &from, uint64_t *to) {
 }  // namespace
 
 extern "C" {
+void core_test_enable(Core *core, bool level) {
+#ifdef TEST_PORT
+  core->top->test_en = level;
+#endif
+}
+
 Core *core_open(int seed, bool stress) {
   Core *core = new Core;
   core->context.threads(1);
@@ -112,9 +126,7 @@ Core *core_open(int seed, bool stress) {
   core->context.randReset(2);
   core->context.traceEverOn(true);
   core->top.reset(new Vtop(&core->context));
-#ifdef TEST_PORT
-  core->top->test_en = 0;
-#endif
+  core_test_enable(core, false);
   core->random.seed(seed);
   core->stress = stress;
   return core;
@@ -215,11 +227,20 @@ int core_read(Core *core, uint32_t address, uint32_t *word, uint64_t delay, uint
   return TIMED_OUT;
 }
 
-// A result is stored with its TLAST in bit 32.
-int core_exchange(Core *core, const uint32_t *beats, size_t count, size_t packets, uint64_t timeout) {
+// What `core_stream` is to send, and how many result packets it is to take.
+void core_offer(Core *core, const uint32_t *beats, size_t count, size_t packets) {
+  core->work = {beats, count, packets, 0};
+}
+
+// Call it again while it is UNFINISHED. A result is stored with its TLAST in bit 32.
+int core_stream(Core *core, uint64_t timeout) {
   Vtop &top = *core->top;
-  for (uint64_t waited = 0; count || packets; ++waited) {
+  const uint32_t *&beats = core->work.beats;
+  uint64_t &count = core->work.count, &packets = core->work.packets, &waited = core->work.waited;
+  const auto deadline = Clock::now() + SLICE;
+  for (; count || packets; ++waited) {
     if (waited > timeout) return TIMED_OUT;
+    if (core->cycles % CYCLES_PER_LOOK == 0 && Clock::now() > deadline) return UNFINISHED;
     if (!top.s_axis_tvalid && count && core->willing()) {
       top.s_axis_tvalid = 1;
       top.s_axis_tdata = *beats & 0xFFFFFF;

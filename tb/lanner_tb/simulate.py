@@ -18,7 +18,7 @@ import find_libpython
 from lanner_spec.errors import CheckError, ToolError
 from lanner_tb.cache import cached
 from lanner_tb.design import Design
-from lanner_tb.tools import run_tool, tool
+from lanner_tb.tools import LOG_TAIL, run_tool, tool
 from lanner_tb.verilate import FAST, verilate
 
 PERIOD_NS = 10
@@ -71,7 +71,7 @@ def simulate(
     ]
     if failed or not cases:
         failure = CheckError(f"{test_module}: {'; '.join(failed) or 'no cocotb test ran'}")
-        failure.add_note(log[-8000:])
+        failure.add_note(log[-LOG_TAIL:])
         raise failure
 
 
@@ -112,7 +112,6 @@ endmodule
     def build(folder: Path) -> None:
         sources = Design(design.top, {**design.files, "waves.v": recorder}).write(folder)
         (folder / "options").write_text("+timescale+1ns/1ns\n", encoding="utf-8")
-        # Under -g2012, Icarus leaves the outputs of Amaranth's `always @*` blocks unknown.
         flags = ["-g2005", "-f", "options", "-s", design.top, "-s", WAVES_MODULE, "-o", "model"]
         run_tool([icarus.path, *flags, *sources], cwd=folder, env=icarus.environment)
 

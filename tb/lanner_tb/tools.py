@@ -2,19 +2,29 @@
 
 import asyncio
 import functools
+import math
 import os
 import re
 import shutil
 import subprocess
+import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from lanner_spec.errors import ToolError
 from lanner_tb.cache import cached, is_cached
+from lanner_tb.threads import POLL_SECONDS, checkpoint
 
 OLDEST = {"verilator": (5, 36), "iverilog": (12, 0)}
 """cocotb 2.1 does not compile with an older Verilator."""
+LOG_TAIL = 8000
+"""Characters of a failed tool's output that its error keeps."""
+_CAUSE = re.compile("error|not found", re.IGNORECASE)
 _VERSION_FLAG = {"verilator": "--version", "iverilog": "-V"}
 # Each simulator has a prefix of its own, since conda-forge has Icarus for fewer platforms.
 # Verilator brings its compiler and make; its FST waves need lz4 and zlib.
@@ -61,30 +71,53 @@ def run_tool(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    to: Path | None = None,
 ) -> str:
-    """Run a command with no shell and return its output; raise `ToolError` if it fails."""
+    """Run a command with no shell and return what it prints; raise `ToolError` if it fails.
+
+    With `to`, standard output goes to that file. An interrupt ends the command and its children.
+    """
     name = Path(command[0]).name
-    try:
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=env,
-            timeout=timeout,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ToolError(f"{name}: {error}") from None
-    if done.returncode:
-        lines = done.stdout.strip().splitlines() or [f"exit code {done.returncode}"]
-        cause = next((line for line in lines if "error" in line.lower()), lines[-1])
+    with tempfile.TemporaryFile() as log, to.open("wb") if to else nullcontext(log) as output:
+        try:
+            process = subprocess.Popen(
+                command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=log
+            )
+        except OSError as error:
+            raise ToolError(f"{name}: {error}") from None
+        code = _wait(process, name, timeout or math.inf)
+        log.seek(0)
+        printed = log.read().decode(errors="replace")
+    if code:
+        lines = printed.strip().splitlines() or [f"exit code {code}"]
+        cause = next((line for line in lines if _CAUSE.search(line)), lines[-1])
         failure = ToolError(f"{name} failed: {cause.strip()}")
-        failure.add_note(done.stdout[-8000:])
+        failure.add_note(printed[-LOG_TAIL:])
         raise failure
-    return done.stdout
+    return printed
+
+
+def _wait(process: "subprocess.Popen[bytes]", name: str, timeout: float) -> int:
+    deadline = time.monotonic() + timeout
+    try:
+        while time.monotonic() < deadline:
+            checkpoint()
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(POLL_SECONDS)
+        raise ToolError(f"{name}: timed out after {timeout:g} seconds")
+    finally:
+        if process.poll() is None:
+            _kill_tree(psutil.Process(process.pid))
+            process.wait()
+
+
+def _kill_tree(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()  # so that it starts no child after they are listed
+        children = process.children()
+        process.kill()
+        for child in children:
+            _kill_tree(child)
 
 
 def _probe(name: str, path: Path) -> Tool | None:

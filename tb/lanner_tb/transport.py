@@ -68,6 +68,9 @@ class Transport(Protocol):
 
     def reset(self) -> None: ...
 
+    def set_test_enable(self, level: bool) -> None:
+        """Drive `test_en`, which holds every clock gate open. A core with no gates ignores it."""
+
     def attach_memory(self, contents: bytes, latency: int, base: int = 0) -> None:
         """Answer the read port from `contents` at address `base`, and with SLVERR elsewhere."""
 

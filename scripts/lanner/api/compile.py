@@ -1,28 +1,16 @@
 """A model as the memory image that firmware loads."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from lanner.bundle.model_files import model_files
 from lanner.bundle.render import write_files
+from lanner.results.compile import Compiled
 from lanner_model import kinds
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import load_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
-
-
-@dataclass(frozen=True)
-class Compiled:
-    core: str
-    build: str
-    build_id: int
-    image_bytes: int
-    vector_bytes: int
-    """What SAPPHIRE reads through its memory port."""
-    folder: Path
-    files: list[str]
 
 
 def compile_model(

@@ -9,7 +9,8 @@ from lanner.api.evaluate_sapphire import SapphireEvaluation, evaluate_sapphire
 from lanner.api.generate import generate
 from lanner.api.train_falcon import train_falcon
 from lanner.api.train_sapphire import train_sapphire
-from lanner.api.verify import Verification, verify
+from lanner.api.verify import verify
+from lanner.results.verify import Verification
 from lanner_model.data.photographs import SIDE, write_task
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.train.sapphire.settings import FeatureSettings

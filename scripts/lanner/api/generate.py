@@ -1,7 +1,6 @@
 """A core as an IP bundle: all that a chip project needs, with no Python."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner.bundle.bench_files import bench_files, self_test
-from lanner.bundle.core_files import core_files, rtl_names
+from lanner.bundle.core_files import cell_names, core_files
 from lanner.bundle.render import render, write_files
 from lanner.bundle.workload import load_workload
+from lanner.results.generate import Bundle
 from lanner_model import kinds
 from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
@@ -25,17 +25,6 @@ from lanner_tb.design import core_design
 _FRAMES, _PIXELS = 3, 640 * 480
 # `__` separates the hierarchy in module names, and the endings name a bundle's other modules.
 _TOP = re.compile(r"(?!.*(__|_(ram|clock_gate|tb|vectors|)$))[A-Za-z][A-Za-z0-9_]{0,63}")
-
-
-@dataclass(frozen=True)
-class Bundle:
-    core: str
-    build: str
-    build_id: int
-    top: str
-    parameters: dict[str, Any]
-    folder: Path
-    files: list[str]
 
 
 def generate(
@@ -68,11 +57,11 @@ def generate(
     with output_folder(output, "generate", [model, data_files(data), build.config]) as folder:
         progress("Generating Verilog", 0, 0)
         design = core_design(image.build, top)
-        if f"module {top}(" not in design.files[f"{top}.v"]:
+        if top not in design.modules:
             raise InputError(f"--top {top}: is a Verilog keyword")
         files = core_files(design, image.build) | bench_files(design, tested, image, frames)
         files["README.md"] = render(
-            "README.md", top=top, build=image.build, rtl=rtl_names(design), own_model=bool(work)
+            "README.md", top=top, build=image.build, cells=cell_names(design), own_model=bool(work)
         )
         write_files(folder, files)
     values = image.build.model_dump(mode="json")

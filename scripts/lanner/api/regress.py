@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 from lanner.parallel import in_parallel
+from lanner.results.regress import Failure, Regression
 from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError, InputError
@@ -18,24 +19,6 @@ from lanner_tb.tools import tool
 
 SEEDS = 16
 JUNIT = "results.xml"
-
-
-@dataclass(frozen=True)
-class Failure:
-    test: str
-    cause: str
-    replay: str
-    """The command that runs it again, with waves."""
-
-
-@dataclass(frozen=True)
-class Regression:
-    tests: int
-    failures: list[Failure]
-    functional_coverage: dict[str, float]
-    """For each core, the share of its bins that passing tests reached."""
-    bins_missed: dict[str, list[str]]
-    junit: Path
 
 
 def regress(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
-from lanner.api.verify import Verification, verify
-from lanner.cli.views.verify import failure
+from lanner.api.verify import verify
+from lanner.results.verify import Verification
 from lanner.reporting import detector, page
 from lanner.reporting.sections import Sections, detector_sections, system_sections, tree_sections
 from lanner.results.evaluate_falcon import FalconEvaluation
@@ -70,7 +70,7 @@ def report(
     if limit := usual if verify_images is None else verify_images:
         try:
             checked = verify(loaded, data, limit=limit, build=build, progress=progress)
-            failed = failure(checked) if checked.mismatches else None
+            failed = checked.failure
         except CheckError as error:
             failed = f"FAIL: {error}"
 

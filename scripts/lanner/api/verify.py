@@ -5,12 +5,12 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import joblib
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner.results.verify import FirstMismatch, Verification
 from lanner_model import kinds
 from lanner_model.data import Images, data_files, open_data
 from lanner_model.io.files import StrPath, output_folder
@@ -20,38 +20,16 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_tb.check import check
-from lanner_tb.design import core_design, folder_design
+from lanner_tb.design import core_design
 from lanner_tb.run import Setup
+from lanner_tb.threads import checkpoint
+from lanner_tb.user_rtl import folder_design
 
 _WAVES_FILE = "waves.fst"
+_READ_AT_ONCE = 8
+"""Images. Large photographs take long to decode, and Ctrl-C waits for them."""
 _REFERENCE_PIXELS = 300_000
 """The float reference is slow, so its errors are taken on this many pixels, or one image."""
-
-
-@dataclass(frozen=True)
-class Verification:
-    """What `verify` found. It passed if `mismatches` is zero."""
-
-    images: int
-    mismatches: int
-    values_compared: int
-    first_mismatch: dict[str, Any] | None
-    """Its `image`, `stage`, `index`, `expected` and `got`; None stands for a missing value."""
-    build: str
-    backend: str
-    simulator: str
-    traced: bool
-    """False if the Verilog has no trace port, so that scores and checksums were compared."""
-    cycles_per_image: float
-    counters_per_image: dict[str, float]
-    simulated_cycles_per_second: float
-    """For each simulator that ran, while images were streaming."""
-    stages_reached: dict[str, int]
-    """How many images ran each stage."""
-    float_errors: dict[str, float]
-    """Each stage's largest error against the float reference, as a share of full scale."""
-    float_error_images: int
-    waves: Path | None
 
 
 @dataclass(frozen=True)
@@ -66,7 +44,11 @@ class _Chosen:
         return len(self.indices)
 
     def __getitem__(self, which: slice) -> NDArray[np.uint8]:
-        return self.data.load(self.size, self.indices[which])
+        indices, parts = self.indices[which], []
+        for first in range(0, len(indices), _READ_AT_ONCE):
+            checkpoint()
+            parts.append(self.data.load(self.size, indices[first : first + _READ_AT_ONCE]))
+        return np.concatenate(parts)
 
 
 def verify(
@@ -86,8 +68,9 @@ def verify(
     """Check a model, or a model file, on `data`'s test part, or on `limit` images spread over it.
 
     The backend is `native` unless the simulator is `icarus`, which needs `cocotb`. `rtl` names a
-    folder from `generate` to check in place of fresh Verilog, and `waves` a folder to record into.
-    A `stress` seed adds random gaps and stalls. A hang or a sticky error raises `CheckError`.
+    folder from `generate`, whose file list is checked in place of fresh Verilog, and `waves` a
+    folder to record into. A `stress` seed adds random gaps and stalls. A hang or a sticky error
+    raises `CheckError`.
     """
     backend = backend or ("native" if simulator == "verilator" else "cocotb")
     Setup(backend, simulator)
@@ -102,7 +85,7 @@ def verify(
     elif build != BuildChoice():
         raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
     else:
-        design, built = folder_design(Path(rtl))
+        design, built = folder_design(Path(rtl), simulator)
         loaded = as_model(model, kinds.kind_on(built.core).model_class.kind)
         name, image = str(rtl), kinds.compile_model(loaded, built)
     images = _Chosen(dataset.for_model(loaded), loaded.size, dataset.spread(limit))
@@ -134,7 +117,7 @@ def verify(
 
     progress("Comparing with the float reference", 0, 0)
     sample = images[: max(1, _REFERENCE_PIXELS // (loaded.size[0] * loaded.size[1]))]
-    first = None
+    first: FirstMismatch | None = None
     if found := outcome.first:
         first = {
             "image": dataset.names[images.indices[found.image]],

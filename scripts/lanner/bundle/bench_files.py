@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.bundle.core_files import rtl_names
 from lanner.bundle.model_files import memory_words, model_files
 from lanner.bundle.render import TEMPLATES, render
 from lanner_model import kinds
@@ -17,7 +16,7 @@ from lanner_spec.streams import MEMORY_DATA_BITS, PIXEL_BITS, WORD_BITS
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.sapphire import detectors
 from lanner_tb.design import Design
-from lanner_tb.native import SHIM
+from lanner_tb.native import shim_source
 from lanner_tb.transport import beats_of
 
 _TIMEOUT = 5_000_000
@@ -41,6 +40,12 @@ def self_test(core: str) -> list[tuple[Any, NDArray[np.uint8]]]:
     ]
 
 
+def _ram_shapes(design: Design) -> list[dict[str, int]]:
+    """Each set of the RAM cell's parameters that the core uses."""
+    shapes = {tuple(sorted(ram.parameters.items())) for ram in design.rams}
+    return [dict(shape) for shape in sorted(shapes)]
+
+
 def bench_files(
     design: Design, model: Any, image: MemoryImage, frames: NDArray[np.uint8]
 ) -> dict[str, str | bytes]:
@@ -52,7 +57,7 @@ def bench_files(
         "beats": (PIXEL_BITS + 2, beats_of(frames).tolist()),
         "results": (WORD_BITS + 1, results),
     }
-    if has_memory := "m_axi_arvalid" in design.ports:
+    if "m_axi_arvalid" in design.ports:
         arrays["memory"] = (MEMORY_DATA_BITS, memory_words(image) or [0])
     bench = render(
         "testbench.v",
@@ -60,6 +65,7 @@ def bench_files(
         ports=design.ports,
         fields=fields(image.build.core),
         timeout=_TIMEOUT,
+        ram_shapes=_ram_shapes(design),
         frames=len(frames),
         image_words=len(arrays["image"][1]),
         beats=len(arrays["beats"][1]),
@@ -69,9 +75,9 @@ def bench_files(
     return {
         f"tb/{top}_tb.v": bench,
         f"tb/{top}_vectors.v": render("vectors.v", top=top, arrays=arrays),
-        "example/Makefile": render("Makefile", top=top, rtl=rtl_names(design)),
+        "example/Makefile": render("Makefile", top=top),
         "example/classify.c": (TEMPLATES / "classify.c").read_bytes(),
-        "example/shim.cpp": b"#define MEMORY_PORT\n" * has_memory + SHIM.read_bytes(),
+        "example/shim.cpp": shim_source(design),
         **{f"example/frames/{k}.ppm": ppm + frame.tobytes() for k, frame in enumerate(frames)},
         **{f"example/model/{n}": data for n, data in model_files(model, image, "model").items()},
     }

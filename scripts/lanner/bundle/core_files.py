@@ -3,7 +3,6 @@
 import importlib.metadata
 import re
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from peakrdl_cheader.c_standards import CStandard
@@ -19,14 +18,18 @@ from lanner_spec.registers import RDL_FOLDER, address_map
 from lanner_tb.design import Design
 
 _DRIVER = Path(lanner_hw.__file__).with_name("driver")
-_MODULE = re.compile(r"^module (\w+)(.*?)^endmodule", re.MULTILINE | re.DOTALL)
-_INSTANCE = re.compile(r"^  (\w+) (?:#\(\n((?:    .*\n)*)  \) )?(\S+) +\($", re.MULTILINE)
-_PARAMETER = re.compile(r"\.(\w+)\((?:\d+'s?d)?(\d+)\)")
+_CELLS = ("ram", "clock_gate")
+
+
+def cell_names(design: Design) -> list[str]:
+    """The files that users replace with their own cells."""
+    return [name for cell in _CELLS if (name := f"{design.top}_{cell}.v") in design.files]
 
 
 def rtl_names(design: Design) -> list[str]:
-    """The core's own file, and then its replaceable cells."""
-    return sorted(design.files, key=lambda name: (name != f"{design.top}.v", name))
+    """The top module's file, those of its blocks, and then the cells."""
+    top, cells = f"{design.top}.v", cell_names(design)
+    return [top, *sorted(design.files.keys() - {top, *cells}), *cells]
 
 
 def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
@@ -38,6 +41,7 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         "build": build,
         "version": version,
         "rtl": rtl_names(design),
+        "cells": cell_names(design),
         "period_ns": period_ns,
         "port_ns": round(PORT_SHARE * period_ns, 6),
         "inputs": [name + "[*]" * (port.bits > 1) for name, port in inputs if name != "clk"],
@@ -47,7 +51,10 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"Build id 0x{build.build_id:08X}, from these parameters:",
         *(f"  {key} = {value}" for key, value in flatten(build.model_dump(mode="json")).items()),
     ]
-    rams = [f"{path},{top}_ram,{shape}\n" for path, shape in _memories(design)]
+    rams = [
+        f"{path},{top}_ram,{shape['DEPTH']},{shape['WIDTH']},{shape['GRAINS']}\n"
+        for path, shape in design.rams
+    ]
     return {
         **{f"rtl/{name}": text for name, text in design.files.items()},
         f"rtl/{top}.v": "".join(f"// {line}\n" for line in header) + design.files[f"{top}.v"],
@@ -57,6 +64,7 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"{top}.sdc": render("constraints.sdc", **values),
         f"{top}.vlt": render("waivers.vlt", **values),
         f"{top}.core": render("core", **values),
+        "fusesoc_synth.tcl": render("fusesoc_synth.tcl", **values),
         **register_files(build.core),
     }
 
@@ -80,21 +88,3 @@ def register_files(core: str) -> dict[str, str | bytes]:
         MarkdownExporter().export(address_map(core), str(path := Path(scratch, "registers.md")))
         files[path.name] = path.read_bytes()
     return files
-
-
-def _memories(design: Design) -> Iterator[tuple[str, str]]:
-    """Each RAM's path from the top module, and its shape as CSV cells."""
-    bodies = dict(_MODULE.findall(design.files[f"{design.top}.v"]))
-
-    def walk(module: str, path: str) -> Iterator[tuple[str, str]]:
-        for child, parameters, name in _INSTANCE.findall(bodies[module]):
-            name = name.removeprefix("\\")
-            if child in bodies:
-                yield from walk(child, f"{path}{name}.")
-            elif child == f"{design.top}_ram":
-                yield (
-                    path + name,
-                    "{DEPTH},{WIDTH},{GRAINS}".format(**dict(_PARAMETER.findall(parameters))),
-                )
-
-    return walk(design.top, "")

@@ -18,8 +18,9 @@ def compile_(
     as_json: common.JsonOption = False,
 ) -> None:
     """Write a model's memory image as .bin, .hex and a C array."""
-    from lanner.api.compile import Compiled, compile_model
+    from lanner.api.compile import compile_model
     from lanner.cli.views.console import say
+    from lanner.results.compile import Compiled
 
     def show(done: Compiled) -> None:
         say(f"For {done.core}, build {done.build} (id 0x{done.build_id:08X}).")

@@ -8,7 +8,7 @@ from lanner.cli import common
 from lanner_spec.errors import CheckError
 
 if TYPE_CHECKING:
-    from lanner.api.doctor import Finding
+    from lanner.results.doctor import Finding
 
 
 @common.app.command()

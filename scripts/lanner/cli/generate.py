@@ -26,8 +26,9 @@ def generate(
     as_json: common.JsonOption = False,
 ) -> None:
     """Write a core's Verilog, with its driver, testbench and tool files."""
-    from lanner.api.generate import Bundle, generate
+    from lanner.api.generate import generate
     from lanner.cli.views.console import say
+    from lanner.results.generate import Bundle
 
     def show(bundle: Bundle) -> None:
         say(f"{bundle.top}: {bundle.core}, build {bundle.build} (id 0x{bundle.build_id:08X}).")

@@ -9,7 +9,7 @@ from lanner.cli import common
 from lanner_spec.errors import CheckError
 
 if TYPE_CHECKING:
-    from lanner.api.regress import Regression
+    from lanner.results.regress import Regression
 
 
 @common.app.command()

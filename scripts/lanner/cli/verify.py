@@ -24,7 +24,7 @@ def verify(
     ] = None,
     simulator: common.SimulatorOption = "verilator",
     rtl: Annotated[
-        Path | None, Option(metavar="DIR", help="Check the Verilog of this generated folder.")
+        Path | None, Option(metavar="DIR", help="Check what this bundle's .f file lists.")
     ] = None,
     waves: Annotated[bool, Option("--waves", help=f"Record waves in {WAVES_FOLDER}/.")] = False,
     stress: Annotated[
@@ -40,7 +40,7 @@ def verify(
 ) -> None:
     """Compare the RTL with the golden model, bit for bit."""
     from lanner.api.verify import verify
-    from lanner.cli.views.verify import failure, show_verification
+    from lanner.cli.views.verify import show_verification
 
     with common.progress_display() as progress:
         result = verify(
@@ -57,5 +57,5 @@ def verify(
             progress=progress,
         )
     common.emit(result, as_json, show_verification)
-    if result.mismatches:
-        raise CheckError(failure(result))
+    if result.failure:
+        raise CheckError(result.failure)

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from amaranth.back.verilog import YosysError
 
+import lanner
 from lanner_spec.errors import ToolError
 from lanner_spec.neue.build import NeueBuild
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
-from lanner_tb.tools import find_tool
+from lanner_tb.tools import find_tool, tool
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +35,26 @@ def test_a_verilator_in_a_conda_environment_gets_its_headers_from_there(tmp_path
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(program.parent))
     assert find_tool("verilator").prefix == tmp_path
+
+
+def test_verilator_installs_where_icarus_has_no_package(tmp_path, monkeypatch):
+    async def solve(channels, packages, **options):
+        if any(package.startswith("iverilog") for package in packages):
+            raise RuntimeError("No candidates were found for iverilog")
+
+    async def install(records, prefix, **options):
+        (prefix / "bin").mkdir()
+        (prefix / "bin/verilator").write_text("#!/bin/sh\necho Verilator 5.052\n")
+        (prefix / "bin/verilator").chmod(0o755)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("rattler.solve", solve)
+    monkeypatch.setattr("rattler.install", install)
+    monkeypatch.setattr("lanner.api.doctor.tool", tool.__wrapped__)
+    verilator, icarus, *_ = lanner.doctor(install=True)
+    assert verilator.found.startswith(f"5.052 at {tmp_path}")
+    assert (icarus.found, icarus.required) == (None, False)
+    assert "No candidates" in icarus.how_to_get
 
 
 def test_a_failure_of_yosys_is_one_line(monkeypatch):

@@ -1,7 +1,7 @@
 /* Classifies PPM images with the driver, on the Verilated core behind shim.cpp.
  *
  * On a chip, the two callbacks become loads and stores, and a camera or a DMA engine takes the
- * place of core_exchange. The rest stays as it is. */
+ * place of `exchange`. The rest stays as it is. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,10 +16,11 @@ void core_memory(void *core, const uint8_t *bytes, size_t count, uint64_t latenc
 int core_read(void *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t timeout);
 int core_write(void *core, uint32_t address, const uint32_t *words, size_t count, int strobe,
                const uint64_t *delays, uint64_t timeout);
-int core_exchange(void *core, const uint32_t *beats, size_t count, size_t packets, uint64_t timeout);
+void core_offer(void *core, const uint32_t *beats, size_t count, size_t packets);
+int core_stream(void *core, uint64_t timeout);
 
 enum { TUSER = 1 << 24, TLAST = 1 << 25, PIXELS = MODEL_WIDTH * MODEL_HEIGHT };
-enum { BUS_TIMEOUT = 10000, STREAM_TIMEOUT = 20000000, MEMORY_LATENCY = 20 };
+enum { BUS_TIMEOUT = 10000, STREAM_TIMEOUT = 20000000, MEMORY_LATENCY = 20, UNFINISHED = -2 };
 
 static int read_register(void *core, uint32_t offset, uint32_t *value) {
     return core_read(core, offset, value, 0, BUS_TIMEOUT);
@@ -35,6 +36,14 @@ static void require(lanner_status status, const char *what) {
         fprintf(stderr, "%s: %s\n", what, lanner_status_text(status));
         exit(1);
     }
+}
+
+/* Sends the beats, and lets that many result packets leave. */
+static void exchange(void *core, const uint32_t *beats, size_t count, size_t packets) {
+    int answer;
+    core_offer(core, beats, count, packets);
+    while ((answer = core_stream(core, STREAM_TIMEOUT)) == UNFINISHED) {}
+    require(answer ? LANNER_TIMED_OUT : LANNER_OK, "the streams");
 }
 
 /* The next number of a PPM header, which may hold comments, and the space after it. */
@@ -80,7 +89,7 @@ int main(int argc, char **argv) {
             return 2;
         }
         require(lanner_clear_counters(&device), argv[k]);
-        if (core_exchange(core, beats, PIXELS, 1, STREAM_TIMEOUT)) require(LANNER_TIMED_OUT, argv[k]);
+        exchange(core, beats, PIXELS, 1);
         require(lanner_wait_result(&device, &label), argv[k]);
         require(lanner_read_counter(&device, LANNER_REGISTER(common.cycles), &cycles), argv[k]);
         printf("%s: %s (%lu cycles)\n", argv[k],

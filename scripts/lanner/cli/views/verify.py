@@ -1,7 +1,7 @@
 """The result of `verify`."""
 
-from lanner.api.verify import Verification
 from lanner.cli.views.console import say, show_table
+from lanner.results.verify import Verification
 
 
 def show_verification(result: Verification) -> None:
@@ -26,13 +26,3 @@ def show_verification(result: Verification) -> None:
     )
     if not result.mismatches:
         say("PASS: 0 mismatches; the RTL equals the golden model bit for bit")
-
-
-def failure(result: Verification) -> str:
-    """The first mismatch, in one line."""
-    first = {k: "nothing" if v is None else v for k, v in (result.first_mismatch or {}).items()}
-    return (
-        f"FAIL: {result.mismatches:,} mismatches; the first is in image {first['image']}, "
-        f"stage {first['stage']}, index {first['index']}: "
-        f"expected {first['expected']}, got {first['got']}"
-    )

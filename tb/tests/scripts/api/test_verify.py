@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 import lanner
+from lanner.bundle.render import write_files
 from lanner_model import kinds
 from lanner_spec.neue.build import NeueBuild
 from lanner_tb.check import check
 from lanner_tb.cores.neue import trees
 from tests.support import command
+from tests.support.small_builds import SMALL
+from tests.support.tasks import CLASSES, write_task
 
 SIZE = 9, 8
 
@@ -63,30 +66,44 @@ def test_one_wrong_weight_is_found(task):
     assert outcome.first.expected != outcome.first.got
 
 
-def test_one_wrong_line_of_verilog_is_found(task):
-    lanner.generate("neue", task / "ip")
-    arguments = [
-        "verify",
-        "dense.lanner",
-        "data.npz",
-        "--rtl",
-        "ip",
-        "--limit",
-        2,
-        "--simulator",
-        "icarus",
-    ]
+@pytest.mark.parametrize(
+    "how",
+    [
+        ["--simulator", "icarus"],
+        pytest.param(["--backend", "native"], marks=pytest.mark.long),
+        pytest.param(["--backend", "cocotb"], marks=pytest.mark.long),
+    ],
+    ids=" ".join,
+)
+def test_a_fault_in_a_cell_that_a_listed_file_includes_is_found(task, tmp_path, how):
+    """The user's RAM lies in another folder. The first run fills the cache."""
+    ip = lanner.generate("neue", tmp_path / "ip", build=SMALL["neue"]).folder
+    good = (ip / "rtl/lanner_neue_ram.v").read_text()
+    listed = (ip / "lanner_neue.f").read_text().replace("rtl/lanner_neue_ram.v", "../my/ram.v")
+    ram = '`timescale 1ps/1ps\n`include "cell.vh"\n'
+    write_files(tmp_path, {"ip/lanner_neue.f": listed, "my/ram.v": ram, "my/cell.vh": good})
+    arguments = ["verify", "dense.lanner", "data.npz", "--rtl", ip, "--limit", 2, *how]
     assert command.lanner_json(*arguments, cwd=task)["mismatches"] == 0
-    path = task / "ip/rtl/lanner_neue.v"
-    text = path.read_text()
-    module = next(
-        m for m in re.findall(r"^module \w+__neurons.*?^endmodule", text, re.M | re.S) if " + " in m
-    )
-    path.write_text(text.replace(module, module.replace(" + ", " - ")))
+
+    bad = good.replace("rdata <= words[addr]", "rdata <= #1 words[addr] ^ (WIDTH == 32) << 4")
+    write_files(tmp_path, {"my/cell.vh": bad})
     failure = command.lanner(*arguments, cwd=task, code=1).stderr.splitlines()[-1]
     assert re.search(
         r"image data.npz\[\d+\], stage result packet, index \d+: expected \d+, got \d+", failure
     )
+
+
+def test_changed_parameters_are_named(task):
+    options = [f"--set={key}={value}" for key, value in SMALL["neue"].settings.items()]
+    options += ["--limit", 1, "--simulator", "icarus"]
+    printed = command.lanner("verify", "dense.lanner", "data.npz", *options, cwd=task).stdout
+    assert "lanes=4" in printed and "weight_kib=8" in printed
+
+
+def test_waves_are_not_written_inside_the_data(task, tmp_path):
+    write_task(tmp_path / "images", CLASSES)
+    line = command.refusal("verify", task / "tree.lanner", ".", "--waves", cwd=tmp_path / "images")
+    assert "is inside the input" in line
 
 
 def test_a_model_that_does_not_fit_is_refused_with_the_parameter(task):

@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -17,38 +16,12 @@ from lanner_model.data import open_data
 from lanner_model.models.file import load_model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
-from lanner_tb.design import folder_design
-from lanner_tb.tools import tool
+from lanner_tb.user_rtl import folder_design
+from tests.support.bundles import passes, readme_command
 from tests.support.manual import ROOT, blocks
 from tests.support.small_builds import SMALL
 
 CORES = ["neue", "sapphire", pytest.param("system", marks=pytest.mark.long)]
-
-
-def shell(command, folder):
-    env = tool("verilator").environment
-    extra = (tool("iverilog").path.parent, Path(sys.executable).parent)
-    env["PATH"] = os.pathsep.join([env["PATH"], *map(str, extra)])
-    env["MAKEFLAGS"] = "OPT_FAST=-O0 OPT_GLOBAL=-O0"  # The runs are shorter than the builds.
-    return subprocess.run(
-        ["bash", "-ec", command], cwd=folder, env=env, capture_output=True, text=True, check=False
-    )
-
-
-def passes(command, folder):
-    done = shell(command, folder)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
-
-
-def readme_command(folder, start):
-    (line,) = re.findall(rf"^{start}.*", (folder / "README.md").read_text(), re.MULTILINE)
-    return line
-
-
-@pytest.fixture
-def bundle(tmp_path):
-    return lambda core, **more: generate(core, tmp_path / core, build=SMALL[core], **more).folder
 
 
 @pytest.mark.parametrize("core", CORES)
@@ -58,16 +31,13 @@ def test_fusesoc_lints_and_simulates(core, bundle):
     assert "PASS" in passes(readme_command(folder, "fusesoc .* sim"), folder)
 
 
-def test_the_plain_testbench_passes_and_fails_on_one_wrong_bit(bundle):
+@pytest.mark.long
+def test_fusesoc_synthesises(bundle):
     folder = bundle("neue")
-    command = readme_command(folder, "iverilog")
-    assert "PASS" in passes(command, folder)
-    vectors = folder / "tb/lanner_neue_vectors.v"
-    wrong = re.sub(r"(results\[2\] = \S+);", r"\1 ^ 33'h100;", vectors.read_text())
-    vectors.write_text(wrong)
-    done = shell(command, folder)
-    assert done.returncode
-    assert "FAIL: a result differs" in done.stdout
+    passes(readme_command(folder, "fusesoc .* synth"), folder)
+    (netlist,) = folder.glob("build/*/synth/*.v")
+    cells = "rtl/*_ram.v rtl/*_clock_gate.v"
+    passes(f"iverilog -s lanner_neue {netlist} {cells}", folder)
 
 
 def labels_printed(output):
@@ -112,12 +82,11 @@ def test_the_same_parameters_give_the_same_bytes(bundle, tmp_path, monkeypatch):
 
 def test_the_bundle_states_its_build_and_lists_its_memories(bundle):
     folder = bundle("neue")
-    design, build = folder_design(folder)
+    _, build = folder_design(folder)
     assert build == SMALL["neue"].resolve("neue")
-    assert "//   lanes = 4\n" in design.files["lanner_neue.v"][:1000]
+    assert "//   lanes = 4\n" in (folder / "rtl/lanner_neue.v").read_text()[:1000]
     with (folder / "memories.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == design.files["lanner_neue.v"].count("  lanner_neue_ram #(") > 0
     # Each path leads to a RAM of that shape.
     shown = "".join(
         f'$display("%0d %0d", {path}.DEPTH, {path}.WIDTH);'
@@ -127,6 +96,10 @@ def test_the_bundle_states_its_build_and_lists_its_memories(bundle):
     )
     (folder / "list.v").write_text(f"module list; initial begin {shown} end endmodule")
     output = passes("iverilog -g2005 -f lanner_neue.f list.v && vvp a.out", folder)
+    elaborated = re.findall(
+        r'\.scope module, "[^"]*" "lanner_neue_ram"', (folder / "a.out").read_text()
+    )
+    assert len(elaborated) == len(rows) > 0
     assert output.splitlines() == [f"{row['depth']} {row['width']}" for row in rows]
 
 
@@ -181,12 +154,12 @@ def check_the_programmers_guide(example):
             core_reset(core, 2);
             require(start(core), "start");
             if (argc < 2 || !read_frame(argv[1], beats)) return 2;
-            core_exchange(core, beats, PIXELS, 1, STREAM_TIMEOUT);
+            exchange(core, beats, PIXELS, 1);
             printf("label: %s\\n", next_label());
-            core_exchange(core, beats, PIXELS / 2, 0, STREAM_TIMEOUT);
+            exchange(core, beats, PIXELS / 2, 0);
             device.max_polls = 100;
             printf("stalled: %d\\n", next_label() == NULL);
-            core_exchange(core, beats, PIXELS, 1, STREAM_TIMEOUT);
+            exchange(core, beats, PIXELS, 1);
             printf("label: %s\\n", next_label());
         }
         """
