@@ -6,12 +6,12 @@ from pathlib import Path
 from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.verify import verify
-from lanner.results.verify import Verification
 from lanner.reporting import detector, page
 from lanner.reporting.sections import Sections, detector_sections, system_sections, tree_sections
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluation import Evaluation
+from lanner.results.verify import Verification
 from lanner_model import kinds
 from lanner_model.data import data_files, open_test
 from lanner_model.io.files import StrPath, check_writable, write_file
