@@ -42,7 +42,8 @@ def generate(
     Every module's name starts with `top`, so bundles with different tops can share a design. The
     testbench and the example run `model` on test images of `data`, or else a small random model.
     """
-    name, parameters = build.name or "default", build.resolve(core)
+    parameters = build.resolve(core)
+    name = build.describe(parameters)
     top = f"lanner_{core}" if top is None else top
     if not _TOP.fullmatch(top):
         raise InputError(
