@@ -50,7 +50,7 @@ def test_the_advice_works_at_the_first_try(core, seed):
 
 
 def test_with_no_options_the_default_grows_by_what_the_model_lacks():
-    model = dense_model(0, random_images(0, 4, (75, 50)), hidden=(32,))
+    model = dense_model(0, random_images(0, 4, (75, 50)), widths=(32, 10))
     name, image = kinds.fit_build(model, BuildChoice())
     assert name.startswith("default with --set weight_kib=")
     assert BuildChoice(settings=settings_in(name)).resolve("neue") == image.build

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from lanner_model import kinds
 from lanner_model.compiler.system import compile_model
 from lanner_model.golden import falcon, sapphire
 from lanner_model.golden import system as golden
@@ -80,4 +81,4 @@ def test_a_misfit_names_the_parameter():
     with pytest.raises(InputError, match="raise thumbnail_pixels"):
         compile_model(model, SystemBuild.preset(thumbnail_pixels=512))
     with pytest.raises(InputError, match=r"--set neue.weight_kib="):
-        compile_model(model, SystemBuild.preset(**{"neue.weight_kib": 2}))
+        kinds.compile_model(model, SystemBuild.preset(**{"neue.weight_kib": 2}))
