@@ -72,7 +72,7 @@ class Display:
         a, b, c, d = (np.sign(terms) * (abs(terms) > _STRAIGHT * abs(terms).max())).tolist()
         if (a, b, c, d) not in _TURNS:
             raise InputError(
-                f"{self._path}: asks to be shown turned by {frame.rotation} degrees; "
+                f"{self._path}: asks to be shown turned by about {frame.rotation} degrees; "
                 "encode it again upright, or at a right angle"
             )
         return _TURNS[a, b, c, d]

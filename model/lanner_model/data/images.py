@@ -130,7 +130,7 @@ def _is_deep_colour(image: Image.Image) -> bool:
 
 
 def _is_dark(image: Image.Image) -> bool:
-    return bool(np.asarray(image)[..., :3].max() < DARK)
+    return bool(np.asarray(image)[..., :3].max() <= DARK)
 
 
 def _read_deep_colour(path: Path, bit_depth: int | None) -> Image.Image:

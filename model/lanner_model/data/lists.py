@@ -56,12 +56,10 @@ def _names_parts(cells: list[str]) -> bool:
 
 
 def _object_columns(table: Table) -> list[str]:
-    """The columns that are mostly flags. As with parts, a slip must not hide one."""
     objects = [
         name
         for name, cells in table.columns.items()
-        if not (is_remark(name) or _PART_FLAG.fullmatch(name))
-        and 2 * sum(map(is_flag, cells)) >= max(1, sum(map(bool, cells)))
+        if not (is_remark(name) or _PART_FLAG.fullmatch(name)) and _holds_flags(cells)
     ]
     if table.lines and not objects:
         raise UnlabelledError(
@@ -70,6 +68,13 @@ def _object_columns(table: Table) -> list[str]:
             Images(table.path, listed_images(table)),
         )
     return objects
+
+
+def _holds_flags(cells: list[str]) -> bool:
+    """As with parts, most cells are enough. A column that counts on past 1 is not a slip."""
+    others = [cell for cell in cells if cell and not is_flag(cell)]
+    flags, counts = len(cells) - cells.count("") - len(others), set(filter(str.isdigit, others))
+    return flags >= max(1, len(others)) and len(counts) < 2
 
 
 def _dataset(table: Table, objects: list[str] | None) -> Dataset:

@@ -124,7 +124,7 @@ def _records(
     try:
         for row in reader:
             cells, end = [cell.strip() for cell in row], start + reader.line_num
-            if end - first > 1 or end == len(lines):
+            if any("\n" in cell for cell in row):
                 _check_quotes(lines[first:end], separator, key)
             yield first + 1, cells
             first = end

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from lanner_model.data.images import image_size, read_image
 from lanner_spec.errors import InputError
@@ -143,3 +143,34 @@ def test_postscript_is_never_interpreted(tmp_path):
 def test_float_pixels_are_refused(tmp_path):
     with pytest.raises(InputError, match="floating-point"):
         read_image(saved(tmp_path, GREY / np.float32(255), "a.tiff"))
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        [(0x112, 3, 1, b"\6"), (0x11A, 2, 3, b"72")],
+        [(0x10F, 3, 1, b"\7"), (0x112, 3, 1, b"\6")],
+        [(0x112, 3, 1, b"\6"), (0x8769, 4, 1, b"\xff\xff")],
+        [(0x112, 4, 1, b"\6")],
+        [(0x112, 1, 1, b"\6")],
+        [(0x112, 2, 2, b"6")],
+    ],
+    ids=["resolution as text", "maker as number", "lost directory", "long", "byte", "text"],
+)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+def test_odd_exif_tags(tmp_path, tags, name):
+    entries = b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4)
+    stored = read_image(saved(tmp_path, RGB, f"plain {name}"))
+    file = saved(tmp_path, RGB, name, exif=exif)
+    assert np.array_equal(read_image(file), np.rot90(stored, -1))
+    assert image_size(file) == (12, 20)
+
+
+def test_colour_profiles_are_applied(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+    got = read_image(saved(tmp_path, RGB[..., ::-1], "a.png", icc_profile=swapped))
+    assert np.abs(got.astype(int) - RGB).max() <= 1
+    for harmless in (srgb, b"not a profile"):
+        assert np.array_equal(read_image(saved(tmp_path, RGB, "a.png", icc_profile=harmless)), RGB)

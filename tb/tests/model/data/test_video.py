@@ -81,7 +81,7 @@ def marked(path, recording):
         "Frame;Kite\n1;no\n2,0;yes\n3;yes\n4;yes",
         "frame,label\n1,dog\n2,kite\n3,Kite\n4,kite",
         "start,end\n6.6E-02,1.66e-01",
-        "start,end\n0.067,0.167",
+        "id,start,end,notes\n1,0.067,0.167,far",
         "Events\n\nstart;end;label\n0:00,05;00:00:00.15;kite\n1;2;dog",
     ],
 )
@@ -100,6 +100,10 @@ def test_ways_to_label(video, tmp_path, text):
         ("start,end\n2,1", "line 2: 'end' must come after"),
         ("start,end\nnoon,1", "line 2: 'noon' is not a time"),
         ("start;end\n1,234;2000", "line 2: the comma .* is ambiguous"),
+        ("start,end\n0,1\n1.4,2", "line 3: is past the end of .* number 39, at 1.30 s"),
+        ("frame\n39\n40", "line 3: is past the end"),
+        ("start,end\n0.04,0.06", "line 2: falls between two frames"),
+        ('start,end,notes\n0,0.2,"far\n0.5,1,near"', "line 2: a quote"),
         ("path\na.png", "labels for a video need"),
     ],
 )

@@ -3,11 +3,13 @@
 import csv
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import lanner as api
 from lanner.api.filter import filter_video
 from lanner.api.train_sapphire import train_sapphire
 from lanner_model.data import read_image
@@ -29,11 +31,14 @@ FRAMES = scenes(2, SHOWN)
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("filtre é")
-    write_npz(folder / "train.npz", 0, label=LABEL)
-    write_npz(folder / "test.npz", 1, label=LABEL)
+    (folder / "data").mkdir()
+    write_npz(folder / "data/train.npz", 0, label=LABEL)
+    write_npz(folder / "data/test.npz", 1, label=LABEL)
     write_video(folder / "clip.mkv", FRAMES)
     (folder / "events.csv").write_text("\n".join(map(str, ["frame", *np.flatnonzero(SHOWN)])))
-    train_sapphire(folder, LABEL, folder / "model", features=SMALL, svm=SvmSettings(coverage=1))
+    train_sapphire(
+        folder / "data", LABEL, folder / "model", features=SMALL, svm=SvmSettings(coverage=1)
+    )
     return folder
 
 
@@ -44,7 +49,14 @@ def rows(out):
 
 def test_command_trains_the_same_bytes(folder, tmp_path):
     options = "--size 96x96 --scale 1 --patch 16 --grid 2 --tile 8 --components 4 --coverage 1"
-    arguments = ["train", "sapphire", folder, "--positive", LABEL.upper(), *options.split()]
+    arguments = [
+        "train",
+        "sapphire",
+        folder / "data",
+        "--positive",
+        LABEL.upper(),
+        *options.split(),
+    ]
     result = lanner_json(*arguments, "--pattern", "s1", "-o", tmp_path / "model")
     assert (result["positive"], result["images"], result["positives"]) == (LABEL, 80, 30)
     assert (tmp_path / "model").read_bytes() == (folder / "model").read_bytes()
@@ -64,21 +76,27 @@ def test_data_that_cannot_train(tmp_path, counts, label, cause):
 
 
 def test_evaluate(folder):
-    result = lanner_json("evaluate", folder / "model", folder, "--radio-mj", 20, "--fps", 2)
-    sent, _ = golden.predict(load_model(folder / "model"), np.load(folder / "test.npz")["images"])
+    result = lanner_json(
+        "evaluate", folder / "model", folder / "data", "--radio-mj", 20, "--fps", 2
+    )
+    sent, _ = golden.predict(
+        load_model(folder / "model"), np.load(folder / "data/test.npz")["images"]
+    )
     share = 0.05 * sent[:30].mean() + 0.95 * sent[30:].mean()
     assert result["coverage"] == sent[:30].mean() > 0.8
     assert result["frames_transmitted"] == pytest.approx(share) and share < 0.2
     millijoules = 1.7 + result["energy_uj"] / 1000 + share * 28
     assert result["system_energy_gain"] == pytest.approx(29.7 / millijoules)
-    assert result["system"]["filtering_battery_hours"] == pytest.approx(6660 / millijoules / 7.2)
+    idle = result["idle_power_uw"] / 2 / 1000  # A frame takes next to none of its half second.
+    hours = 6660 / (millijoules + idle) / 7.2
+    assert result["system"]["filtering_battery_hours"] == pytest.approx(hours, rel=1e-3)
     curve = [point["frames_transmitted"] for point in result["curve"]]
     assert curve == sorted(curve) and result["frames_transmitted_at_90"] in curve
-    assert "Frames transmitted" in lanner("evaluate", folder / "model", folder).stdout
+    assert "Frames transmitted" in lanner("evaluate", folder / "model", folder / "data").stdout
 
 
 def test_evaluate_needs_both_kinds(folder, tmp_path):
-    only = write_npz(tmp_path / "only.npz", 0, 3, 0, LABEL)
+    only = write_npz(tmp_path / "only.npz", 5, 3, 0, LABEL)
     assert "every image shows" in refusal("evaluate", folder / "model", only)
 
 
@@ -111,6 +129,8 @@ def test_subsampling_misses_only_the_short_event(folder, tmp_path):
     assert len(list((tmp_path / "frames").iterdir())) == result.frames_sent < whole.frames_sent
     hours = whole.system.streaming_battery_hours
     assert result.system.streaming_battery_hours == pytest.approx(3 * hours)
+    assert result.system.idle_mj == pytest.approx(3 * whole.system.idle_mj, rel=0.01)
+    assert result.average_power_uw > 10 * result.energy_uj
 
 
 def test_folder_of_frames_with_a_system_model(tmp_path):
@@ -169,3 +189,60 @@ def test_rtl_gives_the_same_table(folder, tmp_path):
     simulated = filter_video(*arguments, tmp_path / "rtl", fps=10, rtl=True)
     assert rows(tmp_path / "rtl") == rows(tmp_path / "golden")
     assert simulated.cycles_per_image == pytest.approx(modelled.cycles_per_image, rel=0.15)
+
+
+def test_a_broken_frame_costs_only_itself(folder, tmp_path):
+    (tmp_path / "in").mkdir()
+    for number, frame in enumerate(FRAMES[:9]):
+        Image.fromarray(frame).save(last := tmp_path / f"in/{number}.jpg")
+    last.write_bytes(last.read_bytes()[:-200])
+    (tmp_path / "in/3.jpg").write_bytes(b"")
+    result = filter_video(folder / "model", tmp_path / "in", tmp_path / "out")
+    assert [int(row["frame"]) for row in rows(tmp_path / "out")] == [0, 1, 2, 4, 5, 6, 7]
+    assert result.truncated and "3.jpg" in result.warnings[0] and "8.jpg" in result.warnings[1]
+    (tmp_path / "in/none").mkdir()
+    (tmp_path / "in/none/0.jpg").touch()
+    with pytest.raises(InputError, match=r"no frame can be read: .*0\.jpg"):
+        filter_video(folder / "model", tmp_path / "in/none", tmp_path / "out")
+
+
+def test_an_event_past_the_end(folder, tmp_path):
+    (tmp_path / "late.csv").write_text("start,end\n0.1,0.4\n5,6")
+    with pytest.raises(InputError, match=r"late\.csv, line 3: is past the end"):
+        filter_video(
+            folder / "model", folder / "clip.mkv", tmp_path / "out", labels=tmp_path / "late.csv"
+        )
+    assert not (tmp_path / "out").exists()
+
+
+def test_frames_of_twice_the_aspect(folder, tmp_path):
+    model, wide = folder / "model", np.pad(FRAMES[:8], ((0, 0), (0, 0), (48, 48), (0, 0)))
+    video, data = write_video(tmp_path / "wide.mkv", wide), tmp_path / "wide.npz"
+    np.savez(data, images=wide, labels=np.where(SHOWN[:8], LABEL, "street"))
+    for call in (
+        lambda: api.predict(model, wide),
+        lambda: api.evaluate(model, data),
+        lambda: api.report(model, data, tmp_path / "page.html", verify_images=0),
+        lambda: filter_video(model, video, tmp_path / "out"),
+    ):
+        with pytest.raises(InputError, match=r"is 192x96.*--fit crop .* --fit stretch"):
+            call()
+    sent, scores = golden.predict(load_model(model), FRAMES[:8])
+    lanner("filter", model, video, "-o", tmp_path / "out", "--fit", "crop")
+    assert [float(row["score"]) for row in rows(tmp_path / "out")] == pytest.approx(
+        scores, abs=1e-5
+    )
+    assert api.evaluate(model, api.Source(data, fit="crop")).coverage == sent[SHOWN[:8]].mean()
+    assert [each.score for each in api.predict(model, wide, fit="stretch")] != scores.tolist()
+
+
+def test_copies_of_training_frames_are_counted_and_left_out(folder, tmp_path):
+    parts = [np.load(folder / f"data/{part}.npz") for part in ("train", "test")]
+    mixed = {key: np.concatenate([parts[0][key][:7], parts[1][key]]) for key in parts[0]}
+    np.savez(tmp_path / "mixed.npz", **mixed)
+    clean = api.evaluate(folder / "model", folder / "data")
+    result = api.evaluate(folder / "model", tmp_path / "mixed.npz")
+    assert result == replace(clean, training_copies=7) and not result.on_training_set
+    assert (
+        "Training score" in lanner("evaluate", folder / "model", folder / "data/train.npz").stdout
+    )

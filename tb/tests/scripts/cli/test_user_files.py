@@ -1,6 +1,8 @@
 """Files as users bring them, through the command line and back."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -92,3 +94,12 @@ def test_too_large_a_list_or_archive(tmp_path, monkeypatch):
     for name in ("a.csv", "a.npz"):
         with pytest.raises(lanner.InputError, match=rf"{name}: .*limit (of|is) 1 MiB"):
             open_data(tmp_path / name, "train")
+
+
+def test_a_terminal_that_lacks_the_characters(home, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    for arguments in (["evaluate", "modèles/à moi.lanner", "my images"], ["evaluate", "--help"]):
+        done = subprocess.run(
+            [sys.executable, "-m", "lanner", *arguments], cwd=home, capture_output=True, check=True
+        )
+        assert b"accuracy" in done.stdout.lower()
