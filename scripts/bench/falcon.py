@@ -16,7 +16,6 @@ from lanner_model.data import open_data
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model
-from lanner_model.train.falcon.merge import merge
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Plan
 from lanner_tb.cores.neue.trees import network_b
@@ -126,18 +125,15 @@ def recipes(bench: Bench, task: str) -> None:
 
 
 def growing(bench: Bench) -> None:
-    """Twelve classes from a tree of the first eight: extended, and merged with the last four."""
+    """Twelve classes from a tree of the first eight, against a tree of all twelve."""
     data, test = bench.data("caltech12"), bench.open("caltech12").load(CALTECH_SIZE)
-    whole, eight, four = (
-        trained(bench, caltech(bench, *ends), "efficient", [0])[0]
-        for ends in ((1, 12), (1, 8), (9, 12))
-    )
-    grow = functools.partial(lanner.extend, bench.path("caltech1-8-efficient"), data)
+    (whole,), eight = trained(bench, data, "efficient", [0]), caltech(bench, 1, 8)
+    trained(bench, eight, "efficient", [0])
+    grow = functools.partial(lanner.extend, bench.path(f"{eight.name}-efficient"), data)
     heading("", "Accuracy", "µJ, least SRAM", "Training, s")
     for title, (model, seconds) in {
         "From nothing": whole,
         "`extend`": bench.timed("caltech12-extended", grow),
-        "`merge`": (merge([eight[0], four[0]]), four[1]),
     }.items():
         accuracy = evaluate_falcon(model, data).accuracy
         row(title, f"{accuracy:.1%}", f"{energy_uj(model, test):.3f}", f"{seconds:.0f}")

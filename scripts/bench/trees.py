@@ -1,4 +1,4 @@
-"""For the benchmarks of dense trees: parts of caltech12, and the baseline's training time."""
+"""For the benchmarks of dense trees: parts of data sets, and the baseline's training time."""
 
 import io
 from collections.abc import Sequence
@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import Bench
-from lanner_model.data import open_data
+from lanner_model.data import Size, open_data
 from lanner_model.io.files import write_file
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.file import save_model
+from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon.trainer import Plan, Trainer
 
 CALTECH_SIZE = 75, 50
@@ -20,20 +21,24 @@ def caltech(bench: Bench, first: int, last: int) -> Path:
     """The images of caltech12's classes from `first` to `last`, counted from 1 by name."""
     if (first, last) == (1, 12):
         return bench.data("caltech12")
-    folder = bench.out / f"data/caltech{first}-{last}"
+    return some_classes(bench, bench.data("caltech12"), CALTECH_SIZE, range(first - 1, last))
+
+
+def some_classes(bench: Bench, data: Path, size: Size, classes: Sequence[int]) -> Path:
+    """A data set of these classes of `data`, at `size`."""
+    folder = bench.out / "data" / "-".join([data.name, *map(str, classes)])
     for part in ("train", "test"):
         if not (path := folder / f"{part}.npz").exists():
-            data, content = bench.open("caltech12", part), io.BytesIO()
-            rows = np.flatnonzero((first - 1 <= data.labels) & (data.labels < last))
-            labels = np.take(data.classes, data.labels[rows])
-            np.savez(content, images=data.load(CALTECH_SIZE, rows), labels=labels)
+            images, content = open_data(data, part), io.BytesIO()
+            rows = np.flatnonzero(np.isin(images.labels, classes))
+            labels = np.take(images.classes, images.labels[rows])
+            np.savez(content, images=images.load(size, rows), labels=labels)
             write_file(path, content.getvalue())
     return folder
 
 
 def trainer_like(tree: FalconModel, data: Path) -> Trainer:
-    part = open_data(data, "train")
-    return Trainer.like(tree, part.load(tree.size), part.labels_for(tree.classes))
+    return Trainer.like(tree, *TrainingData.open(data).load(tree.size, tree.classes))
 
 
 def raw_seconds(bench: Bench, data: Path, like: FalconModel, widths: Sequence[int]) -> float:

@@ -13,7 +13,7 @@ from bench.papers.trees import caltech_config, cifar_config, measured, merged_co
 from bench.trees import CALTECH_SIZE, raw_seconds
 from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.extend import extend
-from lanner_model.train.falcon.merge import merge
+from lanner_model.train.falcon.merge import merge_roots
 from lanner_model.train.falcon.trainer import Plan, Trainer
 from lanner_spec.neue.features import Feature
 
@@ -78,11 +78,12 @@ def savings(bench: Bench) -> None:
 def training(bench: Bench) -> None:
     """Fig. 10. With reuse, the tree of eight extends that of four, and that of twelve is merged."""
     configs = {name: caltech_config(bench, *ends) for name, ends in CLASSES.items()}
-    grow = functools.partial(lanner.extend, bench.path("caltech1-4-plain0"), configs["1–8"].data)
+    four = bench.path(f"{configs['1–4'].data.name}-plain0")
+    grow = functools.partial(lanner.extend, four, configs["1–8"].data)
     parts = [configs[name].trees[0] for name in ("1–8", "9–12")]
     reusing = {
         "1–8": bench.timed("caltech1-8-extended", grow),
-        "1–12": bench.timed("caltech12-merged", lambda path: save_model(merge(parts), path)),
+        "1–12": bench.timed("caltech12-merged", lambda path: save_model(merge_roots(parts), path)),
     }
     shares: dict[str, list[float]] = {"From nothing": [], "Reusing nodes": []}
     heading("Classes", "Baseline's width", "Baseline, s", "Tree, s", "Faster by", "Reusing, s")

@@ -17,7 +17,7 @@ from lanner_model.golden.falcon import run
 from lanner_model.models.falcon import FalconModel
 from lanner_model.ops.walk import Walk
 from lanner_model.train.falcon.baselines import Baselines
-from lanner_model.train.falcon.merge import merge
+from lanner_model.train.falcon.merge import merge_roots
 from lanner_spec.neue.formats import SCORE_ONE, Divergence
 
 DELTA = 0.7
@@ -66,7 +66,7 @@ def caltech_config(bench: Bench, first: int, last: int) -> Config:
 def merged_config(bench: Bench) -> Config:
     """Twelve classes under two roots, from the trees of eight and of four."""
     pairs = zip(caltech_config(bench, 1, 8).trees, caltech_config(bench, 9, 12).trees, strict=True)
-    return replace(caltech_config(bench, 1, 12), trees=[merge(pair) for pair in pairs], seconds=0)
+    return replace(caltech_config(bench, 1, 12), trees=[*map(merge_roots, pairs)], seconds=0)
 
 
 @functools.cache

@@ -42,7 +42,7 @@ QUICK = [
     Job("predict", "predict {camvid.lanner} {street.jpg}"),
     Job("predict", "predict {streets.lanner} {street.jpg}"),
     Job("merge", "merge {camvid.lanner} cifar10-dense -o out"),
-    Job("merge", "merge {tens.lanner} -o out"),
+    Job("merge", "merge {tens.lanner} --recipe paper -o out"),
     Job("compile_model", "compile cifar10-dense -o out"),
     Job("compile_model", "compile {pairs.lanner} -o out"),
     Job("generate", "generate neue -o out", uncached=True),

@@ -9,7 +9,7 @@ from lanner.results.evaluate_falcon import Baseline, CurvePoint, FalconEvaluatio
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.neue import Cost, estimate, smallest_build
-from lanner_model.data import Dataset, has_parts, open_data, open_test
+from lanner_model.data import Dataset, has_parts, open_test
 from lanner_model.golden import falcon as golden
 from lanner_model.io.files import StrPath
 from lanner_model.models.falcon import FalconModel
@@ -17,6 +17,7 @@ from lanner_model.models.file import as_model
 from lanner_model.ops.threads import one_blas_thread
 from lanner_model.ops.walk import Walk, divergence_test
 from lanner_model.reference import falcon as reference
+from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon.split import MIN_IMAGES
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -175,10 +176,9 @@ def _with_baselines(
     from lanner_model.train.falcon.baselines import Baselines, Choice
     from lanner_model.train.falcon.trainer import Trainer
 
-    training = open_data(data, "train")
-    training.check_trainable(MIN_IMAGES)
-    labels = training.labels_for(tree.classes)
-    ladders = Baselines(Trainer.like(tree, training.load(tree.size), labels), progress)
+    parts = TrainingData.open(data)
+    parts.check_holds(tree.classes, MIN_IMAGES, "the tree's classes")
+    ladders = Baselines(Trainer.like(tree, *parts.load(tree.size, tree.classes)), progress)
     raw, same = ladders.raw(), ladders.same_inputs(tree)
     progress("Evaluating the baselines", 0, 0)
 

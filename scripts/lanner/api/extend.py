@@ -1,14 +1,16 @@
 """Add classes to a FALCON tree."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from lanner_model.data import data_files, open_data, seen_in
-from lanner_model.data.dataset import find_name, listing
+from lanner.results.classes import ClassesFound, class_results
+from lanner.results.train_falcon import Extension
+from lanner_model.data import data_files, seen_in
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import load_model, save_model
 from lanner_model.ops.threads import one_blas_thread
+from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon import extend as growing
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.split import MIN_IMAGES
@@ -17,41 +19,34 @@ from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
 
-@dataclass(frozen=True)
-class Extension:
-    path: Path
-    new_classes: list[str]
-    options: list[growing.Option]
-    """What was measured for each group that the new classes reach."""
-    reused_nodes: list[str]
-    trained_nodes: list[str]
-    validation_accuracy: float
-    """On the high side: the reused nodes may have been trained on the validation images."""
-    seconds: float
-
-
 @one_blas_thread
 def extend(
-    model: StrPath, data: StrPath, output: StrPath, *, seed: int = 0, progress: Progress = quiet
+    model: StrPath,
+    data: StrPath,
+    output: StrPath,
+    *,
+    seed: int = 0,
+    progress: Progress = quiet,
+    found: ClassesFound | None = None,
 ) -> Extension:
     """Write `model` with the new classes of `data`, which must hold the old classes too."""
     started = time.perf_counter()
     check_writable(output, [model, data_files(data)])
-    tree, dataset = load_model(model, "falcon"), open_data(data, "train")
-    dataset.check_trainable(MIN_IMAGES)
-    places = {name: find_name(name, tree.classes) for name in dataset.classes}
-    new = [name for name, place in places.items() if place is None]
-    absent = [name for place, name in enumerate(tree.classes) if place not in places.values()]
-    if absent:
-        raise InputError(f"{data}: must hold the old classes too, and lacks {listing(absent)}")
-    if not new:
+    tree, parts = load_model(model, "falcon"), TrainingData.open(data)
+    parts.train.check_trainable(MIN_IMAGES)
+    parts.check_holds(tree.classes, MIN_IMAGES, "the old classes too")
+    if not (new := parts.others(tree.classes)):
         raise InputError(f"{data}: has no class that the model lacks")
 
-    progress("Reading images", 0, 0)
     classes = (*tree.classes, *new)
-    trainer = Trainer(dataset.load(tree.size), dataset.labels_for(classes), classes, seed)
+    counts = parts.counts(classes)
+    if found:
+        found(counts)
+    progress("Reading images", 0, 0)
+    images, labels, held_out = parts.load(tree.size, classes)
+    trainer = Trainer(images, labels, classes, seed, held_out=held_out)
     grown, options = growing.extend(tree, trainer, progress)
-    grown = replace(grown, seen=tree.seen | seen_in(dataset))
+    grown = replace(grown, seen=tree.seen | seen_in(parts.train))
     save_model(grown if tree.has_float_weights else without_floats(grown), output)
     return Extension(
         path=Path(output),
@@ -59,6 +54,8 @@ def extend(
         options=options,
         reused_nodes=[node.name for node in grown.nodes if node in tree.nodes],
         trained_nodes=[node.name for node in grown.nodes if node not in tree.nodes],
+        val_images=held_out,
+        classes=class_results(counts, grown.notes["validation_recalls"]),
         validation_accuracy=grown.notes["validation_accuracy"],
         seconds=time.perf_counter() - started,
     )

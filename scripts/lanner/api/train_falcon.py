@@ -1,15 +1,17 @@
 """Train a FALCON tree on labelled images."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from lanner_model.data import Dataset, data_files, open_data, seen_in
+from lanner.results.classes import ClassesFound, class_results
+from lanner.results.train_falcon import FalconTraining
+from lanner_model.data import Dataset, data_files, seen_in
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.ops.threads import one_blas_thread
 from lanner_model.ops.walk import divergence_test
+from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon import efficient, paper
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.split import MIN_IMAGES
@@ -21,19 +23,6 @@ from lanner_spec.progress import Progress, quiet
 RECIPES = ("efficient", "paper", "conv")
 DEFAULT_SIZE = (75, 50)
 MIN_SIDE = 4
-
-
-@dataclass(frozen=True)
-class FalconTraining:
-    path: Path
-    recipe: str
-    images: int
-    validation_accuracy: float
-    """Of the integer model, on images held out of the training data."""
-    asked_accuracy: float | None
-    seconds: float
-    tree: dict[str, Any]
-    """As `lanner inspect` describes it."""
 
 
 @one_blas_thread
@@ -52,9 +41,11 @@ def train_falcon(
     fallback: bool = True,
     float_weights: bool = True,
     progress: Progress = quiet,
+    found: ClassesFound | None = None,
 ) -> FalconTraining:
     """Train on the training part of `data`, and write the model file `output`.
 
+    Every class weighs the same, so `accuracy` is the mean of their recalls.
     `size` is (width, height). `budget` counts the `efficient` recipe's candidates.
     `feature_threshold` (the paper's Delta), `divergence` and `fallback` are the `paper` recipe's.
     If `accuracy` cannot be reached, the most accurate tree is written.
@@ -82,7 +73,8 @@ def train_falcon(
             raise InputError(f"--{name} must be from {low} to {high}, not {value}")
     test = divergence_test(divergence or "margin")
     check_writable(output, data_files(data))
-    dataset = open_data(data, "train")
+    parts = TrainingData.open(data)
+    dataset = parts.train
     dataset.check_trainable(MIN_IMAGES)
     size = size or _own_size(dataset)
     if recipe == "paper" and size[0] * size[1] * 3 > MAX_FAN_IN:
@@ -91,17 +83,27 @@ def train_falcon(
             "choose a smaller --size"
         )
 
+    classes, counts = dataset.classes, parts.counts(dataset.classes)
+    if found:
+        found(counts)
     progress("Reading images", 0, 0)
-    images, labels, classes = dataset.load(size), dataset.labels, dataset.classes
+    images, labels, held_out = parts.load(size, classes)
     if recipe == "conv":
         from lanner_model.train.falcon.conv import train_conv
 
         model = train_conv(
-            images, labels, classes, accuracy=accuracy, epochs=epochs, seed=seed, progress=progress
+            images,
+            labels,
+            classes,
+            accuracy=accuracy,
+            epochs=epochs,
+            seed=seed,
+            held_out=held_out,
+            progress=progress,
         )
     else:
         progress("Trying mirror images", 0, 0)
-        trainer = Trainer(images, labels, classes, seed, epochs=epochs)
+        trainer = Trainer(images, labels, classes, seed, epochs=epochs, held_out=held_out)
         if recipe == "paper":
             threshold = paper.THRESHOLD if feature_threshold is None else feature_threshold
             model = paper.train(trainer, accuracy, threshold, fallback, test, progress)
@@ -113,6 +115,8 @@ def train_falcon(
         path=Path(output),
         recipe=recipe,
         images=len(dataset),
+        val_images=held_out,
+        classes=class_results(counts, model.notes["validation_recalls"]),
         validation_accuracy=model.notes["validation_accuracy"],
         asked_accuracy=accuracy,
         seconds=time.perf_counter() - started,

@@ -1,13 +1,22 @@
 """Train a frame filter for one object."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from lanner_model.data import data_files, open_data, seen_in
+import numpy as np
+from numpy.typing import NDArray
+
+from lanner.results.classes import ClassesFound, class_results
+from lanner.results.train_sapphire import SapphireTraining
+from lanner_model.data import Dataset, data_files, seen_in
+from lanner_model.data.dataset import find_name
+from lanner_model.evaluate.coverage import check_supported, coverage_interval
 from lanner_model.evaluate.detection import choose_frames
+from lanner_model.evaluate.truth import both_kinds
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
+from lanner_model.train.data import TrainingData
 from lanner_model.train.sapphire import fit
 from lanner_model.train.sapphire.encode import design, encode
 from lanner_model.train.sapphire.settings import (
@@ -20,20 +29,6 @@ from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
 
-@dataclass(frozen=True)
-class SapphireTraining:
-    """What was trained. `images_used` is below `images` when `max_frames` held it down."""
-
-    model: Path
-    positive: str
-    images: int
-    images_used: int
-    positives: int
-    kernel: str
-    support_vectors: int
-    validation: fit.Validation
-
-
 def train_sapphire(
     data: StrPath,
     positive: str,
@@ -43,38 +38,65 @@ def train_sapphire(
     svm: SvmSettings = DEFAULT_SVM,
     seed: int = 0,
     progress: Progress = quiet,
+    found: ClassesFound | None = None,
 ) -> SapphireTraining:
-    """Train on `data`'s train part to pass the share `svm.coverage` of frames with `positive`."""
+    """Train on `data`'s train part to pass the share `svm.coverage` of frames with `positive`.
+
+    A coverage that the count of positive frames cannot support is refused.
+    """
     design(features)
     fit.check(svm)
     check_writable(output, data_files(data))
-    frames = open_data(data, "train")
-    label = frames.classes[frames.class_index(positive)]
+    parts = TrainingData.open(data)
+    label = parts.train.classes[parts.train.class_index(positive)]
     if label == NEGATIVE:
         raise InputError(f"--positive {label}: that is the name of the frames that are not passed")
-    shown = frames.positives(label)
+    frames = _sample(parts.train, label, features.max_frames, seed)
+    held = parts.validation and _sample(parts.validation, label, features.max_frames, seed)
+    validating = held or frames
+    shown, truth = frames.positives(label), both_kinds(validating, label)
+    check_supported(svm.coverage, int(truth.sum()), validating.source)
     if min(shown.sum(), (~shown).sum()) < fit.MIN_FRAMES:
         raise InputError(
             f"{frames.source}: has {shown.sum()} image(s) of {label!r} and {(~shown).sum()} "
             f"without; training needs at least {fit.MIN_FRAMES} of each"
         )
-    used = choose_frames(shown, features.max_frames, seed)
-    encoded = encode(frames, features, indices=used, seed=seed, progress=progress)
-    detector = fit.fit(encoded, shown[used], label, svm, progress)
+    counts = parts.counts(parts.train.classes)
+    if found:
+        found(counts)
+
+    encoded = encode(frames, features, seed=seed, progress=progress)
+    held_out = fit.HeldOut(encoded.vectors_of(held, progress), truth) if held else None
+    detector = fit.fit(encoded, shown, label, svm, progress, held_out)
     notes = {
         "seed": seed,
         "coverage": float(svm.coverage),
         "validation": asdict(detector.validation),
     }
-    model = replace(detector.model, notes=notes, seen=seen_in(frames, detector=True))
+    model = replace(detector.model, notes=notes, seen=seen_in(parts.train, detector=True))
     save_model(model, output)
+    right = detector.sent == truth
     return SapphireTraining(
         model=Path(output),
         positive=label,
-        images=len(frames),
-        images_used=len(used),
-        positives=int(shown[used].sum()),
+        images=len(parts.train),
+        images_used=len(frames),
+        positives=int(shown.sum()),
+        val_images=len(held or ()),
+        classes=class_results(counts, [_recall(validating, name, right) for name in counts]),
         kernel=model.kernel,
         support_vectors=model.polynomial.count if model.polynomial else 0,
         validation=detector.validation,
+        coverage_interval=coverage_interval(int(detector.sent[truth].sum()), int(truth.sum())),
     )
+
+
+def _sample(frames: Dataset, label: str, most: int, seed: int) -> Dataset:
+    return frames.subset(choose_frames(frames.positives(label), most, seed))
+
+
+def _recall(frames: Dataset, name: str, right: NDArray[np.bool_]) -> float | None:
+    """The share of the frames of the class `name` that were answered `right`, if there are any."""
+    if find_name(name, frames.classes) is None or not (own := frames.positives(name)).any():
+        return None
+    return float(right[own].mean())

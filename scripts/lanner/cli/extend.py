@@ -17,8 +17,16 @@ def extend(
     DATA holds the old classes and the new.
     """
     from lanner.api.extend import extend
+    from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_falcon import show_extension
 
     with common.progress_display() as progress:
-        result = extend(model, common.source(data, bit_depth), output, seed=seed, progress=progress)
+        result = extend(
+            model,
+            common.source(data, bit_depth),
+            output,
+            seed=seed,
+            progress=progress,
+            found=None if as_json else show_found,
+        )
     common.emit(result, as_json, show_extension)

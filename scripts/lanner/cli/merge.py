@@ -1,8 +1,9 @@
 """`lanner merge`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from lanner.cli import common
 
@@ -11,12 +12,32 @@ from lanner.cli import common
 def merge(
     models: Annotated[list[str], Argument(metavar="MODEL MODEL...", help="Models to join.")],
     output: common.OutputOption,
+    data: Annotated[
+        Path | None,
+        Option(
+            "--data", metavar="DATA", help="Images of the trees' classes, to train the chooser."
+        ),
+    ] = None,
+    recipe: Annotated[
+        str, Option(metavar="NAME", help="chooser, or paper: no data, and far less accurate.")
+    ] = "chooser",
+    seed: common.SeedOption = 0,
+    bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Join FALCON trees, or a SAPPHIRE filter and a tree, with no retraining."""
-    from lanner.api.merge import merge
+    """Join FALCON trees behind a small chooser, or a SAPPHIRE filter and a tree.
 
-    def show(facts: dict[str, Any]) -> None:
-        print(f"Wrote {output}: a {facts['kind']} model of {len(facts['classes'])} classes")
+    The models' own nodes are not retrained.
+    """
+    from lanner.api.merge import merge_models
+    from lanner.cli.views.classes import show_found
+    from lanner.cli.views.train_falcon import show_merger
 
-    common.emit(merge(models, output).describe(), as_json, show)
+    images = None if data is None else common.source(data, bit_depth)
+    found = None if as_json else show_found
+    with common.progress_display() as progress:
+        result = merge_models(
+            models, output, data=images, recipe=recipe, seed=seed, progress=progress, found=found
+        )
+    facts = {**result.model.describe(), "chooser": result.chooser}
+    common.emit(facts, as_json, lambda _: show_merger(result))

@@ -14,7 +14,10 @@ def falcon(
     recipe: Annotated[str, Option(metavar="NAME", help="efficient, paper or conv.")] = "efficient",
     accuracy: Annotated[
         float | None,
-        Option(metavar="SHARE", help="Reach this on the least energy. Default: near the best."),
+        Option(
+            metavar="SHARE",
+            help="Reach this mean recall on the least energy. Default: near the best.",
+        ),
     ] = None,
     size: Annotated[
         str | None,
@@ -40,6 +43,7 @@ def falcon(
 ) -> None:
     """Train a FALCON tree, which classifies images on NeuE."""
     from lanner.api.train_falcon import train_falcon
+    from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_falcon import show_training
 
     with common.progress_display() as progress:
@@ -57,5 +61,6 @@ def falcon(
             fallback=fallback,
             float_weights=float_weights,
             progress=progress,
+            found=None if as_json else show_found,
         )
     common.emit(result, as_json, show_training)

@@ -62,6 +62,7 @@ def command(
 ) -> None:
     """Train a frame filter that passes the frames that show one object."""
     from lanner.api.train_sapphire import train_sapphire
+    from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_sapphire import show_training
 
     features = s.FeatureSettings(
@@ -95,5 +96,6 @@ def command(
             svm=svm,
             seed=seed,
             progress=progress,
+            found=None if as_json else show_found,
         )
     common.emit(result, as_json, show_training)

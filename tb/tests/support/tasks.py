@@ -30,3 +30,17 @@ def write_task(folder, classes, each=30, **options):
             (folder / part / name).mkdir(parents=True, exist_ok=True)
             Image.fromarray(image).save(folder / part / name / f"{n}.png")
     return folder
+
+
+def write_part(path, counts, seed=0, **options):
+    """An .npz with `counts[name]` images of each class."""
+    made = [stripes([name], n, [seed, k], **options) for k, (name, n) in enumerate(counts.items())]
+    images, labels = map(np.concatenate, zip(*made, strict=True))
+    path.parent.mkdir(exist_ok=True)
+    np.savez(path, images=images, labels=labels)
+    return path
+
+
+def node_bytes(node):
+    parts = ("weights", "bias", "multiplier", "shift")
+    return [getattr(layer, part).tobytes() for layer in node.layers for part in parts]

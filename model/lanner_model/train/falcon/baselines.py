@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import PIXELS, FalconModel, input_tensors
 from lanner_model.models.file import load_model, save_model
@@ -33,7 +34,11 @@ _WEIGHT_BYTES = 1_460_000
 _SEEDS = 3
 _PROBE_WIDTH = 32
 _PRICED_IMAGES = 128
-_SOURCES = ("network", "quantise", "split", "trainer", "views")
+_RAW_TOLERANCE = 0.01
+_FIRST_WIDTH = 64
+_MOST_MISSES = 3
+"""The search ends after this many subsets of the inputs in a row bring no gain."""
+_SOURCES = ("loss", "network", "quantise", "split", "trainer", "views")
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,9 @@ class Baselines:
 
     def __init__(self, trainer: Trainer, progress: Progress = quiet) -> None:
         self.trainer, self.progress = trainer, progress
-        self._sample = trainer.images[trainer.held[:: max(len(trainer.held) // _PRICED_IMAGES, 1)]]
+        self._sample = trainer.sample(_PRICED_IMAGES)
         digest = hashlib.sha256(np.ascontiguousarray(trainer.images).data)
-        digest.update(trainer.labels.tobytes())
+        digest.update(trainer.labels.tobytes() + trainer.held.tobytes())
         digest.update(
             repr((trainer.size, trainer.classes, trainer.flips, trainer.schedule)).encode()
         )
@@ -77,13 +82,15 @@ class Baselines:
         ladder = [self._rung((PIXELS,), w) for w in RAW_WIDTHS if self._fits((PIXELS,), w)]
         if not ladder:
             return None
-        return self._choose(ladder, max(rung.validation_accuracy for rung in ladder) - 0.01)
+        return self._choose(
+            ladder, max(rung.validation_accuracy for rung in ladder) - _RAW_TOLERANCE
+        )
 
     def same_inputs(self, tree: FalconModel) -> Choice:
         accuracy = tree.notes.get("validation_accuracy")
         if not isinstance(accuracy, float):
             labels = predict(tree, self.trainer.images[self.trainer.held])[0]
-            accuracy = float(np.mean(labels == self.trainer.truth))
+            accuracy = balanced_accuracy(labels, self.trainer.truth)
         if not all(layer.dense for layer in tree.layers):
             return self._convolutional(tree, accuracy)
         made = {layer.name for layer in tree.layers}
@@ -99,7 +106,7 @@ class Baselines:
             self._climb(ladder, subset, accuracy)
             best = _cheapest(ladder, accuracy)
             misses = 0 if best and best.inputs == subset else misses + 1
-            if misses == 3:
+            if misses == _MOST_MISSES:
                 break
         return self._choose(
             sorted(ladder, key=lambda r: (-len(r.inputs), r.inputs, r.widths)), accuracy
@@ -109,7 +116,7 @@ class Baselines:
         """From the best width so far: down while rungs are accurate, else up while cheap."""
         widths = [width for width in WIDTHS if inputs and self._fits(inputs, width)]
         best = _cheapest(ladder, accuracy)
-        start = sum(best.widths) if best else 64
+        start = sum(best.widths) if best else _FIRST_WIDTH
         place, direction = sum(width <= start for width in widths) - 1, 0
         while 0 <= place < len(widths):
             rung = self._rung(inputs, widths[place])
@@ -125,8 +132,8 @@ class Baselines:
         while inputs:
             yield inputs
             rests = {name: tuple(n for n in inputs if n != name) for name in inputs}
-            felt = {name: self._probe(rest) for name, rest in rests.items()}
-            dropped = sorted(inputs, key=lambda name: -felt[name])[: 1 + len(inputs) // 8 * 2]
+            without = {name: self._probe(rest) for name, rest in rests.items()}
+            dropped = sorted(inputs, key=lambda name: -without[name])[: 1 + len(inputs) // 8 * 2]
             inputs = tuple(name for name in inputs if name not in dropped)
 
     def _probe(self, inputs: tuple[str, ...]) -> float:
@@ -146,6 +153,7 @@ class Baselines:
             trainer.classes,
             epochs=epochs if isinstance(epochs, int) else None,
             seed=trainer.seed,
+            held_out=trainer.held_out,
             progress=self.progress,
         ):
             ladder.append((self._measure(model), model))
@@ -193,7 +201,7 @@ class Baselines:
             model = trainer.flat(trainer.train(plan, trainer.every_class, rows))
         else:
             candidate = trainer.candidate(plan, brief=purpose == "probe")
-            notes = trainer.notes("baseline", trainer.accuracy(candidate))
+            notes = trainer.notes("baseline", candidate.scores.argmax(axis=1))
             model = replace(trainer.flat(candidate.layers), notes=notes)
         model = without_floats(model)
         save_model(model, path)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from lanner_model.evaluate.recall import Labels, exact_shares, image_weights
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
 from lanner_spec.neue.formats import MAX_MARGIN
@@ -16,6 +18,7 @@ SLACK = 0.005
 class Choice:
     delta: int
     accuracy: float
+    """With every class weighing the same."""
     fallback_share: float
 
 
@@ -23,17 +26,21 @@ def choose_delta(
     model: FalconModel, images: np.ndarray, labels: np.ndarray, accuracy: float | None
 ) -> Choice:
     """The least δ at which the integer model reaches `accuracy`, or else its best accuracy."""
-    margins, alone = [], []
-    for batch in golden.run(replace(model, delta=0), images):
-        margins.append(batch.leads)
-        alone.append(batch.labels)
+    walks = [(walk.leads, walk.labels) for walk in golden.run(replace(model, delta=0), images)]
+    leads, alone = map(np.concatenate, zip(*walks, strict=True))
     helped, _ = golden.predict(replace(model, delta=MAX_MARGIN), images)
-    margin, right = np.concatenate(margins), np.concatenate(alone) == labels
-    order = np.argsort(margin)
-    gained = np.cumsum([0, *((helped == labels).astype(int) - right)[order]])
-    deltas = np.unique(np.minimum([0, *margin + 1], MAX_MARGIN))
-    sent = np.searchsorted(margin[order], deltas)
-    reached = (right.sum() + gained[sent]) / len(labels)
+    deltas = np.unique(np.minimum([0, *leads + 1], MAX_MARGIN))
+    reached = accuracy_at(deltas, leads, alone, helped, labels)
     wanted = reached.max() - SLACK if accuracy is None else min(accuracy, reached.max())
     pick = np.argmax(reached >= wanted)
-    return Choice(int(deltas[pick]), float(reached[pick]), float(sent[pick] / len(labels)))
+    return Choice(int(deltas[pick]), float(reached[pick]), float(np.mean(leads < deltas[pick])))
+
+
+def accuracy_at(
+    deltas: np.ndarray, leads: np.ndarray, alone: Labels, helped: Labels, truth: Labels
+) -> NDArray[np.float64]:
+    """The balanced accuracy at each δ, from each image's answer without the fallback and with."""
+    weights, order = image_weights(truth), np.argsort(leads)
+    gains = weights * (helped == truth) - weights * (alone == truth)
+    gained = np.cumsum([0, *gains[order]])[np.searchsorted(leads[order], deltas)]
+    return exact_shares(weights @ (alone == truth) + gained)

@@ -9,23 +9,23 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.cluster import spectral_clustering
 
+from lanner_model.evaluate.recall import Labels, exact_shares
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence
 from lanner_model.train.falcon.blend import blend, blended_scores
+from lanner_model.train.falcon.feature_sets import feature_sets, is_grey
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.price import energy_uj
-from lanner_model.train.falcon.trainer import Candidate, Plan, Task, Trainer
+from lanner_model.train.falcon.trainer import CALIBRATION_IMAGES, Candidate, Plan, Task, Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.features import Feature
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 from lanner_spec.progress import Progress, quiet
 
@@ -40,9 +40,8 @@ TOLERANCE = 0.005
 """With no accuracy asked, the tree may fall this far short of the best single network."""
 _THRESHOLDS = 50
 _PRICED_IMAGES = 24
-_FLOOR = 0.9
+_LEAST_COST_SHARE = 0.9
 """In a tree, a network costs at least this share of what it does alone: only its banks differ."""
-_FULL_RATE_PIXELS = 6400
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,34 +65,6 @@ class _Tree:
     energy: float = math.inf
 
 
-def feature_sets(size: tuple[int, int], grey: bool = False) -> list[tuple[str, ...]]:
-    """Five sets of features, from the cheapest to the richest.
-
-    The colour differences of `grey` images are constant, so finer texture takes their place.
-    """
-    step = 1 if size[0] * size[1] <= _FULL_RATE_PIXELS else 2
-
-    def feature(kind: str, grid: int, level: int = 0, stride: int = 1, **options: Any) -> str:
-        stride *= step
-        while stride << level > max(min(size) // 4, 1):  # Tiny images have no room for it.
-            stride, level = (stride // 2, level) if stride > 1 else (1, level - 1)
-        return Feature(kind, grid, level, stride, **options).name
-
-    colour = feature("colour", 4, stride=2)
-    pooled = feature("pooled", 4, stride=2, only="grey" if grey else None)
-    plain = [colour, feature("gabor", 4)]
-    opponent = [feature("gabor", 2, 1, plane=plane) for plane in ("redgreen", "blueyellow")]
-    richer = plain + ([feature("magnitude", 8)] if grey else opponent)
-    sets = [
-        [feature("colour", 2, stride=4), feature("gabor", 2, stride=4)],
-        [colour, feature("gabor", 4, stride=2)],
-        plain,
-        richer,
-        [*richer, pooled, feature("gabor", 4, 1), feature("gabor", 2, 2)],
-    ]
-    return [tuple(dict.fromkeys(names)) for names in sets]
-
-
 def train(
     trainer: Trainer,
     accuracy: float | None = None,
@@ -105,8 +76,7 @@ def train(
     An asked accuracy must be passed by one standard error, since the search favours lucky trees.
     If no tree does so, the result is the most accurate one.
     """
-    grey = all((image == image[..., :1]).all() for image in trainer.images)
-    sets, chosen = feature_sets(trainer.size, grey), CANDIDATES[:budget]
+    sets, chosen = feature_sets(trainer.size, is_grey(trainer.images)), CANDIDATES[:budget]
     progress("Computing features", 0, 0)
     trainer.views.get([name for number, _, _ in chosen for name in sets[number]])
     progress("Computing features", 1, 1)
@@ -124,17 +94,18 @@ def train(
     if accuracy is None:
         target = max(map(trainer.accuracy, networks)) - TOLERANCE
     else:
-        target = accuracy + math.sqrt(accuracy * (1 - accuracy) / len(trainer.held))
+        variance = accuracy * (1 - accuracy) * np.square(trainer.truth_weights).sum()
+        target = accuracy + math.sqrt(variance)
     best = _search(trainer, networks, leaf_sets, target, progress)
     leaf_set = best.leaves and replace(
         best.leaves, nodes=tuple(map(trainer.finish, best.leaves.nodes))
     )
     fallback = best.fallback and trainer.finish(best.fallback)
     best = replace(best, root=trainer.finish(best.root), leaves=leaf_set, fallback=fallback)
-    model, reached = _assemble(trainer, best), best.accuracy
+    model, answers = _assemble(trainer, best), _answers(best)
     if len(trainer.folds) == 1:  # The search's blended scores were not rounded as the tree's are.
-        reached = float(np.mean(predict(model, trainer.images[trainer.held])[0] == trainer.truth))
-    return replace(model, notes=trainer.notes("efficient", reached))
+        answers = predict(model, trainer.images[trainer.held])[0]
+    return replace(model, notes=trainer.notes("efficient", answers))
 
 
 def confusion_groups(scores: np.ndarray, truth: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -178,7 +149,7 @@ def _search(
     for done, shape in enumerate(shapes, 1):
         root = alone[shape.root]
         least = root, root, max(root, alone[shape.fallback or shape.root])
-        tuned = _tune(trainer, shape, target, _FLOOR * np.array(least) / best.energy)
+        tuned = _tune(trainer, shape, target, _LEAST_COST_SHARE * np.array(least) / best.energy)
         best = min(best, tuned, key=lambda tree: (-min(tree.accuracy, target), tree.energy))
         progress("Searching trees", done, len(shapes))
     return best
@@ -199,30 +170,47 @@ def _shapes(networks: list[Candidate], leaf_sets: list[_Leaves]) -> Iterator[_Tr
                 yield _Tree(root, leaf_set, fallback, blended=True)
 
 
+def _path_answers(tree: _Tree) -> tuple[Labels, Labels, Labels]:
+    """What the root, the leaves and the fallback would each say of every validation image.
+
+    The root stands in for a part that the tree lacks.
+    """
+    by_root = by_leaves = by_fallback = tree.root.scores.argmax(axis=1)
+    if tree.leaves:
+        pairs = zip(tree.leaves.classes, tree.leaves.nodes, strict=True)
+        answers = np.array([classes[leaf.scores.argmax(axis=1)] for classes, leaf in pairs])
+        by_leaves = answers[tree.leaves.group_of[by_root], np.arange(len(by_root))]
+    if tree.fallback:
+        scores: np.ndarray = tree.fallback.scores
+        scores = blended_scores(tree.root.scores, scores) if tree.blended else scores
+        by_fallback = scores.argmax(axis=1)
+    return by_root, by_leaves, by_fallback
+
+
+def _answers(tree: _Tree) -> Labels:
+    """What the tree says of every validation image, at its own thresholds."""
+    margin, (by_root, by_leaves, by_fallback) = confidence(tree.root.scores), _path_answers(tree)
+    return np.select([margin < tree.delta, margin < tree.sure], [by_fallback, by_leaves], by_root)
+
+
 def _tune(trainer: Trainer, tree: _Tree, target: float, floors: ArrayLike = (0, 0, 0)) -> _Tree:
     """The tree at its cheapest thresholds that reach `target`; else at its best, and unpriced.
 
     `floors` bounds each path's energy from below, in units of the energy to beat. Pricing is slow,
     so a tree that cannot beat it is left unpriced too.
     """
-    margin, answer = confidence(tree.root.scores), tree.root.scores.argmax(axis=1)
+    margin = confidence(tree.root.scores)
     order = np.argsort(margin, kind="stable")
     cuts = np.unique(np.quantile(margin, np.linspace(0, 1, _THRESHOLDS), method="lower")) + 1
     cuts = np.concatenate([[0], cuts]).astype(np.int64)
     below = np.searchsorted(margin[order], cuts)
 
-    def right_below(answers: np.ndarray) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum((answers == trainer.truth)[order])])[below]
+    def right_below(answers: Labels) -> np.ndarray:
+        """What the images under each cut would add to the accuracy, with these answers."""
+        gains = (answers == trainer.truth) * trainer.truth_weights
+        return np.concatenate([[0], np.cumsum(gains[order])])[below]
 
-    by_root = by_leaves = by_fallback = right_below(answer)
-    if tree.leaves:
-        pairs = zip(tree.leaves.classes, tree.leaves.nodes, strict=True)
-        answers = np.array([classes[leaf.scores.argmax(axis=1)] for classes, leaf in pairs])
-        by_leaves = right_below(answers[tree.leaves.group_of[answer], np.arange(len(answer))])
-    if tree.fallback:
-        scores: np.ndarray = tree.fallback.scores
-        scores = blended_scores(tree.root.scores, scores) if tree.blended else scores
-        by_fallback = right_below(scores.argmax(axis=1))
+    by_root, by_leaves, by_fallback = map(right_below, _path_answers(tree))
 
     # Every pair of thresholds that sends some images down each path that the tree has.
     low, high = np.triu_indices(len(cuts))
@@ -231,7 +219,7 @@ def _tune(trainer: Trainer, tree: _Tree, target: float, floors: ArrayLike = (0, 
     if not len(low):
         return tree
     right = by_fallback[low] + by_leaves[high] - by_leaves[low] + by_root[-1] - by_root[high]
-    reached, energy = right / len(margin), np.full(len(low), math.inf)
+    reached, energy = exact_shares(right), np.full(len(low), math.inf)
     pick = int(reached.argmax())
     counts = np.array([len(margin) - below[high], below[high] - below[low], below[low]])
     if ((reached >= target) & (np.dot(floors, counts) <= len(margin))).any():
@@ -252,7 +240,7 @@ def _tune(trainer: Trainer, tree: _Tree, target: float, floors: ArrayLike = (0, 
 
 def _path_energies(trainer: Trainer, tree: _Tree) -> tuple[float, float, float]:
     """An image's energy if it stops at the root, goes to a leaf, or goes to the fallback."""
-    images = trainer.images[trainer.held[:: max(len(trainer.held) // _PRICED_IMAGES, 1)]]
+    images = trainer.sample(_PRICED_IMAGES)
 
     def forced(delta: int, sure: int) -> float:
         return energy_uj(
@@ -263,7 +251,7 @@ def _path_energies(trainer: Trainer, tree: _Tree) -> tuple[float, float, float]:
     return forced(0, 0), leaves, forced(MAX_MARGIN, 0) if tree.fallback else 0.0
 
 
-def _assemble(trainer: Trainer, tree: _Tree, calibration: int = 512) -> FalconModel:
+def _assemble(trainer: Trainer, tree: _Tree, calibration: int = CALIBRATION_IMAGES) -> FalconModel:
     every = [Route(label) for label in range(len(trainer.classes))]
     routes, later = every, []
     if tree.leaves:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lanner_model.evaluate.recall import Labels, balanced_accuracy
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.node import Group, Node, Route
@@ -58,24 +59,30 @@ def extend(
         number: _changes(model, trainer, number, arrivals)
         for number, arrivals in _arrivals(model, trainer).items()
     }
-    rows, held = trainer.folds[0]
-    groups: dict[_Change, Group] = {}
     every = [change for choices in changes.values() for change in choices]
+    by_fold: list[dict[_Change, Group]] = [{} for _ in trainer.folds]
     for done, change in enumerate(every):
         progress("Training nodes", done, len(every))
-        groups[change] = _train(trainer, change, rows)
+        for groups, (rows, _) in zip(by_fold, trainer.folds, strict=True):
+            groups[change] = _train(trainer, change, rows)
 
-    def grown(choice: dict[int, _Change]) -> FalconModel:
+    def grown(choice: dict[int, _Change], groups: dict[_Change, Group]) -> FalconModel:
         new = tuple(groups[choice[n]] if n in choice else g for n, g in enumerate(model.groups))
         try:
             return replace(model, classes=trainer.classes, groups=new)
         except ValueError as error:
             raise InputError(f"the extended tree passes a limit: {error}") from None
 
+    def answers(choice: dict[int, _Change]) -> Labels:
+        """To the trainer's `held` images, each from the fold that left it out."""
+        folds = zip(by_fold, trainer.folds, strict=True)
+        said = [predict(grown(choice, own), trainer.images[held])[0] for own, (_, held) in folds]
+        return np.concatenate(said)
+
     def measure(number: int, change: _Change) -> Option:
-        tree, images = grown(choice | {number: change}), trainer.images[held]
-        accuracy = float(np.mean(predict(tree, images)[0] == trainer.labels[held]))
-        energy = energy_uj(tree, images[:: max(len(images) // _PRICED_IMAGES, 1)])
+        tried = choice | {number: change}
+        accuracy = balanced_accuracy(answers(tried), trainer.truth)
+        energy = energy_uj(grown(tried, by_fold[0]), trainer.sample(_PRICED_IMAGES))
         return Option(model.groups[number][0].name, change.action, accuracy, energy)
 
     choice, options = {number: choices[0] for number, choices in changes.items()}, []
@@ -86,11 +93,11 @@ def extend(
         best = min(measured, key=lambda option: (option.accuracy < enough, option.energy_uj))
         choice[number] = choices[measured.index(best)]
         options += [replace(option, chosen=option is best) for option in measured]
+    final = by_fold[0]
     if len(trainer.folds) > 1:
-        for change in choice.values():
-            groups[change] = _train(trainer, change, np.arange(len(trainer.labels)))
-    notes = trainer.notes("extend", best.accuracy)
-    return replace(grown(choice), notes=notes), options
+        everything = np.arange(len(trainer.labels))
+        final = {change: _train(trainer, change, everything) for change in choice.values()}
+    return replace(grown(choice, final), notes=trainer.notes("extend", answers(choice))), options
 
 
 def _arrivals(model: FalconModel, trainer: Trainer) -> dict[int, dict[int, int]]:

@@ -1,78 +1,139 @@
-"""Join trees under several roots, with no retraining (the paper's section III-B3)."""
+"""Join trees, whose nodes keep their bytes: behind a chooser, or by the paper's section III-B3."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lanner_model.models.falcon import FalconModel
+from lanner_model.models.layer import Layer
 from lanner_model.models.node import Node, Route
-from lanner_model.train.falcon.nodes import renamed
+from lanner_model.train.falcon.nodes import named, renamed
 from lanner_spec.errors import InputError
+from lanner_spec.neue.formats import MAX_CLASSES, MAX_LAYERS
+
+Place = tuple[int, ...]
+"""Where a group goes in the merged tree. Places sort so that routes still lead forward."""
+
+_ROOTS, _BEFORE_FALLBACK, _FALLBACK, _AFTER_FALLBACK = range(4)
 
 
-def merge(models: Sequence[FalconModel]) -> FalconModel:
-    """All the roots run, and the highest score picks the path. Classes are matched by name.
+def joint_classes(trees: Sequence[FalconModel]) -> tuple[str, ...]:
+    """The classes of all the trees, each name once."""
+    return tuple(dict.fromkeys(name for tree in trees for name in tree.classes))
 
-    If every tree has a fallback, those become siblings too, and the least delta holds. Otherwise a
-    tree's fallback would be asked about classes that it does not know, so it serves only its own
-    root's answers, and only those that have no leaf.
-    """
-    sizes = list(dict.fromkeys("{}x{}".format(*model.size) for model in models))
+
+def check_mergeable(trees: Sequence[FalconModel], more_layers: int = 0) -> None:
+    """Refuse trees that take different images, or that together would pass a limit."""
+    sizes = list(dict.fromkeys("{}x{}".format(*tree.size) for tree in trees))
     if len(sizes) > 1:
         raise InputError(f"the models take {' and '.join(sizes)} images; train with one --size")
-    classes = tuple(dict.fromkeys(name for model in models for name in model.classes))
-    shared = all(model.fallback is not None for model in models)
-    shared = shared and len({model.divergence for model in models}) == 1
+    for what, count, most in (
+        ("classes", len(joint_classes(trees)), MAX_CLASSES),
+        ("layers", sum(len(tree.layers) for tree in trees) + more_layers, MAX_LAYERS),
+    ):
+        if count > most:
+            raise InputError(f"the merged tree would have {count:,} {what}; the limit is {most:,}")
 
-    def key(tree: int, group: int) -> tuple[int, int, int]:
-        """Sorts the groups so that routes still lead forward. Equal keys become siblings."""
-        fallback = models[tree].fallback if shared else None
+
+def merge_behind(
+    chooser: Sequence[Layer], owners: Sequence[int], trees: Sequence[FalconModel]
+) -> FalconModel:
+    """`chooser` scores each of `joint_classes`, and the tree that owns the winner answers."""
+    inner = [without_divergence(tree) for tree in trees]
+    groups, places = _gather(inner, lambda tree, group: (tree, group), first=1)
+    front = named("chooser", chooser, [Route(child=places[owner, 0]) for owner in owners])
+    return _merged(trees, [[front], *groups])
+
+
+def merge_roots(trees: Sequence[FalconModel]) -> FalconModel:
+    """The paper's rule: all the roots run, and the highest score picks the path.
+
+    If every tree has a fallback, those become siblings too, and the least delta holds. Otherwise a
+    tree's fallback would be asked about classes that it does not know, so it serves only its own.
+    """
+    check_mergeable(trees)
+    shared = all(tree.fallback is not None for tree in trees)
+    shared = shared and len({tree.divergence for tree in trees}) == 1
+    if not shared:
+        trees = [without_divergence(tree) for tree in trees]
+
+    def place(tree: int, group: int) -> Place:
+        fallback = trees[tree].fallback
         if group in (0, fallback):
-            return 2 * bool(group), 0, 0
-        return 1 if fallback is None or group < fallback else 3, tree, group
+            return (_FALLBACK if group else _ROOTS,)
+        early = fallback is None or group < fallback
+        return _BEFORE_FALLBACK if early else _AFTER_FALLBACK, tree, group
 
-    routes = [_routes(model, shared) for model in models]
-    keys = sorted({key(tree, group) for tree, kept in enumerate(routes) for group in kept})
-    groups: list[list[Node]] = [[] for _ in keys]
-    for tree, model in enumerate(models):
-        names = {layer.name: f"{tree + 1}/{layer.name}" for layer in model.layers}
-        labels = {old: classes.index(name) for old, name in enumerate(model.classes)}
-        places = {group: keys.index(key(tree, group)) for group in routes[tree]}
-        for group, per_node in routes[tree].items():
-            for node, own in zip(model.groups[group], per_node, strict=True):
-                moved = tuple(_moved(route, labels, places) for route in own)
-                groups[places[group]].append(renamed(Node(node.layers, moved), names))
-    try:
-        return FalconModel(
-            size=models[0].size,
-            classes=classes,
-            groups=tuple(map(tuple, groups)),
-            fallback=keys.index((2, 0, 0)) if shared else None,
-            delta=min(model.delta for model in models) if shared else 0,
-            divergence=models[0].divergence,
-            notes={"recipe": "merge", "trees": len(models)},
+    groups, places = _gather(trees, place)
+    merged = _merged(trees, groups, places[(_FALLBACK,)] if shared else None)
+    return replace(
+        merged,
+        delta=min(tree.delta for tree in trees),
+        divergence=trees[0].divergence,
+        notes={"recipe": "merge", "trees": len(trees)},
+    )
+
+
+def without_divergence(tree: FalconModel) -> FalconModel:
+    """The tree with routes in place of its divergence test, which only the first group can have.
+
+    An answer that would be final goes on to the fallback if its margin is under delta. For a root
+    with no leaves and the margin test, that changes nothing. With leaves, it is the leaf's margin.
+    """
+
+    def doubted(node: Node) -> Node:
+        routes = (
+            Route(route.label, tree.fallback, tree.delta) if route.child is None else route
+            for route in node.routes
         )
+        return Node(node.layers, tuple(routes))
+
+    before = tree.fallback or 0
+    groups = (
+        *(tuple(map(doubted, group)) for group in tree.groups[:before]),
+        *tree.groups[before:],
+    )
+    try:
+        return replace(tree, groups=groups, fallback=None, delta=0)
     except ValueError as error:
         raise InputError(f"these models cannot be merged: {error}") from None
 
 
-def _moved(route: Route, labels: dict[int, int], places: dict[int, int]) -> Route:
+def _gather(
+    trees: Sequence[FalconModel], place: Callable[[int, int], Place], first: int = 0
+) -> tuple[list[list[Node]], dict[Place, int]]:
+    """The trees' nodes in groups, and each place's group, numbered from `first`.
+
+    `place` takes a tree's number and one of its groups. Groups with one place become siblings.
+    """
+    places = [[place(n, group) for group in range(len(t.groups))] for n, t in enumerate(trees)]
+    numbers = {each: n for n, each in enumerate(sorted(set().union(*places)), first)}
+    groups: dict[Place, list[Node]] = {each: [] for each in numbers}
+    classes = joint_classes(trees)
+    for number, (tree, own) in enumerate(zip(trees, places, strict=True), 1):
+        names = {layer.name: f"{number}/{layer.name}" for layer in tree.layers}
+        labels = [classes.index(name) for name in tree.classes]
+        children = [numbers[each] for each in own]
+        for each, group in zip(own, tree.groups, strict=True):
+            for node in group:
+                routes = tuple(_renumbered(route, labels, children) for route in node.routes)
+                groups[each].append(renamed(Node(node.layers, routes), names))
+    return list(groups.values()), numbers
+
+
+def _renumbered(route: Route, labels: list[int], children: list[int]) -> Route:
     label = None if route.label is None else labels[route.label]
-    return Route(label, None if route.child is None else places[route.child], route.sure)
+    return Route(label, None if route.child is None else children[route.child], route.sure)
 
 
-def _routes(model: FalconModel, shared: bool) -> dict[int, list[tuple[Route, ...]]]:
-    """Each node's routes, for the groups that can still be reached."""
-    kept: dict[int, list[tuple[Route, ...]]] = {}
-    reached = {0, model.fallback} if shared else {0}
-    for number, group in enumerate(model.groups):
-        if number not in reached:
-            continue
-        kept[number] = [node.routes for node in group]
-        if number == 0 and not shared and model.fallback is not None:
-            unsure = Route(child=model.fallback, sure=model.delta)
-            kept[0] = [
-                tuple(replace(unsure, label=r.label) if r.child is None else r for r in routes)
-                for routes in kept[0]
-            ]
-        reached |= {route.child for routes in kept[number] for route in routes}
-    return kept
+def _merged(
+    trees: Sequence[FalconModel], groups: list[list[Node]], fallback: int | None = None
+) -> FalconModel:
+    try:
+        return FalconModel(
+            size=trees[0].size,
+            classes=joint_classes(trees),
+            groups=tuple(map(tuple, groups)),
+            fallback=fallback,
+        )
+    except ValueError as error:
+        raise InputError(f"these models cannot be merged: {error}") from None

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanner_model.evaluate.recall import Labels
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence
+from lanner_model.train.falcon.delta import accuracy_at
 from lanner_model.train.falcon.nodes import named
 from lanner_model.train.falcon.trainer import Plan, Task, Trainer
 from lanner_spec.neue.features import paper_features
@@ -15,7 +17,9 @@ from lanner_spec.progress import Progress, quiet
 
 THRESHOLD = 0.7
 """The paper's Delta, which it puts at 0.6 to 0.8."""
+_DELTA_STEPS = 64
 _HIDDEN = 32
+_WIDTH_STEP = 16
 _MOST_FALLBACK_HIDDEN = 128
 _PIXEL_WEIGHTS = 1_100_000
 """For the root and the fallback together, so that the tree fits the paper's 1500 KB."""
@@ -89,15 +93,15 @@ def train(
         later.append(named(name, trainer.finish(leaf).layers, [Route(n) for n in group.classes]))
         routes.append(Route(child=len(later)))
 
-    delta, reached = 0, float(np.mean(answers == trainer.truth))
+    delta = 0
     if fallback:
         progress("Training nodes", steps - 1, steps)
-        width = min(_MOST_FALLBACK_HIDDEN, (_PIXEL_WEIGHTS // pixels - _HIDDEN) // 16 * 16)
-        flat = trainer.candidate(Plan((PIXELS,), (width,), sigmoid=True))
+        flat = trainer.candidate(Plan((PIXELS,), (_fallback_width(pixels),), sigmoid=True))
         every = [Route(n) for n in range(len(trainer.classes))]
         later.append(named("fallback", trainer.finish(flat).layers, every))
-        right = answers == trainer.truth, flat.scores.argmax(axis=1) == trainer.truth
-        delta, reached = _choose_delta(confidence(root.scores, divergence), *right, accuracy)
+        leads, helped = confidence(root.scores, divergence), flat.scores.argmax(axis=1)
+        delta = _choose_delta(leads, answers, helped, trainer.truth, accuracy)
+        answers = np.where(leads < delta, helped, answers)
     progress("Training nodes", steps, steps)
 
     chosen = {
@@ -115,8 +119,14 @@ def train(
         fallback=len(later) if fallback else None,
         delta=delta,
         divergence=divergence,
-        notes=trainer.notes("paper", reached) | {"feature_and_confidence": chosen},
+        notes=trainer.notes("paper", answers) | {"feature_and_confidence": chosen},
     )
+
+
+def _fallback_width(pixels: int) -> int:
+    """As many hidden units as fit beside the root's, in whole rows of NeuE's lanes."""
+    room = _PIXEL_WEIGHTS // pixels - _HIDDEN
+    return min(_MOST_FALLBACK_HIDDEN, room // _WIDTH_STEP * _WIDTH_STEP)
 
 
 def _confidences(
@@ -136,9 +146,9 @@ def _confidences(
 
 
 def _choose_delta(
-    leads: np.ndarray, tree_right: np.ndarray, flat_right: np.ndarray, accuracy: float | None
-) -> tuple[int, float]:
-    deltas = np.arange(0, SCORE_ONE + 1, SCORE_ONE // 64)
-    reached = np.where(leads < deltas[:, None], flat_right, tree_right).mean(axis=1)
-    least = int(np.argmax(reached >= min(1 if accuracy is None else accuracy, reached.max())))
-    return int(deltas[least]), float(reached[least])
+    leads: np.ndarray, alone: Labels, helped: Labels, truth: Labels, accuracy: float | None
+) -> int:
+    deltas = np.arange(0, SCORE_ONE + 1, SCORE_ONE // _DELTA_STEPS)
+    reached = accuracy_at(deltas, leads, alone, helped, truth)
+    wanted = reached.max() if accuracy is None else min(accuracy, reached.max())
+    return int(deltas[np.argmax(reached >= wanted)])

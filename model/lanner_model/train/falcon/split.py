@@ -1,32 +1,43 @@
-"""Validation data, cut from the training data. Every choice is made on it."""
+"""Validation data: a data set's own, or cut from its training data. Every choice is made on it."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.intp]
+Fold = tuple[Indices, Indices]
+"""The images to learn from, and those to validate on."""
 
 SMALL = 5000
 """With fewer images, a tenth of them is too few to choose on."""
 FOLDS = 5
 MIN_IMAGES = 3
 """Of each class: two to learn from while one is held out."""
+_TENTHS = 10
 
 
-def split(labels: np.ndarray, seed: int) -> tuple[Indices, Indices]:
-    """Training and validation indices: a tenth of each class is held out."""
-    return _fold(labels, seed, 10)[0]
+def split(labels: np.ndarray, seed: int, held_out: int = 0) -> Fold:
+    """Hold out the last `held_out` images, or without any, a tenth of each class."""
+    if held_out:
+        first = len(labels) - held_out
+        return np.arange(first), np.arange(first, len(labels))
+    return _deal(labels, seed, _TENTHS)[0]
 
 
-def folds(labels: np.ndarray, seed: int) -> list[tuple[Indices, Indices]]:
+def folds(labels: np.ndarray, seed: int, held_out: int = 0) -> list[Fold]:
     """`split` alone, or for small data sets five folds that hold each image out once."""
-    return _fold(labels, seed, FOLDS) if len(labels) < SMALL else [split(labels, seed)]
+    if held_out or len(labels) >= SMALL:
+        return [split(labels, seed, held_out)]
+    return _deal(labels, seed, FOLDS)
 
 
-def _fold(labels: np.ndarray, seed: int, count: int) -> list[tuple[Indices, Indices]]:
-    # Dealt like cards, class after class, which also serves classes with fewer images than folds.
+def _deal(labels: np.ndarray, seed: int, count: int) -> list[Fold]:
+    """Deal the images to the folds like cards, class after class."""
     order = np.random.default_rng(seed).permutation(len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
-    hand = np.empty(len(labels), np.intp)
-    hand[order] = np.arange(len(labels)) % count
-    hands = range(min(count, len(labels)))
-    return [(np.flatnonzero(hand != n), np.flatnonzero(hand == n)) for n in hands]
+    dealt, turn = labels[order], np.arange(len(labels))
+    # A class too small to go round starts at the first fold, which so validates every class.
+    small = np.bincount(labels)[dealt] < count
+    turn[small] -= np.searchsorted(dealt, dealt[small])
+    fold = np.empty(len(labels), np.intp)
+    fold[order] = turn % count
+    return [(np.flatnonzero(fold != n), np.flatnonzero(fold == n)) for n in np.unique(fold)]

@@ -46,6 +46,19 @@ class Encoded:
     def unit_vectors(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         return self.vectors[rows] / self.mixture.fisher_unit
 
+    def vectors_of(self, images: Images, progress: Progress = quiet) -> NDArray[np.int8]:
+        """The Fisher vectors of other frames."""
+
+        def vector(frame: Pixels) -> np.ndarray:
+            described = descriptors(self.normalisation, front_end(self.front, frame))
+            return fisher.encode(self.mixture, described)
+
+        vectors = np.empty((len(images), self.mixture.length), np.int8)
+        for row, found in enumerate(images.map(vector, self.size)):
+            vectors[row] = found
+            progress("Encoding validation frames", row + 1, len(images))
+        return vectors
+
     @cached_property
     def gram(self) -> NDArray[np.float32]:
         """Every dot product of two unit vectors. Exact, so alike on every machine."""

@@ -31,6 +31,14 @@ Rows = NDArray[np.intp]
 Scores = NDArray[np.int64]
 
 
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A data set's own validation frames."""
+
+    vectors: NDArray[np.int8]
+    positive: NDArray[np.bool_]
+
+
 @dataclass(frozen=True)
 class Validation:
     """Figures from frames that the SVMs had not seen. They set the threshold, so lean hopeful."""
@@ -49,6 +57,8 @@ class Detector:
     validation: Validation
     linear: Machine
     polynomial: Machine | None
+    sent: NDArray[np.bool_]
+    """The decision on each validation frame."""
 
 
 def check(settings: SvmSettings) -> None:
@@ -76,43 +86,63 @@ def fit(
     label: str,
     settings: SvmSettings,
     progress: Progress = quiet,
+    held_out: HeldOut | None = None,
 ) -> Detector:
-    """Train on all the frames. Each bias is shifted so that the threshold is zero."""
+    """Train on all the encoded frames. Each bias is shifted so that the threshold is zero.
+
+    The `held_out` frames set the threshold. Without any, cross-validation does.
+    """
     check(settings)
     degrees = [1] if settings.kernel == "linear" else [1, settings.degree]
-    folds = _folds(positive)
-    held_out = np.zeros((len(degrees), len(positive)), np.int64)
-    machines, rounded = [], []
-    for step, (degree, scores) in enumerate(zip(degrees, held_out, strict=True)):
-        for fold in np.unique(folds):
-            progress("Fitting the SVM", step * _FOLDS + int(fold), len(degrees) * _FOLDS)
-            machine = _train(encoded, positive, np.flatnonzero(folds != fold), degree, settings)
-            unseen = encoded.vectors[folds == fold]
-            scores[folds == fold] = golden.score(_quantise(machine, settings), unseen)
-        threshold = _threshold(scores, positive, settings.coverage)
-        scores -= threshold
+    truth = positive if held_out is None else held_out.positive
+    machines, rounded, scores_by_degree = [], [], []
+    for degree in degrees:
         machine = _train(encoded, positive, np.arange(len(positive)), degree, settings)
+        if held_out:
+            scores = golden.score(_quantise(machine, settings), held_out.vectors)
+        else:
+            scores = _cross_validate(encoded, positive, degree, settings, progress)
+        threshold = _threshold(scores, truth, settings.coverage)
+        scores_by_degree.append(scores - threshold)
         machines.append(machine._replace(bias=machine.bias - threshold / _ONE))
         rounded.append(_quantise(machines[-1], settings))
 
-    first, last = held_out[0], held_out[-1]
+    first, last = scores_by_degree[0], scores_by_degree[-1]
     bands = {"linear": 0, "polynomial": f.BAND_EVERYWHERE, "band": _band(first, last)}
     band = bands[settings.kernel]
     near = golden.in_band(first, 0, band)
     scores = np.where(near, last, first)
-    own = operating_point(scores, positive, 0)
+    own = operating_point(scores, truth, 0)
     validation = Validation(
         coverage=own.coverage,
         frames_transmitted=own.frames_transmitted,
-        frames_transmitted_at_90=at_coverage(scores, positive, 0.9).frames_transmitted,
-        polynomial_share=field_mean(near, positive),
+        frames_transmitted_at_90=at_coverage(scores, truth, 0.9).frames_transmitted,
+        polynomial_share=field_mean(near, truth),
     )
     model = SapphireModel(
         encoded.size, label, encoded.front, encoded.normalisation, encoded.mixture, rounded[0]
     )
     if settings.kernel == "linear":
-        return Detector(model, validation, machines[0], None)
-    return Detector(replace(model, polynomial=rounded[1], band=band), validation, *machines)
+        return Detector(model, validation, machines[0], None, scores >= 0)
+    model = replace(model, polynomial=rounded[1], band=band)
+    return Detector(model, validation, machines[0], machines[1], scores >= 0)
+
+
+def _cross_validate(
+    encoded: Encoded,
+    positive: NDArray[np.bool_],
+    degree: int,
+    settings: SvmSettings,
+    progress: Progress,
+) -> Scores:
+    """Each frame's integer score, from an SVM that did not learn from its fold."""
+    folds, scores = _folds(positive), np.zeros(len(positive), np.int64)
+    for fold in np.unique(folds).tolist():
+        progress(f"Fitting the SVM of degree {degree}", fold, _FOLDS)
+        machine = _train(encoded, positive, np.flatnonzero(folds != fold), degree, settings)
+        unseen = encoded.vectors[folds == fold]
+        scores[folds == fold] = golden.score(_quantise(machine, settings), unseen)
+    return scores
 
 
 def _folds(positive: NDArray[np.bool_]) -> Rows:

@@ -1,33 +1,51 @@
-"""The results of `train falcon` and `extend`."""
+"""The results of `train falcon`, `extend` and `merge`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from lanner.cli.views.classes import show_classes
 from lanner.cli.views.console import say, show_table
-
-if TYPE_CHECKING:
-    from lanner.api.extend import Extension
-    from lanner.api.train_falcon import FalconTraining
+from lanner.results.train_falcon import ChooserTraining, Extension, FalconTraining, Merger
 
 
-def show_training(result: "FalconTraining") -> None:
+def show_training(result: FalconTraining) -> None:
     _show_nodes(result.tree)
     reached, asked = result.validation_accuracy, result.asked_accuracy
-    say(f"Validation accuracy {reached:.1%}, from {result.images:,} images.")
+    _show_validation(result)
     if asked is not None and reached < asked:
         say(f"No tree reached the {asked:.1%} asked for; this is the most accurate.")
     say(f"Wrote {result.path} after {result.seconds:.0f} s")
 
 
-def show_extension(result: "Extension") -> None:
+def show_extension(result: Extension) -> None:
     rows = [
         (o.group, o.action, f"{o.accuracy:.1%}", f"{o.energy_uj:.3f}", "yes" if o.chosen else "")
         for o in result.options
     ]
     show_table("Options, on validation data", ("Node", "Option", "Accuracy", "µJ", "Chosen"), rows)
+    _show_regrown(result)
     say(f"Added {', '.join(result.new_classes)} in {result.seconds:.0f} s.")
     say(f"Reused: {', '.join(result.reused_nodes) or 'nothing'}")
     say(f"Trained: {', '.join(result.trained_nodes)}")
     say(f"Wrote {result.path}")
+
+
+def show_merger(result: Merger) -> None:
+    if result.chooser:
+        _show_regrown(result.chooser)
+        if unused := result.chooser.unused_classes:
+            say(f"Left out, as no tree has them: {', '.join(unused)}")
+    say(f"Wrote {result.path}: a {result.model.kind} model of {len(result.model.classes)} classes")
+
+
+def _show_validation(result: FalconTraining | Extension | ChooserTraining) -> None:
+    show_classes(result.classes, result.val_images)
+    say(f"Validation accuracy {result.validation_accuracy:.1%}: the mean of the classes' recalls.")
+
+
+def _show_regrown(result: Extension | ChooserTraining) -> None:
+    _show_validation(result)
+    if not result.val_images:
+        say("That is on the high side if the reused nodes learnt from these images.")
 
 
 def _show_nodes(tree: dict[str, Any]) -> None:

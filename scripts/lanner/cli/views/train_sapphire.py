@@ -1,24 +1,23 @@
 """The result of `train sapphire`."""
 
-from typing import TYPE_CHECKING
-
+from lanner.cli.views.classes import show_classes
 from lanner.cli.views.console import say, show_table
-
-if TYPE_CHECKING:
-    from lanner.api.train_sapphire import SapphireTraining
+from lanner.results.train_sapphire import SapphireTraining
 
 
-def show_training(result: "SapphireTraining") -> None:
+def show_training(result: SapphireTraining) -> None:
     frames = f"{result.images_used:,}, {result.positives:,} of them positive"
     if result.images_used < result.images:
         frames += f" (a sample of {result.images:,}: see --max-frames)"
     vectors = f", {result.support_vectors} support vectors" if result.support_vectors else ""
     held_out = result.validation
+    low, high = result.coverage_interval
     rows = [
         ("Frames", frames),
         ("Kernel", result.kernel + vectors),
-        ("Coverage on held-out folds", f"{held_out.coverage:.1%}"),
+        ("Validation coverage", f"{held_out.coverage:.1%} (95% interval: {low:.1%} to {high:.1%})"),
         ("Frames sent, if 5% are positive", f"{held_out.frames_transmitted:.1%}"),
     ]
+    show_classes(result.classes, result.val_images)
     show_table(f"Detector for {result.positive}", (), rows)
     say(f"Wrote {result.model}")

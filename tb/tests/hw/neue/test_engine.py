@@ -10,7 +10,7 @@ from lanner_model.compiler.neue import compile_model, make_plan
 from lanner_model.cost.neue import estimate
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import PIXELS
-from lanner_model.train.falcon.narrow import narrow_weights
+from lanner_model.train.falcon.requantise import requantise_convolutions
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
@@ -115,7 +115,7 @@ def test_extreme_sizes_and_black_images(size):
 def test_random_convolutions(build, seed):
     images = random_images(seed, 4, (11, 9), zeros=seed % 4 / 4)
     model = trees.conv_model(seed, images)
-    verify(narrow_weights(model, images) if seed % 3 == 0 else model, images, build)
+    verify(requantise_convolutions(model, images) if seed % 3 == 0 else model, images, build)
 
 
 @pytest.mark.parametrize("build", BUILDS)

@@ -10,7 +10,8 @@ from sklearn.neural_network import MLPClassifier
 
 from lanner_model.models.layer import FloatLayer
 from lanner_model.reference import falcon as reference
-from lanner_model.train.falcon.network import gradients
+from lanner_model.train.falcon.loss import Loss
+from lanner_model.train.falcon.network import backward, forward
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_spec.neue.formats import Pooling
@@ -44,16 +45,17 @@ def test_a_dense_node_equals_scikit_learn(sigmoid):
     np.testing.assert_allclose(got, mlp.predict_proba(ROWS), atol=1e-12)
 
 
-def test_the_trainers_slopes_equal_a_step_of_scikit_learn():
+def test_the_trainers_gradients_equal_a_step_of_scikit_learn():
     mlp = MLPClassifier((7,), "logistic", solver="sgd", alpha=0, momentum=0, random_state=0)
     mlp.set_params(learning_rate_init=1, batch_size=60, max_iter=1, warm_start=True)
     mlp.fit(ROWS, np.eye(3)[LABELS])
     layers = [(w.copy(), b.copy()) for w, b in zip(mlp.coefs_, mlp.intercepts_, strict=True)]
-    slopes = gradients(layers, ROWS, LABELS, True, None, 0, None)
+    run, loss = forward(layers, ROWS, True, 0, None), Loss(True, LABELS, np.ones(60), np.zeros(3))
+    gradients = backward(layers, run, loss.gradient(run.logits, np.arange(60)))
     mlp.fit(ROWS, np.eye(3)[LABELS])
     for n, (weights, bias) in enumerate(layers):
-        np.testing.assert_allclose(weights - slopes[2 * n], mlp.coefs_[n], atol=1e-12)
-        np.testing.assert_allclose(bias - slopes[2 * n + 1], mlp.intercepts_[n], atol=1e-12)
+        np.testing.assert_allclose(weights - gradients[2 * n], mlp.coefs_[n], atol=1e-12)
+        np.testing.assert_allclose(bias - gradients[2 * n + 1], mlp.intercepts_[n], atol=1e-12)
 
 
 def test_a_convolution_equals_scipy():

@@ -11,6 +11,13 @@ from torch.nn import functional
 
 from lanner_model.train.falcon.conv.network import Network
 from lanner_model.train.falcon.conv.shapes import Schedule, Shape, least_side
+from lanner_model.train.falcon.loss import Floats, Loss, smoothing
+
+_MOMENTUM = 0.85
+_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+"""Muon's coefficients of x, x³ and x⁵."""
+_NEWTON_SCHULZ_STEPS = 4
+_FIRST_RATE_SHARE, _WARM_UP, _COOL_DOWN = 0.1, 0.02, 0.8
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
@@ -18,20 +25,21 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     tall = matrix.shape[0] > matrix.shape[1]
     x = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-12)
-    for _ in range(4):
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
     return x.T if tall else x
 
 
 @torch.no_grad()
 def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
     gradient = weight.grad.permute(0, 2, 3, 1).flatten(1)
-    momentum.mul_(0.85).add_(gradient)
+    momentum.mul_(_MOMENTUM).add_(gradient)
     rows = weight.permute(0, 2, 3, 1).view(momentum.shape)
     # Normalisation follows, so only the direction matters: hold the length and the rate is exact.
     rows.mul_(math.sqrt(len(rows)) / rows.norm())
-    rows.sub_(_orthogonal(gradient.add(momentum, alpha=0.85)), alpha=rate)
+    rows.sub_(_orthogonal(gradient.add(momentum, alpha=_MOMENTUM)), alpha=rate)
 
 
 def _augment(
@@ -50,12 +58,22 @@ def _augment(
     return cut.permute(0, 3, 1, 2).float().div_(256)
 
 
-def _loss(logits: list[Tensor], labels: Tensor) -> Tensor:
-    """The last tower learns the labels. The others learn from it as much as from them."""
-    *pupils, teacher = logits
-    loss = functional.cross_entropy(teacher, labels, label_smoothing=0.05)
-    taught = (teacher.detach().softmax(1) + functional.one_hot(labels, teacher.shape[1])) / 2
-    return loss + sum(functional.cross_entropy(pupil, taught) for pupil in pupils)
+def _loss(logits: list[Tensor], labels: Tensor, offsets: Floats) -> Tensor:
+    """The last tower learns the labels. The others learn from it as much as from them.
+
+    `offsets` make the classes weigh equally, as in the dense recipes' loss.
+    """
+    *students, teacher = (each + torch.from_numpy(offsets) for each in logits)
+    truth = functional.one_hot(labels, len(offsets))
+    moved = torch.from_numpy(smoothing(offsets))
+    loss = functional.cross_entropy(teacher, truth * (1 - moved.sum()) + moved)
+    taught = (teacher.detach().softmax(1) + truth) / 2
+    return loss + sum(functional.cross_entropy(student, taught) for student in students)
+
+
+def _rate_share(done: float) -> float:
+    """The share of the peak learning rate, when the share `done` of the steps has been taken."""
+    return min(1.0, _FIRST_RATE_SHARE + done / _WARM_UP, (1 - done) / _COOL_DOWN)
 
 
 def fit(
@@ -77,23 +95,23 @@ def fit(
     others = [p for p in network.parameters() if p.ndim < 4 and p.requires_grad]
     adam = torch.optim.Adam(others, fused=True)
     # Without hardware support bfloat16 is emulated, and far slower than float32.
-    bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    offsets = Loss.balanced(False, labels, labels, classes, np.arange(len(labels))).offsets
     batches = math.ceil(len(images) / schedule.batch)
     size = images.shape[2], images.shape[1]
     roomy = min(size) >= 2 * least_side(size)
     for epoch in range(schedule.epochs):
         crop = roomy and epoch < schedule.cropped * schedule.epochs
         for step, chosen in enumerate(np.array_split(rng.permutation(len(images)), batches)):
-            done = (epoch + step / batches) / schedule.epochs
-            pace = min(1.0, 0.1 + done * 50, (1 - done) / 0.8)
+            share = _rate_share((epoch + step / batches) / schedule.epochs)
             with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
                 logits = network(_augment(images[chosen], crop, schedule.flips, rng))
-            loss = _loss(logits, torch.from_numpy(labels[chosen]))
+            loss = _loss(logits, torch.from_numpy(labels[chosen]), offsets)
             network.zero_grad()
             (loss + network.penalty()).backward()
-            adam.param_groups[0]["lr"] = schedule.adam_rate * pace
+            adam.param_groups[0]["lr"] = schedule.adam_rate * share
             adam.step()
             for weight, momentum in zip(kernels, momenta, strict=True):
-                _muon_step(weight, momentum, schedule.rate * pace)
+                _muon_step(weight, momentum, schedule.rate * share)
         on_epoch(epoch + 1)
     return network.eval()

@@ -11,15 +11,14 @@ from lanner_model.models.node import Node, Route
 from lanner_model.train.falcon.conv import shapes
 from lanner_model.train.falcon.conv.weights import trained_towers
 from lanner_model.train.falcon.delta import choose_delta
-from lanner_model.train.falcon.narrow import narrow_weights
+from lanner_model.train.falcon.notes import validation_notes
 from lanner_model.train.falcon.quantise import Quantiser
+from lanner_model.train.falcon.requantise import requantise_convolutions
 from lanner_model.train.falcon.split import split
-from lanner_model.train.falcon.trainer import Trainer
+from lanner_model.train.falcon.trainer import CALIBRATION_IMAGES, Trainer
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import MAX_SIDE
 from lanner_spec.progress import Progress, quiet
-
-_CALIBRATION_IMAGES = 512
 
 
 def train_conv(
@@ -30,22 +29,24 @@ def train_conv(
     accuracy: float | None = None,
     epochs: int | None = None,
     seed: int = 0,
+    held_out: int = 0,
     progress: Progress = quiet,
 ) -> FalconModel:
-    """The cheapest tree that reaches `accuracy` on the tenth of the images that it holds out.
+    """The cheapest tree that reaches `accuracy` on validation images.
 
+    Those are the last `held_out` images, or else a tenth of each class.
     If the root is enough, the tree has no fallback. If nothing is, it is the most accurate.
     """
     shape = shapes.tree_shape(_size(images))
-    train, held = split(labels, seed)
-    schedule = _schedule(images, labels, classes, epochs, seed)
+    train, held = split(labels, seed, held_out)
+    schedule = _schedule(images, labels, classes, epochs, seed, held_out)
     tree = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
     progress("Choosing δ", 0, 1)
     choice = choose_delta(tree, images[held], labels[held], accuracy)
     progress("Choosing δ", 1, 1)
     if choice.delta == 0:
         tree = replace(tree, groups=tree.groups[:1], fallback=None)
-    return replace(tree, delta=choice.delta, notes=_notes(schedule, seed, choice.accuracy))
+    return _noted(replace(tree, delta=choice.delta), schedule, seed, images[held], labels[held])
 
 
 def flat_ladder(
@@ -55,19 +56,20 @@ def flat_ladder(
     *,
     epochs: int | None = None,
     seed: int = 0,
+    held_out: int = 0,
     progress: Progress = quiet,
 ) -> Iterator[FalconModel]:
-    """The flat baselines, narrowest first, with the tree's split, augmentation and epochs.
+    """The flat baselines, smallest first, with the tree's split, augmentation and epochs.
 
     Each is trained only when it is asked for.
     """
-    train, held = split(labels, seed)
-    schedule = _schedule(images, labels, classes, epochs, seed)
+    train, held = split(labels, seed, held_out)
+    schedule = _schedule(images, labels, classes, epochs, seed, held_out)
     for widths in shapes.LADDER:
         shape = shapes.flat_shape(_size(images), widths)
         flat = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
-        accuracy = float((golden.predict(flat, images[held])[0] == labels[held]).mean())
-        yield replace(flat, notes=_notes(schedule, seed, accuracy) | {"widths": list(widths)})
+        flat = _noted(flat, schedule, seed, images[held], labels[held])
+        yield replace(flat, notes={**flat.notes, "widths": list(widths)})
 
 
 def train_shape(
@@ -83,7 +85,7 @@ def train_shape(
     widths = "-".join(str(conv.channels) for conv in shape[-1].convs)
     task = "Training the tree" if len(shape) > 1 else f"Training the flat network {widths}"
     towers = trained_towers(shape, images, labels, len(classes), schedule, seed, progress, task)
-    sample = np.random.default_rng(seed).permutation(len(images))[:_CALIBRATION_IMAGES]
+    sample = np.random.default_rng(seed).permutation(len(images))[:CALIBRATION_IMAGES]
     quantiser = Quantiser(images[sample])
     routes = tuple(Route(label) for label in range(len(classes)))
     model = FalconModel(
@@ -92,15 +94,20 @@ def train_shape(
         groups=tuple((Node(quantiser.node(layers), routes),) for layers in towers),
         fallback=1 if len(towers) > 1 else None,
     )
-    return narrow_weights(model, images[sample])
+    return requantise_convolutions(model, images[sample])
 
 
 def _schedule(
-    images: np.ndarray, labels: np.ndarray, classes: Sequence[str], epochs: int | None, seed: int
+    images: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    epochs: int | None,
+    seed: int,
+    held_out: int,
 ) -> shapes.Schedule:
     """The dense recipes' trial decides on flips: a mirror image may belong to another class."""
-    usual = shapes.default_schedule(len(split(labels, seed)[0]), epochs)
-    return replace(usual, flips=Trainer(images, labels, classes, seed).flips)
+    usual = shapes.default_schedule(len(split(labels, seed, held_out)[0]), epochs)
+    return replace(usual, flips=Trainer(images, labels, classes, seed, held_out=held_out).flips)
 
 
 def _size(images: np.ndarray) -> tuple[int, int]:
@@ -113,10 +120,10 @@ def _size(images: np.ndarray) -> tuple[int, int]:
     return size
 
 
-def _notes(schedule: shapes.Schedule, seed: int, accuracy: float) -> dict[str, object]:
-    return {
-        "recipe": "conv",
-        "epochs": schedule.epochs,
-        "seed": seed,
-        "validation_accuracy": accuracy,
-    }
+def _noted(
+    model: FalconModel, schedule: shapes.Schedule, seed: int, images: np.ndarray, truth: np.ndarray
+) -> FalconModel:
+    """`model`, with notes on how it was made and how it does on these validation images."""
+    made: dict[str, object] = {"recipe": "conv", "epochs": schedule.epochs, "seed": seed}
+    answers, _ = golden.predict(model, images)
+    return replace(model, notes=made | validation_notes(answers, truth, len(model.classes)))

@@ -17,7 +17,7 @@ from lanner_spec.folders import cache_folder
 from lanner_spec.neue.formats import Activation, Pooling
 from lanner_spec.progress import Progress, quiet
 
-_VERSION = 1
+_VERSION = 2
 """Raise this when a change to the training loop changes the weights."""
 _TOWER_NAMES = ("root", "fallback")
 

@@ -10,6 +10,7 @@ import torch
 from lanner_model.compiler.neue import compile_model
 from lanner_model.cost.neue import estimate
 from lanner_model.data import open_data
+from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.file import SHIPPED, load_model
@@ -57,7 +58,7 @@ def test_it_learns_and_reports_what_the_integer_model_does():
     model = train_conv(images, labels, CLASSES, epochs=5, accuracy=1.0)
     _, held = split(labels, 0)
     reached = (golden.predict(model, images[held])[0] == labels[held]).mean()
-    assert reached == model.notes["validation_accuracy"]
+    assert reached == pytest.approx(model.notes["validation_accuracy"])
     unseen, truth = stripes(1, 400)
     assert (golden.predict(model, unseen)[0] == truth).mean() > 0.8
     modest = train_conv(images, labels, CLASSES, epochs=5, accuracy=0.5)
@@ -87,7 +88,7 @@ def test_delta_is_the_least_that_reaches_the_accuracy():
     labels, _ = golden.predict(replace(model, delta=65535), images)
 
     def accuracy(delta):
-        return (golden.predict(replace(model, delta=delta), images)[0] == labels).mean()
+        return balanced_accuracy(golden.predict(replace(model, delta=delta), images)[0], labels)
 
     wanted = (accuracy(0) + 1) / 2
     choice = choose_delta(model, images, labels, wanted)

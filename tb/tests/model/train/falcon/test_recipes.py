@@ -9,6 +9,7 @@ from lanner_model.golden.falcon import predict, run
 from lanner_model.models.file import load_model
 from lanner_model.train.falcon import efficient as search
 from lanner_model.train.falcon.blend import blended_scores
+from lanner_model.train.falcon.feature_sets import feature_sets
 from lanner_model.train.falcon.paper import Consensus, select_features
 from lanner_model.train.falcon.split import folds, split
 from lanner_model.train.falcon.trainer import Plan, Trainer
@@ -32,6 +33,11 @@ def test_folds_hold_each_image_out_once_and_keep_the_classes_even():
     assert sorted(np.concatenate([held for _, held in cuts])) == list(range(72))
     assert all(set(labels[rows]) == {0, 1, 2} and not set(rows) & set(held) for rows, held in cuts)
     assert np.bincount(labels[split(labels, 1)[1]])[:2].tolist() == [5, 2]
+
+
+def test_even_the_smallest_class_is_validated():
+    labels = np.arange(3).repeat([52, 3, 4])
+    assert set(labels[split(labels, 0)[1]]) == {0, 1, 2}
 
 
 def test_feature_selection():
@@ -62,19 +68,20 @@ def test_the_efficient_tree_learns_and_a_lower_aim_costs_less(efficient, task, t
 
 def test_the_search_predicts_what_the_assembled_tree_does():
     big = trainer(CLASSES, 850, flips=False, epochs=2, side=8)
-    sets = search.feature_sets(big.size)
+    sets = feature_sets(big.size)
     root, flat = big.candidate(Plan(sets[0], ())), big.candidate(Plan(sets[4], (32,)))
     leaves = search._train_leaves(big, root, Plan(sets[4], (16,)), 2)
     tree = search._tune(big, search._Tree(root, leaves, flat), big.accuracy(root) + 0.03)
     assert 0 < tree.delta < tree.sure and tree.energy < np.inf
     labels, _ = predict(search._assemble(big, tree), big.images[big.held])
-    assert np.mean(labels == big.truth) == tree.accuracy
+    assert np.mean(labels == big.truth) == pytest.approx(tree.accuracy)
+    assert np.array_equal(labels, search._answers(tree))
 
 
 @pytest.mark.parametrize("hidden", [(), (16,)])
 def test_a_blended_fallback_averages_its_scores_with_the_roots(hidden):
     small = trainer(CLASSES, 10, flips=False, epochs=20)
-    sets, rows = search.feature_sets(small.size), np.arange(60)
+    sets, rows = feature_sets(small.size), np.arange(60)
     root, flat = (small.candidate(Plan(sets[n], hidden)) for n in (2, 3))
     model = search._assemble(small, search._Tree(root, None, flat, blended=True, delta=65535))
     wanted = blended_scores(*(small.scores(each.layers, rows) for each in (root, flat)))
@@ -104,7 +111,7 @@ def test_a_seed_repeats_a_run(task, tmp_path):
 @pytest.mark.parametrize("size", [(4, 4), (5, 128), (28, 28), (75, 50), (128, 128)])
 @pytest.mark.parametrize("grey", [False, True])
 def test_the_feature_sets_suit_every_size(size, grey):
-    sets = search.feature_sets(size, grey)
+    sets = feature_sets(size, grey)
     assert all(min(feature_shape(name, size)) > 0 for names in sets for name in names)
 
 
@@ -117,7 +124,7 @@ def test_a_grey_task_is_offered_no_constant_feature():
 
 def test_passing_over_costly_trees_changes_no_choice(monkeypatch):
     small = trainer(CLASSES, 12, flips=False, epochs=20)
-    sets = search.feature_sets(small.size)
+    sets = feature_sets(small.size)
     networks = [small.candidate(Plan(sets[n], (16 * n,))) for n in range(1, 5)]
     priced, price = [], search.energy_uj
     monkeypatch.setattr(search, "energy_uj", lambda *given: priced.append(1) or price(*given))

@@ -4,18 +4,18 @@ import numpy as np
 
 from lanner_model.golden.falcon import run, run_layer
 from lanner_model.models.falcon import PIXELS
-from lanner_model.train.falcon.narrow import narrow_weights
+from lanner_model.train.falcon.requantise import requantise_convolutions
 from lanner_tb.cores.neue.trees import IDENTITY, Maker, random_images
 
 
-def test_narrow_weights_are_small_and_beat_plain_rounding():
+def test_requantise_convolutions_are_small_and_beat_plain_rounding():
     images, unseen = (random_images(seed, 100, (8, 8)) for seed in (0, 1))
     make = Maker(0, images)
     first = make.conv(PIXELS, 3, 16)
     second = make.conv(first, 3, 16, padding=(1, 1, 1, 1), residual=first)
     make.dense(second, 3, IDENTITY)
     model = make.model([make.node()])
-    narrow = narrow_weights(model, images)
+    narrow = requantise_convolutions(model, images)
     assert [np.abs(layer.weights).max() > 15 for layer in narrow.layers] == [True, False, True]
 
     tensors, layer = next(run(model, unseen)).tensors, model.layers[1]

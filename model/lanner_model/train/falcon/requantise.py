@@ -21,7 +21,7 @@ _DAMPING = 0.01
 _BATCH = 64
 
 
-def narrow_weights(
+def requantise_convolutions(
     model: FalconModel, images: np.ndarray, bits: int = formats.NARROW_MAGNITUDE.bits + 1
 ) -> FalconModel:
     """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
@@ -30,24 +30,24 @@ def narrow_weights(
     and suffer most. Every tensor keeps its scale.
     """
     tensors = {PIXELS: images, **extract(images, model.features)}
-    narrowed = {}
+    changed = {}
     for layer in model.layers:
         batches = [
             {name: tensors[name][start : start + _BATCH] for name in layer.reads}
             for start in range(0, len(images), _BATCH)
         ]
         kept = layer.dense or PIXELS in layer.inputs
-        narrowed[layer] = new = layer if kept else _narrow(layer, batches, bits)
+        changed[layer] = new = layer if kept else _requantise(layer, batches, bits)
         scores = model.tensors[layer.name].scores
         tensors[layer.name] = np.concatenate([run_layer(new, batch, scores) for batch in batches])
     groups = tuple(
-        tuple(replace(node, layers=tuple(narrowed[l] for l in node.layers)) for node in group)
+        tuple(replace(node, layers=tuple(changed[l] for l in node.layers)) for node in group)
         for group in model.groups
     )
     return replace(model, groups=groups)
 
 
-def _narrow(layer: Layer, batches: list[dict[str, np.ndarray]], bits: int) -> Layer:
+def _requantise(layer: Layer, batches: list[dict[str, np.ndarray]], bits: int) -> Layer:
     # Each output's shifts take up the bits that its weights lose, so they bound how many it can.
     drop = np.minimum(layer.shift, formats.WEIGHT.bits - bits)
     if layer.residual_shift is not None:

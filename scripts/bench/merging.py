@@ -1,0 +1,88 @@
+"""Merged trees against one tree of all their classes, for docs/results/falcon.md."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import lanner
+from bench.common import Bench, heading, main, row
+from bench.speed.inputs import pairs
+from bench.trees import CALTECH_SIZE, some_classes
+from lanner.cli.views.verify import failure
+from lanner_model.data import Size, open_data
+from lanner_model.data.photographs import write_task
+from lanner_model.models.falcon import FalconModel
+from lanner_model.train.falcon.merge import merge_roots
+from lanner_model.train.falcon.price import energy_uj
+
+VERIFIED = 100
+
+
+def compare(
+    bench: Bench, data: Path, size: Size, shares: Sequence[Sequence[int]], budget: int | None = None
+) -> None:
+    """Train a tree on each share of the classes, with `budget` candidates, and merge them."""
+
+    def tree(part: Path, budget: int | None) -> FalconModel:
+        train = functools.partial(lanner.train_falcon, part, size=size, budget=budget)
+        return bench.timed(f"{part.name}-efficient", train)[0]
+
+    parts = [some_classes(bench, data, size, share) for share in shares]
+    trees = [tree(part, budget) for part in parts]
+    files = [bench.path(f"{part.name}-efficient") for part in parts]
+    merge = functools.partial(lanner.merge, files, data=data)
+    merged, seconds = bench.timed(f"{parts[0].name}-merged", merge)
+
+    images = open_data(data, "test").load(size)
+    heading("Model", "Accuracy", "µJ, least SRAM", "Weights")
+    for title, model in {
+        "One tree": tree(data, None),
+        "`merge --data`": merged,
+        "`merge --recipe paper`": merge_roots(trees),
+    }.items():
+        accuracy = lanner.evaluate_falcon(model, data).accuracy
+        weights = model.describe()["weights"]
+        row(title, f"{accuracy:.1%}", f"{energy_uj(model, images):.3f}", f"{weights:,}")
+    weights = sum(layer.weights.size for layer in merged.nodes[0].layers)
+    print(f"\nThe chooser has {weights:,} weights, and took {seconds:.0f} s.")
+    check = lanner.verify(merged, data, limit=VERIFIED, backend="native", jobs=1)
+    if check.mismatches:
+        raise SystemExit(failure(check))
+    print(f"On the RTL, build {check.build}: no mismatch in {check.values_compared:,} values.")
+
+
+def _written(folder: Path, write: Callable[[Path], None]) -> Path:
+    if not folder.exists():
+        folder.parent.mkdir(exist_ok=True)
+        write(draft := folder.with_suffix(".draft"))
+        draft.rename(folder)
+    return folder
+
+
+def demo(bench: Bench) -> None:
+    data = _written(bench.out / "data/demo", write_task)
+    compare(bench, data, (32, 32), [range(n, n + 2) for n in range(0, 8, 2)])
+
+
+def caltech12(bench: Bench) -> None:
+    compare(bench, bench.data("caltech12"), CALTECH_SIZE, [range(n, n + 4) for n in (0, 4, 8)])
+
+
+def garments(bench: Bench, shares: Sequence[Sequence[int]]) -> None:
+    """100 classes, each a pair of Fashion-MNIST garments. The ten trees get one candidate each."""
+    data = _written(bench.out / "data/pairs", functools.partial(pairs, classes=range(100)))
+    compare(bench, data, (56, 28), shares, budget=1)
+
+
+def pairs_alike(bench: Bench) -> None:
+    """A tree's classes share their left garment."""
+    garments(bench, [range(n, n + 10) for n in range(0, 100, 10)])
+
+
+def pairs_mixed(bench: Bench) -> None:
+    """A tree's classes share nothing, so the chooser must recognise both garments."""
+    garments(bench, [[10 * left + (left + n) % 10 for left in range(10)] for n in range(10)])
+
+
+if __name__ == "__main__":
+    main(demo, caltech12, pairs_alike, pairs_mixed)
