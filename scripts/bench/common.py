@@ -24,7 +24,6 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 import lanner
-from lanner.cli.views.verify import failure
 from lanner.exploring.resume import model_digest, source_digest
 from lanner.results.verify import Verification
 from lanner_model.data import Dataset, open_data
@@ -92,7 +91,7 @@ class Bench:
         """On the native backend and one core. A mismatch ends the run."""
         found = lanner.verify(model, self.data(task), backend="native", jobs=1, **options)
         if found.mismatches:
-            sys.exit(failure(found))
+            sys.exit(found.failure)
         return found
 
     def kept(self, name: str, make: Callable[[], Any], *models: Any) -> Any:

@@ -8,7 +8,6 @@ import lanner
 from bench.common import Bench, heading, main, row
 from bench.speed.inputs import pairs
 from bench.trees import CALTECH_SIZE, some_classes
-from lanner.cli.views.verify import failure
 from lanner_model.data import Size, open_data
 from lanner_model.data.photographs import write_task
 from lanner_model.models.falcon import FalconModel
@@ -47,7 +46,7 @@ def compare(
     print(f"\nThe chooser has {weights:,} weights, and took {seconds:.0f} s.")
     check = lanner.verify(merged, data, limit=VERIFIED, backend="native", jobs=1)
     if check.mismatches:
-        raise SystemExit(failure(check))
+        raise SystemExit(check.failure)
     print(f"On the RTL, build {check.build}: no mismatch in {check.values_compared:,} values.")
 
 

@@ -1,33 +1,23 @@
 """The main job, on both cores, with no data set."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-from lanner.api.evaluate_falcon import FalconEvaluation, evaluate_falcon
-from lanner.api.evaluate_sapphire import SapphireEvaluation, evaluate_sapphire
+from lanner.api.evaluate_falcon import evaluate_falcon
+from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.generate import generate
 from lanner.api.train_falcon import train_falcon
 from lanner.api.train_sapphire import train_sapphire
 from lanner.api.verify import verify
-from lanner.results.verify import Verification
+from lanner.results.demo import Demo
 from lanner_model.data.photographs import SIDE, write_task
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.train.sapphire.settings import FeatureSettings
 from lanner_spec.progress import Progress, quiet
+from lanner_tb.threads import stoppable_pool
 from lanner_tb.tools import tool
 
 POSITIVE = "gravel"
 _FILTER = FeatureSettings(size=(SIDE, SIDE), patch=24, tile=8, components=8)
-
-
-@dataclass(frozen=True)
-class Demo:
-    folder: Path
-    falcon: FalconEvaluation
-    neue: Verification
-    detector: SapphireEvaluation
-    sapphire: Verification
 
 
 def demo(out: StrPath = "lanner-demo", *, progress: Progress = quiet) -> Demo:
@@ -37,7 +27,7 @@ def demo(out: StrPath = "lanner-demo", *, progress: Progress = quiet) -> Demo:
     """
     progress("Looking for the simulators", 0, 0)
     tool("verilator")
-    with output_folder(out, "demo", inputs=()) as folder, ThreadPoolExecutor() as pool:
+    with output_folder(out, "demo", inputs=()) as folder, stoppable_pool(1) as pool:
         data, tree, detector = folder / "images", folder / "tree.lanner", folder / "filter.lanner"
         progress("Cutting images from scikit-image's photographs", 0, 0)
         write_task(data)
