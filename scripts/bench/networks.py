@@ -3,6 +3,8 @@
 import functools
 import itertools
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -14,12 +16,15 @@ import numpy as np
 
 from bench.common import Bench, heading, main, row
 from lanner.api.evaluate_falcon import evaluate_falcon
-from lanner.api.import_network import import_network
 from lanner.api.train_falcon import train_falcon
 from lanner_model.cost.neue import estimate, smallest_build
 from lanner_model.golden import falcon as golden
+from lanner_model.importer.onnx_file import read_onnx
+from lanner_model.importer.pixels import Scaling, find_layout
+from lanner_model.importer.tflite_file import is_tflite, read_tflite
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
+from lanner_model.reference import falcon as reference
 from lanner_model.train.falcon.conv import flat_ladder
 from lanner_model.train.falcon.conv.recipe import train_shape
 from lanner_model.train.falcon.conv.shapes import LADDER, Conv, Schedule, Tower
@@ -35,6 +40,14 @@ NETWORK_B = Tower(
 )
 SHIPPED = "cifar10-small", "cifar10-accurate"
 PRICED, VERIFIED, SIMULATED = 1000, 1000, 50
+RESNETS = "int8.tflite", "float.tflite", "float.onnx", "keras.onnx", "qdq.onnx", "fp16.onnx"
+PUBLIC = (
+    *((f"resnet8_{form}", "cifar10", Scaling(white=255)) for form in RESNETS),
+    ("vww_int8.tflite", "people", Scaling()),
+    ("vww_float.tflite", "people", Scaling()),
+    ("person_detect.tflite", "people", Scaling(mean=(0.5,), std=(0.5,))),
+)
+"""Each file, its data, and the scaling that its makers state."""
 
 
 def cifar10(bench: Bench, part: str) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
@@ -120,33 +133,28 @@ def network_b(bench: Bench) -> None:
 
 
 def imported(bench: Bench) -> None:
-    """A ResNet-8 trained on normalised pixels, imported without being told so."""
-    import torch
-
-    from tests.model.importer import networks
-
-    def normalised(images: np.ndarray) -> np.ndarray:
-        return networks.planar(images) * 2 - 1
-
-    path = bench.path("resnet8").with_suffix(".onnx")
-    if not path.exists():
-        torch.manual_seed(0)
-        images, labels, _ = cifar10(bench, "train")
-        network = networks.fit(networks.resnet8(), normalised(images), labels, 2, 128)
-        networks.export(network, (3, *SIZE), draft := path.with_suffix(".draft.onnx"))
-        draft.rename(path)
-    began = time.process_time()
-    result = import_network(path, bench.data("cifar10"), bench.path("resnet8"))
-    print(f"imported in {time.process_time() - began:.0f} s, guessing {result.scaling}")
-    images, labels, _ = cifar10(bench, "test")
-    real = np.hstack(
-        [networks.run_onnx(path, normalised(x)).argmax(1) for x in np.split(images, 20)]
-    )
-    whole, _ = golden.predict(load_model(result.model, "falcon"), images)
-    print(
-        f"ResNet-8: ONNX Runtime {(real == labels).mean():.2%}, "
-        f"integer {(whole == labels).mean():.2%}, agreement {(real == whole).mean():.2%}"
-    )
+    """Each public model, imported with no option by a process of its own, on its test images."""
+    heading("File", "Source", "Imported", "As source", "As float form", "Weights", "s", "MB")
+    for name, task, scaling in PUBLIC:
+        path, output = bench.shared / "models" / name, bench.path(name)
+        command = ["lanner", "import", path, "--calibrate", bench.data(task), "-o", output]
+        child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"{name} was not imported")
+        model, test = load_model(output, "falcon"), bench.open(task)
+        network = read_tflite(path) if is_tflite(path) else read_onnx(path)
+        images, layout = test.load(model.size), find_layout(network.input_shape, None)
+        source = network.run(layout.tensor(images, scaling)).argmax(axis=1)
+        whole, real = (level.predict(model, images)[0] for level in (golden, reference))
+        pairs = (source, test.labels), (whole, test.labels), (whole, source), (whole, real)
+        row(
+            f"`{name}`",
+            *(f"{(one == other).mean():.1%}" for one, other in pairs),
+            f"{sum(layer.weights.size for layer in model.layers):,}",
+            f"{usage.ru_utime + usage.ru_stime:.0f}",
+            usage.ru_maxrss // 1000,
+        )
 
 
 def caltech12(bench: Bench) -> None:

@@ -1,1 +1,7 @@
-"""Networks trained elsewhere, as FALCON models: ONNX files and scikit-learn perceptrons."""
+"""Networks trained elsewhere, as FALCON models.
+
+onnx_file, tflite_file, perceptron    read a source as a `Network`, and run it in its runtime
+graph, operators, values, layers      trace it into float layers
+prune, equalise, convert              simplify and quantise those
+evidence, checks                      judge the scaling, the class order and the result
+"""

@@ -1,18 +1,21 @@
-"""Walks an ONNX graph for one image, working out its constants and building drafts of layers."""
+"""The graph that every file format is read into, and the walk that traces it for one image.
+
+Operators have ONNX's names and meanings. One is added: `Saturate` holds a tensor within the range
+of its quantised type. Rounding is left out, since Lanner quantises the network again.
+"""
 
 from collections import Counter
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
-from lanner_model.data.dataset import listing
 from lanner_model.importer import values
-from lanner_model.importer.operators import EITHER_SIDE, OPERATORS, Operand
+from lanner_model.importer.network import first_line
+from lanner_model.importer.operators import EITHER_SIDE, OPERATORS, Attributes, Operand
 from lanner_model.importer.values import Unsupported, Value
 
 #: These only move values about, so ONNX's own evaluator can apply them to a view's indices.
@@ -20,93 +23,99 @@ _MOVES = ("Flatten", "Gather", "Pad", "Reshape", "Slice", "Squeeze", "Transpose"
 _KEEPS = ("Cast", "Dropout", "Identity")
 #: At the end of a network these leave the winner as it is.
 _ENDINGS = ("Softmax", "LogSoftmax")
-_DOMAINS = ("", "ai.onnx")
-_OLDEST_OPSET = 9
+_AFTER_ENDINGS = (*_MOVES, *_KEEPS, "Saturate", "Shape")
+_SUPPORTED = (*OPERATORS, *_MOVES, *_KEEPS, *_ENDINGS, "Shape")
+_REAL_TYPES = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
+_SOFTMAX_OVER_ONE_AXIS = 13
+"""Before this opset, a softmax is over its axis and all that follow."""
+_LISTED_OPERATORS = 8
 
-SUPPORTED = tuple(sorted((*OPERATORS, *_MOVES, *_KEEPS, *_ENDINGS, "Shape")))
+STANDARD_DOMAINS = ("", "ai.onnx")
 
 
+@dataclass(frozen=True)
+class Step:
+    """An operator, and what the user's file calls the operator and the layer that it is part of."""
+
+    node: onnx.NodeProto
+    operator: str
+    layer: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Graph:
-    """An ONNX file with one input and one output. Raises `Unsupported` for any other file."""
+    """Making one raises `Unsupported` if an operator is unknown."""
 
-    def __init__(self, path: Path) -> None:
-        try:
-            model = onnx.load(path, format="protobuf")
-            self._constants = {t.name: numpy_helper.to_array(t) for t in model.graph.initializer}
-        except OSError as error:
-            raise Unsupported(error.strerror or str(error)) from error
-        except (DecodeError, ValueError, TypeError, onnx.checker.ValidationError) as error:
-            raise Unsupported(f"is not a complete ONNX file: {_first_line(error)}") from error
-        self._graph = model.graph
-        inputs = [given for given in model.graph.input if given.name not in self._constants]
-        if not model.graph.node:
-            raise Unsupported("is not an ONNX network")
-        for what, ports in ("input", inputs), ("output", model.graph.output):
-            if len(ports) != 1:
-                names = listing([port.name for port in ports]) or "none"
-                raise Unsupported(f"must have one {what}, but has {names}")
-        versions = (entry.version for entry in model.opset_import if entry.domain in _DOMAINS)
-        self._opset = max(versions, default=0)
-        if self._opset < _OLDEST_OPSET:
-            raise Unsupported(f"uses opset {self._opset}; export it with {_OLDEST_OPSET} or later")
-        self._input = inputs[0].name
-        dimensions = inputs[0].type.tensor_type.shape.dim
-        self.input_shape = tuple(side.dim_value or None for side in dimensions)[1:]
-        """Without the batch. None stands for a side that the file leaves open."""
-        self._batch = dimensions[0].dim_value if dimensions else 0
-        self._refuse_unknown_operators()
+    steps: Sequence[Step]
+    constants: Mapping[str, np.ndarray]
+    input: str
+    output: str
+    batch: int
+    """What the file fixes the batch at, or else 1."""
+    opset: int
 
-    def trace(self, image: Value) -> Value:
-        """The output, before any final softmax, given the input for a batch of one."""
-        known: dict[str, Operand] = {"": None, **self._constants, self._input: image}
-        reading = (node for node in self._graph.node if node.op_type != "Shape")
-        readers = Counter(name for node in reading for name in node.input)
-        ended: set[str] = set()
-        for node in self._graph.node:
-            try:
-                if ended.intersection(node.input) and node.op_type not in (
-                    *_MOVES,
-                    *_KEEPS,
-                    "Shape",
-                ):
-                    raise Unsupported("it follows a softmax, which may only end a network")
-                results = self._apply(node, [known[name] for name in node.input])
-            except Unsupported as error:
-                raise Unsupported(f"operator {node.op_type} {node.name!r}: {error}") from None
-            except (ValueError, TypeError, KeyError, IndexError, RuntimeError) as error:
-                cause = f"it is malformed, or cannot run on one image ({_first_line(error)})"
-                raise Unsupported(f"operator {node.op_type} {node.name!r}: {cause}") from error
-            for name, result in zip(node.output, results, strict=False):
-                known[name] = result
-                if isinstance(result, Value):
-                    if readers[name] > 1:
-                        known[name] = replace(values.settle(result), private=False)
-                    if node.op_type in _ENDINGS or ended.intersection(node.input):
-                        ended.add(name)
-        output = known.get(self._graph.output[0].name)
-        if not isinstance(output, Value):
-            raise Unsupported("its output does not depend on the image")
-        return output
-
-    def _refuse_unknown_operators(self) -> None:
-        """Name them all at once. Any standard operator may work on constants and shapes."""
-        live, unknown = {self._input}, set()
-        for node in self._graph.node:
+    def __post_init__(self) -> None:
+        """Name every unknown operator at once. Any standard one may work on constants."""
+        live, unknown = {self.input}, dict[str, str]()
+        for step in self.steps:
+            node = step.node
             nested = any(a.HasField("g") or a.graphs for a in node.attribute)
             on_image = bool(live.intersection(node.input))
-            if node.domain not in _DOMAINS:
-                unknown.add(f"{node.domain}.{node.op_type}")
-            elif nested or (on_image and node.op_type not in SUPPORTED):
-                unknown.add(node.op_type)
+            foreign = node.domain not in STANDARD_DOMAINS
+            if foreign or nested or (on_image and node.op_type not in _SUPPORTED):
+                unknown.setdefault(step.operator, step.layer)
             if on_image and node.op_type != "Shape":
                 live.update(node.output)
         if unknown:
-            raise Unsupported(f"unsupported operator: {', '.join(sorted(unknown))}")
+            named = [f"{operator} in layer {layer!r}" for operator, layer in unknown.items()]
+            more = ", ..." * (len(named) > _LISTED_OPERATORS)
+            raise Unsupported(f"unsupported operator: {', '.join(named[:_LISTED_OPERATORS])}{more}")
+
+    def trace(self, image: Value) -> Value:
+        """The output, before any final softmax, given the input for a batch of one."""
+        known: dict[str, Operand] = {"": None, **self.constants, self.input: image}
+        reading = (step.node for step in self.steps if step.node.op_type != "Shape")
+        readers = Counter(name for node in reading for name in node.input)
+        endings: dict[str, onnx.NodeProto] = {}  # The softmax that each tensor has passed.
+        last_reader = {name: step for step in self.steps for name in step.node.input}
+        for step in self.steps:
+            node = step.node
+            ending = next((endings[name] for name in node.input if name in endings), None)
+            where = f"operator {step.operator} in layer {step.layer!r}"
+            try:
+                if ending and node.op_type not in _AFTER_ENDINGS:
+                    raise Unsupported("it follows a softmax, which may only end a network")
+                operands = [known[name] for name in node.input]
+                keeps = ending and node.op_type == "Saturate"
+                results = operands[:1] if keeps else self._apply(node, operands)
+            except Unsupported as error:
+                raise Unsupported(f"{where}: {error}") from None
+            except (ValueError, TypeError, LookupError, RuntimeError, ArithmeticError) as error:
+                cause = f"it is malformed, or cannot run on one image ({first_line(error)})"
+                raise Unsupported(f"{where}: {cause}") from error
+            for name, result in zip(node.output, results, strict=False):
+                known[name] = result
+                if isinstance(result, Value):
+                    if ending or node.op_type in _ENDINGS:
+                        endings[name] = ending or node
+                    elif readers[name] > 1:
+                        known[name] = replace(values.settle(result), private=False)
+            for name in set(node.input) - {"", self.output, *endings}:
+                if last_reader[name] is step:  # A view is as large as three copies of its tensor.
+                    del known[name]
+        output = known.get(self.output)
+        if not isinstance(output, Value):
+            raise Unsupported("its output does not depend on the image")
+        if (ending := endings.get(self.output)) and output.index.size == 1:
+            logits = known[ending.output[0]]
+            assert isinstance(logits, Value)
+            return _log_odds(output, logits, ending.op_type)
+        return output
 
     def _apply(self, node: onnx.NodeProto, inputs: list[Operand]) -> list[Operand]:
         if not any(isinstance(operand, Value) for operand in inputs):
-            return list(self._evaluate(node, inputs))
-        given = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+            return list(evaluate(node, inputs, self.opset))
+        given = Attributes(node)
         if node.op_type in EITHER_SIDE:
             return [OPERATORS[node.op_type](given, *inputs)]
         x, *rest = inputs
@@ -115,33 +124,58 @@ class Graph:
         if node.op_type in OPERATORS:
             return [OPERATORS[node.op_type](given, x, *rest)]
         if node.op_type == "Shape":
-            return list(self._evaluate(node, [x.gain]))
-        if node.op_type == "Cast" and helper.tensor_dtype_to_np_dtype(given["to"]).kind in "iub":
+            return list(evaluate(node, [x.gain], self.opset))
+        if node.op_type in _MOVES:
+            return [self._move(node, given, x, rest)]
+        if node.op_type in _ENDINGS:
+            self._check_softmax(given, x.index.shape)
+        if node.op_type == "Cast" and given.integer("to", 0) not in _REAL_TYPES:
             raise Unsupported("a cast to integers is not supported")
+        return [x]
+
+    def _move(
+        self, node: onnx.NodeProto, given: Attributes, x: Value, rest: list[Operand]
+    ) -> Value:
         if node.op_type == "Pad":
-            filler = given.get("value", rest[1] if len(rest) > 1 else None)
-            if given.get("mode", b"constant") != b"constant" or filler:
+            filler = rest[1] if len(rest) > 1 else given.real("value", 0.0)
+            if given.text("mode", "constant") != "constant" or filler:
                 raise Unsupported("only padding with zeros is supported")
             rest[1:2] = [np.zeros(())] * len(rest[1:2])
         if node.op_type == "Reshape":
-            wanted = np.array(rest[0])
-            if self._batch > 1 and wanted[0] == self._batch:  # A fixed batch is spelt out.
-                rest[0] = np.array([1, *wanted[1:]])
-        if node.op_type in _MOVES:
-            return [x.arranged(lambda array: self._evaluate(node, [array, *rest])[0])]
-        return [x]
+            wanted = np.array(rest[0], np.int64)
+            if wanted.size and wanted[0] == self.batch:  # A fixed batch is spelt out.
+                wanted[0] = 1
+            rest[0] = wanted
+        return x.arranged(lambda array: evaluate(node, [array, *rest], self.opset)[0])
 
-    def _evaluate(self, node: onnx.NodeProto, inputs: list[Operand]) -> list[np.ndarray]:
-        feeds = {name: array for name, array in zip(node.input, inputs, strict=True) if name}
-        graph = helper.make_graph(
-            [node],
-            "one",
-            [helper.make_empty_tensor_value_info(name) for name in feeds],
-            [helper.make_empty_tensor_value_info(name) for name in node.output],
+    def _check_softmax(self, given: Attributes, shape: tuple[int, ...]) -> None:
+        if self.opset >= _SOFTMAX_OVER_ONE_AXIS:
+            spanned = shape[given.integer("axis", -1)]
+        else:
+            spanned = int(np.prod(shape[given.integer("axis", 1) :]))
+        if spanned == 1 or spanned != np.prod(shape):
+            raise Unsupported(f"it spans {spanned} of {np.prod(shape)} scores, not all the classes")
+
+
+def evaluate(node: onnx.NodeProto, inputs: Sequence[Operand], opset: int) -> list[np.ndarray]:
+    """One standard operator on constants."""
+    feeds = {name: array for name, array in zip(node.input, inputs, strict=True) if name}
+    graph = helper.make_graph(
+        [node],
+        "one",
+        [helper.make_empty_tensor_value_info(name) for name in feeds],
+        [helper.make_empty_tensor_value_info(name) for name in node.output],
+    )
+    results = ReferenceEvaluator(graph, opsets={"": opset}).run(None, feeds)
+    return [np.asarray(result) for result in results]
+
+
+def _log_odds(column: Value, logits: Value, ending: str) -> Value:
+    """One of a softmax's two columns is the sigmoid of its logit less the other's."""
+    picked = logits.index.ravel() == column.index.item()
+    if ending != "Softmax" or sorted(picked) != [False, True]:
+        raise Unsupported(
+            f"its output is one column of a {ending} over {picked.size} classes; export them all"
         )
-        results = ReferenceEvaluator(graph, opsets={"": self._opset}).run(None, feeds)
-        return [np.asarray(result) for result in results]
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).splitlines() or [type(error).__name__])[0][:200]
+    row = logits.arranged(lambda array: array.reshape(1, -1))
+    return values.dense(row, np.where(picked, 1.0, -1.0)[:, None], 0.0)

@@ -1,5 +1,6 @@
 """From a traced network's output to named float layers, in an order in which they can run."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,11 @@ import numpy as np
 from lanner_model.importer import values
 from lanner_model.importer.values import Draft, Unsupported, Value
 from lanner_model.models.falcon import PIXELS
-from lanner_model.models.layer import FloatLayer
+from lanner_model.models.layer import INPUT_SCALE, FloatLayer
+from lanner_model.reference.falcon.layer import accumulate, activate, pool
 from lanner_spec.neue.formats import MAX_CHANNELS, MAX_LAYERS, Activation, Pooling
+
+_BATCH = 16
 
 
 def float_layers(output: Value, mix: np.ndarray, prefix: str) -> list[FloatLayer]:
@@ -41,6 +45,25 @@ def float_layers(output: Value, mix: np.ndarray, prefix: str) -> list[FloatLayer
     return layers
 
 
+def float_batches(
+    layers: Sequence[FloatLayer], images: np.ndarray
+) -> Iterator[tuple[FloatLayer, np.ndarray]]:
+    """Run the layers on a few images at a time, giving each one's sums before its activation."""
+    for start in range(0, len(images), _BATCH):
+        tensors = {PIXELS: images[start : start + _BATCH] * np.float32(INPUT_SCALE)}
+        for layer in layers:
+            sums = accumulate(layer, tensors)
+            yield layer, sums
+            tensors[layer.name] = pool(layer, activate(layer, sums))
+
+
+def float_logits(layers: Sequence[FloatLayer], images: np.ndarray) -> np.ndarray:
+    """[images, classes], in floating point."""
+    last = layers[-1]
+    sums = [sums for layer, sums in float_batches(layers, images) if layer is last]
+    return activate(last, np.concatenate(sums)).reshape(-1, last.outputs)
+
+
 def _logits(output: Value) -> Draft:
     """A dense layer with a score per class. A single output is the second class's logit."""
     count = output.index.size
@@ -55,7 +78,9 @@ def _logits(output: Value) -> Draft:
         # Unless it is averaged, a final sigmoid keeps the order, but rounds the best to a tie.
         layer = replace(layer, activation=Activation.IDENTITY)
         draft = replace(draft, layer=layer)
-    if layer is not None and plain and layer.dense and draft.residual is None:
+    elif layer and plain and count == 1 and _is_share(layer):
+        output, plain = output.affine(1.0, -0.5), False
+    if layer and plain and layer.dense and layer.ceiling is None and draft.residual is None:
         picked = output.index.ravel()
         layer = replace(layer, weights=layer.weights[:, picked], bias=layer.bias[picked])
     else:
@@ -66,6 +91,11 @@ def _logits(output: Value) -> Draft:
         sides = np.array([-0.5, 0.5])
         layer = replace(layer, weights=layer.weights * sides, bias=layer.bias * sides)
     return replace(draft, layer=layer)
+
+
+def _is_share(layer: FloatLayer) -> bool:
+    """Whether its outputs run from 0 to 1, so that two classes part at a half."""
+    return layer.activation is Activation.SIGMOID or layer.ceiling == 1
 
 
 def _on_rgb(weights: np.ndarray, mix: np.ndarray) -> np.ndarray:

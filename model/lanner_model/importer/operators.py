@@ -2,60 +2,84 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+import onnx
 
 from lanner_model.importer import values
+from lanner_model.importer.channels import full_kernel
 from lanner_model.importer.values import Sides, Unsupported, Value
 from lanner_spec.neue.formats import MAX_CHANNELS, MAX_KERNEL, Activation, Pooling
 
 Operand = Value | np.ndarray | None
-Attributes = dict[str, Any]
+_NO_LIMIT = float(np.finfo(np.float16).max)
+"""Exporters write their type's largest number for a limit that is absent."""
+
+
+class Attributes:
+    """A node's attributes by type, each with the value that stands for it when it is absent."""
+
+    def __init__(self, node: onnx.NodeProto) -> None:
+        self._given = {attribute.name: attribute for attribute in node.attribute}
+
+    def integer(self, name: str, default: int) -> int:
+        return self._given[name].i if name in self._given else default
+
+    def integers(self, name: str, default: tuple[int, ...] = ()) -> tuple[int, ...]:
+        return tuple(self._given[name].ints) if name in self._given else default
+
+    def real(self, name: str, default: float) -> float:
+        return self._given[name].f if name in self._given else default
+
+    def text(self, name: str, default: str) -> str:
+        return self._given[name].s.decode() if name in self._given else default
 
 
 def _conv(given: Attributes, x: Value, w: Operand, b: Operand = None) -> Value:
     weights = _constant(w)
     if weights.ndim != 4:
         raise Unsupported("only 2-D convolutions are supported")
-    down, across = given.get("dilations", (1, 1))
-    outputs, share, height, width = weights.shape
+    down, across = given.integers("dilations", (1, 1))
+    outputs, _, height, width = weights.shape
     kernel = ((height - 1) * down + 1, (width - 1) * across + 1)
     if max(kernel) > MAX_KERNEL:
         raise Unsupported(f"its kernel spans {kernel[0]}x{kernel[1]}; sides to {MAX_KERNEL} fit")
     if outputs > MAX_CHANNELS:
         raise Unsupported(f"it has {outputs} channels; {MAX_CHANNELS} fit")
-    # NeuE has neither groups nor dilation: both become zeros in a full kernel.
-    groups = given.get("group", 1)
-    full = np.zeros((*kernel, x.index.shape[1], outputs))
-    for group, part in enumerate(np.split(weights.transpose(2, 3, 1, 0), groups, axis=3)):
-        made = slice(group * part.shape[3], (group + 1) * part.shape[3])
-        full[::down, ::across, group * share : (group + 1) * share, made] = part
-    step, hop = given.get("strides", (1, 1))
+    channels = x.index.shape[1]
+    full = np.zeros((*kernel, channels, outputs))  # Dilation becomes zeros between the weights.
+    full[::down, ::across] = full_kernel(weights.transpose(2, 3, 1, 0), channels)
+    step, hop = given.integers("strides", (1, 1))
     bias = np.zeros(outputs) if b is None else _constant(b)
     return values.convolve(x, full, bias, (step, hop), _padding(given, x, kernel))
 
 
 def _padding(given: Attributes, x: Value, kernel: tuple[int, int]) -> Sides:
-    mode = given.get("auto_pad", b"NOTSET")
-    if not mode.startswith(b"SAME"):
-        top, left, bottom, right = given.get("pads", (0, 0, 0, 0))
+    mode = given.text("auto_pad", "NOTSET")
+    if not mode.startswith("SAME"):
+        top, left, bottom, right = given.integers("pads", (0, 0, 0, 0))
         return top, left, bottom, right
-    sides = zip(x.index.shape[2:], kernel, given.get("strides", (1, 1)), strict=True)
+    sides = zip(x.index.shape[2:], kernel, given.integers("strides", (1, 1)), strict=True)
     rows, columns = (max((math.ceil(n / s) - 1) * s + k - n, 0) for n, k, s in sides)
-    top, left = ((total + (mode == b"SAME_LOWER")) // 2 for total in (rows, columns))
+    top, left = ((total + (mode == "SAME_LOWER")) // 2 for total in (rows, columns))
     return top, left, rows - top, columns - left
 
 
 def _window_pool(pooling: Pooling) -> Callable[..., Value]:
     def operator(given: Attributes, x: Value) -> Value:
-        height, width = given["kernel_shape"]
-        strides = given.get("strides", (1, 1))
+        height, width = given.integers("kernel_shape")
+        strides = given.integers("strides", (1, 1))
+        if (height, width) == (1, 1) and not any(_padding(given, x, (1, 1))):
+            return x.arranged(lambda array: array[:, :, :: strides[0], :: strides[1]])
         axes = list(zip(x.index.shape[2:], (height, width), strides, strict=True))
-        if any(stride != window and side != window for side, window, stride in axes):
+        # With one window along a side, the stride does not matter.
+        if any(
+            stride != window and side >= window + min(stride, window)
+            for side, window, stride in axes
+        ):
             raise Unsupported("its stride must equal its window")
-        ragged = given.get("ceil_mode") and any(side % window for side, window, _ in axes)
-        dilated = max(given.get("dilations", (1,))) > 1
+        ragged = given.integer("ceil_mode", 0) and any(side % window for side, window, _ in axes)
+        dilated = max(given.integers("dilations", (1,))) > 1
         if ragged or dilated or any(_padding(given, x, (height, width))):
             raise Unsupported("pooling with padding, dilation or part windows is not supported")
         return values.pool(x, (height, width), pooling)
@@ -73,14 +97,14 @@ def _global_pool(pooling: Pooling) -> Callable[..., Value]:
 
 def _reduce(pooling: Pooling) -> Callable[..., Value]:
     def operator(given: Attributes, x: Value, listed: Operand = None) -> Value:
-        axes = given.get("axes", ()) if listed is None else _constant(listed).astype(int)
+        axes = given.integers("axes") if listed is None else _constant(listed).astype(int)
         over = tuple(sorted(int(axis) % 4 for axis in axes))
         if x.index.ndim != 4 or over not in ((2, 3), (1, 2)):
             raise Unsupported("only a reduction over height and width is supported")
         if over == (1, 2):
             x = x.arranged(lambda array: array.transpose(0, 3, 1, 2))
         pooled = _global_pool(pooling)(given, x)
-        if given.get("keepdims", 1):
+        if given.integer("keepdims", 1):
             return pooled.arranged(lambda array: np.expand_dims(array.reshape(1, -1), over))
         return pooled.arranged(lambda array: array.reshape(1, -1))
 
@@ -88,21 +112,21 @@ def _reduce(pooling: Pooling) -> Callable[..., Value]:
 
 
 def _gemm(given: Attributes, x: Value, w: Operand, b: Operand = None) -> Value:
-    if given.get("transA"):
+    if given.integer("transA", 0):
         raise Unsupported("transA is not supported")
-    weights = _constant(w).T if given.get("transB") else _constant(w)
+    weights = _constant(w).T if given.integer("transB", 0) else _constant(w)
     if weights.ndim != 2:
         raise Unsupported("its weights are not a matrix")
-    bias = 0.0 if b is None else given.get("beta", 1.0) * _constant(b).ravel()
-    return values.dense(x, given.get("alpha", 1.0) * weights, bias)
+    bias = 0.0 if b is None else given.real("beta", 1.0) * _constant(b).ravel()
+    return values.dense(x, given.real("alpha", 1.0) * weights, bias)
 
 
 def _batch_norm(given: Attributes, x: Value, *statistics: Operand) -> Value:
-    if given.get("training_mode"):
+    if given.integer("training_mode", 0):
         raise Unsupported("it is in training mode; export the network for inference")
     along = (-1,) + (1,) * (x.index.ndim - 2)
     scale, bias, mean, variance = (_constant(array).reshape(along) for array in statistics)
-    gain = scale / np.sqrt(variance + given.get("epsilon", 1e-5))
+    gain = scale / np.sqrt(variance + given.real("epsilon", 1e-5))
     return x.affine(gain, bias - mean * gain)
 
 
@@ -126,11 +150,21 @@ def _div(given: Attributes, x: Value, divisor: Operand) -> Value:
 
 
 def _clip(given: Attributes, x: Value, low: Operand = None, high: Operand = None) -> Value:
-    floor = given.get("min") if low is None else _constant(low)
-    ceiling = given.get("max", math.inf) if high is None else _constant(high)
-    if floor != 0 or ceiling < np.finfo(np.float32).max:
-        raise Unsupported("only clipping at zero from below, which is ReLU, is supported")
-    return values.activate(x, Activation.RELU)
+    floor = given.real("min", -math.inf) if low is None else _constant(low).item()
+    ceiling = given.real("max", math.inf) if high is None else _constant(high).item()
+    return values.clip(
+        x, floor if floor > -_NO_LIMIT else -math.inf, ceiling if ceiling < _NO_LIMIT else math.inf
+    )
+
+
+def _saturate(given: Attributes, x: Value) -> Value:
+    return values.saturate(x, given.real("min", 0.0), given.real("max", 0.0))
+
+
+def _dequantise(given: Attributes, x: Value, scale: Operand, zero: Operand = None) -> Value:
+    """Of an input that is given as integers."""
+    step = _constant(scale).item()
+    return x.affine(step, 0.0 if zero is None else -step * _constant(zero).item())
 
 
 def _constant(operand: Operand) -> np.ndarray:
@@ -140,7 +174,7 @@ def _constant(operand: Operand) -> np.ndarray:
 
 
 #: Operators that take the image's data on either side. The others take it first.
-EITHER_SIDE = ("Add", "Sub", "Mul")
+EITHER_SIDE = ("Add", "Sub", "Sum", "Mul")
 
 OPERATORS: dict[str, Callable[..., Value]] = {
     "Add": _add,
@@ -148,17 +182,22 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "BatchNormalization": _batch_norm,
     "Clip": _clip,
     "Conv": _conv,
+    "DequantizeLinear": _dequantise,
     "Div": _div,
     "Gemm": _gemm,
     "GlobalAveragePool": _global_pool(Pooling.AVERAGE),
     "GlobalMaxPool": _global_pool(Pooling.MAX),
     "MatMul": _gemm,
+    "Max": lambda given, x, low: _clip(given, x, low),
+    "Min": lambda given, x, high: _clip(given, x, None, high),
     "MaxPool": _window_pool(Pooling.MAX),
     "Mul": _mul,
     "ReduceMax": _reduce(Pooling.MAX),
     "ReduceMean": _reduce(Pooling.AVERAGE),
     "Relu": lambda given, x: values.activate(x, Activation.RELU),
+    "Saturate": _saturate,
     "Sigmoid": lambda given, x: values.activate(x, Activation.SIGMOID),
     "Sub": _sub,
+    "Sum": _add,
     "Tanh": lambda given, x: values.tanh(x),
 }

@@ -13,6 +13,7 @@ from lanner_spec.neue.formats import MAX_SIDE
 Size = tuple[int, int]
 
 _LUMA = (0.299, 0.587, 0.114)
+_SAMPLED_PIXELS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Scaling:
         mean, std = (",".join(f"{v:.4g}" for v in numbers) for numbers in (self.mean, self.std))
         return f"--white {self.white:g} --mean {mean} --std {std}" + " --bgr" * self.bgr
 
+    @property
+    def input_range(self) -> np.ndarray:
+        """The least and the greatest input that any pixel gives."""
+        ends = (np.array([[0.0], [self.white]]) - self.mean) / self.std
+        return np.array([ends.min(), ends.max()])
+
     def mix(self, channels: int) -> np.ndarray:
         """[3, channels]: each of the network's channels in terms of red, green and blue."""
         if channels == 1:
@@ -45,15 +52,20 @@ class Scaling:
         return np.eye(3)[:, ::-1] if self.bgr else np.eye(3)
 
 
+_TORCHVISION = Scaling(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
+_CAFFE = Scaling(white=255, mean=(103.9, 116.8, 123.7), bgr=True)
+
+
 def usual_scalings(images: np.ndarray, channels: int) -> list[Scaling]:
     """The conventions in wide use, the plainest first."""
-    shares = images.reshape(-1, 3) @ Scaling().mix(channels) / 255
+    pixels = images.reshape(-1, 3)
+    shares = pixels[:: len(pixels) // _SAMPLED_PIXELS + 1] @ Scaling().mix(channels) / 255
     found = [Scaling(), Scaling(white=255), Scaling(mean=(0.5,), std=(0.5,))]
     if shares.std(axis=0).all():
         own = (tuple(shares.mean(axis=0).tolist()), tuple(shares.std(axis=0).tolist()))
         found.append(Scaling(1, *own))
     if channels == 3:
-        found.append(Scaling(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)))
+        found += [_TORCHVISION, _CAFFE]
     return found
 
 
@@ -67,13 +79,23 @@ class Layout:
     shape: tuple[int, ...]
 
     def input(self, scaling: Scaling) -> Value:
+        """The network's input, as a view of the pixels."""
         if max(len(scaling.mean), len(scaling.std)) > self.channels:
             raise Unsupported("takes grey images, so --mean and --std take one number")
         mean, std = (np.reshape(numbers, (-1, 1, 1)) for numbers in (scaling.mean, scaling.std))
         pixels = view(Draft((self.size[1], self.size[0], self.channels)))
         scaled = pixels.affine(scaling.white / (255 * INPUT_SCALE) / std, -mean / std)
+        return scaled.arranged(self._arrange)
+
+    def tensor(self, images: np.ndarray, scaling: Scaling) -> np.ndarray:
+        """RGB images as the network's own input."""
+        levels = images @ (scaling.mix(self.channels) * scaling.white / 255).astype(np.float32)
+        mean, std = (np.array(numbers, np.float32) for numbers in (scaling.mean, scaling.std))
+        return self._arrange(((levels - mean) / std).transpose(0, 3, 1, 2))
+
+    def _arrange(self, planes: np.ndarray) -> np.ndarray:
         order = (0, 1, 2, 3) if self.planar else (0, 2, 3, 1)
-        return scaled.arranged(lambda array: array.transpose(order).reshape(1, *self.shape))
+        return planes.transpose(order).reshape(len(planes), *self.shape)
 
 
 def find_layout(shape: tuple[int | None, ...], size: Size | None) -> Layout:

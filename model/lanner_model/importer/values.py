@@ -72,9 +72,13 @@ def view(draft: Draft, index: np.ndarray | None = None) -> Value:
 
 
 def dense(value: Value, weights: np.ndarray, bias: np.ndarray | float) -> Value:
-    """`value @ weights + bias`, for a value that is one row."""
+    """`value @ weights + bias`, for one row, or for an image with its channels last."""
     if value.index.size != value.index.shape[-1]:
-        raise Unsupported("its input is not flat")
+        if value.index.ndim != 4:
+            raise Unsupported("its input is not flat")
+        planar = value.arranged(lambda array: array.transpose(0, 3, 1, 2))
+        mixed = convolve(planar, weights[None, None], bias + np.zeros(weights.shape[1]))
+        return mixed.arranged(lambda array: array.transpose(0, 2, 3, 1))
     index, real = value.index.ravel(), value.index.ravel() != PADDING
     rows = np.zeros((math.prod(value.draft.shape), weights.shape[1]))
     np.add.at(rows, index[real], (weights * value.gain.reshape(-1, 1))[real])
@@ -83,13 +87,20 @@ def dense(value: Value, weights: np.ndarray, bias: np.ndarray | float) -> Value:
 
 
 def convolve(
-    value: Value, weights: np.ndarray, bias: np.ndarray, stride: tuple[int, int], padding: Sides
+    value: Value,
+    weights: np.ndarray,
+    bias: np.ndarray,
+    stride: tuple[int, int] = (1, 1),
+    padding: Sides = (0, 0, 0, 0),
 ) -> Value:
     """`weights` are [height, width, input channels, outputs]."""
-    channels, margins = _as_image(value)
-    inner = value.index != PADDING
-    if value.offset[~inner].any():
+    channels, margins, steps = _as_image(value)
+    if value.offset[value.index == PADDING].any():
         raise Unsupported("its input is padded with something other than zeros")
+    if steps != (1, 1) and (weights.shape[:2] != (1, 1) or any(padding)):
+        return convolve(_laid_out(value), weights, bias, stride, padding)
+    stride = stride[0] * steps[0], stride[1] * steps[1]
+    weights, channels = weights[:, :, channels != PADDING], channels[channels != PADDING]
     top, left, bottom, right = (a + b for a, b in zip(padding, margins, strict=True))
     gain, offset = _per_channel(value)
     # Padding stands for zero after the offset, so there the offset cannot move into the bias.
@@ -115,15 +126,42 @@ def activate(value: Value, activation: Activation) -> Value:
     return _amend(value, activation=activation)
 
 
+def clip(value: Value, low: float, high: float) -> Value:
+    """A ReLU with a ceiling, between offsets. `high` may be infinite, or on a ReLU, `low`."""
+    if low <= 0 and _never_negative(value):
+        low = 0.0
+    if not -math.inf < low < high:
+        raise Unsupported("it has no lower limit below its upper one")
+    value = activate(value.affine(1.0, -low), Activation.RELU)
+    if high - low < _ceiling(value):
+        if not _takes_ceiling(value):
+            value = _amend(_copy(value), activation=Activation.RELU)
+        value = _amend(value, ceiling=high - low)
+    return value.affine(1.0, low)
+
+
+def saturate(value: Value, low: float, high: float) -> Value:
+    """What the range of a quantised tensor does on purpose.
+
+    Quantisers leave out a ReLU or ReLU6 whose work the range does. Other ranges only say how far
+    the source's calibration images went, and Lanner measures that again.
+    """
+    if low != 0 or (_never_negative(value) and not _takes_ceiling(value)):
+        return value
+    return value if (value.index == PADDING).any() else clip(value, 0.0, high)
+
+
 def tanh(value: Value) -> Value:
     return activate(value.affine(2.0, 0.0), Activation.SIGMOID).affine(2.0, -1.0)
 
 
 def pool(value: Value, window: tuple[int, int], pooling: Pooling) -> Value:
     """Pool over windows that do not overlap."""
-    channels, margins = _as_image(value)
+    channels, margins, steps = _as_image(value)
     if any(margins):
         raise Unsupported("its input is padded")
+    if steps != (1, 1) or PADDING in channels:
+        return pool(_laid_out(value), window, pooling)
     if window == (1, 1):
         return value
     value = settle(value)
@@ -141,8 +179,10 @@ def pool(value: Value, window: tuple[int, int], pooling: Pooling) -> Value:
 
 def add(first: Value, second: Value) -> Value:
     """A residual addition: one side is added in the accumulator of the layer making the other."""
+    if first.index.shape != second.index.shape:
+        raise Unsupported("it adds tensors of different shapes")
     if not np.array_equal(first.index, second.index) or (first.index == PADDING).any():
-        raise Unsupported("it adds tensors of different shapes or channel orders")
+        first, second = _aligned(*((first, second) if _whole(first) else (second, first)))
 
     def takes_residual(value: Value) -> bool:
         layer = value.draft.layer
@@ -198,6 +238,26 @@ def _copy(value: Value) -> Value:
     return _unscaled(value, _draft(value.draft, weights, offset))
 
 
+def _laid_out(value: Value) -> Value:
+    """An NCHW value as the whole output of a new layer."""
+    channels = value.index.shape[1]
+    return convolve(value, np.eye(channels)[None, None], np.zeros(channels))
+
+
+def _aligned(whole: Value, other: Value) -> tuple[Value, Value]:
+    """Both as the same view of their drafts: `other` is a shortcut that skips or pads."""
+    if not _whole(whole):
+        raise Unsupported("it adds two tensors that are both cropped or padded")
+    places = np.argsort(whole.index.ravel())[view(whole.draft).index]
+    copied = _laid_out(other.arranged(lambda array: array.ravel()[places]))
+    return whole, view(copied.draft, whole.index)
+
+
+def _whole(value: Value) -> bool:
+    """Whether it shows each of its draft's values once."""
+    return np.array_equal(np.sort(value.index.ravel()), np.arange(math.prod(value.draft.shape)))
+
+
 def _unscaled(value: Value, draft: Draft) -> Value:
     """`value` as a view of a draft that has taken in its gain and offset."""
     padding = np.where(value.index == PADDING, value.offset, 0.0)
@@ -207,6 +267,23 @@ def _unscaled(value: Value, draft: Draft) -> Value:
 def _plain(value: Value) -> bool:
     real = value.index != PADDING
     return bool((value.gain[real] == 1).all() and not value.offset[real].any())
+
+
+def _never_negative(value: Value) -> bool:
+    return value.draft.unsigned and bool((value.gain >= 0).all() and (value.offset >= 0).all())
+
+
+def _ceiling(value: Value) -> float:
+    layer = value.draft.layer
+    return math.inf if layer is None or layer.ceiling is None else layer.ceiling
+
+
+def _takes_ceiling(value: Value) -> bool:
+    """Whether the value is a ReLU's, and a ceiling may be moved ahead of its layer's pooling."""
+    layer = value.draft.layer
+    if layer is None or not value.private or not _plain(value):
+        return False
+    return layer.activation is Activation.RELU and layer.pooling is Pooling.MAX
 
 
 def _linear(value: Value) -> bool:
@@ -229,17 +306,30 @@ def _per_channel(value: Value) -> tuple[np.ndarray, np.ndarray]:
     return gain, offset
 
 
-def _as_image(value: Value) -> tuple[np.ndarray, Sides]:
-    """The draft's channel behind each channel of an NCHW value, and the padding around it."""
+def _as_image(value: Value) -> tuple[np.ndarray, Sides, tuple[int, int]]:
+    """How an NCHW value shows its draft.
+
+    That is the draft's channel behind each of its channels (or `PADDING`), the padding around the
+    image, and the steps down and across if it takes only every so many rows and columns.
+    """
     height, width, count = value.draft.shape
     index = value.index
-    if index.ndim == 4 and len(index) == 1 and (index[0, 0] != PADDING).any():
-        top, left = (int(at) for at in np.argwhere(index[0, 0] != PADDING)[0])
-        bottom, right = index.shape[2] - height - top, index.shape[3] - width - left
+    if index.ndim == 4 and len(index) == 1 and (index != PADDING).any():
+        plane = index[0].max(axis=0)
+        top, left = (int(at) for at in np.argwhere(plane != PADDING)[0])
         channels = index[0, :, top, left]
-        if min(bottom, right, channels.min()) >= 0 and channels.max() < count:
-            whole = view(value.draft).index[:, channels]
-            sides = ((0, 0), (0, 0), (top, bottom), (left, right))
-            if np.array_equal(index, np.pad(whole, sides, constant_values=PADDING)):
-                return channels, (top, left, bottom, right)
-    raise Unsupported("its input is an image that was cropped, reshaped or padded with channels")
+        rows, columns = np.divmod(plane[plane != PADDING] // count, width)
+        down, across = (
+            int(min(set(places) - {0}, default=side))
+            for places, side in ((rows.tolist(), height), (columns.tolist(), width))
+        )
+        if channels.max() < count:
+            whole = view(value.draft).index[:, channels, ::down, ::across]
+            whole[:, channels == PADDING] = PADDING
+            bottom, right = np.subtract(plane.shape, whole.shape[2:]) - (top, left)
+            margins = top, left, int(bottom), int(right)
+            if min(margins) >= 0 and not (any(margins) and (down, across) != (1, 1)):
+                sides = ((0, 0), (0, 0), (top, bottom), (left, right))
+                if np.array_equal(index, np.pad(whole, sides, constant_values=PADDING)):
+                    return channels, margins, (down, across)
+    raise Unsupported("its input is an image that was cropped or reshaped")

@@ -22,6 +22,7 @@ class _Layer(_Record):
     name: str = Field(min_length=1, max_length=200)
     inputs: tuple[str, ...]
     activation: Activation
+    ceiling: float | None = Field(None, exclude_if=lambda ceiling: ceiling is None)
     stride: tuple[int, int]
     padding: tuple[int, int, int, int]
     pool: tuple[int, int]

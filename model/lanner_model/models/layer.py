@@ -44,6 +44,9 @@ class Wiring:
     """Convolution: [height, width, input channels, outputs]. Dense: [inputs, outputs]."""
     bias: np.ndarray
     activation: Activation = Activation.IDENTITY
+    ceiling: float | None = None
+    """The real value at which a hidden ReLU stops, as in ReLU6. An integer layer's scale makes it
+    saturate there or earlier, so the hardware has no use for it."""
     stride: tuple[int, int] = (1, 1)
     """Down, across."""
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)
@@ -139,6 +142,7 @@ class Layer(Wiring):
                 need(fits, f"the {what} must be one {dtype.__name__} per output")
                 need(low <= int(array.min()) and int(array.max()) < high, f"{what} out of range")
         need(math.isfinite(self.scale) and self.scale > 0, "the scale must be positive")
+        need(self.ceiling is None or 0 < self.ceiling < math.inf, "the ceiling must be positive")
         need((self.float_weights is None) == (self.float_bias is None), "float weights lack a part")
         for real, whole in ((self.float_weights, weights), (self.float_bias, self.bias)):
             if real is not None:

@@ -1,30 +1,43 @@
 """Turn a network that was trained elsewhere into a FALCON model."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lanner_model.data import Dataset, Size, data_files, open_data
+from lanner_model.data import Dataset, Images, Size, data_files, open_images, open_validation
 from lanner_model.golden import falcon as golden
-from lanner_model.importer.convert import Foreign, float_logits
+from lanner_model.importer.checks import Trials, check_agreement, check_options, choose_scaling
+from lanner_model.importer.convert import quantise, translate
 from lanner_model.importer.graft import graft, unused_prefix
-from lanner_model.importer.graph import Graph
-from lanner_model.importer.perceptron import Perceptron
-from lanner_model.importer.pixels import Scaling, find_layout
+from lanner_model.importer.layers import float_logits
+from lanner_model.importer.naming import class_names, known_labels
+from lanner_model.importer.network import Network
+from lanner_model.importer.onnx_file import read_onnx
+from lanner_model.importer.perceptron import read_perceptron
+from lanner_model.importer.pixels import Layout, Scaling, find_layout
+from lanner_model.importer.tflite_file import is_tflite, read_tflite
 from lanner_model.importer.values import Unsupported
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
+from lanner_model.ops.threads import one_blas_thread
 from lanner_model.train.falcon.delta import choose_delta
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
+if TYPE_CHECKING:
+    from sklearn.neural_network import MLPClassifier
+
+_LEAST_IMAGES = 10
 _CALIBRATION_IMAGES = 512
 _CHECKED_IMAGES = 1000
+_CHECKED_PIXELS = _CHECKED_IMAGES * 64 * 64
+"""Of larger images fewer are taken, which bounds time and memory."""
 _DELTA_IMAGES = 4000
 
 
@@ -40,17 +53,24 @@ class Imported:
     scaling: str
     """The options that say how the network's input is made from the pixels."""
     scaling_guessed: bool
+    """No option gave it: the labels or the file's input range did."""
+    runtime: str
+    """What ran the source."""
     images: int
     agreement: float
-    """The share on which the integer network answers as the float one does."""
+    """The share on which the integer model answers as the source does."""
+    clear_agreement: float
+    """The same, without the images on which the source is near a tie."""
     accuracy: float | None
     float_accuracy: float | None
+    """The source's."""
     tree_accuracy: float | None = None
     fallback_share: float | None = None
 
 
+@one_blas_thread
 def import_network(
-    network: StrPath | Any,
+    network: "StrPath | MLPClassifier",
     calibrate: StrPath,
     output: StrPath,
     *,
@@ -64,109 +84,131 @@ def import_network(
     accuracy: float | None = None,
     progress: Progress = quiet,
 ) -> Imported:
-    """Import an ONNX file, or a fitted scikit-learn `MLPClassifier`, and write it to `output`.
+    """Import an ONNX or TFLite file, or a fitted scikit-learn `MLPClassifier`, into `output`.
 
     The network's input is `(pixel / 255 * white - mean) / std`. If none of these nor `bgr` is
-    given, the usual conventions are tried on the labelled images of `calibrate`. `classes` names
-    the outputs; by default they are the data's classes in order. With `fallback_of`, the output
-    is that tree with the network as its fallback, and δ is chosen to reach `accuracy`.
+    given, the file's input range or the labels of `calibrate` must settle it. `classes` names the
+    outputs; by default they are the data's classes in order. With `fallback_of`, the output is
+    that tree with the network as its fallback, and δ is chosen to reach `accuracy`.
+
+    Raises `InputError`, and writes nothing, if the result disagrees with the source in its own
+    runtime, or if the source itself fails with this scaling or order of classes.
     """
     check_writable(output, [network, data_files(calibrate), fallback_of])
     if accuracy is not None and (fallback_of is None or not 0 < accuracy <= 1):
         raise InputError("--accuracy is a share from 0 to 1, and goes with --fallback-of")
-    scaling = None
-    if bgr or any(option is not None for option in (white, mean, std)):
-        scaling = Scaling(
-            1.0 if white is None else white,
-            (0.0,) if mean is None else tuple(mean),
-            (1.0,) if std is None else tuple(std),
-            bgr,
-        )
+    scaling = _stated_scaling(white, mean, std, bgr)
     tree = None if fallback_of is None else load_model(fallback_of, "falcon")
-    is_file = isinstance(network, str | os.PathLike)
     try:
-        source = Graph(Path(network)) if is_file else Perceptron(network)
-        data = open_data(calibrate, "train")
+        source = _read(network)
+        check_writable(output, source.files)
+        data = open_images(calibrate, "train")
         layout = find_layout(
             source.input_shape, size or (tree.size if tree else data.uniform_size())
         )
         if size is not None and layout.size != size:
             raise Unsupported("it takes {}x{} images, whatever --size says".format(*layout.size))
-        foreign = Foreign(source, layout, unused_prefix(tree) if tree else "imported")
-        names = _class_names(source, foreign, data, classes)
-        model, result = _convert(foreign, scaling, names, data, Path(output), progress)
+        prefix = unused_prefix(tree) if tree else "imported"
+        outputs = translate(source, layout, scaling or Scaling(), prefix)[-1].outputs
+        trials = _trials(source, layout, class_names(source, outputs, data, classes), data)
+        model, result = _convert(trials, scaling, prefix, Path(output), progress)
         if tree is not None:
             progress("Choosing δ", 0, 0)
-            model, rows = graft(tree, model), _sample(data, _DELTA_IMAGES)
-            labels = data.labels_for(model.classes)[rows]
-            choice = choose_delta(model, data.load(model.size, rows), labels, accuracy)
-            model = replace(model, delta=choice.delta)
-            share = choice.fallback_share
-            result = replace(result, tree_accuracy=choice.accuracy, fallback_share=share)
+            held_out = open_validation(calibrate) or data
+            model, result = _with_delta(graft(tree, model), result, held_out, accuracy)
     except Unsupported as error:
-        raise InputError(f"{network if is_file else type(network).__name__}: {error}") from error
+        name = network if isinstance(network, str | os.PathLike) else type(network).__name__
+        raise InputError(f"{name}: {error}") from error
     save_model(model, output)
     return result
 
 
-def _class_names(
-    source: Graph | Perceptron, foreign: Foreign, data: Dataset, given: Sequence[str] | None
-) -> tuple[str, ...]:
-    names = data.classes if given is None else tuple(given)
-    if given is None and isinstance(source, Perceptron):
-        own = tuple(map(str, source.labels))
-        numbered = all(isinstance(n, int) and 0 <= n < len(names) for n in source.labels)
-        as_indices = numbered and not set(own) <= set(names)
-        names = tuple(names[n] for n in source.labels) if as_indices else own
-    outputs = foreign.layers(Scaling())[-1].outputs
-    if outputs != len(names):
-        known = f"{data.source} has" if given is None else "--classes names"
-        hint = "; name the outputs with --classes" if given is None else ""
-        raise Unsupported(f"it scores {outputs} classes and {known} {len(names)}{hint}")
-    if len(set(names)) != len(names) or not all(name and name.isprintable() for name in names):
-        raise InputError("--classes takes distinct names in plain text")
-    return names
-
-
-def _convert(
-    foreign: Foreign,
-    given: Scaling | None,
-    classes: tuple[str, ...],
-    data: Dataset,
-    output: Path,
-    progress: Progress,
-) -> tuple[FalconModel, Imported]:
-    rows = _sample(data, _CHECKED_IMAGES)
-    images, few = data.load(foreign.layout.size, rows), slice(_CALIBRATION_IMAGES)
-    try:
-        labels = data.labels_for(classes)[rows]
-    except InputError:
-        labels = None  # Pictures of other things still calibrate.
-    progress("Importing", 0, 3)
-    scaling = given or Scaling()
-    if given is None and labels is not None:
-        scaling = foreign.guess_scaling(images[few], labels[few])
-    progress("Importing", 1, 3)
-    model = foreign.model(scaling, classes, images[few])
-    progress("Importing", 2, 3)
-    real = float_logits(foreign.layers(scaling), images).argmax(axis=1)
-    whole, _ = golden.predict(model, images)
-    progress("Importing", 3, 3)
-    return model, Imported(
-        model=output,
-        size=model.size,
-        classes=classes,
-        layers=len(model.layers),
-        weights=sum(layer.weights.size for layer in model.layers),
-        scaling=str(scaling),
-        scaling_guessed=given is None,
-        images=len(images),
-        agreement=float((whole == real).mean()),
-        accuracy=None if labels is None else float((whole == labels).mean()),
-        float_accuracy=None if labels is None else float((real == labels).mean()),
+def _stated_scaling(
+    white: float | None, mean: Sequence[float] | None, std: Sequence[float] | None, bgr: bool
+) -> Scaling | None:
+    if not bgr and all(option is None for option in (white, mean, std)):
+        return None
+    return Scaling(
+        1.0 if white is None else white,
+        (0.0,) if mean is None else tuple(mean),
+        (1.0,) if std is None else tuple(std),
+        bgr,
     )
 
 
-def _sample(data: Dataset, count: int) -> np.ndarray:
+def _read(network: "StrPath | MLPClassifier") -> Network:
+    if not isinstance(network, str | os.PathLike):
+        return read_perceptron(network)
+    path = Path(network)
+    try:
+        return read_tflite(path) if is_tflite(path) else read_onnx(path)
+    except OSError as error:
+        raise Unsupported(error.strerror or str(error)) from error
+
+
+def _trials(source: Network, layout: Layout, classes: tuple[str, ...], data: Images) -> Trials:
+    if len(data) < _LEAST_IMAGES:
+        raise InputError(
+            f"{data.source}: has {len(data)} image(s); calibration needs at least {_LEAST_IMAGES}"
+        )
+    rows = _sample(data, min(_CHECKED_IMAGES, _CHECKED_PIXELS // math.prod(layout.size)))
+    labels = known_labels(data, classes)
+    images = data.load(layout.size, rows)
+    return Trials(source, layout, classes, images, None if labels is None else labels[rows])
+
+
+def _convert(
+    trials: Trials, stated: Scaling | None, prefix: str, output: Path, progress: Progress
+) -> tuple[FalconModel, Imported]:
+    images, labels, runtime = trials.images, trials.labels, trials.network.runtime
+    progress("Importing", 0, 3)
+    scaling = stated or choose_scaling(trials)
+    check_options(trials, scaling)
+    progress("Importing", 1, 3)
+    layers = translate(trials.network, trials.layout, scaling, prefix)
+    model = quantise(layers, trials.layout.size, trials.classes, images[:_CALIBRATION_IMAGES])
+    progress("Importing", 2, 3)
+    source, (whole, _) = trials.answers(scaling), golden.predict(model, images)
+    check_agreement(source, runtime, whole, lambda: float_logits(layers, images).argmax(axis=1))
+    progress("Importing", 3, 3)
+    return replace(model, notes={"recipe": "imported", "scaling": str(scaling)}), Imported(
+        model=output,
+        size=model.size,
+        classes=model.classes,
+        layers=len(model.layers),
+        weights=sum(layer.weights.size for layer in model.layers),
+        scaling=str(scaling),
+        scaling_guessed=stated is None,
+        runtime=runtime,
+        images=len(images),
+        agreement=float((whole == source.labels).mean()),
+        clear_agreement=1 - source.disagreement(whole),
+        accuracy=None if labels is None else float((whole == labels).mean()),
+        float_accuracy=None if labels is None else float((source.labels == labels).mean()),
+    )
+
+
+def _with_delta(
+    tree: FalconModel, result: Imported, data: Images, accuracy: float | None
+) -> tuple[FalconModel, Imported]:
+    """Choose δ on images that the tree has not trained on: on the others it is too sure."""
+    if not isinstance(data, Dataset):
+        raise InputError(f"{data.source}: has no labels, which --fallback-of needs to choose δ")
+    data = data.subset(_sample(data, _DELTA_IMAGES))
+    fresh = ~np.isin(data.fingerprints(), tree.seen.fingerprints)
+    if fresh.sum() < _LEAST_IMAGES:
+        if accuracy is None and tree.delta:
+            return tree, result  # Training chose this δ on images that it held out.
+        raise InputError(
+            f"{data.source}: the tree was trained on these images, so they cannot choose δ; "
+            "give other images, or add a val part"
+        )
+    labels = data.labels_for(tree.classes)[fresh]
+    choice = choose_delta(tree, data.load(tree.size, fresh), labels, accuracy)
+    result = replace(result, tree_accuracy=choice.accuracy, fallback_share=choice.fallback_share)
+    return replace(tree, delta=choice.delta), result
+
+
+def _sample(data: Images, count: int) -> np.ndarray:
     """Data is often sorted by class, so the first images would not do."""
     return np.random.default_rng(0).permutation(len(data))[:count]

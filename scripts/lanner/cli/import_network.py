@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @common.app.command("import")
 def import_command(
-    network: Annotated[Path, Argument(metavar="NET.onnx", help="An image classifier.")],
+    network: Annotated[Path, Argument(metavar="NET", help="An ONNX or TFLite classifier.")],
     calibrate: Annotated[
         Path, Option(metavar="DATA", help="Images like those that it was trained on.")
     ],
@@ -42,9 +42,10 @@ def import_command(
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Turn an ONNX network into a FALCON model.
+    """Turn an ONNX or TFLite network into a FALCON model, and check it against the source.
 
-    Without --white, --mean, --std or --bgr, the usual ways to scale pixels are tried on DATA.
+    Without --white, --mean, --std or --bgr, the file's input range or DATA's labels must settle
+    how pixels are scaled.
     """
     from lanner.api.import_network import import_network
 
@@ -77,10 +78,14 @@ def _show(result: "Imported") -> None:
     width, height = result.size
     print(f"Wrote {result.model}")
     print(f"Network: {result.layers} layers, {result.weights:,} weights, {width}x{height} images")
-    print(f"Pixels:  {result.scaling}" + " (guessed)" * result.scaling_guessed)
+    print(f"Pixels:  {result.scaling}" + " (inferred)" * result.scaling_guessed)
+    print(f"Classes: {', '.join(result.classes)}")
     print(f"On {result.images:,} calibration images:")
-    print(f"  integer and float answers agree on {result.agreement:.1%}")
-    if result.accuracy is not None:
-        print(f"  accuracy {result.accuracy:.1%}, against {result.float_accuracy:.1%} in float")
+    shares = f"{result.agreement:.1%}, and on {result.clear_agreement:.1%} of the clear cases"
+    print(f"  it agrees with {result.runtime} on {shares}")
+    if result.accuracy is None:
+        print("  no image is labelled with these classes, so accuracy was not measured")
+    else:
+        print(f"  accuracy {result.accuracy:.1%}, against the source's {result.float_accuracy:.1%}")
     if result.tree_accuracy is not None:
         print(f"The tree: {result.tree_accuracy:.1%}, falling back on {result.fallback_share:.1%}")

@@ -5,13 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import expit
 
-from lanner_model.models.layer import FloatLayer, Layer
+from lanner_model.models.layer import FloatLayer, Layer, Wiring
 from lanner_model.ops.windows import gather, pool_windows
 from lanner_spec.neue.formats import Activation, Pooling
 
 
 def run_layer(layer: FloatLayer | Layer, tensors: Mapping[str, np.ndarray]) -> np.ndarray:
     """The layer's output [N, height, width, channels], from real-valued tensors."""
+    return pool(layer, activate(layer, accumulate(layer, tensors)))
+
+
+def accumulate(layer: FloatLayer | Layer, tensors: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The sums of input times weight, with the bias and any residual."""
     if isinstance(layer, FloatLayer):
         weights, bias = layer.weights, layer.bias
     elif layer.float_weights is not None and layer.float_bias is not None:
@@ -23,9 +28,15 @@ def run_layer(layer: FloatLayer | Layer, tensors: Mapping[str, np.ndarray]) -> n
     total = total.reshape(*inputs.shape[:-1], layer.outputs)
     if layer.residual is not None:
         total += tensors[layer.residual]
+    return total
+
+
+def activate(layer: Wiring, total: np.ndarray) -> np.ndarray:
     if layer.activation is Activation.RELU:
-        total = np.maximum(total, 0)
-    elif layer.activation is Activation.SIGMOID:
-        total = expit(total)
-    pool = np.max if layer.pooling is Pooling.MAX else np.mean
-    return total if layer.pool == (1, 1) else pool(pool_windows(total, layer.pool), axis=0)
+        return np.clip(total, 0, layer.ceiling)
+    return expit(total) if layer.activation is Activation.SIGMOID else total
+
+
+def pool(layer: Wiring, values: np.ndarray) -> np.ndarray:
+    reduce = np.max if layer.pooling is Pooling.MAX else np.mean
+    return values if layer.pool == (1, 1) else reduce(pool_windows(values, layer.pool), axis=0)

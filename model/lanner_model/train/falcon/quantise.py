@@ -67,7 +67,7 @@ class Quantiser:
         weights = layer.weights.reshape(-1, layer.outputs) * scales[:, None]
         mean_input, sums = self._calibrate(layer, weights)
         fixed = scores or layer.activation is Activation.SIGMOID
-        scale = 1 / formats.SCORE_ONE if fixed else _hidden_scale(sums, layer.activation)
+        scale = 1 / formats.SCORE_ONE if fixed else _hidden_scale(sums, layer)
 
         # The finest weight step that holds the weights, and the bias with a bit to spare.
         step = np.maximum(
@@ -122,10 +122,10 @@ class Quantiser:
         return totals / count, np.concatenate(sums)
 
 
-def _hidden_scale(sums: np.ndarray, activation: Activation) -> float:
-    reach = np.maximum(sums, 0) if activation is Activation.RELU else np.abs(sums)
+def _hidden_scale(sums: np.ndarray, layer: FloatLayer) -> float:
+    reach = np.clip(sums, 0, layer.ceiling) if layer.activation is Activation.RELU else np.abs(sums)
     top = float(np.quantile(reach, _KEPT)) or float(reach.max()) or float(np.abs(sums).max()) or 1.0
-    return top / formats.output_limits(activation, scores=False)[1]
+    return top / formats.output_limits(layer.activation, scores=False)[1]
 
 
 def _gain(least: np.ndarray) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -4,14 +4,14 @@ import warnings
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 from torch import nn
 from torch.nn import functional as F
 
-from lanner_model.importer.convert import Foreign
-from lanner_model.importer.graph import Graph
+from lanner_model.importer.convert import translate
+from lanner_model.importer.layers import float_logits
+from lanner_model.importer.onnx_file import read_onnx
 from lanner_model.importer.pixels import Scaling, find_layout
 
 
@@ -57,6 +57,22 @@ class Awkward(nn.Module):
         x = F.relu(F.avg_pool2d(self.norms[2](self.third(F.pad(x, (2, 0, 0, 0)))), 2))
         x = x.mean((2, 3))
         return F.log_softmax(self.last(x - torch.sigmoid(self.hidden(x))), 1)
+
+
+class Shortcuts(nn.Module):
+    """Residuals that skip rows and columns, as in CIFAR's first ResNets and Keras's exports."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Conv2d(3, 4, 3, 1, 1), nn.Conv2d(4, 6, 3, 2, 1)
+        self.third, self.short = nn.Conv2d(6, 8, 3, 2, 1), nn.Linear(6, 8)
+        self.last = nn.Linear(8, 4)
+
+    def forward(self, x):
+        x = F.relu6(self.first(x) * 20)
+        x = F.relu(self.second(x) + F.pad(F.max_pool2d(x, 1, 2), (0, 0, 0, 0, 1, 1)))
+        short = self.short(x.permute(0, 2, 3, 1)[:, ::2, ::2]).permute(0, 3, 1, 2)
+        return self.last(F.relu(self.third(x) + short).mean((2, 3)))
 
 
 class LeNet(nn.Module):
@@ -115,33 +131,56 @@ def export(network, shape, path, dynamo=False, free_batch=True, **options):
 
 
 def run_onnx(path, inputs):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options)
-    return session.run(None, {session.get_inputs()[0].name: inputs.astype(np.float32)})[0]
+    """[images, outputs], from ONNX Runtime."""
+    return read_onnx(path).run(inputs)
 
 
-def layers_of(path, scaling=None):
-    """The float layers that the importer makes of an ONNX file."""
-    graph = Graph(path)
-    return Foreign(graph, find_layout(graph.input_shape, None)).layers(scaling or Scaling())
+def layers_of(path, scaling=None, read=read_onnx):
+    """The float layers that the importer makes of a file."""
+    network = read(path)
+    return translate(network, find_layout(network.input_shape, None), scaling or Scaling(), "n")
 
 
-def chain(path, shape, steps):
+def assert_same(layers, images, wanted):
+    """Logits may differ by a constant per image, as they do after a log-softmax."""
+    got = float_logits(layers, images)
+    got, wanted = (x - x.mean(axis=1, keepdims=True) for x in (got, wanted))
+    assert wanted.std(axis=0).min() > 1e-4, "the network ignores the image"
+    np.testing.assert_allclose(got, wanted, atol=wanted.std(axis=0).mean() / 100)
+
+
+def tints(seed, count):
+    """8x8 images of one noisy colour each, and whether red outweighs green in them."""
+    rng = np.random.default_rng(seed)
+    images = rng.integers(0, 200, (count, 1, 1, 3)) + rng.integers(0, 56, (count, 8, 8, 3))
+    red, green, _ = images.mean(axis=(1, 2)).T
+    return images.astype(np.uint8), (red > green).astype(int)
+
+
+#: Steps for `chain` that give `tints` their labels.
+REDDER = [
+    ("GlobalAveragePool", [], {}),
+    ("Flatten", [], {}),
+    ("MatMul", [[[0.0, 9], [9, 0], [0, 0]]], {}),
+]
+
+
+def chain(path, shape, steps, opset=15, batch="batch", dtype=np.float32):
     """Write a graph of (operator, constant inputs, attributes), each reading the one before."""
     nodes, constants = [], []
     for number, (operator, arrays, attributes) in enumerate(steps):
         names = [f"c{number}.{place}" for place in range(len(arrays))]
         for name, array in zip(names, map(np.asarray, arrays), strict=True):
-            single = array.astype(np.float32) if array.dtype.kind == "f" else array
+            single = array.astype(dtype) if array.dtype.kind == "f" else array
             constants.append(numpy_helper.from_array(single, name))
         inputs, outputs = [f"t{number}", *names], [f"t{number + 1}"]
         nodes.append(helper.make_node(operator, inputs, outputs, f"n{number}", **attributes))
-    image = helper.make_tensor_value_info("t0", TensorProto.FLOAT, ["batch", *shape])
-    scores = helper.make_tensor_value_info(f"t{len(steps)}", TensorProto.FLOAT, None)
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    image = helper.make_tensor_value_info("t0", kind, [batch, *shape])
+    scores = helper.make_tensor_value_info(f"t{len(steps)}", kind, None)
     graph = helper.make_graph(nodes, "chain", [image], [scores], constants)
-    opset = [helper.make_opsetid("", 15)]
-    onnx.save(helper.make_model(graph, opset_imports=opset, ir_version=8), path)
+    opsets = [helper.make_opsetid("", opset)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
     return path
 
 

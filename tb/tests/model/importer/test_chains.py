@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from lanner_model.importer.convert import float_logits
+from lanner_model.importer.layers import float_logits
 from lanner_model.importer.values import Unsupported
 from tests.model.importer.networks import chain, layers_of, planar, run_onnx
 from tests.support.patterns import stripes
@@ -22,13 +22,17 @@ STEPS = {
     "offset": ("Sub", [0.4], {}),
     "pad": ("Pad", [[0, 0, 1, 1] * 2], {}),
     "swap": ("Gather", [[2, 0, 1]], {"axis": 1}),
+    "ceiling": ("Clip", [0.0, 0.6], {}),
+    "limits": ("Clip", [-0.3, 0.4], {}),
+    "skip": ("MaxPool", [], {"kernel_shape": [1, 1], "strides": [2, 2]}),
     "max": ("MaxPool", [], HALVE),
     "mean": ("AveragePool", [], HALVE),
     **{name: (name, [], {}) for name in ("Relu", "Sigmoid", "Tanh")},
 }
 POOLS = ("GlobalAveragePool", "GlobalMaxPool")
 TAILS = {"dense": ("MatMul", [_normal(size=(3, 3))], {})} | {
-    name: STEPS[name] for name in ("norm", "negate", "offset", "swap", "Relu", "Sigmoid", "Tanh")
+    name: STEPS[name]
+    for name in ("norm", "negate", "offset", "swap", "ceiling", "Relu", "Sigmoid", "Tanh")
 }
 
 

@@ -6,20 +6,20 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from lanner_model.importer.convert import float_logits
+from lanner_model.importer.layers import float_logits
 from lanner_model.importer.pixels import Scaling
 from lanner_model.importer.values import Unsupported
 from tests.model.importer import networks
-from tests.model.importer.networks import chain, export, layers_of, planar, run_onnx, shake_norms
+from tests.model.importer.networks import (
+    assert_same,
+    chain,
+    export,
+    layers_of,
+    planar,
+    run_onnx,
+    shake_norms,
+)
 from tests.support.patterns import stripes
-
-
-def assert_same(layers, images, wanted):
-    """Logits may differ by a constant per image, as they do after a log-softmax."""
-    got = float_logits(layers, images)
-    got, wanted = (x - x.mean(axis=1, keepdims=True) for x in (got, wanted))
-    assert wanted.std(axis=0).min() > 1e-4, "the network ignores the image"
-    np.testing.assert_allclose(got, wanted, atol=wanted.std(axis=0).mean() / 100)
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,12 @@ def seeded():
 @pytest.mark.parametrize("dynamo", [False, pytest.param(True, marks=pytest.mark.long)])
 @pytest.mark.parametrize(
     ("make", "side", "probabilities"),
-    [(networks.resnet8, 32, False), (networks.Awkward, 16, False), (networks.LeNet, 16, True)],
+    [
+        (networks.resnet8, 32, False),
+        (networks.Awkward, 16, False),
+        (networks.Shortcuts, 16, False),
+        (networks.LeNet, 16, True),
+    ],
 )
 def test_pytorch_exports(tmp_path, make, side, probabilities, dynamo):
     images, _ = stripes(0, 8, (side, side))
@@ -39,7 +44,7 @@ def test_pytorch_exports(tmp_path, make, side, probabilities, dynamo):
     assert_same(layers_of(path), images, np.log(wanted) if probabilities else wanted)
 
 
-@pytest.mark.parametrize("opset", [10, 13, 20])
+@pytest.mark.parametrize("opset", [7, 10, 13, 20])
 def test_unfolded_normalisation_a_fixed_batch_and_other_opsets(tmp_path, opset):
     images, _ = stripes(0, 2)
     options = {"free_batch": False, "do_constant_folding": False, "opset_version": opset}
@@ -81,7 +86,7 @@ def test_a_network_that_ends_in_a_convolution(tmp_path):
         *(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.MaxPool2d(2), nn.AdaptiveAvgPool2d(1))
     )
     path = export(network, (3, 16, 16), tmp_path / "n.onnx")
-    assert_same(layers_of(path), images, run_onnx(path, planar(images))[..., 0, 0])
+    assert_same(layers_of(path), images, run_onnx(path, planar(images)))
 
 
 def test_one_sigmoid_output_is_two_classes(tmp_path):
@@ -99,21 +104,32 @@ def conv(kernel=3, **attributes):
 @pytest.mark.parametrize(
     ("steps", "cause"),
     [
-        ([("LeakyRelu", [], {}), ("Erf", [], {})], "unsupported operator: Erf, LeakyRelu"),
-        ([("Relu", [], {"domain": "mine"})], "unsupported operator: mine.Relu"),
-        ([conv(7)], "Conv 'n0': its kernel spans 7x7"),
+        ([("LeakyRelu", [], {}), ("Erf", [], {})], "LeakyRelu in layer 'n0', Erf in layer 'n1'"),
+        ([("Relu", [], {"domain": "mine"})], "unsupported operator: mine.Relu in layer 'n0'"),
+        ([conv(7)], "Conv in layer 'n0': its kernel spans 7x7"),
         ([conv(strides=[5, 5]), ("Flatten", [], {})], "strides from 1 to 4"),
         (
             [("MaxPool", [], {"kernel_shape": [3, 3], "strides": [2, 2]})],
-            "MaxPool 'n0': its stride",
+            "MaxPool in layer 'n0': its stride",
         ),
         ([("MaxPool", [], {"kernel_shape": [3, 3], "strides": [3, 3], "ceil_mode": 1})], "part"),
-        ([("Clip", [0.0, 6.0], {})], "Clip 'n0'"),
-        ([("Pad", [[0, 0, 1, 1] * 2], {"mode": "reflect"})], "Pad 'n0': only padding with zeros"),
-        ([("Pad", [[0, 0, 1, 1] * 2, 1.0], {})], "Pad 'n0': only padding with zeros"),
-        ([("Transpose", [], {"perm": [0, 1, 3, 2]}), conv()], "Conv 'n1': its input is an image"),
+        ([("Sub", [0.5], {}), ("Min", [6.0], {})], "Min in layer 'n1': it has no lower limit"),
+        ([("Softmax", [], {"axis": 1}), ("Flatten", [], {})], "spans 3 of 768 scores"),
+        ([("Flatten", [], {}), ("Softmax", [], {}), ("Gather", [1], {"axis": 1})], "one column"),
+        (
+            [("Pad", [[0, 0, 1, 1] * 2], {"mode": "reflect"})],
+            "Pad in layer 'n0': only padding with zeros",
+        ),
+        ([("Pad", [[0, 0, 1, 1] * 2, 1.0], {})], "Pad in layer 'n0': only padding with zeros"),
+        (
+            [("Transpose", [], {"perm": [0, 1, 3, 2]}), conv()],
+            "Conv in layer 'n1': its input is an image",
+        ),
         ([("Flatten", [], {}), ("Softmax", [], {}), ("Relu", [], {})], "follows a softmax"),
-        ([("Flatten", [], {}), ("MatMul", [np.ones((5, 2))], {})], "MatMul 'n1': it is malformed"),
+        (
+            [("Flatten", [], {}), ("MatMul", [np.ones((5, 2))], {})],
+            "MatMul in layer 'n1': it is malformed",
+        ),
         ([("Div", [0.0], {}), ("Flatten", [], {})], "not all finite"),
         ([conv()], "not one score per class"),
     ],

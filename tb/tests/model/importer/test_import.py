@@ -1,8 +1,11 @@
 """`lanner import`, from files to integer models."""
 
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from sklearn.neural_network import MLPClassifier
@@ -11,6 +14,7 @@ from typer.testing import CliRunner
 from lanner.api.import_network import import_network
 from lanner.cli import app
 from lanner_model.data import open_data
+from lanner_model.data.held_out import seen_in
 from lanner_model.golden import falcon as golden
 from lanner_model.models.file import load_model, save_model
 from lanner_spec.errors import InputError
@@ -58,13 +62,8 @@ def test_the_scaling_is_guessed(resnet, data, tmp_path):
     assert result.scaling == "--white 1 --mean 0.5 --std 0.5"
 
 
-def test_an_untrained_network_keeps_the_plain_scaling(data, tmp_path):
-    path = networks.keras_like(tmp_path / "n.onnx")
-    result = import_network(path, data, tmp_path / "m")
-    assert (result.scaling, result.size) == ("--white 1 --mean 0 --std 1", (14, 18))
-
-
-def test_huge_logits_do_not_saturate(data, tmp_path):
+def test_huge_logits_do_not_saturate(tmp_path):
+    np.savez(data := tmp_path / "unlabelled.npz", images=stripes(1, 200)[0])
     weights = np.random.default_rng(0).normal(size=(768, 4)) * 100
     steps = [("Flatten", [], {}), ("Gemm", [weights - weights.mean(axis=0), [1e3] * 4], {})]
     path = networks.chain(tmp_path / "n.onnx", (3, 16, 16), steps)
@@ -105,6 +104,23 @@ def test_it_replaces_a_trees_fallback(tmp_path):
     assert 0.3 < result.fallback_share < 0.7
 
 
+def test_a_trees_training_images_never_choose_delta(redder, tmp_path):
+    path = networks.chain(tmp_path / "n.onnx", (3, 8, 8), networks.REDDER)
+    import_network(path, redder, tmp_path / "root")
+    import_network(path, redder, tmp_path / "tree", fallback_of=tmp_path / "root")
+    tree = load_model(tmp_path / "tree")
+    save_model(replace(tree, delta=77, seen=seen_in(open_data(redder, "train"))), tmp_path / "tree")
+    options = {"output": tmp_path / "m", "fallback_of": tmp_path / "tree"}
+    assert load_model(import_network(path, redder, **options).model).delta == 77
+    with pytest.raises(InputError, match="trained on these images"):
+        import_network(path, redder, accuracy=0.9, **options)
+    images, labels = networks.tints(1, 50)
+    (parts := tmp_path / "parts").mkdir()
+    np.savez(parts / "val.npz", images=images, labels=np.array(tree.classes)[labels])
+    shutil.copy(redder, parts / "train.npz")
+    assert import_network(path, parts, accuracy=0.9, **options).fallback_share == 0
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -120,6 +136,12 @@ def test_bad_options(resnet, data, tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         import_network(resnet, data, tmp_path / "m", **options)
     assert not (tmp_path / "m").exists()
+
+
+def test_the_file_that_holds_the_weights_is_not_written_over(resnet, data, tmp_path):
+    onnx.save(onnx.load(resnet), tmp_path / "n.onnx", save_as_external_data=True, location="w")
+    with pytest.raises(InputError, match="is the input"):
+        import_network(tmp_path / "n.onnx", data, tmp_path / "w")
 
 
 def test_bad_networks(resnet, data, tmp_path):
