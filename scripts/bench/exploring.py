@@ -7,7 +7,6 @@ Each block's area is a line through two synthesised builds. This prints the sum 
 from typing import Any
 
 from bench.common import Bench, heading, main, row
-from lanner.bundle.constraints import ASIC_CLOCK_MHZ
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
@@ -43,7 +42,7 @@ BLOCKS = {
 
 
 def block_areas(bench: Bench, build: Build) -> dict[str, float]:
-    netlist = Mapped(core_design(build), Library(bench.liberty), ASIC_CLOCK_MHZ[build.core]).netlist
+    netlist = Mapped(core_design(build), Library(bench.liberty), build.clock_mhz).netlist
     return Blocks(netlist).totals(netlist.area)
 
 

@@ -14,7 +14,6 @@ from scipy.optimize import nnls
 
 from bench.common import Bench, heading, main, row
 from lanner.api.synth import synth_ecp5
-from lanner.bundle.constraints import ASIC_CLOCK_MHZ
 from lanner.bundle.workload import Workload, load_workload
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
@@ -133,7 +132,7 @@ def model_file(bench: Bench, name: str, task: str) -> Path | str:
 def asic(bench: Bench, core: str) -> None:
     build = BuildChoice().resolve(core)
     library = Library(bench.liberty)
-    mapped = Mapped(core_design(build), library, ASIC_CLOCK_MHZ[core])
+    mapped = Mapped(core_design(build), library, build.clock_mhz)
     rows = []
     for name, task, count, fitted in RUNS[core]:
         model, folder = model_file(bench, name, task), bench.data(task)

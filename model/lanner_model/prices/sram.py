@@ -1,94 +1,97 @@
-"""What memory costs at 45 nm.
+"""What memory costs."""
 
-The figures are for one single-port bank, from CACTI 7.0 at 300 K with low-standby-power cells and
-high-performance periphery.
-"""
-
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 OFF_CHIP_PJ_PER_BYTE = 100.0
-WORD_WIDTHS = (16, 32, 64, 128)
-
-# KiB: for each of WORD_WIDTHS, (read pJ, write pJ, leakage mW, area mm², cycle ns)
-_BANKS = {
-    1: (
-        (1.40, 1.31, 0.099, 0.0037, 0.23),
-        (1.59, 1.77, 0.090, 0.0039, 0.23),
-        (1.47, 3.31, 0.116, 0.0036, 0.25),
-        (2.74, 4.51, 0.100, 0.0048, 0.23),
-    ),
-    2: (
-        (1.80, 1.67, 0.151, 0.0064, 0.28),
-        (2.00, 2.41, 0.141, 0.0066, 0.28),
-        (2.38, 3.89, 0.145, 0.0069, 0.28),
-        (3.14, 6.83, 0.151, 0.0075, 0.28),
-    ),
-    4: (
-        (3.32, 2.51, 0.563, 0.0139, 0.31),
-        (3.63, 3.37, 0.537, 0.0139, 0.31),
-        (4.26, 5.09, 0.521, 0.0145, 0.31),
-        (5.52, 8.53, 0.531, 0.0159, 0.31),
-    ),
-    8: (
-        (6.25, 4.08, 0.931, 0.0287, 0.41),
-        (6.80, 5.18, 0.845, 0.0279, 0.41),
-        (7.92, 7.40, 0.812, 0.0286, 0.41),
-        (10.18, 11.83, 0.812, 0.0313, 0.41),
-    ),
-    16: (
-        (6.76, 4.60, 1.861, 0.0598, 0.41),
-        (7.55, 5.93, 1.689, 0.0593, 0.41),
-        (10.51, 9.61, 1.547, 0.0508, 0.52),
-        (12.76, 16.28, 1.548, 0.0534, 0.52),
-    ),
-    32: (
-        (7.73, 5.56, 3.722, 0.1222, 0.41),
-        (8.95, 7.33, 3.379, 0.1223, 0.41),
-        (12.63, 11.74, 3.094, 0.1119, 0.52),
-        (16.83, 20.35, 3.095, 0.1271, 0.52),
-    ),
-    64: (
-        (13.91, 8.93, 3.578, 0.2204, 0.76),
-        (15.53, 11.20, 3.926, 0.2387, 0.76),
-        (19.25, 16.01, 3.647, 0.2459, 0.76),
-        (28.91, 27.12, 3.362, 0.2274, 0.87),
-    ),
-    128: (
-        (15.84, 10.86, 7.156, 0.4438, 0.76),
-        (18.55, 14.15, 7.183, 0.4615, 0.76),
-        (26.95, 20.75, 6.728, 0.4296, 0.87),
-        (36.88, 35.10, 6.724, 0.4762, 0.87),
-    ),
-    256: (
-        (19.69, 14.56, 13.747, 0.8745, 0.76),
-        (24.06, 19.52, 13.796, 0.9076, 0.76),
-        (35.21, 29.01, 13.457, 0.8721, 0.87),
-        (52.24, 50.46, 13.447, 0.9751, 0.87),
-    ),
-}
+BITS_PER_KIB = 8 * 1024
 
 
 @dataclass(frozen=True)
 class Bank:
+    """A single-port RAM."""
+
     read_pj: float
     write_pj: float
     leakage_mw: float
     area_mm2: float
     cycle_ns: float
+    """The shortest clock period."""
+    access_ns: float
+    """From the clock edge to the data."""
 
 
-def bank(depth: int, width: int) -> Bank:
-    """A RAM of `depth` words of `width` bits, rounded up to the next size that has figures.
+@dataclass(frozen=True)
+class SramTable:
+    """The banks that a process offers, by their size in KiB and their word's width in bits."""
 
-    A word of more than 128 bits is several banks side by side. A RAM that is deeper than the
-    largest bank is several rows of those, of which one wakes at a time.
-    """
-    columns = -(-width // WORD_WIDTHS[-1])
-    bits = next(known for known in WORD_WIDTHS if known * columns >= width)
-    needed_kib = -(-depth * bits // (8 * 1024))
-    kib = min((known for known in _BANKS if known >= needed_kib), default=max(_BANKS))
-    count = columns * -(-needed_kib // kib)
-    read_pj, write_pj, leakage_mw, area_mm2, cycle_ns = _BANKS[kib][WORD_WIDTHS.index(bits)]
-    return Bank(
-        columns * read_pj, columns * write_pj, count * leakage_mw, count * area_mm2, cycle_ns
-    )
+    name: str
+    banks: Mapping[tuple[int, int], Bank]
+
+    def bank(self, depth: int, width: int) -> Bank:
+        """A RAM of `depth` words of `width` bits, rounded up to the next size that has figures.
+
+        A word that is wider than any bank's is several banks side by side. A RAM that is deeper
+        than the largest bank is several rows of those, of which one wakes at a time.
+        """
+        widths = sorted({bits for _, bits in self.banks})
+        columns = -(-width // widths[-1])
+        bits = next(known for known in widths if known * columns >= width)
+        sizes = [kib for kib, known in self.banks if known == bits]
+        needed_kib = -(-depth * bits // BITS_PER_KIB)
+        kib = min((known for known in sizes if known >= needed_kib), default=max(sizes))
+        count, one = columns * -(-needed_kib // kib), self.banks[kib, bits]
+        return Bank(
+            read_pj=columns * one.read_pj,
+            write_pj=columns * one.write_pj,
+            leakage_mw=count * one.leakage_mw,
+            area_mm2=count * one.area_mm2,
+            cycle_ns=one.cycle_ns,
+            access_ns=one.access_ns,
+        )
+
+
+LOW_LEAKAGE = SramTable(
+    "45 nm low-leakage",
+    {
+        (1, 16): Bank(1.15, 1.36, 36e-6, 0.0034, 0.63, 0.79),
+        (1, 32): Bank(1.32, 2.07, 35e-6, 0.0034, 0.63, 0.79),
+        (1, 64): Bank(1.67, 3.49, 35e-6, 0.0036, 0.63, 0.79),
+        (1, 128): Bank(3.38, 5.11, 39e-6, 0.0053, 0.61, 0.75),
+        (2, 16): Bank(1.97, 1.83, 74e-6, 0.0071, 0.67, 0.83),
+        (2, 32): Bank(2.23, 2.64, 75e-6, 0.0072, 0.67, 0.83),
+        (2, 64): Bank(2.76, 4.24, 74e-6, 0.0075, 0.67, 0.83),
+        (2, 128): Bank(3.80, 7.44, 74e-6, 0.0083, 0.67, 0.83),
+        (4, 16): Bank(3.52, 2.70, 134e-6, 0.0141, 0.77, 0.87),
+        (4, 32): Bank(2.86, 3.73, 142e-6, 0.0132, 0.78, 1.02),
+        (4, 64): Bank(3.39, 6.45, 140e-6, 0.0135, 0.78, 1.02),
+        (4, 128): Bank(4.43, 11.89, 141e-6, 0.0143, 0.78, 1.02),
+        (8, 16): Bank(4.80, 3.24, 257e-6, 0.0257, 0.89, 1.06),
+        (8, 32): Bank(5.25, 4.79, 255e-6, 0.0257, 0.89, 1.06),
+        (8, 64): Bank(6.14, 7.88, 257e-6, 0.0263, 0.89, 1.06),
+        (8, 128): Bank(7.92, 14.05, 256e-6, 0.0277, 0.89, 1.06),
+        (16, 16): Bank(9.17, 4.96, 477e-6, 0.0508, 1.10, 1.14),
+        (16, 32): Bank(9.98, 6.87, 471e-6, 0.0500, 1.10, 1.14),
+        (16, 64): Bank(11.61, 10.70, 469e-6, 0.0507, 1.10, 1.14),
+        (16, 128): Bank(10.75, 23.22, 498e-6, 0.0506, 1.13, 1.33),
+        (32, 16): Bank(10.40, 6.19, 953e-6, 0.1056, 1.10, 1.52),
+        (32, 32): Bank(11.79, 8.68, 942e-6, 0.1060, 1.10, 1.52),
+        (32, 64): Bank(17.04, 15.40, 924e-6, 0.0949, 1.34, 1.41),
+        (32, 128): Bank(20.31, 27.53, 927e-6, 0.0975, 1.34, 1.41),
+        (64, 16): Bank(15.31, 10.39, 1717e-6, 0.2316, 1.54, 1.82),
+        (64, 32): Bank(17.80, 13.47, 1717e-6, 0.2387, 1.54, 1.81),
+        (64, 64): Bank(25.87, 19.65, 1670e-6, 0.2090, 1.65, 1.66),
+        (64, 128): Bank(39.33, 36.04, 1652e-6, 0.1880, 1.89, 1.57),
+        (128, 16): Bank(18.20, 13.20, 3394e-6, 0.4437, 1.54, 2.28),
+        (128, 32): Bank(25.30, 16.88, 3358e-6, 0.4166, 1.65, 2.11),
+        (128, 64): Bank(32.29, 26.07, 3341e-6, 0.4296, 1.65, 2.11),
+        (128, 128): Bank(50.26, 46.97, 3304e-6, 0.4135, 1.89, 2.01),
+        (256, 16): Bank(23.92, 18.92, 6788e-6, 0.8922, 1.54, 2.90),
+        (256, 32): Bank(32.92, 24.42, 6675e-6, 0.8216, 1.65, 2.72),
+        (256, 64): Bank(44.72, 38.49, 6681e-6, 0.8721, 1.65, 2.73),
+        (256, 128): Bank(76.12, 63.68, 6269e-6, 0.8876, 3.21, 2.48),
+    },
+)
+"""From CACTI 7.0 at 45 nm and 300 K, with low-standby-power cells and periphery."""
+
+bank = LOW_LEAKAGE.bank

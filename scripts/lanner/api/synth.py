@@ -1,15 +1,18 @@
 """Synthesis: a core's area and clock in a library or an FPGA, and its energy on real images."""
 
 import shutil
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
-from lanner.bundle.constraints import ASIC_CLOCK_MHZ
 from lanner.bundle.workload import load_workload
-from lanner.synth import ecp5, handoff, opensta
-from lanner.synth.asic import HANDOFF, Mapped
+from lanner.results.synth import AsicResult, Ecp5Result
+from lanner.synth import ecp5, opensta
+from lanner.synth.asic import Mapped
 from lanner.synth.liberty import Library
-from lanner.synth.summary import AsicResult, summarise, with_energy
+from lanner.synth.saif import saif
+from lanner.synth.summary import summarise, with_energy
 from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.config import BuildChoice
@@ -22,28 +25,12 @@ _IMAGES, _PIXELS = 20, 2 * 640 * 480
 """Unless told, simulate this many images, or as many as have this many pixels."""
 
 
-@dataclass(frozen=True)
-class Ecp5Result:
-    """Figures after place and route."""
-
-    core: str
-    build: str
-    device: str
-    target_mhz: float
-    fmax_mhz: float
-    luts: int
-    flip_flops: int
-    dsps: int
-    brams: int
-    critical_path: list[str]
-    folder: Path
-
-
 def synth_asic(
     core: str,
     output: StrPath,
-    liberty: StrPath,
+    liberty: StrPath | Sequence[StrPath],
     *,
+    clock_gate: str | None = None,
     model: StrPath | None = None,
     data: StrPath | None = None,
     limit: int | None = None,
@@ -51,39 +38,40 @@ def synth_asic(
     build: BuildChoice = BuildChoice(),
     progress: Progress = quiet,
 ) -> AsicResult:
-    """Map `core` to a Liberty library and time it; leave the files for sign-off in `output`.
+    """Map `core` to the cells of one or more Liberty files, prove the netlist equivalent to the
+    RTL (CheckError) and time it. Leaves the netlist, its scripts and the reports in `output`.
 
-    With `model` and `data`, also run up to `limit` test images through the netlist, check them
-    against the golden model (CheckError), and turn the activity into power and energy.
+    `clock_gate` names the library's clock-gating cell. With `model` and `data`, also run up to
+    `limit` test images through the netlist, check them against the golden model (CheckError), and
+    turn the activity into power and energy.
     """
     name, parameters = build.name or "default", build.resolve(core)
-    clock_mhz = _checked_clock(clock_mhz, ASIC_CLOCK_MHZ[core])
+    clock_mhz = _checked_clock(clock_mhz, parameters.clock_mhz)
     if limit is not None and (limit < 1 or model is None):
         raise InputError(f"--limit {limit}: expected at least 1, with --model and --data")
+    paths = [Path(liberty)] if isinstance(liberty, str | PathLike) else list(map(Path, liberty))
+    if not paths:
+        raise InputError("--target asic needs a cell library: --liberty FILE")
     work = load_workload(core, model, data, build, limit or _IMAGES, None if limit else _PIXELS)
     if work:
         name, parameters = work.build, work.image.build
-    library = Library(Path(liberty))
+    library = Library(*paths)
+    library.clock_gate(clock_gate)
     opensta.find_opensta()
 
-    with output_folder(
-        output, "synth-asic", [liberty, model, data_files(data), build.config]
-    ) as folder:
+    inputs = [*paths, model, data_files(data), build.config]
+    with output_folder(output, "synth-asic", inputs) as folder:
         progress("Mapping to the library", 0, 0)
-        mapped = Mapped(core_design(parameters), library, clock_mhz)
-        progress("Timing", 0, 0)
-        period_ns, report = mapped.sign_off()
-        for path in (*(mapped.folder / file for file in HANDOFF), report):
-            shutil.copy(path, folder)
-        result = summarise(mapped, core, name, 1000 / period_ns, Path(output))
+        mapped = Mapped(core_design(parameters), library, clock_mhz, clock_gate=clock_gate)
+        progress("Proving and timing the netlist", 0, 0)
+        result = summarise(mapped, core, name, Path(output))
+        mapped.write(folder)
         if work:
             run = mapped.simulate(work.model, work.image, work.images, progress)
             result = with_energy(result, mapped, run)
-            cycles, activity = run.counters["common.cycles"], run.activity
-            counts = activity.high * cycles, activity.toggles * cycles
-            period_ns = max(period_ns, 1000 / clock_mhz)
-            saif = handoff.saif(mapped.netlist, *counts, cycles, period_ns)
-            (folder / "activity.saif").write_text(saif)
+            period_ns = 1000 / min(clock_mhz, result.fmax_mhz)
+            activity = saif(run.activity, run.counters["common.cycles"], period_ns)
+            (folder / "activity.saif").write_text(activity, "utf-8")
     return result
 
 

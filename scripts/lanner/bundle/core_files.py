@@ -10,8 +10,9 @@ from peakrdl_cheader.exporter import CHeaderExporter
 from peakrdl_markdown import MarkdownExporter
 
 import lanner_hw
-from lanner.bundle.constraints import ASIC_CLOCK_MHZ, PORT_SHARE
 from lanner.bundle.render import render
+from lanner.bundle.synthesis_files import NANGATE45, constraints, synthesis_files
+from lanner.synth.rams import table_rams
 from lanner_spec.build import Build, flatten
 from lanner_spec.config import RECORD_NAME, record
 from lanner_spec.registers import RDL_FOLDER, address_map
@@ -34,17 +35,12 @@ def rtl_names(design: Design) -> list[str]:
 
 def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
     top, version = design.top, importlib.metadata.version("lanner")
-    period_ns = 1000 / ASIC_CLOCK_MHZ[build.core]
-    inputs = [(name, port) for name, port in design.ports.items() if port.is_input]
     values = {
         "top": top,
         "build": build,
         "version": version,
         "rtl": rtl_names(design),
         "cells": cell_names(design),
-        "period_ns": period_ns,
-        "port_ns": round(PORT_SHARE * period_ns, 6),
-        "inputs": [name + "[*]" * (port.bits > 1) for name, port in inputs if name != "clk"],
     }
     header = [
         f"{top}: the {build.core} core of Lanner {version}. Generated; do not edit.",
@@ -61,7 +57,8 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         RECORD_NAME: record(build, top),
         "memories.csv": "".join(["instance,module,depth,width,write_enables\n", *rams]),
         f"{top}.f": "".join(f"rtl/{name}\n" for name in rtl_names(design)),
-        f"{top}.sdc": render("constraints.sdc", **values),
+        f"{top}.sdc": constraints(design, build.clock_mhz, NANGATE45),
+        **synthesis_files(design, build.clock_mhz, NANGATE45, table_rams(design)),
         f"{top}.vlt": render("waivers.vlt", **values),
         f"{top}.core": render("core", **values),
         "fusesoc_synth.tcl": render("fusesoc_synth.tcl", **values),

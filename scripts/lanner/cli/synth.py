@@ -15,7 +15,11 @@ def synth(
     target: Annotated[Literal["asic", "ecp5"], Option(case_sensitive=False)],
     output: common.OutputOption,
     liberty: Annotated[
-        Path | None, Option(metavar="FILE", help="The cell library, plain or gzipped.")
+        list[Path] | None,
+        Option(metavar="FILE", help="The cell library, plain or gzipped. Repeat for each file."),
+    ] = None,
+    clock_gate: Annotated[
+        str | None, Option(metavar="CELL", help="The library's clock gate; else its smallest.")
     ] = None,
     model: Annotated[
         str | None, Option(help="With --data: simulate the netlist, and report its power.")
@@ -26,7 +30,7 @@ def synth(
     ] = None,
     clock: Annotated[
         float | None,
-        Option(metavar="MHZ", help="The clock to aim for; else 1000 (neue), 500, or 100 (ecp5)."),
+        Option(metavar="MHZ", help="The clock to aim for; else 500 (neue), 250, or 100 (ecp5)."),
     ] = None,
     bit_depth: common.BitDepthOption = None,
     build: common.BuildOption = None,
@@ -35,16 +39,16 @@ def synth(
     as_json: common.JsonOption = False,
 ) -> None:
     """Synthesise a core, and report its area, clock and energy."""
-    if target == "asic" and liberty is None:
+    if target == "asic" and not liberty:
         raise InputError("--target asic needs a cell library: --liberty FILE")
-    if target == "ecp5" and (liberty or model or data or limit):
-        raise InputError("--liberty, --model, --data and --limit are for --target asic")
+    if target == "ecp5" and (liberty or clock_gate or model or data or limit):
+        raise InputError("--liberty, --clock-gate, --model, --data and --limit are for ASICs")
 
     from lanner.api.synth import synth_asic, synth_ecp5
     from lanner.cli.views.synth import show_asic, show_ecp5
 
     choice = common.build_choice(build, config, settings)
-    if liberty is None:
+    if not liberty:
         with common.progress_display() as progress:
             routed = synth_ecp5(core, output, clock_mhz=clock, build=choice, progress=progress)
         common.emit(routed, as_json, show_ecp5)
@@ -54,6 +58,7 @@ def synth(
             core,
             output,
             liberty,
+            clock_gate=clock_gate,
             model=model,
             data=common.source(data, bit_depth) if data else None,
             limit=limit,

@@ -1,39 +1,52 @@
-"""The ASIC flow: map, time and simulate a design, and keep each result in the cache."""
+"""The ASIC flow: map, prove, time and simulate a design, and keep each result in the cache."""
 
 import hashlib
 import importlib.metadata
-import json
 import shutil
 from collections import Counter
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from lanner.synth import handoff, opensta
-from lanner.synth.gate_model import SAMPLES, gate_model
+from lanner.bundle.render import write_files
+from lanner.bundle.synthesis_files import (
+    PORT_SHARE,
+    REFERENCE,
+    SCRIPT,
+    constraints,
+    synthesis_files,
+)
+from lanner.synth import opensta, proof
+from lanner.synth.activity import Activity
+from lanner.synth.gate_model import IDLE_SAMPLE, SAMPLES, gate_model
 from lanner.synth.liberty import Library
-from lanner.synth.mapping import map_design
-from lanner.synth.netlist import RAM, Macro, Netlist
-from lanner.synth.power import Activity
-from lanner.synth.timing import Constraints, Timing
-from lanner_model.prices import sram
+from lanner.synth.netlist import read_netlist
+from lanner.synth.rams import Rams, table_rams
+from lanner.synth.wires import Wires, wires_of
+from lanner_model.models.model import Model
 from lanner_spec.errors import CheckError
 from lanner_spec.image import MemoryImage
 from lanner_spec.progress import Progress, quiet
+from lanner_tb import equivalence
+from lanner_tb.blif import WRITE_BLIF, read_blif
 from lanner_tb.cache import cached
 from lanner_tb.check import check_batch
 from lanner_tb.design import Design
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport, build_native
 from lanner_tb.verilate import FAST
-from lanner_tb.yosys import program
+from lanner_tb.yosys import program, run_yosys
 
-HANDOFF = ("netlist.v", "rams.v", "rams.lib", "constraints.sdc")
-_ARRAYS = ("kind", "reads", "drives")
+NETLIST = "netlist.v"
+_READ_BACK = "netlist.blif"
+_SETTLING_CYCLES = 256
+"""After its last result, a core is taken to be idle once this many cycles have passed."""
 
 
 @dataclass(frozen=True)
@@ -44,84 +57,118 @@ class Simulated:
     values_compared: int
     counters: Counter[str]
     activity: Activity
+    idle: Activity
+    """A cycle after the run, with the model loaded and the clock still running."""
 
 
 class Mapped:
-    """A design in the cells of a library. `folder` holds the files in `HANDOFF`."""
+    """A design in the cells of a library, as the script that a bundle ships maps it."""
 
-    def __init__(self, design: Design, library: Library, clock_mhz: float) -> None:
-        self.design, self.constraints = design, Constraints.of(library, clock_mhz)
+    def __init__(
+        self,
+        design: Design,
+        library: Library,
+        clock_mhz: float,
+        *,
+        clock_gate: str | None = None,
+        rams: Rams | None = None,
+    ) -> None:
+        self.design, self.library, self.clock_mhz = design, library, clock_mhz
+        self.cells, self.rams = library.for_scripts(clock_gate), rams or table_rams(design)
+        self.files = {
+            **{f"rtl/{name}": text for name, text in design.files.items()},
+            **synthesis_files(design, clock_mhz, self.cells, self.rams),
+            "constraints.sdc": constraints(design, clock_mhz, self.cells),
+            "rams.v": self.rams.models,
+        }
+        """With the library, all that Yosys and OpenSTA read."""
         program("yosys-abc")
-        sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(sram.__file__)]
-        digest = hashlib.sha256(library.text.encode("latin1")).digest()
-        flow = [path.read_bytes() for path in sources]
-        key = design, digest, self.constraints, flow, importlib.metadata.version("pyosys")
-        self.folder = cached("asic", key, lambda folder: self._map(library, folder))
-        self.netlist = _load(library, self.folder)
-        self.timing = Timing(self.netlist, self.constraints)
+        digests = [hashlib.sha256(text.encode("latin1")).digest() for text in library.texts]
+        key = self.files, digests, importlib.metadata.version("pyosys")
+        self.folder = cached("asic", key, self._map)
+        blif = read_blif(self.folder / _READ_BACK)
+        self.netlist = read_netlist(blif, design.top, library, self.rams.cells)
 
-    def _map(self, library: Library, folder: Path) -> None:
-        (work := folder / "work").mkdir()
-        files, top = dict(self.design.files), self.design.top
-        netlist = map_design(files, top, library, self.constraints, work)
-        shutil.rmtree(work)
-        texts = (
-            handoff.netlist_verilog(netlist),
-            files.get(f"{top}{RAM}.v", "") + "\n" + handoff.rams_verilog(netlist),
-            handoff.rams_liberty(netlist, self.constraints),
-            opensta.sdc(netlist, self.constraints),
-        )
-        for name, text in zip(HANDOFF, texts, strict=True):
-            (folder / name).write_text(text)
-        _save(netlist, folder)
+    @contextmanager
+    def _inputs_in(self, folder: Path) -> Iterator[None]:
+        texts = (text.encode("latin1") for text in self.library.texts)
+        files = {**self.files, **dict(zip(self.cells.files, texts, strict=True))}
+        write_files(folder, files)
+        yield
+        for name in files:
+            (folder / name).unlink()
 
-    def sign_off(self) -> tuple[float, Path]:
-        """The shortest clock period in ns by OpenSTA, and its report."""
+    def _map(self, folder: Path) -> None:
+        # All that follows starts from the written netlist, so it holds for the file that users get.
+        read_back = ["design -reset", f"read_verilog {NETLIST}", f"{WRITE_BLIF} {_READ_BACK}"]
+        with self._inputs_in(folder):
+            run_yosys({}, [f"script {SCRIPT}", *read_back], folder)
 
-        def time(folder: Path) -> None:
-            for name in HANDOFF:
-                (folder / name).symlink_to(self.folder / name)
-            slack = opensta.worst_slack_ns(self.netlist, folder)
-            (folder / "period").write_text(str(self.constraints.period_ns - slack))
+    def prove(self) -> int:
+        """Prove the netlist equivalent to the RTL, or raise CheckError. Returns how many bits."""
 
-        folder = cached("asic", (self.folder, opensta.find_opensta()), time)
-        return float((folder / "period").read_text()), folder / "timing.rpt"
+        def run(folder: Path) -> None:
+            bits = proof.prove_netlist(self.netlist, read_blif(self.folder / REFERENCE))
+            (folder / "bits").write_text(str(bits))
+
+        provers = [Path(str(module.__file__)).read_bytes() for module in (proof, equivalence)]
+        return int((cached("asic", (self.folder, provers), run) / "bits").read_text())
+
+    @cached_property
+    def _timed(self) -> Path:
+        def run(folder: Path) -> None:
+            (folder / NETLIST).symlink_to(self.folder / NETLIST)
+            with self._inputs_in(folder):
+                opensta.run_opensta(folder)
+
+        key = self.folder, opensta.find_opensta(), opensta.RECORDS_SCRIPT.read_bytes()
+        return cached("asic", key, run)
+
+    @cached_property
+    def timing(self) -> opensta.Timing:
+        return opensta.read_timing(self._timed)
+
+    @property
+    def fmax_mhz(self) -> float:
+        """The fastest clock that both the paths and the RAMs allow."""
+        cycles = [macro.cell.bank.cycle_ns for macro in self.netlist.macros]
+        return 1000 / max([1000 / self.clock_mhz - self.timing.slack_ns, *cycles])
+
+    @cached_property
+    def wires(self) -> Wires:
+        port_ns = PORT_SHARE * 1000 / self.clock_mhz
+        return wires_of(self.netlist, self.cells, self.timing.slews_ns, port_ns)
+
+    def write(self, folder: Path) -> None:
+        """Leave the netlist and its reports in `folder`, with all but the library to remake it."""
+        write_files(folder, {**self.files})
+        for path in (self.folder / NETLIST, self.folder / "area.rpt", self._timed / opensta.REPORT):
+            shutil.copy(path, folder)
 
     def simulate(
-        self, model: Any, image: MemoryImage, images: NDArray[np.uint8], progress: Progress = quiet
+        self,
+        model: Model,
+        image: MemoryImage,
+        images: NDArray[np.uint8],
+        progress: Progress = quiet,
     ) -> Simulated:
         """Run `images` through the netlist, back to back. Raises CheckError on any mismatch."""
-        top, samples = self.design.top, self.folder / SAMPLES
-        ram = {name: text for name, text in self.design.files.items() if name == f"{top}{RAM}.v"}
+        samples, idle = self.folder / SAMPLES, self.folder / IDLE_SAMPLE
         progress("Simulating the netlist", 0, 0)
         with FileLock(samples.with_suffix(".lock")):
-            design = Design(top, gate_model(self.netlist, self.folder) | ram)
-            library = build_native(design, [*FAST, "--unroll-count", "4"])
+            files = gate_model(self.netlist, self.folder) | {"rams.v": self.rams.models}
+            library = build_native(Design(self.design.top, files), [*FAST, "--unroll-count", "4"])
             try:
                 with NativeTransport(library) as pins:
                     pins.reset()  # The gates run on falling edges, and the first may be missed.
                     host = Host(pins, image.build.core)
                     host.load(image)
                     outcome = check_batch(host, model, images, traced=False)
+                    pins.idle(_SETTLING_CYCLES)
                 if first := outcome.first:
                     raise CheckError(f"the netlist fails on image {first.image}: {first}")
-                progress("Counting toggles", 0, 0)
-                activity = Activity(self.timing, samples)
+                progress("Counting toggles and glitches", 0, 0)
+                busy, still = (Activity(self.netlist, self.wires, path) for path in (samples, idle))
             finally:
                 samples.unlink(missing_ok=True)
-        return Simulated(len(images), outcome.values_compared, outcome.counters, activity)
-
-
-def _save(netlist: Netlist, folder: Path) -> None:
-    np.savez(folder / "cells.npz", **{name: getattr(netlist, name) for name in _ARRAYS})
-    rest = {name: getattr(netlist, name) for name in ("top", "inputs", "outputs", "nets", "names")}
-    rest["macros"] = [asdict(macro) for macro in netlist.macros]
-    (folder / "netlist.json").write_text(json.dumps(rest))
-
-
-def _load(library: Library, folder: Path) -> Netlist:
-    rest = json.loads((folder / "netlist.json").read_text())
-    rest["macros"] = [Macro(**macro) for macro in rest["macros"]]
-    rest["names"] = {int(cell): name for cell, name in rest["names"].items()}
-    with np.load(folder / "cells.npz") as arrays:
-        return Netlist(library, **rest, **arrays)
+        return Simulated(len(images), outcome.values_compared, outcome.counters, busy, still)

@@ -2,21 +2,25 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
 import numpy as np
 
-from lanner.synth.netlist import UNUSED, Netlist
-from lanner.synth.tables import Floats
-from lanner.synth.timing import Timing
+from lanner.bundle.synthesis_files import REGISTER_SUFFIX
+from lanner.results.synth import TimingPath
+from lanner.synth.netlist import Netlist
+from lanner.synth.opensta import Route
+from lanner.synth.tables import Floats, Ints
 
 TOP = "top"
+_IN_RAM = re.compile(r"\.macro\..*")
+"""The instance of the RTL's RAM module, and whatever its wrapper holds."""
 
 
 def block_of(name: str) -> str:
     """The module instance that holds a register or a RAM, as a dotted path."""
-    return name.rpartition(".")[0]
+    return _IN_RAM.sub(".macro", name).rpartition(".")[0]
 
 
 def _shared_block(first: str, second: str) -> str:
@@ -28,85 +32,89 @@ class Blocks:
     """Mapping is flat, so a gate belongs to the smallest block that holds all that it feeds."""
 
     def __init__(self, netlist: Netlist) -> None:
-        named = {cell: block_of(name) for cell, name in netlist.names.items()}
-        rams = [block_of(macro.name) for macro in netlist.macros]
+        holders = [block_of(netlist.names[k]) for k in netlist.flip_flops]
+        self._rams = [block_of(macro.name) for macro in netlist.macros]
         # In this order, what a set of blocks has in common is what its first and last have.
-        paths = sorted({"", *named.values(), *rams}, key=lambda path: path.split("."))
+        paths = sorted({"", *holders, *self._rams}, key=lambda path: path.split("."))
         rank = {path: k for k, path in enumerate(paths)}
         span = np.full((netlist.nets + 1, 2), [len(paths), 0])
         cells = np.zeros((len(netlist.kind), 2), np.int64)
-        cells[list(named)] = np.array([rank[path] for path in named.values()])[:, None]
+        cells[netlist.flip_flops] = np.array([rank[path] for path in holders])[:, None]
 
-        def feed(nets: object, ranks: np.ndarray) -> None:
-            np.minimum.at(span[:, 0], nets, ranks[..., :1])  # type: ignore[arg-type]
-            np.maximum.at(span[:, 1], nets, ranks[..., 1:])  # type: ignore[arg-type]
+        def feed(nets: Ints, ranks: Ints) -> None:
+            np.minimum.at(span[:, 0], nets, ranks[..., :1])
+            np.maximum.at(span[:, 1], nets, ranks[..., 1:])
 
-        ports = [("", netlist.outputs), *zip(rams, (m.inputs for m in netlist.macros), strict=True)]
-        for path, pins in ports:
-            feed([net for nets in pins.values() for net in nets], np.full(2, rank[path]))
-        clocked, *levels = netlist.levels()
-        feed(netlist.reads[clocked], cells[clocked])
-        for level in levels[::-1]:
-            cells[level] = span[netlist.drives[level, 0]] % len(paths)
-            feed(netlist.reads[level], cells[level])
+        rams = zip(self._rams, (macro.inputs for macro in netlist.macros), strict=True)
+        for path, pins in [("", netlist.outputs), *rams]:
+            nets = [net for bus in pins.values() for net in bus]
+            feed(np.array(nets, np.int64), np.full(2, rank[path]))
+        feed(netlist.reads[netlist.flip_flops], cells[netlist.flip_flops])
+        for group in [*netlist.clock_gates[::-1, None], *netlist.levels[::-1]]:
+            cells[group] = span[netlist.drives[group, 0]] % len(paths)
+            feed(netlist.reads[group], cells[group])
         pairs, self._owner = np.unique(cells, axis=0, return_inverse=True)
         self._paths = [_shared_block(paths[first], paths[last]) for first, last in pairs]
 
     def totals(self, values: Floats) -> dict[str, float]:
         """Sum a value of each cell by block. A block's figure leaves out the blocks inside it."""
-        sums: dict[str, float] = defaultdict(float)
-        for path, total in zip(self._paths, np.bincount(self._owner, values), strict=True):
-            sums[path] += float(total)
-        return dict(sorted(sums.items()))
+        return _sums(zip(self._paths, np.bincount(self._owner, values), strict=True))
+
+    def ram_totals(self, values: Iterable[float]) -> dict[str, float]:
+        """The same for a value of each RAM."""
+        return _sums(zip(self._rams, values, strict=True))
 
 
-def fold(totals: dict[str, float], depth: int) -> dict[str, float]:
+def _sums(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    for path, value in pairs:
+        sums[path] += float(value)
+    return dict(sorted(sums.items()))
+
+
+def fold(totals: Mapping[str, float], depth: int) -> dict[str, float]:
     """Add what lies deeper than `depth` to the block that holds it, and join numbered siblings."""
-    folded: dict[str, float] = defaultdict(float)
-    for path, total in totals.items():
-        folded[re.sub(r"_?\d+(?=\.|$)", "*", ".".join(path.split(".")[:depth])) or TOP] += total
-    return dict(folded)
+    return _sums(
+        (re.sub(r"_?\d+(?=\.|$)", "*", ".".join(path.split(".")[:depth])) or TOP, total)
+        for path, total in totals.items()
+    )
 
 
-@dataclass(frozen=True)
-class TimingPath:
-    start: str
-    end: str
-    delay_ns: float
-    """With the set-up time: the shortest clock period that this path allows."""
-    cells: list[str]
+class PathNames:
+    """Describes OpenSTA's paths in the RTL's terms."""
 
+    def __init__(self, netlist: Netlist, period_ns: float) -> None:
+        self._netlist, self._period_ns = netlist, period_ns
+        self._instances = {name: k for k, name in enumerate(netlist.names)}
 
-def worst_paths(timing: Timing, count: int) -> list[TimingPath]:
-    """The worst path into each of the `count` latest registers, RAM pins and ports.
+    def describe(self, route: Route) -> TimingPath:
+        instances = [self._instances.get(pin.rpartition("/")[0]) for pin in route.pins]
+        cells = [self._netlist.cell(k) for k in dict.fromkeys(instances) if k is not None]
+        return TimingPath(
+            start=self._name(route.pins[0]),
+            end=self._name(route.pins[-1]),
+            delay_ns=round(self._period_ns - route.slack_ns, 3),
+            cells=[cell.name for cell in cells if cell.clock is None],
+        )
 
-    Names that differ only in their numbers, as bits and lanes do, count once.
-    """
-    netlist = timing.netlist
-    starts = {net: name for name, nets in netlist.inputs.items() for net in nets}
-    arrival = timing.arrival.reshape(-1, 2).max(axis=1)
-    outside = [(name, net) for name, nets in netlist.outputs.items() for net in nets]
-    for macro in netlist.macros:
-        ram = block_of(macro.name)
-        starts |= {net: f"{ram}.{pin}" for pin, nets in macro.outputs.items() for net in nets}
-        outside += [(f"{ram}.{pin}", net) for pin, nets in macro.inputs.items() for net in nets]
-    ends = [(timing.outside[net] - arrival[net], name, net) for name, net in outside]
-    for cell, name in netlist.names.items():
-        starts |= dict.fromkeys(netlist.drives[cell].tolist(), name)
-        pin = timing.pin_slack[cell].argmin()
-        ends.append((timing.pin_slack[cell, pin], name, netlist.reads[cell, pin]))
-    driver = np.full(netlist.nets + 1, UNUSED)
-    driver[netlist.drives] = np.arange(len(netlist.kind))[:, None]
+    def worst(self, routes: Iterable[Route], count: int) -> list[TimingPath]:
+        """The first `count` routes. Ends that differ only in their numbers count once."""
+        families: dict[str, TimingPath] = {}
+        for route in routes:
+            family = re.sub(r"\d+", "", self._name(route.pins[-1]))
+            if family not in families and len(families) < count:
+                families[family] = self.describe(route)
+        return list(families.values())
 
-    paths: dict[str, TimingPath] = {}
-    for slack, name, net in sorted(ends):
-        family = re.sub(r"\d+", "", name)
-        if len(paths) < count and family not in paths and np.isfinite(slack):
-            cells = []
-            while net not in starts:
-                cell = driver[net]
-                cells.append(netlist.library.cells[netlist.kind[cell]].name)
-                net = max((n for n in netlist.reads[cell] if n != UNUSED), key=arrival.__getitem__)
-            delay = timing.constraints.period_ns - float(slack)
-            paths[family] = TimingPath(starts[net], name, round(delay, 3), cells[::-1])
-    return list(paths.values())
+    def _name(self, pin: str) -> str:
+        instance, _, port = pin.rpartition("/")
+        if instance not in self._instances:
+            return f"{block_of(instance)}.{port}" if instance else port
+        k, netlist = self._instances[instance], self._netlist
+        if not netlist.cell(k).clock_gate:
+            return instance.removesuffix(REGISTER_SUFFIX)
+        if "." in instance and not instance.startswith("_"):
+            return block_of(instance)
+        # Yosys gives its own gates no names.
+        gated = netlist.flip_flops[netlist.clock_of(netlist.flip_flops) == netlist.drives[k, 0]]
+        return f"the gate of {netlist.names[gated[0]].removesuffix(REGISTER_SUFFIX)}"

@@ -10,41 +10,38 @@ from pathlib import Path
 
 import numpy as np
 
-from lanner.synth.handoff import port_declarations, ram_instance
-from lanner.synth.liberty import MAX_INPUTS
+from lanner.synth.cells import MAX_INPUTS
 from lanner.synth.netlist import CLOCK, UNUSED, Netlist
 from lanner.synth.tables import Ints
 
 BLOCK = 4096
 """This many pairs of cycles are recorded, then the rate halves, and so on."""
 WORD_BITS = 32
-SAMPLES = "samples.bin"
+SAMPLES, IDLE_SAMPLE = "samples.bin", "idle.bin"
 _SIMULATOR = Path(__file__).with_name("gates.sv")
 _BUFFER, _INVERTER = 0b10, 0b01
 
 
-def _flops(netlist: Netlist) -> tuple[Ints, Ints, Ints]:
-    """The flip-flops in the order of their clock nets, those nets, and their data nets."""
-    cells = np.flatnonzero(netlist.clocked & ~netlist.each("is_clock_gate"))
-    pin = np.array([cell.clock or 0 for cell in netlist.library.cells])[netlist.kind[cells]]
-    clocks, data = netlist.reads[cells, pin], netlist.reads[cells, 1 - pin]
-    order = np.argsort(clocks, kind="stable")
-    return cells[order], clocks[order], data[order]
+def _flops(netlist: Netlist) -> Ints:
+    """The flip-flops, in the order of their clock nets."""
+    return netlist.flip_flops[np.argsort(netlist.clock_of(netlist.flip_flops), kind="stable")]
 
 
 def probed_nets(netlist: Netlist) -> list[int]:
     """What a sample holds: the ports and RAM outputs, padded to whole words, and the flip-flops."""
     sources = [net for net in netlist.sources() if net not in netlist.inputs[CLOCK]]
     padding = [0] * (-len(sources) % WORD_BITS)
-    return [*sources, *padding, *netlist.drives[_flops(netlist)[0], 0].tolist()]
+    return [*sources, *padding, *netlist.drives[_flops(netlist), 0].tolist()]
 
 
 def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
     """Write the tables into `folder`, and return the Verilog that runs them, by file name."""
-    flops, clocks, data = _flops(netlist)
+    flops = _flops(netlist)
+    pins = [pin for k in flops if (pin := netlist.cell(k).flip_flop)]
+    data = netlist.reads[flops, [pin.data for pin in pins]]
     probed, sinks = np.array(probed_nets(netlist)), np.array(netlist.sinks())
     stored, inverted = netlist.drives[flops[netlist.drives[flops, 1] != UNUSED]].T
-    cells = np.concatenate([*netlist.levels()[1:], np.flatnonzero(netlist.each("is_clock_gate"))])
+    cells = np.concatenate([*netlist.levels, netlist.clock_gates])
     first_gate = 2 + len(probed)
 
     node = np.zeros(netlist.nets + 1, np.int64)
@@ -66,12 +63,12 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
     truths = np.array([cell.truth for cell in netlist.library.cells], np.uint64)[
         netlist.kind[cells]
     ]
-    pulses, starts = np.unique(clocks, return_index=True)
+    pulses, starts = np.unique(netlist.clock_of(flops), return_index=True)
     tables = {
         "truth": [*[0] * first_gate, *[_INVERTER] * len(stored), *truths, *[_BUFFER] * len(sinks)],
         "first_edge": np.searchsorted(source[order], np.arange(nodes + 1)),
         "edges": ((first_gate + gate) << 8 | 1 << pin)[order],
-        "data": node[data],
+        "data": node[data] << 1 | [pin.inverts for pin in pins],
         "pulse": node[pulses],
         "first_flop": first_gate - len(flops) + np.append(starts, len(flops)),
     }
@@ -91,9 +88,10 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
 
 
 def _top(netlist: Netlist, sizes: dict[str, int], folder: Path) -> str:
-    """The core's ports, and its RAMs as the RTL has them, around gates.sv."""
+    """The core's ports, and the models of its RAMs, around gates.sv."""
     lines = [f"module {netlist.top}({', '.join([*netlist.inputs, *netlist.outputs])});"]
-    lines += port_declarations(netlist.inputs, netlist.outputs)
+    for way, ports in (("input", netlist.inputs), ("output", netlist.outputs)):
+        lines += [f"  {way} [{len(nets) - 1}:0] {name};" for name, nets in ports.items()]
     lines += [f"  wire [{sizes['SINKS'] - 1}:0] sinks;"]
     taken = 0
 
@@ -106,10 +104,14 @@ def _top(netlist: Netlist, sizes: dict[str, int], folder: Path) -> str:
     sources = [port for port in netlist.inputs if port != CLOCK]
     for k, macro in enumerate(netlist.macros):
         pins = {pin: take(nets) for pin, nets in macro.inputs.items()}
-        pins |= {CLOCK: CLOCK, "en": f"{pins[CLOCK]} & {pins['en']}", "rdata": f"rdata{k}"}
-        lines += [f"  wire [{len(macro.outputs['rdata']) - 1}:0] rdata{k};"]
-        lines += [ram_instance(macro, f"ram{k}", pins)]
-        sources += [f"rdata{k}"]
+        clock, enable = macro.cell.clock, macro.cell.enable
+        pins |= {clock: CLOCK, enable: f"{pins[clock]} & {pins[enable]}"}
+        for pin, nets in macro.outputs.items():
+            pins[pin] = f"ram{k}_{pin}"
+            lines += [f"  wire [{len(nets) - 1}:0] {pins[pin]};"]
+            sources += [pins[pin]]
+        wires = ", ".join(f".{pin}({wire})" for pin, wire in pins.items())
+        lines += [f"  {macro.kind} ram{k} ({wires});"]
     parameters = sizes | {"FOLDER": json.dumps(str(folder), ensure_ascii=False)}
     lines += [
         f"  lanner_gates #({', '.join(f'.{key}({value})' for key, value in parameters.items())})",

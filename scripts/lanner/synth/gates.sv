@@ -20,7 +20,8 @@ module lanner_gates #(
 
   bit [63:0] truth[SIZE];
   int unsigned first_edge[SIZE], edges[2 << $clog2(EDGES)];  // An edge is a gate << 8 | a pin's bit.
-  int unsigned data[SIZE], pulse[SIZE], first_flop[SIZE];
+  int unsigned data[SIZE];  // A flip-flop's data node << 1 | whether its output is inverted.
+  int unsigned pulse[SIZE], first_flop[SIZE];
 
   bit value[SIZE];
   bit [7:0] pins[SIZE];
@@ -76,7 +77,13 @@ module lanner_gates #(
     settle();
   end
 
-  final $fclose(file);
+  // The state in which the run ends is the idle core's sample.
+  final begin
+    $fclose(file);
+    file = $fopen({FOLDER, "/idle.bin"}, "wb");
+    repeat (2) record();
+    $fclose(file);
+  end
 
   always @(negedge clk) begin
     automatic int unsigned count = 0;
@@ -84,7 +91,7 @@ module lanner_gates #(
       if (value[pulse[clock]])
         for (int unsigned node = first_flop[clock]; node < first_flop[clock+1]; node++) begin
           moving[count] = node;
-          count += 32'(value[node] != value[data[node]]);
+          count += 32'(value[node] != (value[data[node]>>1] ^ data[node][0]));
         end
     for (int unsigned k = 0; k < count; k++) toggle(moving[k]);
     for (int unsigned first = 0; first < SOURCES; first += 32)

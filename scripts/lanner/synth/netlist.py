@@ -1,93 +1,110 @@
 """A flat netlist of library cells and RAM macros, held as arrays."""
 
-import re
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.synth.liberty import MAX_INPUTS, MAX_OUTPUTS, Library
+from lanner.synth.cells import MAX_INPUTS, MAX_OUTPUTS, Cell
+from lanner.synth.liberty import Library
+from lanner.synth.rams import RamCell
 from lanner.synth.tables import Floats, Ints
-from lanner_model.prices.sram import Bank, bank
 from lanner_spec.errors import ToolError
+from lanner_tb.blif import FALSE, TRUE, Blif
 
 CLOCK = "clk"
-RAM, CLOCK_GATE = "_ram", "_clock_gate"
-"""How the names of the replaceable modules end."""
 UNUSED = -1
 """In place of a net, for a pin that the cell does not have. Nets 0 and 1 are the constants."""
 
+Buses = dict[str, list[int]]
+"""The nets of ports or pins by name, lowest bit first."""
 
-@dataclass
+
+@dataclass(frozen=True)
 class Macro:
-    """An instance of the RAM module."""
+    """An instance of a RAM cell."""
 
     name: str
-    module: str
-    parameters: dict[str, int]
-    inputs: dict[str, list[int]]
-    outputs: dict[str, list[int]]
-
-    @property
-    def bank(self) -> Bank:
-        return bank(self.parameters["DEPTH"], self.parameters["WIDTH"])
+    kind: str
+    cell: RamCell
+    inputs: Buses
+    outputs: Buses
 
 
 @dataclass
 class Netlist:
     library: Library
     top: str
-    inputs: dict[str, list[int]]
-    outputs: dict[str, list[int]]
+    inputs: Buses
+    outputs: Buses
     macros: list[Macro]
     nets: int
-    kind: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    names: list[str]
+    """Each cell's instance name."""
+    kind: Ints
     """Each cell's place in `library.cells`."""
-    reads: Ints = field(default_factory=lambda: np.zeros((0, MAX_INPUTS), np.int64))
-    drives: Ints = field(default_factory=lambda: np.zeros((0, MAX_OUTPUTS), np.int64))
-    names: dict[int, str] = field(default_factory=dict)
-    """The RTL names of flip-flops and clock gates, by cell."""
+    reads: Ints
+    """The net of each cell's inputs, padded with `UNUSED`."""
+    drives: Ints
+    """The same for its outputs. An output that is left open has a net too."""
 
-    def new_net(self) -> int:
-        self.nets += 1
-        return self.nets - 1
+    def cell(self, instance: int) -> Cell:
+        return self.library.cells[self.kind[instance]]
 
-    def add(self, cells: list[tuple[int, list[int], list[int]]]) -> None:
-        """Append cells, each given as its kind, input nets and output nets."""
-        if cells:
-            self.kind = np.append(self.kind, [kind for kind, _, _ in cells])
-            reads = [nets + [UNUSED] * (MAX_INPUTS - len(nets)) for _, nets, _ in cells]
-            drives = [nets + [UNUSED] * (MAX_OUTPUTS - len(nets)) for _, _, nets in cells]
-            self.reads = np.vstack([self.reads, reads])
-            self.drives = np.vstack([self.drives, drives])
+    def each(self, figure: Callable[[Cell], float]) -> Floats:
+        """A figure of its library cell, for every instance."""
+        return np.array([figure(cell) for cell in self.library.cells], float)[self.kind]
 
-    def each(self, attribute: str) -> NDArray[Any]:
-        """An attribute of `Cell`, for every cell."""
-        return np.array([getattr(cell, attribute) for cell in self.library.cells])[self.kind]
+    def where(self, test: Callable[[Cell], object]) -> Ints:
+        """The instances whose library cell passes `test`."""
+        return np.flatnonzero(self.each(lambda cell: bool(test(cell))))
+
+    def by_kind(self, instances: Ints) -> list[tuple[Cell, Ints]]:
+        kinds = self.kind[instances]
+        return [(self.library.cells[kind], instances[kinds == kind]) for kind in np.unique(kinds)]
 
     @property
     def area(self) -> Floats:
-        return self.each("area")
+        return self.each(lambda cell: cell.area)
 
     @property
-    def clocked(self) -> NDArray[np.bool_]:
-        return np.array([cell.clock is not None for cell in self.library.cells])[self.kind]
+    def leakage_mw(self) -> Floats:
+        return self.each(lambda cell: cell.leakage_mw)
 
-    def sources(self) -> list[int]:
-        """The nets that ports and macros drive."""
-        ports = [self.inputs, *(macro.outputs for macro in self.macros)]
-        return [net for group in ports for nets in group.values() for net in nets]
+    @cached_property
+    def flip_flops(self) -> Ints:
+        return self.where(lambda cell: cell.flip_flop)
 
-    def sinks(self) -> list[int]:
-        """The nets that ports and macros read, once for each pin."""
-        ports = [self.outputs, *(macro.inputs for macro in self.macros)]
-        return [net for group in ports for nets in group.values() for net in nets]
+    @cached_property
+    def clock_gates(self) -> Ints:
+        """Each comes after the gate that feeds it."""
+        gates = self.where(lambda cell: cell.clock_gate)
+        driver = dict(zip(self.drives[gates, 0].tolist(), gates.tolist(), strict=True))
+        parents = {
+            gate: [driver[net]] if net in driver else []
+            for gate, net in zip(gates.tolist(), self.clock_of(gates).tolist(), strict=True)
+        }
+        return np.array(list(TopologicalSorter(parents).static_order()), np.int64)
 
+    def clock_of(self, instances: Ints) -> Ints:
+        """The net at the clock pin of flip-flops or clock gates."""
+        pins = self.each(lambda cell: cell.clock or 0).astype(np.int64)
+        return self.reads[instances, pins[instances]]
+
+    @cached_property
+    def is_clock(self) -> NDArray[np.bool_]:
+        """By net."""
+        clocks = [*self.inputs[CLOCK], *self.drives[self.clock_gates, 0]]
+        return np.isin(np.arange(self.nets), clocks)
+
+    @cached_property
     def levels(self) -> list[Ints]:
-        """The clocked cells, then the gates in groups that read only from earlier groups."""
-        groups = [np.flatnonzero(self.clocked)]
-        waiting = np.flatnonzero(~self.clocked)
+        """The logic gates, in groups that read only from earlier groups."""
+        groups, waiting = [], self.where(lambda cell: cell.clock is None)
         settled = np.ones(self.nets + 1, bool)
         settled[self.drives[waiting, 0]] = False
         reads = self.reads[waiting].T
@@ -100,25 +117,62 @@ class Netlist:
             waiting, reads = waiting[~ready], reads[:, ~ready]
         return groups
 
-    def inner_nets(self) -> list[int]:
-        """The nets that cells and macros drive."""
-        data = [net for macro in self.macros for nets in macro.outputs.values() for net in nets]
-        return sorted([*self.drives[self.drives != UNUSED].tolist(), *data])
+    def sources(self) -> list[int]:
+        """The nets that ports and macros drive."""
+        return _nets([self.inputs, *(macro.outputs for macro in self.macros)])
 
-    def net_names(self) -> list[str]:
-        names = ["1'b0", "1'b1", *(f"n{net}" for net in range(2, self.nets))]
-        for port, nets in self.inputs.items():
-            for bit, net in enumerate(nets):
-                names[net] = f"{port}[{bit}]" if len(nets) > 1 else port
-        return names
+    def sinks(self) -> list[int]:
+        """The nets that ports and macros read, once for each pin."""
+        return _nets([self.outputs, *(macro.inputs for macro in self.macros)])
 
-    def instance_names(self) -> tuple[list[str], list[str]]:
-        """Plain identifiers for the cells and the macros, which keep the RTL's names readable."""
+    def loads_ff(self, port_load_ff: float) -> Floats:
+        """The capacitance of each net: its pins, and its wire by the library's wire-load model."""
+        pin_ff = np.zeros((len(self.library.cells), MAX_INPUTS))
+        for kind, cell in enumerate(self.library.cells):
+            pin_ff[kind, : len(cell.inputs)] = cell.capacitance_ff
+        outside = [port_load_ff] * len(_nets([self.outputs]))
+        outside += [m.cell.pin_load_ff for m in self.macros for _ in _nets([m.inputs])]
+        used = self.reads != UNUSED
+        nets = np.concatenate([self.reads[used], np.array(self.sinks(), np.int64)])
+        pins = np.bincount(nets, np.concatenate([pin_ff[self.kind][used], outside]), self.nets)
+        return pins + self.library.wire_ff(np.bincount(nets, minlength=self.nets))
 
-        def plain(name: str) -> str:
-            return re.sub(r"\W+", "_", name.replace(".", "__")).rstrip("_")
 
-        cells = [f"g{cell}" for cell in range(len(self.kind))]
-        for cell, name in self.names.items():
-            cells[cell] = f"{plain(name)}_r{cell}"
-        return cells, [f"{plain(macro.name)}_m{k}" for k, macro in enumerate(self.macros)]
+def bit_names(name: str, nets: list[int]) -> list[str]:
+    """The name of each bit of a port or pin."""
+    return [f"{name}[{bit}]" for bit in range(len(nets))] if len(nets) > 1 else [name]
+
+
+def read_netlist(blif: Blif, top: str, library: Library, rams: Mapping[str, RamCell]) -> Netlist:
+    """The arrays of a netlist that Yosys has written as BLIF."""
+    numbers: dict[str, int] = defaultdict(lambda: len(numbers), {FALSE: 0, TRUE: 1})
+
+    def buses(bits: Iterable[tuple[str, str]]) -> Buses:
+        found: Buses = defaultdict(list)
+        for bit, net in bits:
+            found[bit.partition("[")[0]].append(numbers[blif.source(net)])
+        return dict(found)
+
+    inputs, outputs = (buses((bit, bit) for bit in bits) for bits in (blif.inputs, blif.outputs))
+    macros, names, kinds, reads, drives = [], [], [], [], []
+    for kind, name, pins in blif.instances:
+        if ram := rams.get(kind):
+            wired = buses(pins.items())
+            driven = {pin: wired.pop(pin) for pin in ram.outputs if pin in wired}
+            macros.append(Macro(name, kind, ram, wired, driven))
+            continue
+        if kind not in library.index:
+            raise ToolError(f"the netlist holds {kind}, which is no gate or plain flip-flop")
+        cell = library.cells[library.index[kind]]
+        names.append(name)
+        kinds.append(library.index[kind])
+        nets = [numbers[blif.source(pins[pin])] for pin in cell.inputs]
+        reads.append(nets + [UNUSED] * (MAX_INPUTS - len(nets)))
+        nets = [numbers[blif.source(pins.get(pin, f"{name}/{pin}"))] for pin in cell.outputs]
+        drives.append(nets + [UNUSED] * (MAX_OUTPUTS - len(nets)))
+    arrays = np.array(kinds), np.array(reads), np.array(drives)
+    return Netlist(library, top, inputs, outputs, macros, len(numbers), names, *arrays)
+
+
+def _nets(groups: Iterable[Buses]) -> list[int]:
+    return [net for buses in groups for nets in buses.values() for net in nets]

@@ -1,15 +1,40 @@
-"""Timing by OpenSTA, from the same files that a user would hand to a sign-off tool."""
+"""Timing by OpenSTA, from the scripts that a bundle ships."""
 
 import re
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from lanner.synth.netlist import CLOCK, Netlist
-from lanner.synth.timing import Constraints
+from lanner.bundle.synthesis_files import TIMING_SCRIPT
 from lanner_spec.errors import ToolError
 from lanner_tb.yosys import run_logged
 
-_REPORTED_PATHS = 20
+REPORT = "timing.rpt"
+RECORDS_SCRIPT = Path(__file__).with_name("report.tcl")
+_RECORDS = "timing.tsv"
+# OpenSTA carries on after an error, and times whatever it could read.
+_FAILURE = re.compile(r"^Error.*|^Warning.*(?:not found|black box|unclocked|loop).*", re.MULTILINE)
+
+
+class Route(NamedTuple):
+    """The worst path to one end, as pins and ports."""
+
+    slack_ns: float
+    pins: list[str]
+
+
+@dataclass(frozen=True)
+class Timing:
+    slack_ns: float
+    paths: list[Route]
+    """The worst first."""
+    gate_enable: Route | None
+    """The worst path into a clock gate's enable."""
+    slews_ns: dict[str, float]
+    """By output pin: the mean of its rising and falling transition times."""
+    slew_violations: list[str]
+    """The pins whose transition time is over the library's limit, the worst first."""
 
 
 def find_opensta() -> str:
@@ -18,47 +43,33 @@ def find_opensta() -> str:
     return path
 
 
-def sdc(netlist: Netlist, constraints: Constraints) -> str:
-    """The constraints, in the library's units."""
-    library = netlist.library
-    period, port, slew = (
-        f"{time / library.time_unit_ns:.6g}"
-        for time in (constraints.period_ns, constraints.port_ns, library.slew_ns)
+def run_opensta(folder: Path) -> None:
+    """Time the netlist in `folder`, which also holds its libraries, constraints and scripts."""
+    script = f"source {TIMING_SCRIPT}\n{RECORDS_SCRIPT.read_text('utf-8')}"
+    (folder / RECORDS_SCRIPT.name).write_text(script, "utf-8")
+    command = [find_opensta(), "-no_init", "-no_splash", "-exit", RECORDS_SCRIPT.name]
+    if failure := _FAILURE.search(run_logged(command, folder, REPORT)):
+        raise ToolError(f"OpenSTA failed: {failure[0]}")
+
+
+def read_timing(folder: Path) -> Timing:
+    """What `run_opensta` found."""
+    routes: dict[str, list[Route]] = {"path": [], "enable": []}
+    slews = {}
+    for line in (folder / _RECORDS).read_text("utf-8").splitlines():
+        kind, first, *rest = line.replace("\\", "").split("\t")
+        if kind == "slew":
+            slews[first] = sum(map(float, rest)) / 2
+        else:
+            routes[kind].append(Route(float(first), rest))
+    if not routes["path"]:
+        raise ToolError("OpenSTA found no path to time")
+    report = (folder / REPORT).read_text("utf-8", "replace")
+    too_slow = re.findall(r"^(\S+) +[\d.]+ +[\d.]+ +(-[\d.]+) \(VIOLATED\)$", report, re.MULTILINE)
+    return Timing(
+        slack_ns=min(routes["path"]).slack_ns,
+        paths=sorted(routes["path"]),
+        gate_enable=min(routes["enable"], default=None),
+        slews_ns=slews,
+        slew_violations=[pin for pin, _ in sorted(too_slow, key=lambda found: float(found[1]))],
     )
-    inputs = " ".join(f"{n}[*]" if b[1:] else n for n, b in netlist.inputs.items() if n != CLOCK)
-    lines = [
-        f"create_clock -name {CLOCK} -period {period} [get_ports {CLOCK}]",
-        f"set_clock_transition {slew} [get_clocks {CLOCK}]",
-        f"set_input_delay -clock {CLOCK} {port} [get_ports {{{inputs}}}]",
-        f"set_input_transition {slew} [get_ports {{{inputs}}}]",
-        f"set_output_delay -clock {CLOCK} {port} [all_outputs]",
-        f"set_load {constraints.pin_load_ff / library.load_unit_ff:.6g} [all_outputs]",
-    ]
-    if library.wire_load:
-        lines += ["set_wire_load_mode top", f"set_wire_load_model -name {library.wire_load}"]
-    return "\n".join([*lines, ""])
-
-
-def worst_slack_ns(netlist: Netlist, folder: Path) -> float:
-    """Time netlist.v, rams.lib and constraints.sdc in `folder`, and leave timing.rpt there."""
-    script = [
-        "read_liberty cells.lib",
-        "read_liberty rams.lib",
-        "read_verilog netlist.v",
-        f"link_design {netlist.top}",
-        "read_sdc constraints.sdc",
-        "check_setup",
-        f"report_checks -group_count {_REPORTED_PATHS} -digits 3 -fields {{cap slew fanout}}",
-        "report_worst_slack -digits 5",
-    ]
-    (folder / "timing.tcl").write_text("\n".join([*script, ""]))
-    (folder / "cells.lib").write_text(netlist.library.text, "latin1")
-    command = [find_opensta(), "-no_init", "-no_splash", "-exit", "timing.tcl"]
-    report = run_logged(command, folder, "timing.rpt")
-    (folder / "cells.lib").unlink()
-    # OpenSTA carries on after an error, and times whatever it could read.
-    error = re.search(r"^Error.*|^Warning.*(?:not found|black box).*", report, re.MULTILINE)
-    slack = re.search(r"^worst slack (?:max )?(-?[\d.]+)$", report, re.MULTILINE)
-    if error or not slack:
-        raise ToolError(f"OpenSTA failed: {error[0] if error else 'it reported no slack'}")
-    return float(slack[1]) * netlist.library.time_unit_ns

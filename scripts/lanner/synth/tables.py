@@ -16,16 +16,19 @@ _LOADS_FF = np.concatenate([[0.0], 0.1 * 2.0 ** np.arange(0, 16, 0.75)])
 
 
 class Tables:
-    """Tables by input slew and load. A set-up table has the clock's slew in place of the load."""
+    """Tables by input slew and load."""
 
-    def __init__(self, library: Group, time_unit_ns: float, load_unit_ff: float) -> None:
+    def __init__(self) -> None:
+        self._rows: list[Floats] = []
+
+    def begin_file(self, library: Group, time_unit_ns: float, load_unit_ff: float) -> None:
+        """Take the templates and units of the file whose tables are added next."""
         self._templates = {
             (group.kind == "power_lut_template", group.name): group.attributes
             for group in library.groups
             if group.kind in ("lu_table_template", "power_lut_template")
         }
         self._time, self._load = time_unit_ns, load_unit_ff
-        self._rows: list[Floats] = []
 
     def add(self, tables: Sequence[Group], scale: float, merge: np.ufunc = np.maximum) -> int:
         """Merge Liberty tables into one row, and return its number."""
@@ -38,23 +41,10 @@ class Tables:
 
     def at(self, rows: Ints, slew_ns: Floats, load_ff: Floats) -> Floats:
         """Interpolate each row at its slew and load."""
-        return self.at_points(rows, self.points(slew_ns, load_ff))
-
-    def at_clock(self, rows: Ints, slew_ns: Floats, clock_slew_ns: float) -> Floats:
-        """Interpolate set-up tables."""
-        return self.at(rows, slew_ns, np.array([clock_slew_ns * 1000]))
-
-    @staticmethod
-    def points(slew_ns: Floats, load_ff: Floats) -> tuple[Ints, Floats, Floats]:
-        """Places on the grid, for looking up several tables at the same points."""
         row, down = _place(_SLEWS_NS, slew_ns)
         column, across = _place(_LOADS_FF, load_ff)
-        return row * len(_LOADS_FF) + column, down, across
-
-    def at_points(self, rows: Ints, points: tuple[Ints, Floats, Floats]) -> Floats:
-        corner, down, across = points
         values, width = self._values, len(_LOADS_FF)
-        first = rows * (len(_SLEWS_NS) * width) + corner
+        first = (rows * len(_SLEWS_NS) + row) * width + column
         upper = values[first] * (1 - across) + values[first + 1] * across
         lower = values[first + width] * (1 - across) + values[first + width + 1] * across
         result: Floats = upper + (lower - upper) * down
@@ -69,9 +59,7 @@ class Tables:
         # Each axis of the table follows one axis of the grid, or is read at its first point.
         weights, letters = [], []
         for (variable, _), index, letter in zip(axes, indices, "abc", strict=False):
-            if variable == "related_pin_transition":
-                weight, target = _weights(index * self._time * 1000, _LOADS_FF), "l"
-            elif variable == "total_output_net_capacitance":
+            if variable == "total_output_net_capacitance":
                 weight, target = _weights(index * self._load, _LOADS_FF), "l"
             elif "transition" in variable:
                 weight, target = _weights(index * self._time, _SLEWS_NS), "s"

@@ -75,7 +75,7 @@ def test_a_ram_deeper_than_any_bank_wakes_one_of_several():
 
 @pytest.mark.data
 def test_the_figures_are_those_of_the_technology_table(shared):
-    with (shared / "tech/sram45.csv").open() as file:
+    with (shared / "tech/sram45-low-leakage.csv").open() as file:
         for row in csv.DictReader(file):
             kib, width = int(row.pop("kib")), int(row.pop("word_bits"))
             figures = {name: float(value) for name, value in row.items()}

@@ -1,0 +1,99 @@
+"""The Yosys script and the constraints: a bundle ships them, and `lanner synth` runs them."""
+
+from dataclasses import dataclass
+
+from lanner.bundle.render import render
+from lanner.synth.rams import Rams
+from lanner_tb.blif import WRITE_BLIF
+from lanner_tb.design import Design
+
+PORT_SHARE = 0.2
+"""The share of a cycle that is spent outside the core, on each input and on each output."""
+UNCERTAINTY_NS = 0.05
+GATE_LEAD_NS = 0.1
+"""How early a clock gate's own clock comes, for each level of gating from it down."""
+FEWEST_GATED = 3
+"""A clock gate costs more than it saves on fewer flip-flops than this."""
+REGISTER_SUFFIX = "_reg"
+REFERENCE = "rtl.blif"
+"""The RTL in generic gates, as the script leaves it before any gating or mapping."""
+SCRIPT, TIMING_SCRIPT = "synth/synth.ys", "synth/timing.tcl"
+_TEMPLATES = (SCRIPT, TIMING_SCRIPT, "synth/abc.script", "synth/abc.constr", "synth/clock_gate.v")
+
+
+@dataclass(frozen=True)
+class ClockGate:
+    """An integrated clock-gating cell, and the names of its pins."""
+
+    cell: str
+    clock: str
+    enable: str
+    test: str | None
+    output: str
+
+
+@dataclass(frozen=True)
+class Cells:
+    """All that the scripts say of a cell library."""
+
+    files: tuple[str, ...]
+    gate: ClockGate
+    driver: str
+    """The buffer that ABC takes to drive each input of the logic."""
+    load_ff: float
+    """The load on each output of the logic."""
+    slew_ns: float
+    """The transition time of the clock and of the input ports."""
+    wire_load: str | None
+    dont_use: tuple[str, ...] = ()
+
+
+NANGATE45 = Cells(
+    files=("cells.lib",),
+    gate=ClockGate("CLKGATETST_X1", clock="CK", enable="E", test="SE", output="GCK"),
+    driver="BUF_X1",
+    load_ff=3.2,
+    slew_ns=0.015,
+    wire_load="5K_hvratio_1_1",
+)
+"""The library of the published figures, for which a bundle's scripts are written."""
+
+
+def logic_sources(design: Design) -> list[str]:
+    """The Verilog files but for the models of the cells that synthesis replaces."""
+    models = (f"{design.top}_ram.v", f"{design.top}_clock_gate.v")
+    return sorted(name for name in design.files if name not in models)
+
+
+def constraints(design: Design, clock_mhz: float, cells: Cells) -> str:
+    """The SDC file."""
+    period_ns = round(1000 / clock_mhz, 6)
+    inputs = {name: port for name, port in design.ports.items() if port.is_input and name != "clk"}
+    return render(
+        "constraints.sdc",
+        top=design.top,
+        cells=cells,
+        clock_mhz=clock_mhz,
+        period_ns=period_ns,
+        port_ns=round(PORT_SHARE * period_ns, 6),
+        uncertainty_ns=UNCERTAINTY_NS,
+        gate_lead_ns=GATE_LEAD_NS,
+        inputs=[name + "[*]" * (port.bits > 1) for name, port in inputs.items()],
+    )
+
+
+def synthesis_files(design: Design, clock_mhz: float, cells: Cells, rams: Rams) -> dict[str, str]:
+    """The scripts, and the RAMs as they read them, by path. They run beside `rtl/` and the SDC."""
+    values = {
+        "top": design.top,
+        "cells": cells,
+        "ram_files": tuple(rams.liberty),
+        "sources": logic_sources(design),
+        "write_blif": WRITE_BLIF,
+        "reference": REFERENCE,
+        "register_suffix": REGISTER_SUFFIX,
+        "has_test_enable": "test_en" in design.ports,
+        "fewest_gated": FEWEST_GATED,
+    }
+    scripts = {name: render(name, **values) for name in _TEMPLATES}
+    return scripts | {"synth/ram.v": rams.wrapper, **rams.liberty}
