@@ -5,6 +5,8 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import named
+
 
 class Fifo(wiring.Component):
     """A queue of `depth` values. Latency 1; one value per cycle from a depth of 2.
@@ -31,7 +33,8 @@ class Fifo(wiring.Component):
         head = Signal(range(max(2, self.depth)))
         tail = Signal.like(head)
         full = Signal()
-        push, pop = self.i.valid & ~full, self.o.valid & self.o.ready
+        push = named(m, "push", self.i.valid & ~full)
+        pop = named(m, "pop", self.o.valid & self.o.ready)
         m.d.comb += [self.i.ready.eq(~full), Value.cast(self.o.payload).eq(Array(slots)[head])]
 
         for n, slot in enumerate(slots):

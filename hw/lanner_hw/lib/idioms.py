@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike
+from amaranth.lib import data
 from amaranth.lib.wiring import Out, Signature
 
 
@@ -14,9 +15,21 @@ def flow(**fields: ShapeLike) -> Signature:
     return Signature({"valid": Out(1)} | {name: Out(shape) for name, shape in fields.items()})
 
 
+def named(m: Module, name: str, value: Value) -> Signal:
+    """A wire for an expression that is used twice. Make it outside any `If`."""
+    wire = Signal(value.shape(), name=name)
+    m.d.comb += wire.eq(value)
+    return wire
+
+
 def register(name: str, shape: ShapeLike) -> Signal:
     """A data register. It has no reset, and is clocked only under the `If` that assigns it."""
     return Signal(shape, name=name, reset_less=True)
+
+
+def struct_register(name: str, layout: data.StructLayout) -> data.View:
+    """A `register` with fields."""
+    return layout(register(name, layout.size))
 
 
 def hold(m: Module, name: str, value: Value) -> Signal:
@@ -36,20 +49,26 @@ def delayed(m: Module, name: str, flag: Value, cycles: int = 1, rare: bool = Fal
     """The flag, then the flag one cycle later, and so on. A `rare` one is clocked only when set."""
     chain = Signal(cycles, name=name)
     with m.If(flag | chain.any() if rare else 1):
-        m.d.sync += chain.eq(chain << 1 | flag)
+        m.d.sync += chain.eq(Cat(flag, chain[:-1]))
     return [flag, *(chain[n] for n in range(cycles))]
 
 
 def until_taken(m: Module, name: str, offered: Value, ready: Value) -> Value:
     """A pulse that lasts until `ready`, for a value that stays in its register meanwhile."""
     waiting = Signal(name=name)
-    m.d.sync += waiting.eq((offered | waiting) & ~ready)
-    return offered | waiting
+    pending = named(m, f"{name}_or_new", offered | waiting)
+    m.d.sync += waiting.eq(pending & ~ready)
+    return pending
 
 
 def one_of(choices: Iterable[tuple[Value, Value]]) -> Value:
     """The value whose flag is set, or zero. At most one is."""
     return reduce(or_, (Mux(flag, value, 0) for flag, value in choices))
+
+
+def lowest_bit(bits: Value) -> Value:
+    """`bits` with only the lowest of its ones left."""
+    return Cat(bits[0], *(bits[n] & ~bits[:n].any() for n in range(1, len(bits))))
 
 
 def tree_sum(values: list[Value]) -> Value:

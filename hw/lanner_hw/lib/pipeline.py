@@ -1,6 +1,6 @@
 """The registers of a fixed-latency pipeline."""
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 
 
 class Pipeline:
@@ -24,7 +24,7 @@ class Pipeline:
     @property
     def busy(self) -> Value:
         """Whether any row holds a valid value."""
-        return Cat(*self._valid[1:]).any()
+        return Cat(*self._valid[1:]).any() if len(self._valid) > 1 else Const(0)
 
     def stage(self, **values: Value) -> None:
         row = len(self._valid)

@@ -9,7 +9,7 @@ from amaranth.utils import ceil_log2
 class Ram(wiring.Component):
     """A single-port RAM: an instance of `cells/lanner_ram.v`, which users swap for a macro.
 
-    With `en` high, the `grain`-bit parts whose `we` bit is high are written. If none is, the word
+    With `en` high, the write lanes whose `we` bit is high are written. If none is, the word
     is read: `rdata` shows it from the next cycle until the next read. Nothing is initialised.
     """
 
@@ -19,14 +19,14 @@ class Ram(wiring.Component):
     wdata: Signal
     rdata: Signal
 
-    def __init__(self, *, depth: int, width: int, grain: int | None = None) -> None:
-        if width % (grain or width):
-            raise ValueError(f"a word of {width} bits has no whole number of {grain}-bit grains")
+    def __init__(self, *, depth: int, width: int, lane_bits: int | None = None) -> None:
+        if width % (lane_bits or width):
+            raise ValueError(f"a word of {width} bits has no whole number of {lane_bits}-bit lanes")
         self.depth, self.width = depth, width
         super().__init__(
             {
                 "en": In(1),
-                "we": In(width // (grain or width)),
+                "we": In(width // (lane_bits or width)),
                 "addr": In(max(1, ceil_log2(depth))),
                 "wdata": In(width),
                 "rdata": Out(width),

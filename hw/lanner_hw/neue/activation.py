@@ -1,23 +1,25 @@
 """The activation unit (AU)."""
 
 from itertools import pairwise
-from typing import Any
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.idioms import named, saturate, trim
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.shapes import OUTPUTS, SCORE, SUM, SUMS, pass_shape
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.shapes import OUTPUTS, SUMS, Outputs, Sums, pass_shape
 from lanner_spec.neue import formats
 from lanner_spec.neue.build import NeueBuild
-from lanner_spec.neue.formats import Activation
+from lanner_spec.neue.formats import ACCUMULATOR, MULTIPLIER, SCORE, SIGNED_VALUE, VALUE, Activation
 
-_KEPT = SCORE.width + 2
+_KEPT_BITS = SCORE.bits + 2
 """Of the shifted product: a score, the half below it, and a bit above it for rounding up."""
+_STAGES = 3
 
 
-class ActivationUnit(wiring.Component):
+class ActivationUnit(Block):
     """Scales, rounds and saturates each total, then applies the layer's activation.
 
     `lanner_spec.neue.formats` gives the arithmetic. `saturated` pulses for a value that was cut,
@@ -25,8 +27,8 @@ class ActivationUnit(wiring.Component):
     """
 
     layer: data.View
-    i: Any
-    o: Any
+    i: Sums
+    o: Outputs
     saturated: Signal
 
     def __init__(self, build: NeueBuild) -> None:
@@ -42,64 +44,79 @@ class ActivationUnit(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, layer = self.i, self.layer
-        relu, curved = (layer.activation == kind for kind in (Activation.RELU, Activation.SIGMOID))
+        relu = named(m, "relu", layer.activation == Activation.RELU)
+        sigmoid = named(m, "is_sigmoid", layer.activation == Activation.SIGMOID)
+
+        # A total that is known to give zero stays out of the arithmetic.
+        pipe = Pipeline(m, "scale", i.valid & ~i.zero, shift=i.shift)
+        pipe.stage(product=trim(i.total * i.multiplier, ACCUMULATOR.bits + MULTIPLIER.bits))
+        _shift(m, pipe)
+        _round_and_saturate(m, pipe, relu, to_score=named(m, "to_score", layer.scores | sigmoid))
+        m.d.comb += self.saturated.eq(pipe.valid & pipe["saturated"])
 
         flags = Pipeline(m, "flags", i.valid, zero=i.zero, end=i.end, move=i.move)
-        pipe = Pipeline(m, "scale", i.valid & ~i.zero, shift=i.shift)
-        pipe.stage(product=(i.total * i.multiplier)[: SUM.width + len(i.multiplier)].as_signed())
-        halves, shift = pipe["product"] << 1, pipe["shift"]
-        # The bits that the shift leaves above those kept must all equal the sign.
-        differing = Mux(halves < 0, ~halves, halves)[_KEPT - 1 :]
-        above = (Const(-1, len(differing)) << shift)[: len(differing)]
-        pipe.stage(
-            halves=(halves >> shift)[:_KEPT], huge=(differing & above).any(), sign=halves < 0
-        )
-
-        value = (pipe["halves"].as_signed() + 1) >> 1
-        negative = Mux(pipe["huge"], pipe["sign"], value < 0)
-        wide = layer.scores | curved
-        differing = Mux(value < 0, ~value, value)
-        outside = pipe["huge"] | Mux(
-            wide,
-            differing[SCORE.width - 1 :].any(),
-            differing[formats.VALUE.bits :].any() | ~relu & differing[formats.VALUE.bits - 1],
-        )
-        low, high = formats.output_limits(Activation.IDENTITY, scores=False)
-        top = formats.output_limits(Activation.RELU, scores=False)[1]
-        limit = Mux(
-            negative,
-            Mux(wide, formats.SCORE.min, low),
-            Mux(wide, formats.SCORE.max, Mux(relu, top, high)),
-        )
-        clipped = Mux(relu & negative, 0, Mux(outside, limit, value))[: SCORE.width]
-        pipe.stage(value=clipped, cut=outside & ~(relu & negative))
-        m.d.comb += self.saturated.eq(pipe.valid & pipe["cut"])
-
-        for _ in range(3):
+        for _ in range(_STAGES):
             flags.stage()
-        passed = {name: flags[name] for name in ("end", "move")}
-        passed["value"] = Mux(flags["zero"], 0, pipe["value"])
-        curve = Pipeline(m, "sigmoid", flags.valid & curved, **passed)
-        _sigmoid(curve, layer.scores)
-        m.d.comb += self.o.valid.eq(curve.valid | flags.valid & ~curved)
-        for name, straight in passed.items():
-            m.d.comb += getattr(self.o, name).eq(Mux(curved, curve[name], straight))
+        linear = {name: flags[name] for name in ("end", "move")}
+        linear["value"] = named(m, "linear", Mux(flags["zero"], 0, pipe["value"]))
+        curve = Pipeline(m, "sigmoid", flags.valid & sigmoid, **linear)
+        _sigmoid(m, curve, layer.scores)
+        m.d.comb += self.o.valid.eq(curve.valid | flags.valid & ~sigmoid)
+        for name, value in linear.items():
+            m.d.comb += getattr(self.o, name).eq(Mux(sigmoid, curve[name], value))
+        m.d.comb += self.active.eq(i.valid | flags.busy | curve.busy)
         return m
 
 
-def _sigmoid(pipe: Pipeline, scores: Value) -> None:
-    """Two stages, which replace `value`."""
+def _unlike_sign(value: Value) -> Value:
+    """The bits of a signed value that differ from its sign: its magnitude, less one if negative."""
+    return value.as_unsigned() ^ value[-1].replicate(len(value))
+
+
+def _shift(m: Module, pipe: Pipeline) -> None:
+    """One stage: `product` >> `shift`, in `halves`. With `overflow`, only `sign` is meaningful."""
+    halves, shift = pipe["product"].shift_left(1), pipe["shift"]
+    significant = _unlike_sign(halves)[_KEPT_BITS - 1 :]
+    above_kept = (Const(-1, len(significant)) << shift)[: len(significant)]
+    pipe.stage(
+        halves=trim(halves >> shift, _KEPT_BITS),
+        overflow=(significant & above_kept).any(),
+        sign=halves[-1],
+    )
+
+
+def _round_and_saturate(m: Module, pipe: Pipeline, relu: Value, to_score: Value) -> None:
+    """One stage, from `halves` to `value`, which has the limits of a score or of a tensor."""
+    rounded = named(m, "rounded", (pipe["halves"] + 1).shift_right(1))
+    negative = named(m, "negative", Mux(pipe["overflow"], pipe["sign"], rounded[-1]))
+    significant = named(m, "significant", _unlike_sign(rounded))
+    past_score = significant[SCORE.bits - 1 :].any()
+    past_value = significant[VALUE.bits :].any() | ~relu & significant[SIGNED_VALUE.bits - 1]
+    outside = named(m, "outside", pipe["overflow"] | Mux(to_score, past_score, past_value))
+    lowest = Mux(to_score, SCORE.min, SIGNED_VALUE.min)
+    highest = Mux(to_score, SCORE.max, Mux(relu, VALUE.max, SIGNED_VALUE.max))
+    rectified = named(m, "rectified", relu & negative)
+    value = Mux(rectified, 0, Mux(outside, Mux(negative, lowest, highest), rounded))
+    pipe.stage(value=trim(value, SCORE.bits), saturated=outside & ~rectified)
+
+
+def _sigmoid(m: Module, pipe: Pipeline, to_score: Value) -> None:
+    """Two stages, which replace `value`: look up its segment, then interpolate."""
     knots, step_bits = formats.SIGMOID_KNOTS, formats.SIGMOID_STEP_BITS
-    value = pipe["value"].as_signed()
-    size = Mux(value < 0, ~value, value)[:-1]
+    magnitude = named(m, "magnitude", _unlike_sign(pipe["value"]))
     segment_bits = (len(knots) - 1).bit_length()
-    spare = (1 << segment_bits) - len(knots) + 1
-    segment = Mux(size[step_bits + segment_bits :].any(), -1, size[step_bits:])[:segment_bits]
-    starts = Array([*knots[:-1], *[formats.SCORE_ONE] * spare])
-    rises = Array([*(after - before for before, after in pairwise(knots)), *[0] * spare])
-    pipe.stage(start=starts[segment], rise=rises[segment], part=size[:step_bits], sign=value < 0)
-    upper = Cat(Const(0, step_bits), pipe["start"]) + pipe["rise"] * pipe["part"]
-    upper = upper[step_bits:][: formats.SCORE.frac + 1]
-    score = Mux(pipe["sign"], formats.SCORE_ONE - upper, upper)[: len(upper)]
-    hidden = Mux(score[-1], formats.VALUE.max, score[1:-1])
-    pipe.stage(value=Mux(scores, score, hidden))
+    segment = named(m, "segment", saturate(magnitude[step_bits:], segment_bits))
+    flat_segments = (1 << segment_bits) - len(knots) + 1
+    starts = Array([*knots[:-1], *[SCORE.one] * flat_segments])
+    rises = Array([*(after - before for before, after in pairwise(knots)), *[0] * flat_segments])
+    pipe.stage(
+        start=starts[segment],
+        rise=rises[segment],
+        fraction=magnitude[:step_bits],
+        sign=pipe["value"][-1],
+    )
+    exact = Cat(Const(0, step_bits), pipe["start"]) + pipe["rise"] * pipe["fraction"]
+    upper_half = named(m, "upper_half", exact[step_bits:][: SCORE.one.bit_length()])
+    score = Mux(pipe["sign"], SCORE.one - upper_half, upper_half)
+    score = named(m, "score", score[: len(upper_half)])
+    pipe.stage(value=Mux(to_score, score, saturate(score[SCORE.frac - VALUE.bits :], VALUE.bits)))

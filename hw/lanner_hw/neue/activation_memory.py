@@ -1,14 +1,13 @@
 """The memory for images, tensors, spilled sums and the log, and who gets its one port."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import flow, register
+from lanner_hw.lib.idioms import held, named, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
+from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
@@ -16,12 +15,16 @@ from lanner_hw.neue.shapes import (
     PARTIAL_BITS,
     READ_LATENCY,
     WORD_BITS,
+    Read,
     write_shape,
 )
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
+_ALL_BYTES = (1 << WORD_BYTES) - 1
+_LOWER_HALF = (1 << PARTIAL_BYTES) - 1
 
-class ActivationMemory(wiring.Component):
+
+class ActivationMemory(Block):
     """One access per cycle, to the first of these that asks:
 
     1. `urgent`, a read for the drain, which cannot wait.
@@ -31,10 +34,10 @@ class ActivationMemory(wiring.Component):
     4. `image`, the address of a word of pixels. `pixels` gives the word one cycle later.
 
     `data` is a read's word, two cycles after it. `half` is the addressed half of the word of an
-    `urgent` or `narrow` read, from three cycles after it until the next.
+    `urgent` read, or of one that asks for a `half`, from three cycles after it until the next.
     """
 
-    urgent: Any
+    urgent: Read
     write: stream.Interface
     drop: Signal
     read: stream.Interface
@@ -46,10 +49,10 @@ class ActivationMemory(wiring.Component):
 
     def __init__(self, build: NeueBuild) -> None:
         self._store = build.activations
-        read = data.StructLayout({"address": build.address_bits, "narrow": 1})
+        read = data.StructLayout({"address": build.address_bits, "half": 1})
         super().__init__(
             {
-                "urgent": In(flow(address=build.address_bits)),
+                "urgent": In(Read.signature(address=build.address_bits)),
                 "write": In(stream.Signature(write_shape(build))),
                 "drop": In(1),
                 "read": In(stream.Signature(read)),
@@ -63,56 +66,58 @@ class ActivationMemory(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.banks = banks = Banks(self._store, grain=BYTE)
+        m.submodules.banks = banks = Banks(self._store, lane_bits=BYTE)
         urgent, write, read = self.urgent, self.write.payload, self.read.payload
-        writing = self.write.valid & self.write.ready
-        flushing = writing & write.flush
-        reading = urgent.valid | self.read.valid & self.read.ready
-        storing = self.image.valid & self.image.ready
         m.d.comb += [
             self.write.ready.eq(~urgent.valid),
             self.read.ready.eq(~urgent.valid & ~(self.write.valid & write.flush)),
             self.image.ready.eq(self.read.ready & ~self.read.valid),
         ]
+        writing = named(m, "writing", self.write.valid & self.write.ready)
+        flushing = named(m, "flushing", writing & write.flush)
+        reading = named(m, "reading", urgent.valid | self.read.valid & self.read.ready)
+        storing = named(m, "storing", self.image.valid & self.image.ready)
+        accessing = named(m, "accessing", reading | flushing | storing)
 
-        gathered, present = register("gathered", WORD_BITS), Signal(WORD_BYTES)
-        offset = write.address[:OFFSET_BITS]
-        half = Mux(offset[HALF_BITS], -1 << PARTIAL_BYTES, (1 << PARTIAL_BYTES) - 1)
-        given = Mux(write.wide, half, 1 << offset)[:WORD_BYTES]
-        spread = Mux(write.wide, write.data, write.data[:BYTE].replicate(PARTIAL_BYTES))
-        for n in range(WORD_BYTES):
-            with m.If(writing & given[n]):
-                m.d.sync += gathered.word_select(n, BYTE).eq(
-                    spread.word_select(n % PARTIAL_BYTES, BYTE)
-                )
-        with m.If(writing | self.drop):
-            m.d.sync += present.eq(Mux(write.flush | self.drop, 0, present | given))
-
-        wanted = Mux(urgent.valid, urgent.address, read.address)
-        word, bytes_, of_image = (
-            register("word", len(banks.addr)),
-            register("bytes", WORD_BYTES),
-            register("of_image", 1),
-        )
-        m.d.sync += self.accessed.eq(reading | flushing | storing)
-        with m.If(reading | flushing | storing):
-            written = Mux(flushing, write.address[OFFSET_BITS:], self.image.payload)
-            m.d.sync += word.eq(Mux(reading, wanted[OFFSET_BITS:], written))
-            m.d.sync += bytes_.eq(Mux(reading, 0, Mux(flushing, present | given, -1)))
-        with m.If(flushing | storing):
-            m.d.sync += of_image.eq(storing)
+        gathered, gathered_bytes = self._gather(m, writing)
+        read_address = named(m, "read_address", Mux(urgent.valid, urgent.address, read.address))
+        write_word = Mux(flushing, write.address[OFFSET_BITS:], self.image.payload)
+        word = Mux(reading, read_address[OFFSET_BITS:], write_word)
+        write_lanes = Mux(reading, 0, Mux(flushing, gathered_bytes, _ALL_BYTES))
+        of_image = held(m, "of_image", storing, flushing | storing)
+        m.d.sync += self.accessed.eq(accessing)
         m.d.comb += [
             banks.en.eq(self.accessed),
-            banks.we.eq(bytes_),
-            banks.addr.eq(word),
+            banks.we.eq(held(m, "write_lanes", write_lanes, accessing)),
+            banks.addr.eq(held(m, "word", word, accessing)),
             banks.wdata.eq(Mux(of_image, self.pixels, gathered)),
             self.data.eq(banks.rdata),
         ]
 
-        narrow = urgent.valid | self.read.valid & self.read.ready & read.narrow
-        pipe = Pipeline(m, "narrow", narrow, upper=wanted[HALF_BITS])
+        wants_half = reading & (urgent.valid | read.half)
+        halves = Pipeline(m, "halves", wants_half, upper=read_address[HALF_BITS])
         for _ in range(READ_LATENCY):
-            pipe.stage()
-        pipe.stage(half=banks.rdata.word_select(Cat(pipe["upper"]), PARTIAL_BITS))
-        m.d.comb += self.half.eq(pipe["half"])
+            halves.stage()
+        halves.stage(half=Mux(halves["upper"], self.data[PARTIAL_BITS:], self.data[:PARTIAL_BITS]))
+        asked = urgent.valid | self.write.valid | self.read.valid | self.image.valid | self.drop
+        m.d.comb += self.half.eq(halves["half"])
+        m.d.comb += self.active.eq(asked | self.accessed | halves.busy)
         return m
+
+    def _gather(self, m: Module, writing: Value) -> tuple[Signal, Value]:
+        """The word that writes build up, and which of its bytes they have given, this one too."""
+        write = self.write.payload
+        gathered, present = register("gathered", WORD_BITS), Signal(WORD_BYTES)
+        offset = write.address[:OFFSET_BITS]
+        half = Mux(offset[HALF_BITS], _LOWER_HALF << PARTIAL_BYTES, _LOWER_HALF)
+        given = named(m, "given", Mux(write.half, half, 1 << offset))
+        spread = Mux(write.half, write.data, write.data[:BYTE].replicate(PARTIAL_BYTES))
+        spread = named(m, "spread", spread)
+        for n in range(WORD_BYTES):
+            byte = spread.word_select(n % PARTIAL_BYTES, BYTE)
+            with m.If(writing & given[n]):
+                m.d.sync += gathered.word_select(n, BYTE).eq(byte)
+        gathered_bytes = named(m, "gathered_bytes", present | given)
+        with m.If(writing | self.drop):
+            m.d.sync += present.eq(Mux(write.flush | self.drop, 0, gathered_bytes))
+        return gathered, gathered_bytes

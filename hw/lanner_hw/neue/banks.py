@@ -4,7 +4,7 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import one_of, register
+from lanner_hw.lib.idioms import held, named, one_of, register
 from lanner_hw.lib.ram import Ram
 from lanner_spec.neue.build import Store
 
@@ -22,12 +22,12 @@ class Banks(wiring.Component):
     wdata: Signal
     rdata: Signal
 
-    def __init__(self, store: Store, *, grain: int | None = None) -> None:
-        self._store, self._grain = store, grain or store.width
+    def __init__(self, store: Store, *, lane_bits: int | None = None) -> None:
+        self._store, self._lane_bits = store, lane_bits or store.width
         super().__init__(
             {
                 "en": In(1),
-                "we": In(store.width // self._grain),
+                "we": In(store.width // self._lane_bits),
                 "addr": In(store.address_bits),
                 "wdata": In(store.width),
                 "rdata": Out(store.width),
@@ -36,7 +36,7 @@ class Banks(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        reading = self.en & ~self.we.any()
+        reading = named(m, "reading", self.en & ~self.we.any())
         if self._store.banks:
             self._join_banks(m, reading)
         else:
@@ -47,9 +47,9 @@ class Banks(wiring.Component):
         store, first = self._store, 0
         hits, outputs = [], []
         for number, depth in enumerate(store.banks):
-            ram = Ram(depth=depth, width=store.width, grain=self._grain)
+            ram = Ram(depth=depth, width=store.width, lane_bits=self._lane_bits)
             m.submodules[f"bank{number}"] = ram
-            hits.append(self.addr[len(ram.addr) :] == first // depth)
+            hits.append(named(m, f"hit{number}", self.addr[len(ram.addr) :] == first // depth))
             outputs.append(ram.rdata)
             m.d.comb += [
                 ram.en.eq(self.en & hits[-1]),
@@ -61,7 +61,7 @@ class Banks(wiring.Component):
         if first == store.banks[0] >= 1 << len(self.addr):
             m.d.comb += self.rdata.eq(outputs[0])
             return
-        chosen = register("chosen", len(hits))
+        chosen = Signal(len(hits))
         with m.If(reading):
             m.d.sync += chosen.eq(Cat(hits))
         m.d.comb += self.rdata.eq(one_of((chosen[n], out) for n, out in enumerate(outputs)))
@@ -70,13 +70,10 @@ class Banks(wiring.Component):
         store = self._store
         words = [register(f"word{n}", store.width) for n in range(store.depth)]
         # Every flip-flop pays for a change at its input, so the bus rests between writes.
-        bus = Mux(self.we.any(), self.wdata, 0)
+        bus = named(m, "write_bus", Mux(self.we.any(), self.wdata, 0))
         for number, word in enumerate(words):
-            for part in range(len(self.we)):
-                bits = slice(part * self._grain, (part + 1) * self._grain)
-                with m.If(self.en & self.we[part] & (self.addr == number)):
+            for lane in range(len(self.we)):
+                bits = slice(lane * self._lane_bits, (lane + 1) * self._lane_bits)
+                with m.If(self.en & self.we[lane] & (self.addr == number)):
                     m.d.sync += word[bits].eq(bus[bits])
-        held = register("held", store.width)
-        with m.If(reading):
-            m.d.sync += held.eq(Array(words)[self.addr])
-        m.d.comb += self.rdata.eq(held)
+        m.d.comb += self.rdata.eq(held(m, "last_read", Array(words)[self.addr], reading))

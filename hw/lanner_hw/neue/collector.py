@@ -1,29 +1,39 @@
 """Puts each output of a layer or feature in its place, and logs what the result packet needs."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, flow, register, until_taken
+from lanner_hw.lib.idioms import delayed, named, register, struct_register, until_taken
 from lanner_hw.lib.pipeline import Pipeline
+from lanner_hw.lib.ports import Flow
+from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
     HALF_BITS,
     OFFSET_BITS,
     OUTPUTS,
-    SCORE,
     Move,
+    Outputs,
     pass_shape,
     write_shape,
 )
-from lanner_spec.neue import formats
 from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import CHECKSUM, CHECKSUM_PHASES, MAX_TENSOR, SCORE
 
-_INDEX_BITS = (formats.MAX_TENSOR - 1).bit_length()
+_INDEX_BITS = (MAX_TENSOR - 1).bit_length()
+_CHECKSUM_DELAY = 2
+"""Cycles after the last output. By then it is written, since no read is left to delay it."""
 
 
-class Collector(wiring.Component):
+class Placed(Flow):
+    """An output and its place in its tensor. `score` is set in a node's last layer."""
+
+    value: Signal
+    index: Signal
+    score: Signal
+
+
+class Collector(Block):
     """Writes outputs to their tensor, or scores to the log; then logs the stage's checksum.
 
     Outputs come a group of lanes at a time. With `feature` set, they come in order and each has
@@ -36,8 +46,8 @@ class Collector(wiring.Component):
     start: Signal
     layer: data.View
     feature: Signal
-    i: Any
-    placed: Any
+    i: Outputs
+    placed: Placed
     write: stream.Interface
     logged: Signal
     done: Signal
@@ -51,7 +61,7 @@ class Collector(wiring.Component):
                 "layer": In(pass_shape(build)),
                 "feature": In(1),
                 "i": In(OUTPUTS),
-                "placed": Out(flow(value=SCORE, index=_INDEX_BITS, score=1)),
+                "placed": Out(Placed.signature(value=SCORE.shape, index=_INDEX_BITS, score=1)),
                 "write": Out(stream.Signature(write_shape(build))),
                 "logged": Out(build.address_bits - HALF_BITS),
                 "done": Out(1),
@@ -60,56 +70,68 @@ class Collector(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        i, placed = self.i, self.placed
+        last = named(m, "last", i.end & (i.move == Move.END))
+        # The next output does not follow this one in memory.
+        run_ends = Mux(self.feature, last, i.end)
+        pipe = Pipeline(m, "pipe", i.valid, value=i.value, run_ends=run_ends)
+        pipe.stage(index=self._index(m))
+        m.d.comb += [
+            placed.valid.eq(pipe.valid),
+            placed.value.eq(pipe["value"]),
+            placed.index.eq(pipe["index"]),
+            placed.score.eq(self.layer.scores & ~self.feature),
+        ]
+
+        checksum = Signal(CHECKSUM.shape)
+        phase = placed.index[: (CHECKSUM_PHASES - 1).bit_length()]
+        with m.If(self.start | placed.valid):
+            term = (placed.value.as_unsigned() ^ placed.index) << phase
+            m.d.sync += checksum.eq(Mux(self.start, 0, checksum + term))
+        ending = delayed(m, "ending", i.valid & last, _CHECKSUM_DELAY + 1)
+        self._write(m, pipe["run_ends"], ending[_CHECKSUM_DELAY], checksum)
+        busy = placed.valid | Cat(ending[1:]).any() | self.write.valid
+        m.d.comb += self.done.eq(ending[-1])
+        m.d.comb += self.active.eq(self.clear | self.start | i.valid | busy)
+        return m
+
+    def _index(self, m: Module) -> Value:
+        """The place in its tensor of the output on `i`."""
         i, layer = self.i, self.layer
-        scores = layer.scores & ~self.feature
-        lane, base = register("lane", self._build.lane_bits), register("base", _INDEX_BITS)
-        group = register("group", len(layer.last_group))
-        next_group = i.move == Move.GROUP
+        lane, group = Signal(self._build.lane_bits), Signal(len(layer.last_group))
+        position_base = Signal(_INDEX_BITS)
+        next_group = named(m, "next_group", i.move == Move.GROUP)
         with m.If(self.start | i.valid):
             m.d.sync += lane.eq(Mux(self.start | i.end, 0, lane + 1))
         with m.If(self.start | i.valid & i.end):
-            step = Mux(self.feature, 1, layer.outputs)
-            m.d.sync += base.eq(Mux(self.start | next_group, 0, base + step))
+            stride = Mux(self.feature, 1, layer.outputs)
+            m.d.sync += position_base.eq(Mux(self.start | next_group, 0, position_base + stride))
             m.d.sync += group.eq(Mux(self.start, 0, group + next_group))
+        return (position_base + Cat(lane, group))[:_INDEX_BITS]
 
-        last = i.end & (i.move == Move.END)
-        pipe = Pipeline(m, "pipe", i.valid, value=i.value, gap=Mux(self.feature, last, i.end))
-        pipe.stage(index=(base + Cat(lane, group))[:_INDEX_BITS])
-        value, index = pipe["value"].as_unsigned(), pipe["index"]
-        m.d.comb += [
-            self.placed.valid.eq(pipe.valid),
-            self.placed.value.eq(value),
-            self.placed.index.eq(index),
-            self.placed.score.eq(scores),
-        ]
-
-        checksum = register("checksum", formats.CHECKSUM.bits)
-        with m.If(self.start | pipe.valid):
-            term = (value ^ index) << index[: (formats.CHECKSUM_PHASES - 1).bit_length()]
-            m.d.sync += checksum.eq(Mux(self.start, 0, checksum + term))
-        # By then the last output is written: no read is left to delay it.
-        finishing, done = delayed(m, "finishing", i.valid & last, 3, rare=True)[-2:]
-
-        request: Any = register("request", write_shape(self._build))
-        logged = register("log_words", len(self.logged))
-        logging = finishing | scores
-        address = (layer.target + index)[: len(request.address)]
-        with m.If(pipe.valid | finishing):
+    def _write(self, m: Module, run_ends: Value, finishing: Value, checksum: Value) -> None:
+        """Store what is `placed`, or when `finishing` the checksum."""
+        layer, placed = self.layer, self.placed
+        request = struct_register("request", write_shape(self._build))
+        log_words = register("log_words", len(self.logged))
+        storing = named(m, "storing", placed.valid | finishing)
+        to_log = named(m, "to_log", finishing | placed.score)
+        address = named(m, "address", (layer.target + placed.index)[: len(request.address)])
+        word = Mux(finishing, Cat(checksum, layer.stage), placed.value.as_unsigned())
+        with m.If(storing):
             m.d.sync += [
-                request.address.eq(Mux(logging, logged << HALF_BITS, address)),
-                request.data.eq(Mux(finishing, Cat(checksum, layer.stage), value)),
-                request.wide.eq(logging),
-                request.flush.eq(logging | pipe["gap"] | address[:OFFSET_BITS].all()),
+                request.address.eq(Mux(to_log, log_words.shift_left(HALF_BITS), address)),
+                request.data.eq(word),
+                request.half.eq(to_log),
+                request.flush.eq(to_log | run_ends | address[:OFFSET_BITS].all()),
             ]
         with m.If(self.clear):
-            m.d.sync += logged.eq(0)
-        with m.Elif(finishing | pipe.valid & scores):
-            m.d.sync += logged.eq(logged + 1)
-        offered = delayed(m, "offered", pipe.valid | finishing)[-1]
+            m.d.sync += log_words.eq(0)
+        with m.Elif(storing & to_log):
+            m.d.sync += log_words.eq(log_words + 1)
+        offered = delayed(m, "offered", storing)[-1]
         m.d.comb += [
             self.write.valid.eq(until_taken(m, "waiting", offered, self.write.ready)),
             self.write.payload.eq(request),
-            self.logged.eq(logged),
-            self.done.eq(done),
+            self.logged.eq(log_words),
         ]
-        return m

@@ -1,32 +1,32 @@
 """Reads the lanes out one by one, and adds what each sum starts from."""
 
-from typing import Any
-
-from amaranth import Array, Cat, Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth import Array, Cat, Module, Mux, Signal, Value
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import flow, register
+from lanner_hw.lib.idioms import held, named, trim
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.neurons import OFFSET
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.lane import OFFSET
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
     PARTIAL_BITS,
     READ_LATENCY,
-    SUM,
     SUMS,
     Move,
-    is_slow,
+    Read,
+    Sums,
+    is_half_rate,
     pass_shape,
     record,
 )
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
-from lanner_spec.neue.formats import Activation
+from lanner_spec.neue.formats import ACCUMULATOR, Activation
 
 
-class Drain(wiring.Component):
+class Drain(Block):
     """After `closed`, gives sum + bias + (residual << shift), or sum + partial sum, for each lane.
 
     It asks for the neuron on `neuron`, and two cycles later reads `entry`. In the same cycle it
@@ -41,15 +41,15 @@ class Drain(wiring.Component):
     closed: Signal
     move: Signal
     tail: Signal
-    neuron: Any
+    neuron: Read
     entry: data.View
-    residual: Any
+    residual: Read
     half: Signal
     resume: Signal
     partial: Signal
     lane: Signal
     sum: Signal
-    o: Any
+    o: Sums
 
     def __init__(self, build: NeueBuild) -> None:
         self._lanes = build.lanes
@@ -61,14 +61,14 @@ class Drain(wiring.Component):
                 "closed": In(1),
                 "move": In(Move),
                 "tail": In(1),
-                "neuron": Out(flow(address=build.table.address_bits)),
+                "neuron": Out(Read.signature(address=build.table.address_bits)),
                 "entry": In(record(layout.NEURON)),
-                "residual": Out(flow(address=build.address_bits)),
+                "residual": Out(Read.signature(address=build.address_bits)),
                 "half": In(PARTIAL_BITS),
                 "resume": Out(1),
-                "partial": In(SUM),
+                "partial": In(ACCUMULATOR.shape),
                 "lane": Out(build.lane_bits),
-                "sum": In(SUM),
+                "sum": In(ACCUMULATOR.shape),
                 "o": Out(SUMS),
             }
         )
@@ -76,73 +76,79 @@ class Drain(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layer = self.layer
-        lane, group = (
-            register("next_lane", len(self.lane)),
-            register("group", len(layer.last_group)),
-        )
-        move, last_lane = register("moving", Move), register("last_lane", len(lane))
-        going, resting = Signal(), Signal()
-        end = lane == last_lane
-        more = going & ~end
-        m.d.sync += resting.eq(more & is_slow(layer))
-        m.d.sync += going.eq(self.closed | resting | more & ~is_slow(layer))
+        half_rate = named(m, "half_rate", is_half_rate(layer))
+        next_lane, last_lane = Signal(len(self.lane)), Signal(len(self.lane))
+        group, window_move = Signal(len(layer.last_group)), Signal(Move)
+        reading, pausing = Signal(), Signal()
+        end = named(m, "at_last_lane", next_lane == last_lane)
+        more, window_done = named(m, "more", reading & ~end), named(m, "window_done", reading & end)
+        m.d.sync += pausing.eq(more & half_rate)
+        m.d.sync += reading.eq(self.closed | pausing | more & ~half_rate)
         with m.If(self.closed):
-            m.d.sync += move.eq(self.move)
+            m.d.sync += window_move.eq(self.move)
             m.d.sync += last_lane.eq(Mux(self.tail, layer.last_lane, self._lanes - 1))
-        with m.If(self.closed | going):
-            m.d.sync += lane.eq(Mux(self.closed, 0, lane + 1))
-        with m.If(self.start | going & end & (move == Move.GROUP)):
+        with m.If(self.closed | reading):
+            m.d.sync += next_lane.eq(Mux(self.closed, 0, next_lane + 1))
+        with m.If(self.start | window_done & (window_move == Move.GROUP)):
             m.d.sync += group.eq(Mux(self.start, 0, group + 1))
 
-        place = register("place", len(self.frame))
-        with m.If((self.start | going & end) & layer.residual):
-            right = Mux(layer.residual_pixels, PARTIAL_BYTES, layer.outputs)
-            steps = Array([right, layer.residual_down, layer.residual_next, layer.residual_row])
-            anew = self.start | (move >= Move.GROUP)
-            origin = Mux(anew, Mux(layer.residual_pixels, self.frame, 0), place)
-            m.d.sync += place.eq(origin + Mux(anew, layer.residual_first, steps[move[:2]]))
-        channel = Cat(lane, group)
+        channel = Cat(next_lane, group)
+        residual_base = self._follow_residual(m, window_done, window_move)
         m.d.comb += [
-            self.neuron.valid.eq(going),
+            self.neuron.valid.eq(reading),
             self.neuron.address.eq(layer.neurons + channel),
-            self.residual.valid.eq(going & layer.residual),
-            self.residual.address.eq(place + channel),
-            self.resume.eq(going & layer.resume),
+            self.residual.valid.eq(reading & layer.residual),
+            self.residual.address.eq(residual_base + channel),
+            self.resume.eq(reading & layer.resume),
         ]
 
         byte = self.residual.address[:HALF_BITS]
-        pipe = Pipeline(m, "pipe", going, lane=lane, byte=byte, end=end, move=move)
+        pipe = Pipeline(m, "pipe", reading, lane=next_lane, byte=byte, end=end, move=window_move)
         for _ in range(READ_LATENCY):
             pipe.stage()
         pipe.stage(**{name: self.entry[name] for name in layout.NEURON.fields})
         m.d.comb += self.lane.eq(pipe["lane"])
-        self._add(m, pipe)
+        adding = self._add(m, pipe, half_rate)
+        m.d.comb += self.active.eq(self.start | self.closed | reading | pausing | adding)
         return m
 
-    def _add(self, m: Module, pipe: Pipeline) -> None:
-        """Add the bias in one stage; in a slow pass, add what memory gave in another."""
-        layer, slow = self.layer, is_slow(self.layer)
-        value = Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0)
-        value = Cat(value, value[-1] & layer.residual_signed).as_signed()
+    def _follow_residual(self, m: Module, window_done: Value, move: Value) -> Signal:
+        """The address of the residual's channel 0 at this window."""
+        layer, base = self.layer, Signal(len(self.frame), name="residual_base")
+        right = Mux(layer.residual_pixels, PARTIAL_BYTES, layer.outputs)
+        strides = Array([right, layer.residual_down, layer.residual_next, layer.residual_row])
+        stride = strides[move[: Move.ROW.bit_length()]]
+        new_group = named(m, "new_group", self.start | (move >= Move.GROUP))
+        origin = Mux(new_group, Mux(layer.residual_pixels, self.frame, 0), base)
+        with m.If((self.start | window_done) & layer.residual):
+            m.d.sync += base.eq(origin + Mux(new_group, layer.residual_first, stride))
+        return base
+
+    def _add(self, m: Module, pipe: Pipeline, half_rate: Value) -> Value:
+        """Add the bias in one stage and, at half rate, what memory gave in another.
+
+        The result says that a sum is on its way.
+        """
+        layer = self.layer
+        byte = named(m, "byte", Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0))
+        value = Cat(byte, byte[-1] & layer.residual_signed).as_signed()
         residual = value << Mux(layer.residual, pipe["residual_shift"], 0)
-        extra = register("extra", SUM)
-        with m.If(pipe.valid & slow):
-            m.d.sync += extra.eq(Mux(layer.resume, self.partial, residual))
+        addend = held(
+            m, "addend", Mux(layer.resume, self.partial, residual), pipe.valid & half_rate
+        )
 
         # ReLU will make a negative total zero, so it moves no further, and only `zero` says so.
-        first = (self.sum + Mux(layer.resume, 0, pipe["bias"].as_signed()) - OFFSET)[: SUM.width]
-        biased, total = register("biased", SUM), register("total", SUM)
-        dead = (layer.activation == Activation.RELU) & ~slow & first[-1]
-        with m.If(pipe.valid & ~dead):
-            m.d.sync += biased.eq(first)
-        pipe.stage(zero=dead)
+        bias = Mux(layer.resume, 0, pipe["bias"].as_signed())
+        with_bias = named(m, "with_bias", trim(self.sum + bias - OFFSET, ACCUMULATOR.bits))
+        relu = layer.activation == Activation.RELU
+        rectified = named(m, "rectified", relu & ~half_rate & with_bias[-1])
+        biased = held(m, "biased", with_bias, pipe.valid & ~rectified)
+        pipe.stage(zero=rectified)
 
         passed = {name: pipe[name] for name in ("zero", "multiplier", "shift", "end", "move")}
-        later = Pipeline(m, "later", pipe.valid & slow, **passed)
-        with m.If(later.valid):
-            m.d.sync += total.eq(Mux(slow, biased, 0) + extra)
-        later.stage()
-        m.d.comb += self.o.valid.eq(later.valid | pipe.valid & ~slow)
-        m.d.comb += self.o.total.eq(Mux(slow, total, biased))
-        for name, early in passed.items():
-            m.d.comb += getattr(self.o, name).eq(Mux(slow, later[name], early))
+        second = Pipeline(m, "second", pipe.valid & half_rate, **passed)
+        second.stage(total=trim(Mux(half_rate, biased, 0) + addend, ACCUMULATOR.bits))
+        m.d.comb += self.o.valid.eq(second.valid | pipe.valid & ~half_rate)
+        for name, early in (passed | {"total": biased}).items():
+            m.d.comb += getattr(self.o, name).eq(Mux(half_rate, second[name], early))
+        return pipe.busy | second.busy

@@ -1,16 +1,15 @@
 """NeuE: its blocks, and the wires between them."""
 
-from types import SimpleNamespace
-from typing import Any
-
-from amaranth import Cat, Module, Mux, ResetInserter, Value
+from amaranth import Cat, Module, Mux, Value
 from amaranth.lib import data, wiring
 
 from lanner_hw.bus.engine import Engine
-from lanner_hw.lib.idioms import delayed, one_of
+from lanner_hw.lib.clocking import add_block
+from lanner_hw.lib.idioms import named, one_of
 from lanner_hw.neue.activation import ActivationUnit
 from lanner_hw.neue.activation_memory import ActivationMemory
 from lanner_hw.neue.address import AddressGenerator
+from lanner_hw.neue.block import Block
 from lanner_hw.neue.collector import Collector
 from lanner_hw.neue.drain import Drain
 from lanner_hw.neue.features import FeatureUnit
@@ -21,21 +20,60 @@ from lanner_hw.neue.packet import Packet
 from lanner_hw.neue.pooling import Pooling
 from lanner_hw.neue.selective_path import SelectivePath
 from lanner_hw.neue.sequencer import Sequencer
-from lanner_hw.neue.shapes import HALF_BITS, OFFSET_BITS, READ_LATENCY, Move, pass_shape, record
+from lanner_hw.neue.shapes import HALF_BITS, OFFSET_BITS, READ_LATENCY, Move, record
 from lanner_hw.neue.t_buffer import TBuffer
 from lanner_hw.neue.table import Table
+from lanner_hw.neue.watchdog import Watchdog
 from lanner_hw.neue.weight_fifo import WeightFifos
+from lanner_hw.neue.windows import Windows
 from lanner_hw.neue.zero_checker import ZeroChecker
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.layout import Op
 
 
+class _Blocks:
+    """Each block that has a clock gate, under its name in the Verilog."""
+
+    def __init__(self, build: NeueBuild) -> None:
+        self.table = Table(build)
+        self.activation_memory = ActivationMemory(build)
+        self.frames = Frames(build)
+        self.sequencer = Sequencer(build)
+        self.selective_path = SelectivePath(build)
+        self.packet = Packet(build)
+        self._control: list[Block] = list(vars(self).values())
+
+        self.features = FeatureUnit(read_latency=READ_LATENCY + 1)
+        self.windows = Windows(build)
+        self.address = AddressGenerator(build)
+        self.input_fifo = InputFifo(build)
+        self.zero_checker = ZeroChecker(build)
+        self.weight_fifo = WeightFifos(build)
+        self.neurons = NeuronArray(build.lanes, build.dsp)
+        self.drain = Drain(build)
+        self.t_buffer = TBuffer(build)
+        self.activation = ActivationUnit(build)
+        self.pooling = Pooling(build)
+        self.collector = Collector(build)
+
+    def add_to(self, m: Module, platform: object) -> None:
+        """Every image ends with a reset of the datapath, which stops what a fault left running."""
+        for name, block in vars(self).items():
+            if isinstance(block, Block):
+                reset = None if block in self._control else self.sequencer.finished
+                add_block(m, platform, name, block, active=block.active, reset=reset)
+
+    def instruction(self, fields: layout.Record) -> data.View:
+        """The current instruction, read as one of that kind."""
+        return data.View(record(fields), self.sequencer.instruction[: fields.bits])
+
+
 class NeueEngine(Engine):
     """Runs a FALCON tree on each frame. `docs/neue.md` has the block diagram.
 
     One instruction runs at a time, so blocks that serve different instructions share the memories'
-    ports without an arbiter.
+    ports without an arbiter. Each block's clock runs only while the block has work.
     """
 
     def __init__(self, build: NeueBuild) -> None:
@@ -43,81 +81,70 @@ class NeueEngine(Engine):
         super().__init__(build, trace_channels=1)
 
     def elaborate(self, platform: object) -> Module:
-        m, build = Module(), self._build
-        control = {
-            "table": Table(build),
-            "activation_memory": ActivationMemory(build),
-            "frames": Frames(build),
-            "sequencer": Sequencer(build),
-            "selective_path": SelectivePath(build),
-            "packet": Packet(build),
-        }
-        datapath = {
-            "features": FeatureUnit(read_latency=READ_LATENCY + 1),
-            "address": AddressGenerator(build),
-            "input_fifo": InputFifo(build),
-            "zero_checker": ZeroChecker(build),
-            "weight_fifo": WeightFifos(build),
-            "neurons": NeuronArray(build.lanes, build.dsp),
-            "drain": Drain(build),
-            "t_buffer": TBuffer(build),
-            "activation": ActivationUnit(build),
-            "pooling": Pooling(build),
-            "collector": Collector(build),
-        }
-        blocks = SimpleNamespace(**control, **datapath)
-        for name, block in control.items():
-            m.submodules[name] = block
-        # Every image ends with a reset, which stops whatever a fault has left running.
-        for name, block in datapath.items():
-            m.submodules[name] = ResetInserter(blocks.sequencer.finished)(block)
-
-        shape = pass_shape(build)
-        layer = data.View(shape, blocks.sequencer.instruction[: shape.size])
-        self._connect_control(m, blocks, layer)
-        self._connect_layers(m, blocks, layer)
-        self._connect_outputs(m, blocks, layer)
-        self._connect_memories(m, blocks)
-        self._connect_counters(m, blocks)
+        m, b = Module(), _Blocks(self._build)
+        b.add_to(m, platform)
+        layer = b.instruction(layout.layer_pass(self._build))
+        self._connect_frames(m, b)
+        self._connect_control(m, b, layer)
+        self._connect_layers(m, b, layer)
+        self._connect_outputs(m, b, layer)
+        self._connect_table(m, b)
+        self._connect_activation_memory(m, b)
+        self._connect_counters(m, b)
+        # All other blocks work only while a frame is held.
+        loading = b.table.active | b.weight_fifo.loading
+        storing = b.frames.active | b.activation_memory.accessed
+        m.d.comb += self.active.eq(b.frames.o.valid | storing | loading)
         return m
 
-    def _connect_control(self, m: Module, b: Any, layer: data.View) -> None:
-        sequencer, path, frame = b.sequencer, b.selective_path, b.frames.o
-        wiring.connect(m, wiring.flipped(self.load), b.table.load)
+    def _connect_frames(self, m: Module, b: _Blocks) -> None:
+        """Pixels come in, and a packet goes out."""
+        sequencer, frame = b.sequencer, b.frames.o
         wiring.connect(m, wiring.flipped(self.pixels), b.frames.i)
         wiring.connect(m, b.packet.o, wiring.flipped(self.results))
-        sums = b.drain.o
-        suspended = sums.valid & layer.suspend & sums.end & (sums.move == Move.END)
         m.d.comb += [
             b.frames.header.eq(b.table.header),
             b.frames.width.eq(self.width),
             b.frames.height.eq(self.height),
             frame.ready.eq(b.packet.sent),
             sequencer.frame.eq(frame.valid),
-            sequencer.misfit.eq(frame.payload.misfit),
-            sequencer.timeout.eq(b.table.header.timeout),
-            sequencer.done.eq(b.collector.done | suspended | path.done),
-            sequencer.goes_on.eq(path.goes_on),
-            sequencer.child.eq(path.child),
+            sequencer.wrong_size.eq(frame.payload.wrong_size),
             sequencer.sent.eq(b.packet.sent),
+            b.packet.start.eq(sequencer.finished),
+            b.packet.label.eq(b.selective_path.label),
+            b.packet.bad.eq(frame.payload.bad),
+            b.packet.fault.eq(sequencer.fault),
+            b.packet.logged.eq(b.collector.logged),
+        ]
+
+    def _connect_control(self, m: Module, b: _Blocks, layer: data.View) -> None:
+        """An instruction ends, and the next one is chosen."""
+        sequencer, path, sums = b.sequencer, b.selective_path, b.drain.o
+        m.submodules.watchdog = watchdog = Watchdog()
+        suspended = sums.valid & layer.suspend & sums.end & (sums.move == Move.END)
+        m.d.comb += [
+            watchdog.restart.eq(sequencer.decoding),
+            watchdog.running.eq(sequencer.running),
+            watchdog.timeout.eq(b.table.header.timeout),
+            sequencer.expired.eq(watchdog.expired),
+            sequencer.done.eq(b.collector.done | suspended | path.done),
+            sequencer.descends.eq(path.descends),
+            sequencer.child.eq(path.child),
             path.clear.eq(sequencer.start_image),
             path.start.eq(sequencer.start_decision),
             path.decision.eq(sequencer.instruction),
             path.delta.eq(self.settings.delta),
             path.divergence.eq(self.settings.divergence),
-            b.packet.start.eq(sequencer.finished),
-            b.packet.label.eq(path.label),
-            b.packet.bad.eq(frame.payload.bad),
-            b.packet.fault.eq(sequencer.fault),
-            b.packet.logged.eq(b.collector.logged),
             self.model_fault.eq(sequencer.finished & sequencer.fault | b.table.stray),
         ]
 
-    def _connect_layers(self, m: Module, b: Any, layer: data.View) -> None:
-        started = (b.address, b.weight_fifo, b.drain, b.t_buffer)
+    def _connect_layers(self, m: Module, b: _Blocks, layer: data.View) -> None:
+        """The datapath of a pass, from its windows to its pooled outputs."""
+        started = (b.windows, b.weight_fifo, b.drain, b.t_buffer)
         m.d.comb += [block.start.eq(b.sequencer.start_pass) for block in started]
-        for block in (*started, b.zero_checker, b.activation, b.pooling, b.collector):
+        for block in (*started, b.address, b.zero_checker, b.activation, b.pooling, b.collector):
             m.d.comb += block.layer.eq(layer)
+        wiring.connect(m, b.windows.o, b.address.i)
         wiring.connect(m, b.address.o, b.input_fifo.i)
         wiring.connect(m, b.input_fifo.o, b.zero_checker.i)
         wiring.connect(m, b.zero_checker.o, b.weight_fifo.i)
@@ -125,7 +152,7 @@ class NeueEngine(Engine):
         wiring.connect(m, b.activation.o, b.pooling.i)
         sums = b.drain.o
         m.d.comb += [
-            b.address.frame.eq(b.frames.o.payload.address),
+            b.windows.frame.eq(b.frames.o.payload.address),
             b.weight_fifo.move.eq(b.zero_checker.move),
             b.drain.frame.eq(b.frames.o.payload.address),
             b.drain.closed.eq(b.weight_fifo.closed),
@@ -137,29 +164,26 @@ class NeueEngine(Engine):
             b.t_buffer.resume.eq(b.drain.resume),
             b.drain.partial.eq(b.t_buffer.partial),
             b.t_buffer.i.valid.eq(sums.valid & layer.suspend),
-            b.t_buffer.i.total.eq(sums.total),
+            b.t_buffer.i.value.eq(sums.total),
             b.activation.i.valid.eq(sums.valid & ~layer.suspend),
         ]
         for name in ("total", "zero", "multiplier", "shift", "end", "move"):
             m.d.comb += getattr(b.activation.i, name).eq(getattr(sums, name))
 
-    def _connect_outputs(self, m: Module, b: Any, layer: data.View) -> None:
+    def _connect_outputs(self, m: Module, b: _Blocks, layer: data.View) -> None:
+        """A feature's bytes and a layer's outputs meet in the collector."""
         sequencer, collector, made, pooled = b.sequencer, b.collector, b.features.o, b.pooling.o
-        shape = record(layout.feature(self._build))
-        feature = layer.op == Op.FEATURE
-        placed = collector.placed
+        is_feature, placed = named(m, "is_feature", layer.op == Op.FEATURE), collector.placed
         m.d.comb += [
             b.features.start.eq(sequencer.start_feature),
-            b.features.descriptor.eq(
-                data.View(shape, sequencer.instruction[: shape.size]).descriptor
-            ),
+            b.features.descriptor.eq(b.instruction(layout.feature(self._build)).descriptor),
             collector.clear.eq(sequencer.start_image),
             collector.start.eq(sequencer.start_pass | sequencer.start_feature),
-            collector.feature.eq(feature),
+            collector.feature.eq(is_feature),
             collector.i.valid.eq(made.valid | pooled.valid),
-            collector.i.value.eq(Mux(feature, made.value, pooled.value)),
-            collector.i.end.eq(feature | pooled.end),
-            collector.i.move.eq(Mux(feature, Mux(made.last, Move.END, Move.NEXT), pooled.move)),
+            collector.i.value.eq(Mux(is_feature, made.value, pooled.value)),
+            collector.i.end.eq(is_feature | pooled.end),
+            collector.i.move.eq(Mux(is_feature, Mux(made.last, Move.END, Move.NEXT), pooled.move)),
             b.selective_path.i.valid.eq(placed.valid & placed.score),
             b.selective_path.i.value.eq(placed.value),
         ]
@@ -168,53 +192,51 @@ class NeueEngine(Engine):
                 m.d.comb += [event.valid.eq(1), event.stage.eq(layer.stage)]
                 m.d.comb += [event.index.eq(placed.index), event.value.eq(placed.value)]
 
-    def _connect_memories(self, m: Module, b: Any) -> None:
-        memory, table = b.activation_memory, b.table
-        wiring.connect(m, b.frames.store, memory.image)
+    def _connect_table(self, m: Module, b: _Blocks) -> None:
+        table, readers = b.table, (b.sequencer.read, b.drain.neuron, b.selective_path.read)
+        wiring.connect(m, wiring.flipped(self.load), table.load)
         wiring.connect(m, table.weights, b.weight_fifo.load)
-        for port, users in (
-            (table.read, (b.sequencer.read, b.drain.neuron, b.selective_path.read)),
-            (memory.urgent, (b.drain.residual, b.t_buffer.recall)),
-        ):
-            m.d.comb += port.valid.eq(Cat(user.valid for user in users).any())
-            m.d.comb += port.address.eq(one_of((user.valid, user.address) for user in users))
+        m.d.comb += [
+            table.read.valid.eq(Cat(reader.valid for reader in readers).any()),
+            table.read.address.eq(one_of((reader.valid, reader.address) for reader in readers)),
+            b.sequencer.entry.eq(table.entry),
+            b.drain.entry.eq(table.entry),
+            b.selective_path.route.eq(table.entry),
+        ]
 
+    def _connect_activation_memory(self, m: Module, b: _Blocks) -> None:
+        memory, frame = b.activation_memory, b.frames.o.payload.address
+        wiring.connect(m, b.frames.store, memory.image)
+        urgent = (b.drain.residual, b.t_buffer.recall)
         writers = (b.collector.write, b.t_buffer.spill)
-        readers = (b.input_fifo.read, b.features.read, b.packet.read)
-        inputs, pixel, log = readers
-        frame = b.frames.o.payload.address
+        inputs, pixels, log = readers = (b.input_fifo.read, b.features.read, b.packet.read)
         addresses = (
-            inputs.payload << OFFSET_BITS,
-            frame + (pixel.payload << HALF_BITS),
-            log.payload,
+            (inputs.valid, inputs.payload.shift_left(OFFSET_BITS)),
+            (pixels.valid, frame + pixels.payload.shift_left(HALF_BITS)),
+            (log.valid, log.payload),
         )
         for port, users in ((memory.write, writers), (memory.read, readers)):
             m.d.comb += port.valid.eq(Cat(user.valid for user in users).any())
             m.d.comb += [user.ready.eq(port.ready) for user in users]
         m.d.comb += [
+            memory.urgent.valid.eq(Cat(user.valid for user in urgent).any()),
+            memory.urgent.address.eq(one_of((user.valid, user.address) for user in urgent)),
             memory.write.payload.eq(one_of((w.valid, Value.cast(w.payload)) for w in writers)),
-            memory.read.payload.address.eq(
-                one_of(zip((user.valid for user in readers), addresses, strict=True))
-            ),
-            memory.read.payload.narrow.eq(~inputs.valid),
+            memory.read.payload.address.eq(one_of(addresses)),
+            memory.read.payload.half.eq(~inputs.valid),
             memory.drop.eq(b.sequencer.finished),
             memory.pixels.eq(b.frames.pair),
             b.input_fifo.data.eq(memory.data),
             b.features.pixel.eq(memory.half),
-            b.weight_fifo.load_data.eq(table.load_data),
-            b.sequencer.entry.eq(table.entry),
-            b.drain.entry.eq(table.entry),
-            b.selective_path.route.eq(table.entry),
         ]
         m.d.comb += [block.half.eq(memory.half) for block in (b.drain, b.t_buffer, b.packet)]
 
-    def _connect_counters(self, m: Module, b: Any) -> None:
-        spill = b.t_buffer.spill
+    def _connect_counters(self, m: Module, b: _Blocks) -> None:
         m.d.comb += [
             self.events.macs.eq(b.zero_checker.macs),
             self.events.skipped_inputs.eq(b.zero_checker.skipped),
             self.events.weight_reads.eq(b.weight_fifo.memory_read),
             self.events.activation_accesses.eq(b.activation_memory.accessed),
-            self.events.spills.eq(delayed(m, "spilled", spill.valid & spill.ready)[-1]),
+            self.events.spills.eq(b.t_buffer.spilled),
             self.events.saturations.eq(b.activation.saturated),
         ]

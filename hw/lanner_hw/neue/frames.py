@@ -1,22 +1,25 @@
 """Stores each image in a frame buffer, while the engine works on the one before."""
 
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import PIXEL
-from lanner_hw.lib.idioms import register
+from lanner_hw.lib.idioms import named, register
+from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import OFFSET_BITS, PARTIAL_BITS, WORD_BITS, record
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 
+_BUFFERS = 2
 
-class Frames(wiring.Component):
+
+class Frames(Block):
     """Pixels go in pairs to `store`, with each pair on `pair` one cycle later. One per cycle.
 
     A whole frame is then offered on `o`, and its buffer is free again once `o` is taken. A frame
-    of another size than the header's is not stored, and is marked `misfit`.
+    of another size than the header's is not stored, and is marked `wrong_size`.
     """
 
     header: data.View
@@ -28,7 +31,7 @@ class Frames(wiring.Component):
     o: stream.Interface
 
     def __init__(self, build: NeueBuild) -> None:
-        frame = data.StructLayout({"address": build.address_bits, "bad": 1, "misfit": 1})
+        frame = data.StructLayout({"address": build.address_bits, "bad": 1, "wrong_size": 1})
         super().__init__(
             {
                 "header": In(record(layout.header(build))),
@@ -44,41 +47,55 @@ class Frames(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         header, pixel = self.header, self.i.payload
-        full, bad, filling, using = Signal(2), Signal(2), Signal(), Signal()
-        odd, opening, misfit = Signal(), Signal(init=1), Signal()
-        m.d.sync += misfit.eq((self.width != header.width) | (self.height != header.height))
+        full, bad = Signal(_BUFFERS), Signal(_BUFFERS)
+        write_buffer, read_buffer, wrong_size = Signal(), Signal(), Signal()
+        differs = named(m, "differs", (self.width != header.width) | (self.height != header.height))
+        m.d.sync += wrong_size.eq(differs)
 
-        room = ~full.bit_select(filling, 1)
-        complete = (odd | pixel.frame_end) & ~misfit
-        word = register("word", len(self.store.payload))
+        has_room = named(m, "has_room", ~full.bit_select(write_buffer, 1))
+        taking = self._store_pairs(m, self._start(write_buffer), has_room, wrong_size)
+        with m.If(taking & pixel.frame_end):
+            m.d.sync += [
+                full.bit_select(write_buffer, 1).eq(1),
+                bad.bit_select(write_buffer, 1).eq(pixel.bad),
+                write_buffer.eq(~write_buffer & header.double),
+            ]
+        with m.If(self.o.valid & self.o.ready):
+            m.d.sync += [
+                full.bit_select(read_buffer, 1).eq(0),
+                read_buffer.eq(~read_buffer & header.double),
+            ]
         m.d.comb += [
-            self.store.valid.eq(self.i.valid & room & complete),
-            self.store.payload.eq(Mux(opening, Mux(filling, header.frame1, header.frame0), word)),
-            self.i.ready.eq(room & (self.store.ready | ~odd & ~(self.i.valid & pixel.frame_end))),
+            self.o.valid.eq(full.bit_select(read_buffer, 1)),
+            self.o.payload.address.eq(Cat(Const(0, OFFSET_BITS), self._start(read_buffer))),
+            self.o.payload.bad.eq(bad.bit_select(read_buffer, 1)),
+            self.o.payload.wrong_size.eq(wrong_size),
+            self.active.eq(self.i.valid & has_room | self.o.ready | (wrong_size != differs)),
         ]
-        taking = self.i.valid & self.i.ready
-        for number in range(2):
+        return m
+
+    def _start(self, buffer: Value) -> Value:
+        return Mux(buffer, self.header.frame1, self.header.frame0)
+
+    def _store_pairs(self, m: Module, start: Value, has_room: Value, discard: Value) -> Value:
+        """Write a frame to the words from `start` on. The result says that a pixel is taken."""
+        pixel = self.i.payload
+        odd, first_word, next_word = Signal(), Signal(init=1), Signal.like(self.store.payload)
+        completes_word = named(m, "completes_word", odd | self.i.valid & pixel.frame_end)
+        m.d.comb += [
+            self.store.valid.eq(self.i.valid & has_room & completes_word & ~discard),
+            self.store.payload.eq(Mux(first_word, start, next_word)),
+            self.i.ready.eq(has_room & (self.store.ready | ~completes_word)),
+        ]
+        taking = named(m, "taking", self.i.valid & self.i.ready)
+        for number in range(WORD_BITS // PARTIAL_BITS):
             held = register(f"pixel{number}", streams.PIXEL_BITS)
             m.d.comb += self.pair.word_select(number, PARTIAL_BITS).eq(held)
             with m.If(taking & (odd == number)):
                 m.d.sync += held.eq(Cat(pixel.r, pixel.g, pixel.b))
         with m.If(taking & odd):
-            m.d.sync += word.eq(self.store.payload + 1)
+            m.d.sync += next_word.eq(self.store.payload + 1)
         with m.If(taking):
             m.d.sync += odd.eq(~odd & ~pixel.frame_end)
-            m.d.sync += opening.eq(pixel.frame_end | opening & ~odd)
-        with m.If(taking & pixel.frame_end):
-            m.d.sync += full.bit_select(filling, 1).eq(1)
-            m.d.sync += bad.bit_select(filling, 1).eq(pixel.bad)
-            m.d.sync += filling.eq(~filling & header.double)
-
-        with m.If(self.o.valid & self.o.ready):
-            m.d.sync += [full.bit_select(using, 1).eq(0), using.eq(~using & header.double)]
-        start = Mux(using, header.frame1, header.frame0)
-        m.d.comb += [
-            self.o.valid.eq(full.bit_select(using, 1)),
-            self.o.payload.address.eq(Cat(Const(0, OFFSET_BITS), start)),
-            self.o.payload.bad.eq(bad.bit_select(using, 1)),
-            self.o.payload.misfit.eq(misfit),
-        ]
-        return m
+            m.d.sync += first_word.eq(pixel.frame_end | first_word & ~odd)
+        return taking

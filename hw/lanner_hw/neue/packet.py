@@ -1,17 +1,18 @@
 """Sends the result packet: the label, then the log."""
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import RESULT
-from lanner_hw.lib.idioms import delayed, register
+from lanner_hw.lib.idioms import delayed, named
+from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import HALF_BITS, PARTIAL_BITS, READ_LATENCY
 from lanner_spec import streams
 from lanner_spec.neue.build import NeueBuild
 
 
-class Packet(wiring.Component):
+class Packet(Block):
     """After `start`, gives word 0, and then the `logged` words at the start of the memory.
 
     Each is asked for on `read`, and is on `half` from three cycles later. `sent` pulses with the
@@ -45,23 +46,24 @@ class Packet(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        count, opening = register("count", len(self.logged)), Signal()
-        granted = self.read.valid & self.read.ready
-        taken = self.o.valid & self.o.ready
-        last = count == self.logged
+        count, at_label = Signal(len(self.logged)), Signal()
+        granted = named(m, "granted", self.read.valid & self.read.ready)
+        taken = named(m, "taken", self.o.valid & self.o.ready)
+        last = named(m, "last", count == self.logged)
         with m.If(self.start | granted):
-            m.d.sync += [count.eq(Mux(self.start, 0, count + 1)), opening.eq(self.start)]
-        arriving = delayed(m, "asked", granted, READ_LATENCY)[-1]
+            m.d.sync += [count.eq(Mux(self.start, 0, count + 1)), at_label.eq(self.start)]
+        asked = delayed(m, "asked", granted, READ_LATENCY)
         m.d.sync += [
-            self.o.valid.eq(self.start | arriving | self.o.valid & ~self.o.ready),
+            self.o.valid.eq(self.start | asked[-1] | self.o.valid & ~self.o.ready),
             self.read.valid.eq(taken & ~last | self.read.valid & ~self.read.ready),
         ]
         label = Mux(self.fault, streams.NOT_FOUND, self.label)
         first = label | self.bad << streams.BAD_FRAME_BIT | self.fault << streams.FAULT_BIT
         m.d.comb += [
-            self.read.payload.eq(count << HALF_BITS),
-            self.o.payload.word.eq(Mux(opening, first, self.half)),
+            self.read.payload.eq(count.shift_left(HALF_BITS)),
+            self.o.payload.word.eq(Mux(at_label, first, self.half)),
             self.o.payload.last.eq(last),
             self.sent.eq(taken & last),
+            self.active.eq(self.start | self.o.valid | self.read.valid | Cat(asked[1:]).any()),
         ]
         return m

@@ -1,21 +1,21 @@
 """Maximum and average pooling, as the outputs leave the activation unit."""
 
-from typing import Any
-
-from amaranth import Array, Const, Module, Mux, Signal, signed
-from amaranth.lib import data, wiring
+from amaranth import Array, Module, Mux, Signal
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import register
+from lanner_hw.lib.idioms import named, register, trim
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.shapes import INPUT, OUTPUTS, Move, pass_shape
-from lanner_spec.neue import formats
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.shapes import OUTPUTS, Move, Outputs, pass_shape
+from lanner_spec.fixed import Q
 from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import INPUT, MAX_POOL, pool_shift
 
-_STATE = signed(INPUT.width + formats.pool_shift(formats.MAX_POOL))
+_RUNNING = Q(INPUT.bits + pool_shift(MAX_POOL), signed=True)
 
 
-class Pooling(wiring.Component):
+class Pooling(Block):
     """Keeps a running maximum or sum for each lane, and gives it when the pooling window ends.
 
     The address generator finishes one pooling window before it starts the next, so the tensor
@@ -24,8 +24,8 @@ class Pooling(wiring.Component):
     """
 
     layer: data.View
-    i: Any
-    o: Any
+    i: Outputs
+    o: Outputs
 
     def __init__(self, build: NeueBuild) -> None:
         self._lanes = build.lanes
@@ -34,29 +34,31 @@ class Pooling(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, layer = self.i, self.layer
-        states = [register(f"state{n}", _STATE) for n in range(self._lanes)]
-        lane, opening = Signal(range(self._lanes)), Signal(init=1)
-        given = i.valid & layer.pooled
+        running = [register(f"running{n}", _RUNNING.shape) for n in range(self._lanes)]
+        lane, first_position = Signal(range(self._lanes)), Signal(init=1)
+        given = named(m, "given", i.valid & layer.pooled)
         with m.If(given):
             m.d.sync += lane.eq(Mux(i.end, 0, lane + 1))
-            m.d.sync += opening.eq(Mux(i.end, i.move >= Move.NEXT, opening))
+            m.d.sync += first_position.eq(Mux(i.end, i.move >= Move.NEXT, first_position))
 
         # A sum starts from the half that rounds it.
-        first = Mux(layer.average, 1 << layer.pool_shift >> 1, Const(-1, INPUT) << INPUT.width - 1)
-        value = i.value[: INPUT.width].as_signed()
+        initial = Mux(layer.average, (1 << layer.pool_shift).shift_right(1), INPUT.min)
+        value = trim(i.value, INPUT.bits)
         pipe = Pipeline(m, "pipe", given, value=value, lane=lane, end=i.end, move=i.move)
-        pipe.stage(old=Mux(opening, first, Array(states)[lane])[: _STATE.width].as_signed())
+        pipe.stage(old=trim(Mux(first_position, initial, Array(running)[lane]), _RUNNING.bits))
         old, value = pipe["old"], pipe["value"]
-        larger = Mux(value > old[: INPUT.width].as_signed(), value, old)
-        pipe.stage(new=Mux(layer.average, old + value, larger)[: _STATE.width].as_signed())
-        complete = pipe["move"] >= Move.NEXT
-        for number, state in enumerate(states):
-            with m.If(pipe.valid & ~complete & (pipe["lane"] == number)):
-                m.d.sync += state.eq(pipe["new"])
+        larger = Mux(value > trim(old, INPUT.bits), value, old)
+        pipe.stage(new=trim(Mux(layer.average, old + value, larger), _RUNNING.bits))
+        complete = named(m, "complete", pipe["move"] >= Move.NEXT)
+        keeping = named(m, "keeping", pipe.valid & ~complete)
+        for number, kept in enumerate(running):
+            with m.If(keeping & (pipe["lane"] == number)):
+                m.d.sync += kept.eq(pipe["new"])
 
         done = Pipeline(m, "done", pipe.valid & complete, end=pipe["end"], move=pipe["move"])
-        done.stage(value=(pipe["new"] >> layer.pool_shift)[: INPUT.width].as_signed())
+        done.stage(value=trim(pipe["new"] >> layer.pool_shift, INPUT.bits))
         m.d.comb += self.o.valid.eq(done.valid | i.valid & ~layer.pooled)
         for name in ("value", "end", "move"):
             m.d.comb += getattr(self.o, name).eq(Mux(layer.pooled, done[name], getattr(i, name)))
+        m.d.comb += self.active.eq(given | pipe.busy | done.busy)
         return m

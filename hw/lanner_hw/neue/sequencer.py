@@ -1,43 +1,42 @@
 """Runs the program in the table, once for each frame."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, flow, register
-from lanner_hw.neue.shapes import READ_LATENCY, pass_shape
+from lanner_hw.lib.idioms import delayed, named, one_of, register
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.shapes import READ_LATENCY, Read, pass_shape
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.layout import TABLE_BITS, Op
 
-_FINE_BITS = 3
 
-
-class Sequencer(wiring.Component):
+class Sequencer(Block):
     """While `frame` is high, fetches instructions from word 0 on, and starts the unit for each.
 
-    `instruction` is stable from its `start_` pulse until `done`. After a decision, `goes_on` and
+    `instruction` is stable from its `start_` pulse until `done`. After a decision, `descends` and
     `child` say what follows. `finished` pulses when there is an answer, or a `fault`; `sent` ends
-    the frame.
+    the frame. `decoding` and `running` drive the watchdog.
 
-    A jump back, an unknown instruction, one that runs for 2**`timeout` cycles, the end of the
-    table and a `misfit` frame are faults. So no table can make an image run for ever.
+    A jump back, an unknown instruction, one that runs until the watchdog has `expired`, the end of
+    the table and a frame of the `wrong_size` are faults. So no image runs for ever.
     """
 
     frame: Signal
-    misfit: Signal
-    timeout: Signal
-    read: Any
+    wrong_size: Signal
+    read: Read
     entry: Signal
     instruction: Signal
     start_image: Signal
     start_pass: Signal
     start_feature: Signal
     start_decision: Signal
+    decoding: Signal
+    running: Signal
+    expired: Signal
     done: Signal
-    goes_on: Signal
+    descends: Signal
     child: Signal
     finished: Signal
     fault: Signal
@@ -50,103 +49,106 @@ class Sequencer(wiring.Component):
             Op.FEATURE: layout.feature(build).words,
             Op.DECIDE: layout.decide(build).words,
         }
-        pulses = ("start_image", "start_pass", "start_feature", "start_decision", "finished")
+        self._longest = max(self._words.values())
+        inputs = ("frame", "wrong_size", "expired", "done", "descends", "sent")
+        starts = ("start_image", "start_pass", "start_feature", "start_decision")
         super().__init__(
-            {name: In(1) for name in ("frame", "misfit", "done", "goes_on", "sent")}
-            | {name: Out(1) for name in (*pulses, "fault")}
+            dict.fromkeys(inputs, In(1))
+            | dict.fromkeys((*starts, "decoding", "running", "finished", "fault"), Out(1))
             | {
-                "read": Out(flow(address=build.table.address_bits)),
-                "timeout": In(layout.TIMEOUT_BITS),
+                "read": Out(Read.signature(address=build.table.address_bits)),
                 "entry": In(TABLE_BITS),
-                "instruction": Out(TABLE_BITS * self._words[Op.PASS]),
+                "instruction": Out(TABLE_BITS * self._longest),
                 "child": In(build.table.address_bits),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        build, longest = self._build, self._words[Op.PASS]
-        counter = register("counter", range(2 * build.table.depth + longest))
-        made = register("made", build.feature_slots)
-        word = Signal(range(longest))
-        arrived = self._fetch(m, word)
-        m.d.comb += self.read.address.eq(counter + word)
-        current = data.View(pass_shape(build), self.instruction[: pass_shape(build).size])
-        slot = current.stage[: (build.feature_slots - 1).bit_length()]
+        program_counter = Signal(range(2 * self._build.table.depth + self._longest))
+        features_made = Signal(self._build.feature_slots)
+        backwards = Signal()
+        asked_all = self._fetch(m, program_counter)
         starts = (self.start_image, self.start_pass, self.start_feature, self.start_decision)
-        m.d.sync += [pulse.eq(0) for pulse in (*starts, self.finished)]
+        pulses = (*starts, self.finished)
+        m.d.sync += [pulse.eq(0) for pulse in pulses]
 
-        def finish(fault: int) -> None:
-            m.d.sync += [self.finished.eq(1), self.fault.eq(fault)]
-            m.next = "send"
-
-        late = Signal()
-        with m.FSM() as fsm:
-            with m.State("idle"), m.If(self.frame):
-                m.d.sync += [counter.eq(0), made.eq(0), self.start_image.eq(1)]
-                m.next = "fetch"
-            with m.State("fetch"):
+        with m.FSM(name="step") as fsm:
+            with m.State("IDLE"), m.If(self.frame):
+                m.d.sync += [program_counter.eq(0), features_made.eq(0), self.start_image.eq(1)]
+                m.next = "FETCH"
+            with m.State("FETCH"):
                 m.d.comb += self.read.valid.eq(1)
-                m.d.sync += word.eq(word + 1)
-                with m.If(word == longest - 1):
-                    m.d.sync += word.eq(0)
-                    m.next = "decode"
-            with m.State("decode"), m.If(arrived):
-                length = sum(Mux(current.op == op, words, 0) for op, words in self._words.items())
-                m.d.sync += counter.eq(counter + length)
-                m.next = "run"
-                with m.If(self.misfit | (current.op == 0) | (counter >= build.table.depth)):
-                    finish(fault=1)
-                with m.Elif(current.op == Op.PASS):
-                    m.d.sync += self.start_pass.eq(1)
-                with m.Elif(current.op == Op.DECIDE):
-                    m.d.sync += self.start_decision.eq(1)
-                    m.next = "decide"
-                with m.Elif(made.bit_select(slot, 1)):
-                    m.next = "fetch"
-                with m.Else():
-                    m.d.sync += [made.eq(made | 1 << slot), self.start_feature.eq(1)]
-            with m.State("run"):
+                with m.If(asked_all):
+                    m.next = "DECODE"
+            with m.State("DECODE"), m.If(self.decoding):
+                self._decode(m, program_counter, features_made)
+            with m.State("RUN"):
+                m.d.comb += self.running.eq(1)
                 with m.If(self.done):
-                    m.next = "fetch"
-                with m.Elif(late):
-                    finish(fault=1)
-            with m.State("decide"), m.If(self.done):
-                with m.If(self.goes_on):
-                    m.next = "jump"
+                    m.next = "FETCH"
+                with m.Elif(self.expired):
+                    self._finish(m, fault=True)
+            with m.State("DECIDE"), m.If(self.done):
+                m.d.sync += backwards.eq(self.child < program_counter)
+                with m.If(self.descends):
+                    m.next = "JUMP"
                 with m.Else():
-                    finish(fault=0)
-                m.d.sync += (backwards := register("backwards", 1)).eq(self.child < counter)
-            with m.State("jump"):
-                m.d.sync += counter.eq(self.child)
-                m.next = "fetch"
+                    self._finish(m, fault=False)
+            with m.State("JUMP"):
+                m.d.sync += program_counter.eq(self.child)
+                m.next = "FETCH"
                 with m.If(backwards):
-                    finish(fault=1)
-            with m.State("send"), m.If(self.sent):
-                m.next = "idle"
-        m.d.comb += late.eq(self._watch(m, fsm.ongoing("run"), arrived))
+                    self._finish(m, fault=True)
+            with m.State("SEND"), m.If(self.sent):
+                m.next = "IDLE"
+
+        # The clock stops while a unit runs, which is nearly always.
+        waiting = self.running & ~self.done & ~self.expired | fsm.ongoing("IDLE") & ~self.frame
+        m.d.comb += self.active.eq(~waiting | Cat(pulses).any())
         return m
 
-    def _watch(self, m: Module, running: Value, restart: Value) -> Value:
-        """Whether an instruction has had its time. Most of the count is clocked only rarely."""
-        fine = register("fine", _FINE_BITS)
-        coarse = register("coarse", (1 << layout.TIMEOUT_BITS) - _FINE_BITS)
-        with m.If(restart | running):
-            m.d.sync += fine.eq(Mux(restart, 0, fine + 1))
-        with m.If(restart | running & fine.all()):
-            m.d.sync += coarse.eq(Mux(restart, 0, coarse + 1))
-        return Cat(fine, coarse).bit_select(self.timeout, 1)
+    def _fetch(self, m: Module, program_counter: Signal) -> Value:
+        """Read as many words as the longest instruction has. The result marks the last read."""
+        word_number = Signal(range(self._longest))
+        asked_all = named(m, "asked_all", word_number == self._longest - 1)
+        m.d.comb += self.read.address.eq(program_counter + word_number)
+        with m.If(self.read.valid):
+            m.d.sync += word_number.eq(Mux(asked_all, 0, word_number + 1))
 
-    def _fetch(self, m: Module, word: Signal) -> Value:
-        """Take in as many words as the longest instruction has. The result marks the last."""
-        longest = self._words[Op.PASS]
-        opening = self.read.valid & (word == 0)
-        turns = delayed(m, "turn", opening, READ_LATENCY + longest - 1, rare=True)[READ_LATENCY:]
+        first_read = self.read.valid & (word_number == 0)
+        arrivals = delayed(m, "arriving", first_read, READ_LATENCY + self._longest - 1)
+        arrivals = arrivals[READ_LATENCY:]
         # The table is read for every output; the instruction's many flip-flops need not see that.
-        entry = Mux(Cat(turns).any(), self.entry, 0)
-        for number, turn in enumerate(turns):
-            held = register(f"word{number}", TABLE_BITS)
-            m.d.comb += self.instruction.word_select(number, TABLE_BITS).eq(held)
-            with m.If(turn):
-                m.d.sync += held.eq(entry)
-        return turns[-1]
+        fetched = named(m, "fetched", Mux(Cat(arrivals).any(), self.entry, 0))
+        for number, arrival in enumerate(arrivals):
+            word = register(f"word{number}", TABLE_BITS)
+            m.d.comb += self.instruction.word_select(number, TABLE_BITS).eq(word)
+            with m.If(arrival):
+                m.d.sync += word.eq(fetched)
+        m.d.comb += self.decoding.eq(arrivals[-1])
+        return asked_all
+
+    def _decode(self, m: Module, program_counter: Signal, features_made: Signal) -> None:
+        """Start the instruction's unit, or step over a feature that this image already has."""
+        build, shape = self._build, pass_shape(self._build)
+        current = data.View(shape, self.instruction[: shape.size])
+        slot = current.stage[: (build.feature_slots - 1).bit_length()]
+        length = one_of((current.op == op, Value.cast(words)) for op, words in self._words.items())
+        m.d.sync += program_counter.eq(program_counter + length)
+        m.next = "RUN"
+        with m.If(self.wrong_size | (current.op == 0) | (program_counter >= build.table.depth)):
+            self._finish(m, fault=True)
+        with m.Elif(current.op == Op.PASS):
+            m.d.sync += self.start_pass.eq(1)
+        with m.Elif(current.op == Op.DECIDE):
+            m.d.sync += self.start_decision.eq(1)
+            m.next = "DECIDE"
+        with m.Elif(features_made.bit_select(slot, 1)):
+            m.next = "FETCH"
+        with m.Else():
+            m.d.sync += [features_made.eq(features_made | 1 << slot), self.start_feature.eq(1)]
+
+    def _finish(self, m: Module, *, fault: bool) -> None:
+        m.d.sync += [self.finished.eq(1), self.fault.eq(fault)]
+        m.next = "SEND"

@@ -1,9 +1,9 @@
 """What passes between NeuE's blocks."""
 
-from amaranth import Value, signed
+from amaranth import Signal, Value
 from amaranth.lib import data, enum
 
-from lanner_hw.lib.idioms import flow
+from lanner_hw.lib.ports import Flow
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
@@ -13,12 +13,8 @@ OFFSET_BITS = (WORD_BYTES - 1).bit_length()
 HALF_BITS = (PARTIAL_BYTES - 1).bit_length()
 """A byte's place in half a word."""
 WORD_BITS, PARTIAL_BITS = BYTE * WORD_BYTES, BYTE * PARTIAL_BYTES
-INPUT = signed(formats.VALUE.bits + 1)
-"""Holds a uint8 or an int8."""
-SUM = signed(formats.ACCUMULATOR.bits)
-SCORE = signed(formats.SCORE.bits)
 READ_LATENCY = 2
-"""Cycles from asking a memory to the data at its banks' outputs."""
+"""Cycles from asking the table or the activation memory to the data at its banks' outputs."""
 
 
 class Move(enum.IntEnum, shape=3):
@@ -48,17 +44,61 @@ TAG = data.StructLayout(
 INPUTS = data.StructLayout({"bytes": data.ArrayLayout(BYTE, WORD_BYTES), "tag": TAG})
 
 
-PICKED = flow(value=INPUT, index=layout.INDEX_BITS, fill=1, last=1)
-SUMS = flow(
-    total=SUM,
+class Read(Flow):
+    """A read that is never refused."""
+
+    address: Signal
+
+
+class Write(Flow):
+    """A write that is never refused."""
+
+    address: Signal
+    data: Signal
+
+
+class Picked(Flow):
+    """An input and its place in the window. `fill` and `last` are as in `TAG`."""
+
+    value: Signal
+    index: Signal
+    fill: Signal
+    last: Signal
+
+
+class Sums(Flow):
+    """`end` marks a window's last lane. With `zero`, the output is 0 and `total` means nothing."""
+
+    total: Signal
+    zero: Signal
+    multiplier: Signal
+    shift: Signal
+    end: Signal
+    move: Signal
+
+
+class Outputs(Flow):
+    """A lane's activated value. `end` and `move` are those of its sum."""
+
+    value: Signal
+    end: Signal
+    move: Signal
+
+
+class Values(Flow):
+    value: Signal
+
+
+PICKED = Picked.signature(value=formats.INPUT.shape, index=layout.INDEX_BITS, fill=1, last=1)
+SUMS = Sums.signature(
+    total=formats.ACCUMULATOR.shape,
     zero=1,
-    multiplier=formats.MULTIPLIER.bits,
-    shift=formats.SHIFT.bits,
+    multiplier=formats.MULTIPLIER.shape,
+    shift=formats.SHIFT.shape,
     end=1,
     move=Move,
 )
-"""`end` marks a window's last lane. With `zero`, the output is 0 and `total` means nothing."""
-OUTPUTS = flow(value=SCORE, end=1, move=Move)
+OUTPUTS = Outputs.signature(value=formats.SCORE.shape, end=1, move=Move)
 
 
 def record(fields: layout.Record) -> data.StructLayout:
@@ -74,11 +114,11 @@ def read_shape(build: NeueBuild) -> data.StructLayout:
 
 
 def write_shape(build: NeueBuild) -> data.StructLayout:
-    """A byte, or if `wide` half a word. Bytes gather in a word until one says `flush`."""
-    fields = {"address": build.address_bits, "data": PARTIAL_BITS, "wide": 1, "flush": 1}
+    """A byte, or with `half` half a word. Bytes gather in a word until one says `flush`."""
+    fields = {"address": build.address_bits, "data": PARTIAL_BITS, "half": 1, "flush": 1}
     return data.StructLayout(fields)
 
 
-def is_slow(layer: data.View) -> Value:
+def is_half_rate(layer: data.View) -> Value:
     """Sums leave every other cycle when each needs a read or a write of its own."""
     return layer.resume | layer.suspend | layer.residual

@@ -1,15 +1,15 @@
 """Takes in the memory image, and keeps its header and its table."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import LOAD
-from lanner_hw.lib.idioms import flow, register
+from lanner_hw.lib.idioms import named, register
 from lanner_hw.neue.banks import Banks
-from lanner_hw.neue.shapes import record
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.shapes import Read, Write, record
+from lanner_hw.neue.weight_fifo import weight_writes
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
@@ -18,32 +18,29 @@ from lanner_spec.neue.layout import TABLE_BITS
 _HALVES = TABLE_BITS // streams.WORD_BITS
 
 
-class Table(wiring.Component):
+class Table(Block):
     """`entry` is the word that `read` asked for, from two cycles later until the next read.
 
-    `load` takes a word per cycle. Those for the weight memory go on to `weights`, with `load_data`
-    one cycle later. One that belongs nowhere is dropped, and pulses `stray`.
+    `load` takes a word per cycle. Those for the weight memory leave on `weights` a cycle later.
+    One that belongs nowhere is dropped, and pulses `stray`.
     """
 
     load: stream.Interface
-    read: Any
+    read: Read
     entry: Signal
     header: data.View
-    weights: Any
-    load_data: Signal
+    weights: Write
     stray: Signal
 
     def __init__(self, build: NeueBuild) -> None:
         self._build = build
-        self._parts = build.weights.width // streams.WORD_BITS
         super().__init__(
             {
                 "load": In(stream.Signature(LOAD)),
-                "read": In(flow(address=build.table.address_bits)),
+                "read": In(Read.signature(address=build.table.address_bits)),
                 "entry": Out(TABLE_BITS),
                 "header": Out(record(layout.header(build))),
-                "weights": Out(flow(address=range(self._parts << build.weights.address_bits))),
-                "load_data": Out(streams.WORD_BITS),
+                "weights": Out(weight_writes(build)),
                 "stray": Out(1),
             }
         )
@@ -51,24 +48,25 @@ class Table(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         build, load = self._build, self.load
-        m.submodules.banks = banks = Banks(build.table, grain=streams.WORD_BITS)
+        m.submodules.banks = banks = Banks(build.table, lane_bits=streams.WORD_BITS)
         address = load.payload.address
+        weight_words = build.weights.depth * build.weights.width // streams.WORD_BITS
+        for_weights = named(m, "for_weights", self._loads(layout.WEIGHTS_AT, weight_words))
+        for_table = named(m, "for_table", self._loads(layout.TABLE_AT, _HALVES * build.table.depth))
+        for_header = named(m, "for_header", self._loads(layout.HEADER_AT, _HALVES))
 
-        def within(first: int, words: int) -> Value:
-            bits = (words - 1).bit_length()
-            return load.valid & (address[bits:] == first >> bits) & (address[:bits] < words)
-
-        for_weights = within(layout.WEIGHTS_AT, self._parts * build.weights.depth)
-        for_table = within(layout.TABLE_AT, _HALVES * build.table.depth)
-        for_header = within(layout.HEADER_AT, _HALVES)
-        word, word_at = register("word", streams.WORD_BITS), register("word_at", len(banks.addr))
+        load_data = register("load_data", streams.WORD_BITS)
+        load_address = register("load_address", len(self.weights.address))
+        table_address = register("table_address", len(banks.addr))
         with m.If(load.valid):
-            m.d.sync += word.eq(load.payload.data)
-        with m.If(load.valid | self.read.valid):
-            m.d.sync += word_at.eq(Mux(load.valid, address[1:], self.read.address))
+            m.d.sync += [load_data.eq(load.payload.data), load_address.eq(address)]
+        asked = named(m, "asked", load.valid | self.read.valid)
+        with m.If(asked):
+            m.d.sync += table_address.eq(Mux(load.valid, address[1:], self.read.address))
         m.d.sync += [
             banks.en.eq(for_table | self.read.valid),
             banks.we.eq(Mux(for_table, 1 << address[0], 0)),
+            self.weights.valid.eq(for_weights),
             self.stray.eq(load.valid & ~(for_weights | for_table | for_header)),
         ]
         # With a reset, so that an image with no header leaves a size that no frame has.
@@ -78,12 +76,17 @@ class Table(wiring.Component):
                 m.d.sync += half.eq(load.payload.data)
         m.d.comb += [
             load.ready.eq(1),
-            banks.addr.eq(word_at),
-            banks.wdata.eq(word.replicate(_HALVES)),
+            banks.addr.eq(table_address),
+            banks.wdata.eq(load_data.replicate(_HALVES)),
             self.entry.eq(banks.rdata),
             self.header.eq(Cat(header)),
-            self.weights.valid.eq(for_weights),
-            self.weights.address.eq(address),
-            self.load_data.eq(word),
+            self.weights.address.eq(load_address),
+            self.weights.data.eq(load_data),
+            self.active.eq(asked | banks.en | self.weights.valid | self.stray),
         ]
         return m
+
+    def _loads(self, first: int, words: int) -> Value:
+        """Whether a word is being loaded into a region, which is aligned to a power of two."""
+        address, bits = self.load.payload.address, (words - 1).bit_length()
+        return self.load.valid & (address[bits:] == first >> bits) & (address[:bits] < words)

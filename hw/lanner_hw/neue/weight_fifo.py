@@ -1,48 +1,55 @@
 """The weight memory, and the weight FIFOs that keep a group's weights near the lanes."""
 
-from typing import Any
-
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, flow, register
+from lanner_hw.lib.idioms import delayed, held, named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
-from lanner_hw.neue.neurons import factor, operands
-from lanner_hw.neue.shapes import PICKED, Move, pass_shape
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.lane import factor
+from lanner_hw.neue.neurons import Operands, operands
+from lanner_hw.neue.shapes import HALF_BITS, PICKED, Move, Picked, Write, pass_shape
 from lanner_spec import streams
-from lanner_spec.neue import formats
 from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import NARROW_MAGNITUDE, WEIGHT
 
 
-class WeightFifos(wiring.Component):
+def weight_writes(build: NeueBuild) -> wiring.Signature:
+    """The port that loads the weight memory. It is addressed in words of the bus."""
+    write_lanes = build.weights.width // streams.WORD_BITS
+    addresses = range(write_lanes << build.weights.address_bits)
+    return Write.signature(address=addresses, data=streams.WORD_BITS)
+
+
+class WeightFifos(Block):
     """Pairs each input with its weight for every lane. Latency 4; one input per cycle.
 
     A fill copies the group's first `layer.held` words into the FIFOs, in order. Every window then
     replays them, and steps over those of its zeros. Other weights come from the weight memory,
-    whose large banks cost ten times as much to read.
+    whose larger banks cost several times as much to read.
 
     `move` must be valid with a window's last input. `closed` pulses two cycles before that input
-    leaves, or one in a `dsp` build. `load` writes 32 bits of the memory, with `load_data` one cycle
-    later.
+    leaves, or one in a `dsp` build, whose lanes take a cycle more. `loading` is high until a word
+    of `load` is in the memory.
     """
-
-    LATENCY = 4
 
     start: Signal
     layer: data.View
-    i: Any
+    i: Picked
     move: Signal
-    o: Any
+    o: Operands
     closed: Signal
-    load: Any
-    load_data: Signal
+    load: Write
+    loading: Signal
     memory_read: Signal
 
     def __init__(self, build: NeueBuild) -> None:
         self._build = build
-        self._parts = build.weights.width // streams.WORD_BITS
+        # Registers before the weight memory, and after it.
+        self._slices = 1
+        self.latency = 2 + 2 * self._slices
         super().__init__(
             {
                 "start": In(1),
@@ -51,88 +58,103 @@ class WeightFifos(wiring.Component):
                 "move": In(Move),
                 "o": Out(operands(build.lanes)),
                 "closed": Out(1),
-                "load": In(flow(address=range(self._parts << build.weights.address_bits))),
-                "load_data": In(streams.WORD_BITS),
+                "load": In(weight_writes(build)),
+                "loading": Out(1),
                 "memory_read": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        build, layer, i = self._build, self.layer, self.i
-        m.submodules.memory = memory = Banks(build.weights, grain=streams.WORD_BITS)
-        m.submodules.fifos = fifos = Banks(build.weight_fifo)
-
-        base = register("base", len(memory.addr))
-        all_held = register("all_held", 1)  # then the large banks' address lines can rest
-        with m.If(self.start):
-            m.d.sync += [base.eq(layer.weights), all_held.eq(layer.held == layer.fan_in)]
-        with m.Elif(i.valid & i.last & (self.move == Move.GROUP)):
-            m.d.sync += base.eq(base + layer.fan_in)
-
+        layer, i = self.layer, self.i
         # Every fourth place in a row of pixels has no weight.
-        word = (i.index - Mux(layer.pixels & ~i.fill, i.index >> 2, 0))[: len(i.index)]
-        held = word < layer.held
-        far = delayed(m, "far", i.valid & (held == i.fill), 2)
-        near = delayed(m, "near", i.valid & held & ~i.fill, 3)
-        filling = delayed(m, "filling", i.valid & held & i.fill, 3, rare=True)
-
-        address, part = register("address", len(memory.addr)), Signal(self._parts)
-        part_bits = len(self.load.address) - len(address)
-        with m.If(self.load.valid):
-            m.d.sync += address.eq(self.load.address[part_bits:])
-        with m.Elif(i.valid & (i.fill | ~all_held)):
-            m.d.sync += address.eq(base + word)
-        with m.If(self.load.valid | part.any()):
-            m.d.sync += part.eq(Mux(self.load.valid, 1 << self.load.address[:part_bits], 0))
-        m.d.comb += [
-            memory.en.eq(far[1] | part.any()),
-            memory.we.eq(part),
-            memory.addr.eq(address),
-            memory.wdata.eq(self.load_data.replicate(self._parts)),
-            self.memory_read.eq(far[1]),
-        ]
-        fetched = register("fetched", build.weights.width)
-        with m.If(far[2]):
-            m.d.sync += fetched.eq(memory.rdata)
-
-        slots = [register(f"slot{n}", len(fifos.addr)) for n in range(3)]
-        with m.If(i.valid & layer.held.any()):
-            m.d.sync += slots[0].eq(word)
-        with m.If(near[1] | filling[1]):
-            m.d.sync += slots[1].eq(slots[0])
-        with m.If(filling[2]):
-            m.d.sync += slots[2].eq(slots[1])
-        m.d.comb += [
-            fifos.en.eq(near[2] | filling[3]),
-            fifos.we.eq(filling[3]),
-            fifos.addr.eq(Mux(filling[3], slots[2], slots[1])),
-            fifos.wdata.eq(fetched),
-        ]
+        gaps = Mux(layer.pixels & ~i.fill, i.index.shift_right(HALF_BITS), 0)
+        number = named(m, "weight_number", (i.index - gaps)[: len(i.index)])
+        is_held = named(m, "is_held", number < layer.held)
+        fetching = named(m, "fetching", i.valid & (is_held == i.fill))
+        fetched, memory_active = self._read_memory(m, fetching, number)
+        weights, fifos_active = self._replay(m, i.valid & is_held, number, fetched)
 
         inputs = Pipeline(m, "inputs", i.valid & ~i.fill, value=i.value)
-        for _ in range(self.LATENCY - 1):
+        for _ in range(self.latency - 1):
             inputs.stage()
-        weights = self._hold(m, Mux(near[3], fifos.rdata, fetched), inputs.valid)
-        inputs.stage(value=factor(inputs["value"]))
-        last = delayed(m, "last", i.valid & i.last, self.LATENCY, rare=True)
+        m.d.comb += self.o.weights.eq(self._hold(m, weights, inputs.valid))
+        inputs.stage(factor=factor(m, inputs["value"]))
+        last = delayed(m, "last", i.valid & i.last, self.latency)
+        lead = 1 if self._build.dsp else 2
         m.d.comb += [
             self.o.valid.eq(inputs.valid),
-            self.o.value.eq(inputs["value"]),
-            self.o.weights.eq(weights),
-            self.o.last.eq(last[-1]),
-            self.closed.eq(last[-3 + build.dsp]),
+            self.o.value.eq(inputs["factor"]),
+            self.o.last.eq(last[self.latency]),
+            self.closed.eq(last[self.latency - lead]),
+            self.active.eq(self.start | i.valid | inputs.busy | memory_active | fifos_active),
         ]
         return m
 
-    def _hold(self, m: Module, word: Value, valid: Value) -> Value:
+    def _read_memory(self, m: Module, fetching: Value, number: Value) -> tuple[Value, Value]:
+        """The group's word `number`, in time for `_hold`; and whether a clock is needed."""
+        layer, i, load = self.layer, self.i, self.load
+        m.submodules.memory = memory = Banks(self._build.weights, lane_bits=streams.WORD_BITS)
+        base = Signal.like(memory.addr, name="base")
+        with m.If(self.start):
+            m.d.sync += base.eq(layer.weights)
+        with m.Elif(i.valid & i.last & (self.move == Move.GROUP)):
+            m.d.sync += base.eq(base + layer.fan_in)
+
+        # If the FIFOs hold the whole kernel, the banks' address lines rest between fills.
+        offset = Mux(i.fill | (layer.held != layer.fan_in), number, 0)
+        lane_bits = len(load.address) - len(memory.addr)
+        access = Pipeline(
+            m,
+            "access",
+            fetching | load.valid,
+            address=Mux(load.valid, load.address[lane_bits:], base + offset)[: len(base)],
+            write_lanes=Mux(load.valid, 1 << load.address[:lane_bits], 0),
+            data=load.data,
+        )
+        for _ in range(self._slices):
+            access.stage()
+        reads = delayed(m, "reading", fetching, 2 * self._slices)
+        m.d.comb += [
+            memory.en.eq(access.valid),
+            memory.we.eq(access["write_lanes"]),
+            memory.addr.eq(access["address"]),
+            memory.wdata.eq(access["data"].replicate(len(memory.we))),
+            self.memory_read.eq(reads[self._slices]),
+            self.loading.eq(load.valid | access.busy),
+        ]
+        fetched = held(m, "fetched", memory.rdata, reads[-1]) if self._slices else memory.rdata
+        return fetched, self.loading | Cat(reads).any()
+
+    def _replay(self, m: Module, used: Value, number: Value, fetched: Value) -> tuple[Value, Value]:
+        """An input's weights, from the FIFOs if `used`; and whether a clock is needed."""
+        m.submodules.fifos = fifos = Banks(self._build.weight_fifo)
+        slots = Pipeline(m, "slots", used, slot=number[: len(fifos.addr)], fill=self.i.fill)
+        for _ in range(2 * self._slices):
+            slots.stage()
+        # A fill's write comes a cycle later than a read would, when its word has been fetched.
+        fills, reads = slots.valid & slots["fill"], slots.valid & ~slots["fill"]
+        fills, writing = delayed(m, "writing", named(m, "fills", fills))
+        reads, replaying = delayed(m, "replaying", named(m, "reads", reads))
+        write_slot = held(m, "write_slot", slots["slot"], fills)
+        m.d.comb += [
+            fifos.en.eq(reads | writing),
+            fifos.we.eq(writing),
+            fifos.addr.eq(Mux(writing, write_slot, slots["slot"])),
+            fifos.wdata.eq(fetched),
+        ]
+        return named(m, "weights", Mux(replaying, fifos.rdata, fetched)), slots.busy | writing
+
+    def _hold(self, m: Module, weights: Value, valid: Value) -> Value:
         """The lanes' register. The bits that narrow weights lack are cleared once, and rest."""
-        bits, lanes = formats.WEIGHT.bits, self._build.lanes
-        upper = (1 << bits - 1) - (1 << formats.NARROW_MAGNITUDE.bits)
-        mask = sum(upper << bits * lane for lane in range(lanes))
-        always, seldom = register("weights", len(word)), register("upper_bits", len(word))
-        with m.If(valid):
-            m.d.sync += always.eq(word)
-        with m.If(self.start | valid & ~self.layer.narrow):
-            m.d.sync += seldom.eq(Mux(self.start, 0, word))
-        return always & ~Const(mask, len(word)) | seldom & mask
+        lanes = [weights.word_select(lane, WEIGHT.bits) for lane in range(self._build.lanes)]
+        low_bits = NARROW_MAGNITUDE.bits
+        upper_bits = WEIGHT.bits - 1 - low_bits
+        signs = held(m, "signs", Cat(weight[-1] for weight in lanes), valid)
+        lows = held(m, "lows", Cat(weight[:low_bits] for weight in lanes), valid)
+        uppers = Mux(self.start, 0, Cat(weight[low_bits:-1] for weight in lanes))
+        uppers = held(m, "uppers", uppers, self.start | valid & ~self.layer.narrow)
+        return Cat(
+            Cat(lows.word_select(lane, low_bits), uppers.word_select(lane, upper_bits), signs[lane])
+            for lane in range(len(lanes))
+        )

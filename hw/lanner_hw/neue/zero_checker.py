@@ -1,13 +1,20 @@
 """The zero checker, which passes on only the inputs that are worth multiplying."""
 
-from typing import Any
-
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import one_of, register
-from lanner_hw.neue.shapes import INPUT, INPUTS, OFFSET_BITS, PICKED, Move, is_slow, pass_shape
+from lanner_hw.lib.idioms import hold, lowest_bit, named, one_of, struct_register
+from lanner_hw.neue.block import Block
+from lanner_hw.neue.shapes import (
+    INPUTS,
+    OFFSET_BITS,
+    PICKED,
+    Move,
+    Picked,
+    is_half_rate,
+    pass_shape,
+)
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
@@ -16,7 +23,7 @@ _CHANNELS = sum(1 << n for n in range(WORD_BYTES) if (n + 1) % PARTIAL_BYTES)
 """The bytes of a word of pixels that hold a colour."""
 
 
-class ZeroChecker(wiring.Component):
+class ZeroChecker(Block):
     """Tests eight inputs at once, then gives the non-zero ones, each with its place in the window.
 
     A word takes a cycle per non-zero input, and one if it has none. A window whose last word has
@@ -27,7 +34,7 @@ class ZeroChecker(wiring.Component):
 
     layer: data.View
     i: stream.Interface
-    o: Any
+    o: Picked
     move: Signal
     tail: Signal
     macs: Signal
@@ -49,69 +56,80 @@ class ZeroChecker(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        layer, given = self.layer, self.i.payload
-        word: Any = register("word", INPUTS)
-        loaded = Signal()
-        todo, zeros = register("todo", WORD_BYTES), register("zeros", WORD_BYTES)
-        wait, cooling = Signal(range(2 * self._lanes)), Signal()
-        tag = word.tag
+        word, loaded, draining = struct_register("word", INPUTS), Signal(), Signal()
+        pending = Signal(WORD_BYTES)  # the bytes of `word` that are still to go
+        pick = named(m, "pick", lowest_bit(pending))
+        rest = named(m, "rest", pending & ~pick)
+        final_pick = named(m, "final_pick", ~rest.any())
+        closes = named(m, "closes", final_pick & word.tag.last)
 
-        below = Signal(WORD_BYTES)  # bit n: some input before byte n is still to go
-        m.d.comb += below.eq(Cat(todo[:n].any() for n in range(WORD_BYTES)))
-        pick, rest = todo & ~below, todo & below
-        final = ~rest.any()
-        closing = loaded & final & tag.last & ~cooling
-        m.d.comb += self.i.ready.eq(~loaded | final & ~(tag.last & cooling))
-        taking = self.i.valid & self.i.ready
-        picking = loaded & ~final | loaded & self.i.ready & (todo.any() | tag.last)
-
-        inside = (_ALL << given.tag.low)[:WORD_BYTES] & Const(_ALL) >> ~given.tag.high
-        real = Mux(given.tag.padding | given.tag.fill, 0, Mux(layer.pixels, _CHANNELS, _ALL))
-        nonzero = Cat(given.bytes[n].any() for n in range(WORD_BYTES))
+        m.d.comb += self.i.ready.eq(~loaded | final_pick & ~(word.tag.last & draining))
+        taking = named(m, "taking", self.i.valid & self.i.ready)
+        wanted = self._test(m, word, taking)
         with m.If(self.i.ready):
             m.d.sync += loaded.eq(self.i.valid)
         with m.If(taking):
-            m.d.sync += [tag.eq(given.tag), zeros.eq(inside & real & ~nonzero)]
-            m.d.sync += todo.eq(inside & (real & nonzero | Mux(given.tag.fill, _ALL, 0)))
-        with m.Elif(loaded & ~final):
-            m.d.sync += todo.eq(rest)
+            m.d.sync += pending.eq(wanted)
+        with m.Elif(loaded & ~final_pick):
+            m.d.sync += pending.eq(rest)
 
+        self._space_windows(m, word.tag, loaded & closes & ~draining, draining)
+        picking = loaded & (~final_pick | self.i.ready & (pending.any() | word.tag.last))
+        self._give(m, word, named(m, "picking", picking), pick, closes)
+        m.d.comb += self.active.eq(self.i.valid | loaded | draining | self.o.valid)
+        return m
+
+    def _test(self, m: Module, word: data.View, taking: Value) -> Value:
+        """Take a word in, and count its zeros. The result marks the bytes to pass on."""
+        given, tag = self.i.payload.bytes, self.i.payload.tag
+        in_window = named(m, "in_window", (_ALL << tag.low)[:WORD_BYTES] & _ALL >> ~tag.high)
+        stored = Mux(tag.padding | tag.fill, 0, Mux(self.layer.pixels, _CHANNELS, _ALL))
+        inputs = named(m, "inputs", in_window & stored)
+        nonzero = named(m, "nonzero", inputs & Cat(given[n].any() for n in range(WORD_BYTES)))
+        with m.If(taking):
+            m.d.sync += word.tag.eq(tag)
+            zeros = hold(m, "zeros", inputs & ~nonzero)
         for half in (slice(0, PARTIAL_BYTES), slice(PARTIAL_BYTES, WORD_BYTES)):
-            with m.If(taking & (inside & real & nonzero)[half].any()):
-                m.d.sync += word.bytes[half].eq(given.bytes[half])
+            with m.If(taking & nonzero[half].any()):
+                m.d.sync += word.bytes[half].eq(given[half])
 
+        just_taken = Signal()
+        m.d.sync += just_taken.eq(taking)
+        with m.If(just_taken):
+            m.d.comb += self.skipped.eq(sum(zeros[n] for n in range(WORD_BYTES)))
+        return Mux(tag.fill, in_window, nonzero)
+
+    def _space_windows(self, m: Module, tag: data.View, closing: Value, draining: Signal) -> None:
+        """After a window closes, `draining` stays high for as long as its lanes are read out."""
+        cycles_left = Signal(range(2 * self._lanes))
         with m.If(closing):
-            lanes, more = self._lanes, tag.move != Move.END
-            m.d.sync += [wait.eq(Mux(is_slow(layer), 2 * lanes - 1, lanes - 1)), cooling.eq(more)]
-            m.d.sync += [self.move.eq(tag.move), self.tail.eq(tag.tail)]
-        with m.Elif(cooling):
-            m.d.sync += [wait.eq(wait - 1), cooling.eq(wait != 1)]
+            m.d.sync += [
+                cycles_left.eq(Mux(is_half_rate(self.layer), 2 * self._lanes - 1, self._lanes - 1)),
+                draining.eq(tag.move != Move.END),
+                self.move.eq(tag.move),
+                self.tail.eq(tag.tail),
+            ]
+        with m.Elif(draining):
+            m.d.sync += [cycles_left.eq(cycles_left - 1), draining.eq(cycles_left != 1)]
 
-        value, index = register("value", INPUT), register("index", layout.INDEX_BITS)
-        fill, last, counts, tail = (register(n, 1) for n in ("fill", "last", "counts", "of_tail"))
+    def _give(self, m: Module, word: data.View, picking: Value, pick: Value, closes: Value) -> None:
+        """Put out the byte that `pick` marks, and count its MACs."""
+        tag, places = word.tag, range(WORD_BYTES)
+        byte = named(m, "byte", one_of((pick[n] & ~tag.fill, word.bytes[n]) for n in places))
+        offset = one_of((pick[n], Const(n, OFFSET_BITS)) for n in places)
+        has_pick = named(m, "has_pick", pick.any())
         m.d.sync += self.o.valid.eq(picking)
         with m.If(picking):
-            byte = one_of((pick[n] & ~tag.fill, word.bytes[n]) for n in range(WORD_BYTES))
-            offset = one_of((pick[n], Const(n, OFFSET_BITS)) for n in range(WORD_BYTES))
-            m.d.sync += [
-                value.eq(Cat(byte, byte[-1] & layer.signed)),
-                index.eq(Mux(todo.any(), tag.index + offset, 0)),
-                fill.eq(tag.fill),
-                last.eq(final & tag.last),
-                counts.eq(todo.any() & ~tag.fill),
-                tail.eq(tag.tail),
-            ]
+            value = hold(m, "value", Cat(byte, byte[-1] & self.layer.signed))
+            index = hold(m, "index", Mux(has_pick, tag.index + offset, 0)[: layout.INDEX_BITS])
+            fill, last = hold(m, "fill", tag.fill), hold(m, "last", closes)
+            multiplied = hold(m, "multiplied", has_pick & ~tag.fill)
+            of_tail = hold(m, "of_tail", tag.tail)
         m.d.comb += [
             self.o.value.eq(value),
             self.o.index.eq(index),
             self.o.fill.eq(fill),
             self.o.last.eq(last),
         ]
-
-        fresh = Signal()
-        m.d.sync += fresh.eq(taking)
-        with m.If(fresh):
-            m.d.comb += self.skipped.eq(sum(zeros[n] for n in range(WORD_BYTES)))
-        with m.If(self.o.valid & counts):
-            m.d.comb += self.macs.eq(Mux(tail, layer.last_lane + 1, self._lanes))
-        return m
+        with m.If(self.o.valid & multiplied):
+            m.d.comb += self.macs.eq(Mux(of_tail, self.layer.last_lane + 1, self._lanes))

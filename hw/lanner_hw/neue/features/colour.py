@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import hold
-from lanner_hw.neue.features.formats import BYTE, PIXEL, TERMS, delays
-from lanner_spec.neue.features import PLANES
+from lanner_hw.lib.idioms import delayed, hold, named
+from lanner_hw.neue.features.formats import PIXEL, TERMS
+from lanner_spec.neue.features import PLANES, SAMPLE
 
 
 class Colour(wiring.Component):
@@ -27,19 +27,23 @@ class Colour(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        valid = delays(m, "busy", self.valid, self.LATENCY)
+        valid = delayed(m, "busy", self.valid, self.LATENCY)
         r, g, b = self.pixel.r, self.pixel.g, self.pixel.b
-        rg, gb, rb = r >= g, g >= b, r >= b
+        rg, gb = named(m, "red_over_green", r >= g), named(m, "green_over_blue", g >= b)
+        rb = named(m, "red_over_blue", r >= b)
         with m.If(self.valid):
             high = hold(m, "high", Mux(rg & rb, r, Mux(gb, g, b)))
             middle = hold(m, "middle", Mux(rg ^ rb, r, Mux(rg ^ gb, b, g)))
             low = hold(m, "low", Mux(~rg & ~rb, r, Mux(gb, b, g)))
             # A primary is present if its channel is highest, a secondary if its opposite is lowest.
-            hues = Cat(rg & rb, rb & gb, ~rg & gb, ~rg & ~rb, ~rb & ~gb, rg & ~gb)
-            hues = hold(m, "hues", hues)
-        shares = [high - middle, middle - low] * 3 + [low, ~high]
+            order = Cat(rg & rb, rb & gb, ~rg & gb, ~rg & ~rb, ~rb & ~gb, rg & ~gb)
+            hues = hold(m, "hues", order)
+        primary = named(m, "primary", (high - middle)[: SAMPLE.bits])
+        secondary = named(m, "secondary", (middle - low)[: SAMPLE.bits])
+        white, black = low, ~high
+        shares = [primary, secondary] * len(PIXEL.members) + [white, black]
         for k, (share, present) in enumerate(zip(shares, [*hues, 1, 1], strict=True)):
-            m.d.comb += self.terms["values"][k].eq(share[:BYTE])
+            m.d.comb += self.terms["values"][k].eq(share)
             m.d.comb += self.terms.add[2 * k].eq(valid[-1] & present)
         return m
 
@@ -59,7 +63,12 @@ class GreyPlane(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__(
-            {"valid": In(1), "plane": In(range(len(PLANES))), "pixel": In(PIXEL), "grey": Out(BYTE)}
+            {
+                "valid": In(1),
+                "plane": In(range(len(PLANES))),
+                "pixel": In(PIXEL),
+                "grey": Out(SAMPLE.bits),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -70,6 +79,6 @@ class GreyPlane(wiring.Component):
         v = Mux(blue_yellow, ~g, Mux(red_green, r, b))
         w = Mux(blue_yellow, b, Mux(red_green, ~g, g))
         with m.If(self.valid):
-            grey = hold(m, "mixed", (u + v + w.shift_left(1))[2 : 2 + BYTE])
+            grey = hold(m, "mixed", (u + v + w.shift_left(1)).shift_right(2)[: SAMPLE.bits])
         m.d.comb += self.grey.eq(grey)
         return m

@@ -1,31 +1,33 @@
 """What passes between the feature unit's blocks."""
 
-from amaranth import Module, Signal, Value
+from amaranth import Signal, Value
 from amaranth.lib import data
 
-from lanner_spec.neue.features import (
-    CELL_BITS,
-    CHANNELS,
-    DESCRIPTOR_FIELDS,
-    KINDS,
-    RESPONSE,
-)
+from lanner_hw.lib.ports import Flow
+from lanner_spec.neue.features import CHANNELS, DESCRIPTOR_FIELDS, KINDS, RESPONSE, SAMPLE
 
-BYTE = 8
 LANES = CHANNELS // 2
-SUM_BITS = RESPONSE.bits + CELL_BITS
+WINDOW_SIDE = 3
 
 DESCRIPTOR = data.StructLayout(DESCRIPTOR_FIELDS)
-PIXEL = data.StructLayout({"r": BYTE, "g": BYTE, "b": BYTE})
-WINDOW = data.ArrayLayout(data.ArrayLayout(BYTE, 3), 3)  # [y][x]
+PIXEL = data.StructLayout(dict.fromkeys("rgb", SAMPLE.bits))
+WINDOW = data.ArrayLayout(data.ArrayLayout(SAMPLE.bits, WINDOW_SIDE), WINDOW_SIDE)
+"""Indexed [y][x]."""
 
-# A pixel's place in the walk. `live` is clear while the window fills, at a strip's top and left.
 PLACE = data.StructLayout(
     dict.fromkeys(("valid", "sample_end", "leftmost", "live", "cell_end", "last"), 1)
 )
+"""A pixel's place in the walk. `live` is clear while the window fills."""
 
-# One sample's terms. Lane k adds its value to accumulator 2k or 2k + 1, if `add` says so.
 TERMS = data.StructLayout({"values": data.ArrayLayout(RESPONSE.bits, LANES), "add": CHANNELS})
+"""One sample's terms. Lane k adds its value to accumulator 2k or 2k + 1, if `add` says so."""
+
+
+class CellValues(Flow):
+    """A value for each cell and channel in turn. `last` marks the end of the feature."""
+
+    value: Signal
+    last: Signal
 
 
 def is_kind(descriptor: data.View, kind: str) -> Value:
@@ -34,10 +36,3 @@ def is_kind(descriptor: data.View, kind: str) -> Value:
 
 def is_texture(descriptor: data.View) -> Value:
     return descriptor.kind >= KINDS.index("gabor")
-
-
-def delays(m: Module, name: str, flag: Value, cycles: int) -> list[Value]:
-    """The flag, then the flag one cycle later, and so on."""
-    chain = Signal(cycles, name=name)
-    m.d.sync += chain.eq(chain << 1 | flag)
-    return [flag, *(chain[k] for k in range(cycles))]

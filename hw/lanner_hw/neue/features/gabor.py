@@ -4,8 +4,8 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import hold, trim
-from lanner_hw.neue.features.formats import TERMS, WINDOW, delays
+from lanner_hw.lib.idioms import delayed, hold, named, trim
+from lanner_hw.neue.features.formats import TERMS, WINDOW
 from lanner_spec.neue.features import CHANNELS, ORIENTATIONS, PARTS, RESPONSE
 
 
@@ -39,21 +39,18 @@ class Gabor(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        valid = delays(m, "busy", self.valid, self.LATENCY)
-        want_even = self.magnitude | self.mask[2::PARTS].any()
-        with m.If(valid[0]):
-            odds = self._odd(m)
-            with m.If(want_even):
-                evens = self._even(m)
+        valid = delayed(m, "busy", self.valid, self.LATENCY)
+        want_even = named(m, "want_even", self.magnitude | self.mask[2::PARTS].any())
+        odds, evens = self._odd(m, self.valid), self._even(m, self.valid & want_even)
         for k, name in enumerate(ORIENTATIONS):
             with m.If(valid[1] & self.mask[PARTS * k]):
                 odd = hold(m, f"odd_{name}", trim(odds[k], RESPONSE.bits + 1))
                 with m.If(want_even):
                     even = hold(m, f"even_{name}", trim(evens[k], RESPONSE.bits + 1))
-            odd_size, odd_sign, even_size, even_sign = abs(odd), odd[-1], abs(even), even[-1]
-            negative = odd_sign & ~self.magnitude
+            even_size, even_sign = named(m, f"even_size_{name}", abs(even)), even[-1]
+            negative = named(m, f"negative_{name}", odd[-1] & ~self.magnitude)
             m.d.comb += [
-                self.terms["values"][2 * k].eq(odd_size + Mux(self.magnitude, even_size, 0)),
+                self.terms["values"][2 * k].eq(abs(odd) + Mux(self.magnitude, even_size, 0)),
                 self.terms["values"][2 * k + 1].eq(even_size),
             ]
             for part, on in enumerate((~negative, negative, ~even_sign, even_sign)):
@@ -69,22 +66,28 @@ class Gabor(wiring.Component):
             "rising": (w[0][2], w[2][0]),
         }
 
-    def _odd(self, m: Module) -> list[Value]:
-        across, falling, down, rising = (
-            hold(m, f"{name}_difference", far - near)
-            for name, (far, near) in self._opposites().items()
-        )
+    def _odd(self, m: Module, valid: Value) -> list[Value]:
+        """Each orientation's odd response, a cycle after `valid`."""
+        with m.If(valid):
+            across, falling, down, rising = (
+                hold(m, f"{name}_difference", far - near)
+                for name, (far, near) in self._opposites().items()
+            )
         outer = [falling + rising, falling, falling - rising, -rising]
         inner = [across, across + down, down, down - across]
         return [a + b.shift_left(1) for a, b in zip(outer, inner, strict=True)]
 
-    def _even(self, m: Module) -> list[Value]:
-        across, falling, down, rising = (
-            hold(m, f"{name}_sum", far + near) for name, (far, near) in self._opposites().items()
-        )
-        centre = hold(m, "centre", self.window[1][1])
-        cross, tilt = (centre.shift_left(2) - falling - rising).shift_right(1), down - across
-        spot = (centre.shift_left(4) - across - down).shift_right(1)
+    def _even(self, m: Module, valid: Value) -> list[Value]:
+        """Each orientation's even response, a cycle after `valid`."""
+        with m.If(valid):
+            across, falling, down, rising = (
+                hold(m, f"{name}_sum", far + near)
+                for name, (far, near) in self._opposites().items()
+            )
+            centre = hold(m, "centre", self.window[1][1])
+        cross = named(m, "cross", (centre.shift_left(2) - falling - rising).shift_right(1))
+        tilt = named(m, "tilt", down - across)
+        spot = named(m, "spot", (centre.shift_left(4) - across - down).shift_right(1))
         first, second = (
             (spot + along.shift_left(1) - normal.shift_left(2) - normal).shift_right(2)
             for along, normal in ((rising, falling), (falling, rising))

@@ -1,45 +1,44 @@
 """The feature unit: one fixed-latency pipeline from pixel reads to feature bytes."""
 
-from typing import Any
-
-from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import hold
+from lanner_hw.lib.idioms import delayed, held, named
+from lanner_hw.neue.block import Block
 from lanner_hw.neue.features.colour import Colour, GreyPlane
 from lanner_hw.neue.features.formats import (
     DESCRIPTOR,
     PIXEL,
     PLACE,
     TERMS,
-    delays,
+    CellValues,
     is_kind,
     is_texture,
 )
 from lanner_hw.neue.features.gabor import Gabor
-from lanner_hw.neue.features.pool import BYTES, Narrow, Pool
+from lanner_hw.neue.features.narrow import BYTES, Narrow
+from lanner_hw.neue.features.pool import Pool
 from lanner_hw.neue.features.walker import Walker
 from lanner_hw.neue.features.window import Window
-from lanner_spec.neue.features import DESCRIPTOR_WORDS, INDEX_BITS, POOLED
-from lanner_spec.streams import WORD_BITS
+from lanner_spec.neue.features import INDEX_BITS, POOLED
 
 
-class FeatureUnit(wiring.Component):
+class FeatureUnit(Block):
     """Computes one `lanner_spec.neue.features.Feature` of the stored image.
 
     Pulse `start`, and hold `descriptor` from then until `o.last`. `read` asks for the pixel at
     y × width + x; `pixel` is sampled exactly `read_latency` cycles after each accepted read.
     The bytes leave on `o`, in order, with no back-pressure. The last leaves
     `Feature.events().cycles` + `read_latency` cycles after `start`, plus those in which `read`
-    was stalled. While the unit is idle, one register is clocked.
+    was stalled.
     """
 
     start: Signal
-    descriptor: Signal
+    descriptor: data.View
     read: stream.Interface
     pixel: data.View
-    o: Any
+    o: CellValues
 
     def __init__(self, *, read_latency: int = 1) -> None:
         if read_latency < 1:
@@ -48,7 +47,7 @@ class FeatureUnit(wiring.Component):
         super().__init__(
             {
                 "start": In(1),
-                "descriptor": In(WORD_BITS * DESCRIPTOR_WORDS),
+                "descriptor": In(DESCRIPTOR),
                 "read": Out(stream.Signature(INDEX_BITS)),
                 "pixel": In(PIXEL),
                 "o": Out(BYTES),
@@ -56,39 +55,31 @@ class FeatureUnit(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        busy = Signal()
-        m.d.sync += busy.eq(self.start | (busy & ~self.o.last))
-        m.submodules.path = EnableInserter(self.start | busy)(self._path())
-        return m
-
-    def _path(self) -> Module:
-        m = Module()
+        m, d = Module(), self.descriptor
         m.submodules.walker = walker = Walker()
         m.submodules.colour = colour = Colour()
         m.submodules.grey_plane = grey_plane = GreyPlane()
-        m.submodules.slider = window = Window()
-        m.submodules.gabor = gabor = Gabor()
         m.submodules.pool = pool = Pool()
         m.submodules.narrow = narrow = Narrow()
         wiring.connect(m, walker.read, wiring.flipped(self.read))
         wiring.connect(m, pool.o, narrow.i)
         wiring.connect(m, narrow.o, wiring.flipped(self.o))
-
-        d = data.View(DESCRIPTOR, self.descriptor[: DESCRIPTOR.size])
-        with m.If(self.start):
-            texture = hold(m, "texture", is_texture(d))
-            pooled, coloured, magnitude = (
-                hold(m, f"is_{kind}", is_kind(d, kind))
-                for kind in ("pooled", "colour", "magnitude")
-            )
+        texture = held(m, "texture", is_texture(d), self.start)
+        coloured = held(m, "coloured", is_kind(d, "colour"), self.start)
 
         answered = _later(m, "asked", walker.place, self._read_latency)
-        with m.If(answered.valid):
-            pixel = data.View(PIXEL, hold(m, "fetched", self.pixel.as_value()))
+        pixel = PIXEL(held(m, "fetched", self.pixel.as_value(), answered.valid))
         fetched = _later(m, "answered", answered, 1)
         mixed = _later(m, "mixing", fetched, GreyPlane.LATENCY)
+        texture_terms, texture_ends = self._filter(m, mixed, grey_plane.grey, texture)
+        pooled_terms = _pooled_terms(m, pixel, fetched, grey_plane.grey, mixed)
+        ends_mixed = d.mask[2 * POOLED.index("grey")] | coloured
+        other_ends = Mux(ends_mixed, _ends(mixed), _ends(fetched))
+
+        busy = Signal()
+        m.d.sync += busy.eq(self.start | busy & ~self.o.last)
         m.d.comb += [
+            self.active.eq(self.start | busy),
             walker.start.eq(self.start),
             walker.descriptor.eq(d),
             colour.valid.eq(fetched.valid & coloured),
@@ -96,46 +87,56 @@ class FeatureUnit(wiring.Component):
             grey_plane.valid.eq(fetched.valid & ~coloured),
             grey_plane.plane.eq(d.plane),
             grey_plane.pixel.eq(pixel),
-            window.level.eq(d.level),
-            window.place.eq(mixed),
-            window.place.valid.eq(mixed.valid & texture),
-            window.grey.eq(grey_plane.grey),
-            gabor.valid.eq(window.full),
-            gabor.mask.eq(d.mask),
-            gabor.magnitude.eq(magnitude),
-            gabor.window.eq(window.window),
-            narrow.linear.eq(pooled),
+            pool.start.eq(self.start),
+            pool.mask.eq(d.mask),
+            pool.terms.eq(Mux(texture, texture_terms, Mux(coloured, colour.terms, pooled_terms))),
+            Cat(pool.cell_end, pool.last).eq(Mux(texture, texture_ends, other_ends)),
+            narrow.linear.eq(~texture & ~coloured),
             narrow.texture.eq(texture),
             narrow.shift.eq(d.shift),
         ]
-
-        # Pooled red, green and blue are added as they come, and grey when it has been mixed.
-        plain = data.View(TERMS, Signal(TERMS.size, name="plain"))
-        for k, name in enumerate(POOLED):
-            grey = name == "grey"
-            m.d.comb += plain["values"][k].eq(grey_plane.grey if grey else pixel[name[0]])
-            m.d.comb += plain.add[2 * k].eq((mixed if grey else fetched).valid)
-        early = Mux(d.mask[2 * POOLED.index("grey")] | coloured, _ends(mixed), _ends(fetched))
-        late = [
-            delays(m, name, flag & texture, Window.LATENCY + Gabor.LATENCY)[-1]
-            for name, flag in zip(("cell_ending", "ending"), _ends(mixed), strict=True)
-        ]
-        m.d.comb += [
-            pool.start.eq(self.start),
-            pool.mask.eq(d.mask),
-            pool.terms.eq(Mux(texture, gabor.terms, Mux(coloured, colour.terms, plain))),
-            Cat(pool.cell_end, pool.last).eq(Mux(texture, Cat(late), early)),
-        ]
         return m
+
+    def _filter(
+        self, m: Module, place: data.View, grey: Value, texture: Value
+    ) -> tuple[data.View, Value]:
+        """The Gabor filters' terms, and the `_ends` that go with them."""
+        d = self.descriptor
+        m.submodules.window = window = Window()
+        m.submodules.gabor = gabor = Gabor()
+        m.d.comb += [
+            window.level.eq(d.level),
+            window.place.eq(place),
+            window.place.valid.eq(place.valid & texture),
+            window.grey.eq(grey),
+            gabor.valid.eq(window.full),
+            gabor.mask.eq(d.mask),
+            gabor.magnitude.eq(held(m, "magnitude", is_kind(d, "magnitude"), self.start)),
+            gabor.window.eq(window.pixels),
+        ]
+        ends, latency = named(m, "ends", _ends(window.place)), Window.LATENCY + Gabor.LATENCY
+        cell_end = delayed(m, "cell_ending", ends[0], latency)[-1]
+        return gabor.terms, Cat(cell_end, delayed(m, "ending", ends[1], latency)[-1])
+
+
+def _pooled_terms(
+    m: Module, pixel: data.View, fetched: data.View, grey: Value, mixed: data.View
+) -> data.View:
+    """Red, green and blue are added as they come, and grey when it has been mixed."""
+    terms = TERMS(Signal(TERMS.size, name="pooled_terms"))
+    sources = ((pixel.r, fetched), (pixel.g, fetched), (pixel.b, fetched), (grey, mixed))
+    for lane, (value, place) in enumerate(sources):
+        m.d.comb += [terms["values"][lane].eq(value), terms.add[2 * lane].eq(place.valid)]
+    return terms
 
 
 def _ends(place: data.View) -> Value:
+    """Whether the pixel ends its cell, and whether it ends the feature."""
     return Cat(place.valid & place.cell_end, place.valid & place.last)
 
 
 def _later(m: Module, name: str, place: data.View, cycles: int) -> data.View:
     for k in range(cycles):
-        with m.If(place.valid):
-            flags = hold(m, f"{name}_{k}", place.as_value()[1:])
-        place = data.View(PLACE, Cat(delays(m, f"{name}_{k}_valid", place.valid, 1)[-1], flags))
+        flags = held(m, f"{name}_{k}", place.as_value()[1:], place.valid)
+        place = PLACE(Cat(delayed(m, f"{name}_{k}_valid", place.valid)[-1], flags))
     return place

@@ -49,7 +49,7 @@ def setting(m: Module, load: Flow, name: str, *, below: int | None = None) -> Si
 
 def table(words: int, width: int) -> Ram:
     """A RAM that `fill` can load."""
-    return Ram(depth=layout.ram_depth(words, width), width=width, grain=layout.load_bits(width))
+    return Ram(depth=layout.ram_depth(words, width), width=width, lane_bits=layout.load_bits(width))
 
 
 def fill(m: Module, load: Flow, region: Region, ram: Ram) -> None:

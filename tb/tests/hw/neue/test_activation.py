@@ -6,12 +6,12 @@ import numpy as np
 from lanner_hw.neue.activation import ActivationUnit
 from lanner_model.golden.falcon.layer import activate
 from lanner_spec.neue.formats import Activation, output_limits
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, layer, offer, signed, step, watch
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, layer, offer, run_gated, signed, step, watch
 
 
 def test_activation_unit():
-    run_bench(ActivationUnit(SMALL), __name__)
+    run_gated(ActivationUnit(SMALL), __name__)
 
 
 async def compare(dut, activation, scores, cases, gaps):

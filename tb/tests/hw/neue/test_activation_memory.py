@@ -4,14 +4,14 @@ import cocotb
 
 from lanner_hw.neue.activation_memory import ActivationMemory
 from lanner_hw.neue.shapes import write_shape
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, bits, put, step
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, bits, put, run_gated, step
 
 WORDS = (0, 1, 255, 256, 383)  # the ends of both banks
 
 
 def test_activation_memory():
-    run_bench(ActivationMemory(SMALL), __name__)
+    run_gated(ActivationMemory(SMALL), __name__)
 
 
 @cocotb.test()
@@ -27,7 +27,7 @@ async def the_port_goes_to_the_first_that_asks(dut):
         target = target if gathered else random.choice(WORDS)
         offset, data = random.randrange(0, 8, 4 if wide else 1), random.getrandbits(32)
         request = bits(
-            write_shape(SMALL), address=8 * target + offset, data=data, wide=wide, flush=flush
+            write_shape(SMALL), address=8 * target + offset, data=data, half=wide, flush=flush
         )
         narrow, image_at = random.randrange(2), random.choice(WORDS)
         put(dut, urgent_valid=urgent, urgent_address=urgent_at, write_valid=write)

@@ -3,15 +3,38 @@ import random
 
 import cocotb
 import numpy as np
+from amaranth import Module
+from amaranth.lib import wiring
 
+from lanner_hw.lib.clocking import add_block
 from lanner_hw.neue.address import AddressGenerator
 from lanner_hw.neue.shapes import Move, read_shape
+from lanner_hw.neue.windows import Windows
 from lanner_tb.bench import expect_silence, receive, run_bench, start
 from tests.hw.neue.blocks import SMALL, layer, pulse
 
 
+class WindowsAndWords(wiring.Component):
+    def __init__(self):
+        self.windows, self.words = Windows(SMALL), AddressGenerator(SMALL)
+        inputs = {
+            name: self.windows.signature.members[name] for name in ("start", "layer", "frame")
+        }
+        super().__init__(inputs | {"o": self.words.signature.members["o"]})
+
+    def elaborate(self, platform):
+        m, windows, words = Module(), self.windows, self.words
+        for name, block in (("windows", windows), ("words", words)):
+            add_block(m, platform, name, block, active=block.active)
+            m.d.comb += block.layer.eq(self.layer)
+        m.d.comb += [windows.start.eq(self.start), windows.frame.eq(self.frame)]
+        wiring.connect(m, windows.o, words.i)
+        wiring.connect(m, words.o, wiring.flipped(self.o))
+        return m
+
+
 def test_address_generator():
-    run_bench(AddressGenerator(SMALL), __name__)
+    run_bench(WindowsAndWords(), __name__)
 
 
 async def take_window(dut, stalls):

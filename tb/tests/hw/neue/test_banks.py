@@ -13,7 +13,7 @@ from tests.hw.neue.blocks import step
 def test_banks(depth, banks):
     store = Store(depth, 64, bank_kib=2)
     assert len(store.banks) == banks
-    run_bench(Banks(store, grain=32), __name__, parameters={"depth": depth})
+    run_bench(Banks(store, lane_bits=32), __name__, parameters={"depth": depth})
 
 
 @cocotb.test()

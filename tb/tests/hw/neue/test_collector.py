@@ -6,12 +6,12 @@ import numpy as np
 from lanner_hw.neue.collector import Collector
 from lanner_hw.neue.shapes import Move, write_shape
 from lanner_model.golden.falcon import checksums
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, layer, offer, pulse, step, watch
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, layer, offer, pulse, run_gated, step, watch
 
 
 def test_collector():
-    run_bench(Collector(SMALL), __name__)
+    run_gated(Collector(SMALL), __name__)
 
 
 @cocotb.test()
@@ -39,7 +39,7 @@ async def outputs_reach_their_tensor_or_the_log(dut):
 
         memory, gathered = {}, {}
         for write in (write_shape(SMALL).from_bits(word) for (word,) in writes):
-            gathered[write.address] = write.data if write.wide else write.data % 256
+            gathered[write.address] = write.data if write.half else write.data % 256
             assert len({address // 8 for address in gathered}) == 1
             if write.flush:
                 memory, gathered = memory | gathered, {}

@@ -3,17 +3,17 @@ import random
 import cocotb
 
 from lanner_hw.neue.drain import Drain
-from lanner_hw.neue.neurons import OFFSET
+from lanner_hw.neue.lane import OFFSET
 from lanner_hw.neue.shapes import Move
 from lanner_spec.neue.layout import NEURON
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, answer, layer, pack, pulse, signed, step, watch
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, answer, layer, pack, pulse, run_gated, signed, step, watch
 
 OUTPUTS = 7
 
 
 def test_drain():
-    run_bench(Drain(SMALL), __name__)
+    run_gated(Drain(SMALL), __name__)
 
 
 @cocotb.test()

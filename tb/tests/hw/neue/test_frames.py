@@ -4,14 +4,14 @@ import cocotb
 
 from lanner_hw.neue.frames import Frames
 from lanner_spec.neue import layout
-from lanner_tb.bench import receive, run_bench, send, start
-from tests.hw.neue.blocks import SMALL, jitter, pack, step
+from lanner_tb.bench import receive, send, start
+from tests.hw.neue.blocks import SMALL, jitter, pack, run_gated, step
 
 PIXELS = 15
 
 
 def test_frames():
-    run_bench(Frames(SMALL), __name__)
+    run_gated(Frames(SMALL), __name__)
 
 
 @cocotb.test()
@@ -44,7 +44,7 @@ async def a_frame_stays_whole_until_it_is_taken(dut, double, width):
     for number, frame in enumerate(frames):
         await step(dut, 120)
         assert taken.done() == (number >= len(frames) - 1 - double)
-        first, misfit = starts[number % 2], width != 5
-        assert not memory if misfit else [memory[2 * first + n] for n in range(PIXELS)] == frame
-        flags = (number % 2 | misfit << 1) << SMALL.address_bits
+        first, wrong_size = starts[number % 2], width != 5
+        assert not memory if wrong_size else [memory[2 * first + n] for n in range(PIXELS)] == frame
+        flags = (number % 2 | wrong_size << 1) << SMALL.address_bits
         assert await receive(dut, "o", 1) == [8 * first | flags]

@@ -5,15 +5,15 @@ from cocotb.utils import get_sim_time
 
 from lanner_hw.neue.input_fifo import InputFifo
 from lanner_hw.neue.shapes import INPUTS, READ_LATENCY, read_shape
-from lanner_tb.bench import expect_silence, receive, run_bench, send, start
+from lanner_tb.bench import expect_silence, receive, send, start
 from lanner_tb.simulate import PERIOD_NS
-from tests.hw.neue.blocks import SMALL, answer, bits, jitter, watch
+from tests.hw.neue.blocks import SMALL, answer, bits, jitter, run_gated, watch
 
 GRANTED = "read_valid read_ready"
 
 
 def test_input_fifo():
-    run_bench(InputFifo(SMALL), __name__)
+    run_gated(InputFifo(SMALL), __name__)
 
 
 async def pass_words(dut, count, gaps):

@@ -4,17 +4,18 @@ import cocotb
 import numpy as np
 import pytest
 
-from lanner_hw.neue.neurons import FACTOR, OFFSET, NeuronArray
+from lanner_hw.neue.lane import FACTOR, OFFSET
+from lanner_hw.neue.neurons import NeuronArray
 from lanner_spec.neue.weights import stored_weights
-from lanner_tb.bench import parameters, run_bench, start
-from tests.hw.neue.blocks import offer, signed, step
+from lanner_tb.bench import parameters, start
+from tests.hw.neue.blocks import offer, run_gated, signed, step
 
 LANES = 4
 
 
 @pytest.mark.parametrize("dsp", [False, True])
 def test_neuron_array(dsp):
-    run_bench(NeuronArray(LANES, dsp), __name__, parameters={"dsp": dsp})
+    run_gated(NeuronArray(LANES, dsp), __name__, parameters={"dsp": dsp})
 
 
 async def read_out(dut, sums):

@@ -3,12 +3,12 @@ import random
 import cocotb
 
 from lanner_hw.neue.packet import Packet
-from lanner_tb.bench import expect_silence, receive, run_bench, start
-from tests.hw.neue.blocks import SMALL, answer, jitter, pulse, watch
+from lanner_tb.bench import expect_silence, receive, start
+from tests.hw.neue.blocks import SMALL, answer, jitter, pulse, run_gated, watch
 
 
 def test_packet():
-    run_bench(Packet(SMALL), __name__)
+    run_gated(Packet(SMALL), __name__)
 
 
 @cocotb.test()

@@ -6,12 +6,12 @@ import numpy as np
 from lanner_hw.neue.pooling import Pooling
 from lanner_hw.neue.shapes import Move
 from lanner_spec.neue.formats import MAX_POOL, pool_shift
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, layer, offer, signed, step, watch
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, layer, offer, run_gated, signed, step, watch
 
 
 def test_pooling():
-    run_bench(Pooling(SMALL), __name__)
+    run_gated(Pooling(SMALL), __name__)
 
 
 @cocotb.test()

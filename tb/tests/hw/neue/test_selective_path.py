@@ -9,14 +9,14 @@ from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import layout
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE, Divergence
 from lanner_spec.streams import NOT_FOUND
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, answer, offer, pack, pulse, step
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, answer, offer, pack, pulse, run_gated, step
 
 ROUTES_AT, FALLBACK = 100, 77
 
 
 def test_selective_path():
-    run_bench(SelectivePath(SMALL), __name__)
+    run_gated(SelectivePath(SMALL), __name__)
 
 
 def near(threshold):
@@ -58,7 +58,7 @@ async def it_decides_as_the_golden_model(dut):
         diverged = root and lead < delta
         if diverged:
             label, child = NOT_FOUND, FALLBACK if has_fallback else -1
-        assert dut.goes_on.value == (child >= 0)
+        assert dut.descends.value == (child >= 0)
         assert dut.child.value == int(child) if child >= 0 else dut.label.value == int(label)
         outcomes.add((bool(diverged), bool(child >= 0)))
     assert len(outcomes) == 4

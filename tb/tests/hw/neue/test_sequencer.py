@@ -3,8 +3,8 @@ import cocotb
 from lanner_hw.neue.sequencer import Sequencer
 from lanner_spec.neue import layout
 from lanner_spec.neue.layout import Op
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, answer, pulse, step
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, answer, pulse, run_gated, step
 
 RECORDS = {
     Op.PASS: layout.layer_pass(SMALL),
@@ -17,10 +17,10 @@ FEATURE = RECORDS[Op.FEATURE].words
 
 
 def test_sequencer():
-    run_bench(Sequencer(SMALL), __name__)
+    run_gated(Sequencer(SMALL), __name__)
 
 
-async def play(dut, program, jumps, misfit=0, cycles=2):
+async def play(dut, program, jumps, wrong_size=0, cycles=2):
     """Run a frame twice. Returns the (op, stage) of each instruction started, and the fault."""
     await start(dut)
     table = []
@@ -31,7 +31,7 @@ async def play(dut, program, jumps, misfit=0, cycles=2):
     runs = []
     for _ in range(2):
         started, targets = [], iter(jumps)
-        await step(dut, frame=1, misfit=misfit, timeout=6)
+        await step(dut, frame=1, wrong_size=wrong_size, expired=0)
         for _ in range(5000):
             await step(dut)
             if dut.finished.value:
@@ -43,7 +43,11 @@ async def play(dut, program, jumps, misfit=0, cycles=2):
                 target = next(targets, None) if op == Op.DECIDE else None
                 if cycles:
                     await step(dut, cycles)
-                    await pulse(dut, "done", goes_on=target is not None, child=target or 0)
+                    await pulse(dut, "done", descends=target is not None, child=target or 0)
+                else:
+                    await step(dut, 9)
+                    assert dut.running.value and not dut.active.value
+                    await pulse(dut, "expired")
         assert dut.finished.value
         runs.append((started, bool(dut.fault.value)))
         await pulse(dut, "sent", frame=0)
@@ -74,7 +78,7 @@ async def the_end_of_the_table_is_a_fault(dut):
 
 @cocotb.test()
 async def a_frame_of_the_wrong_size_runs_nothing(dut):
-    assert await play(dut, [(Op.PASS, 256)], [], misfit=1) == ([], True)
+    assert await play(dut, [(Op.PASS, 256)], [], wrong_size=1) == ([], True)
 
 
 @cocotb.test()

@@ -6,14 +6,14 @@ from cocotb.triggers import FallingEdge
 
 from lanner_hw.neue.shapes import write_shape
 from lanner_hw.neue.t_buffer import TBuffer
-from lanner_tb.bench import parameters, run_bench, start
-from tests.hw.neue.blocks import SMALL, answer, layer, offer, pulse, step, watch
+from lanner_tb.bench import parameters, start
+from tests.hw.neue.blocks import SMALL, answer, layer, offer, pulse, run_gated, step, watch
 
 
 @pytest.mark.parametrize("depth", [2, 64], ids=["flip-flops", "bank"])
 def test_t_buffer(depth):
     build = SMALL.changed({"t_buffer_depth": depth})
-    run_bench(TBuffer(build), __name__, parameters={"held": build.t_buffer.depth})
+    run_gated(TBuffer(build), __name__, parameters={"held": build.t_buffer.depth})
 
 
 @cocotb.test()
@@ -30,7 +30,7 @@ async def sums_come_back_in_order(dut, extra):
             await step(dut)
             if dut.spill_valid.value and dut.spill_ready.value:
                 write = write_shape(SMALL).from_bits(int(dut.spill_payload.value))
-                assert write.wide and write.flush
+                assert write.half and write.flush
                 memory[write.address] = write.data
 
     async def recall(wanted):
@@ -55,7 +55,7 @@ async def sums_come_back_in_order(dut, extra):
         await step(dut, 6)
         before = [random.getrandbits(30) for _ in range(storing)]
         for total in before:
-            await offer(dut, "i", 0, total=total)
+            await offer(dut, "i", 0, value=total)
             await step(dut, random.choice([2, 2, 3]))
         await reading
     assert len(spills) == 2 * max(extra, 0)

@@ -5,12 +5,12 @@ import cocotb
 from lanner_hw.bus.engine import LOAD
 from lanner_hw.neue.table import Table
 from lanner_spec.neue.layout import HEADER_AT, TABLE_AT, WEIGHTS_AT
-from lanner_tb.bench import run_bench, send, start
-from tests.hw.neue.blocks import SMALL, bits, offer, step, watch
+from lanner_tb.bench import send, start
+from tests.hw.neue.blocks import SMALL, bits, offer, run_gated, step, watch
 
 
 def test_table():
-    run_bench(Table(SMALL), __name__)
+    run_gated(Table(SMALL), __name__)
 
 
 @cocotb.test()

@@ -4,12 +4,12 @@ import cocotb
 
 from lanner_hw.neue.shapes import Move
 from lanner_hw.neue.weight_fifo import WeightFifos
-from lanner_tb.bench import run_bench, start
-from tests.hw.neue.blocks import SMALL, layer, offer, pulse, step, watch
+from lanner_tb.bench import start
+from tests.hw.neue.blocks import SMALL, layer, offer, pulse, run_gated, step, watch
 
 
 def test_weight_fifos():
-    run_bench(WeightFifos(SMALL), __name__)
+    run_gated(WeightFifos(SMALL), __name__)
 
 
 @cocotb.test()
@@ -19,8 +19,7 @@ async def inputs_meet_their_weights(dut, fan_in, held, pixels):
     base, groups = 490, 3  # across two banks
     memory = [random.getrandbits(32) for _ in range(groups * fan_in)]
     for address, word in enumerate(memory):
-        await offer(dut, "load", address=base + address)
-        dut.load_data.value = word
+        await offer(dut, "load", address=base + address, data=word)
     await step(dut, 2)
     await pulse(dut, "start", layer=layer(weights=base, fan_in=fan_in, held=held, pixels=pixels))
     seen = watch(dut, "o_valid", "o_value", "o_weights", "o_last")

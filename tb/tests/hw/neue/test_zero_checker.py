@@ -5,14 +5,14 @@ import cocotb
 
 from lanner_hw.neue.shapes import INPUTS
 from lanner_hw.neue.zero_checker import ZeroChecker
-from lanner_tb.bench import run_bench, send, start
-from tests.hw.neue.blocks import SMALL, bits, layer, signed, step, watch
+from lanner_tb.bench import send, start
+from tests.hw.neue.blocks import SMALL, bits, layer, run_gated, signed, step, watch
 
 PICKED = ("o_value", "o_index", "o_fill", "o_last")
 
 
 def test_zero_checker():
-    run_bench(ZeroChecker(SMALL), __name__)
+    run_gated(ZeroChecker(SMALL), __name__)
 
 
 @cocotb.test()

@@ -11,6 +11,7 @@ from lanner_model.models.falcon import PIXELS
 from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, MAX_BANKS, NeueBuild
+from lanner_spec.neue.weights import stored_weights
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.neue.trees import IDENTITY, Maker, random_images
 
@@ -78,7 +79,7 @@ def test_the_image_fits_and_holds_every_weight_once(model, build):
     assert segments[layout.TABLE_AT].nbytes <= build.table_kib * KIB
     assert segments[layout.WEIGHTS_AT].nbytes <= build.weight_kib * KIB
     stored = segments[layout.WEIGHTS_AT].view(np.uint8)
-    weights = np.concatenate([layout.stored_weights(l.weights).ravel() for l in model.layers])
+    weights = np.concatenate([stored_weights(l.weights).ravel() for l in model.layers])
     assert np.array_equal(np.sort(stored[stored != 0]), np.sort(weights[weights != 0]))
     assert all(one.held <= build.weight_fifo_depth for one in make_plan(model, build).passes)
 

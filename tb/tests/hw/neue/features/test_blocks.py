@@ -9,12 +9,12 @@ import pytest
 from cocotb.triggers import RisingEdge
 
 from lanner_hw.neue.features.colour import Colour
-from lanner_hw.neue.features.formats import SUM_BITS, TERMS
+from lanner_hw.neue.features.formats import TERMS
 from lanner_hw.neue.features.gabor import Gabor
-from lanner_hw.neue.features.pool import Narrow
+from lanner_hw.neue.features.narrow import Narrow
 from lanner_model.golden.features.colour import colours
 from lanner_model.golden.features.gabor import responses
-from lanner_spec.neue.features import CHANNELS
+from lanner_spec.neue.features import CELL_SUM, CHANNELS
 from lanner_tb import bench
 
 
@@ -64,7 +64,7 @@ async def narrow_round_every_square(dut):
     await bench.start(dut)
     dut.texture.value, dut.shift.value = 1, 12
     sums = [32 * root * root - less for root in range(1, 258) for less in (0, 1)]
-    sums.append((1 << SUM_BITS) - 1)
+    sums.append(CELL_SUM.max)
     got = []
     for total in [*sums, *[None] * 10]:
         dut.i_valid.value, dut.i_value.value = total is not None, total or 0

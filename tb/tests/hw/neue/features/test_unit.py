@@ -13,6 +13,7 @@ from lanner_hw.neue.features import FeatureUnit
 from lanner_model.golden.features import extract
 from lanner_spec.neue.features import COLOURS, KINDS, ORIENTATIONS, Feature
 from lanner_tb import bench
+from tests.hw.neue.blocks import run_gated
 from tests.support.feature_cases import random_feature, varied_images
 
 
@@ -80,9 +81,9 @@ async def limits(dut):
 
 
 def test_unit():
-    bench.run_bench(FeatureUnit(read_latency=3), __name__, parameters={"latency": 3, "cases": 60})
+    run_gated(FeatureUnit(read_latency=3), __name__, parameters={"latency": 3, "cases": 60})
 
 
 @pytest.mark.long
 def test_unit_at_length():
-    bench.run_bench(FeatureUnit(read_latency=1), __name__, parameters={"latency": 1, "cases": 1000})
+    run_gated(FeatureUnit(read_latency=1), __name__, parameters={"latency": 1, "cases": 1000})
