@@ -28,6 +28,7 @@ def write_task(folder: Path) -> None:
     for name, source in _PHOTOGRAPHS.items():
         photograph = getattr(skimage.data, source)()
         bands = np.arange(photograph.shape[1] // _BAND)
+        taken: set[bytes] = set()
         for part, count in _CROPS.items():
             (folder / part / name).mkdir(parents=True)
             allowed = bands[(bands % 3 == 1) == (part == "test")]
@@ -35,4 +36,9 @@ def write_task(folder: Path) -> None:
                 left = random.choice(allowed) * _BAND + random.integers(_BAND - SIDE + 1)
                 top = random.integers(len(photograph) - SIDE + 1)
                 crop = Image.fromarray(photograph[top : top + SIDE, left : left + SIDE])
+                while part == "test" and crop.tobytes() in taken:  # The retina has blank corners.
+                    top = (top + 1) % (len(photograph) - SIDE + 1)
+                    crop = Image.fromarray(photograph[top : top + SIDE, left : left + SIDE])
+                if part == "train":
+                    taken.add(crop.tobytes())
                 crop.save(folder / part / name / f"{n:02}.png", compress_level=1)
