@@ -51,16 +51,15 @@ def task(tmp_path_factory):
 @pytest.fixture(scope="module")
 def detector(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenes")
-    scenes.write_npz(folder / "train.npz", 0, 10, 14)
-    (folder / "test.npz").write_bytes(b"never to be read")
-    return lanner.train_sapphire(
-        folder, "kite", folder / "kite.lanner", features=scenes.SMALL
-    ).model
+    (data := folder / "data").mkdir()
+    scenes.write_npz(data / "train.npz", 0, 10, 14)
+    (data / "test.npz").write_bytes(b"never to be read")
+    return lanner.train_sapphire(data, "kite", folder / "kite.lanner", features=scenes.SMALL).model
 
 
 @pytest.fixture(scope="module")
 def system(task, detector):
-    return SystemModel(lanner.load_model(detector), task[0]), detector.parent
+    return SystemModel(lanner.load_model(detector), task[0]), detector.parent / "data"
 
 
 @given(st.lists(st.tuples(*[st.integers(1, 4)] * 4), max_size=40))
@@ -132,7 +131,7 @@ def test_an_interrupted_run_resumes(task, tmp_path, own_cache):
 
 def test_a_detectors_features_and_kernels(detector, tmp_path):
     sweep = ONE | {"transform": ["t2a"], "patch": [16, 18], "fisher_lanes": [1, 4]}
-    result = lanner.explore(detector, detector.parent, tmp_path, sweep=sweep, **QUICK)
+    result = lanner.explore(detector, detector.parent / "data", tmp_path, sweep=sweep, **QUICK)
     rows = list(csv.DictReader((tmp_path / "points.csv").read_text().splitlines()))
     tried = {(row["transform"], row["kernel"]) for row in rows}
     assert tried == {(t, kernel) for t in ("T1b", "T2a") for kernel in detectors.KERNELS}
@@ -148,7 +147,7 @@ def test_a_detectors_features_and_kernels(detector, tmp_path):
 
 def test_a_kept_model_is_unchanged_and_two_builds_join(detector, task, tmp_path):
     one = lanner.explore(
-        detector, detector.parent, tmp_path / "a", keep_model=True, sweep=ONE, **QUICK
+        detector, detector.parent / "data", tmp_path / "a", keep_model=True, sweep=ONE, **QUICK
     )
     two = lanner.explore(*task, tmp_path / "b", keep_model=True, sweep=FEW, **QUICK)
     assert one.model.read_bytes() == detector.read_bytes()
@@ -259,7 +258,9 @@ def test_a_systems_refusals(system, tmp_path, sweep, cause):
 @pytest.mark.long
 @pytest.mark.parametrize("core", ["neue", "sapphire", "system"])
 def test_the_rtl_confirms_the_choice(core, task, detector, system, tmp_path):
-    inputs = {"neue": task, "sapphire": (detector, detector.parent), "system": system}[core]
+    inputs = {"neue": task, "sapphire": (detector, detector.parent / "data"), "system": system}[
+        core
+    ]
     result = lanner.explore(*inputs, tmp_path / "out", keep_model=True, confirm=1)
     (found,) = result.confirmed
     assert (found.point, found.mismatches) == (result.chosen, 0) and found.values_compared > 100

@@ -62,6 +62,7 @@ def contents(folder):
         ("extend tree data -o tree", None),
         ("extend tree list.csv -o elsewhere/2.png", None),
         ("merge tree filter -o filter", None),
+        ("merge tree twin --data list.csv -o elsewhere/2.png", None),
         ("merge tree filter -o twin", None),
         ("import x.npz --calibrate data -o x.npz", None),
         ("import x.npz --calibrate list.csv -o elsewhere/2.png", None),
