@@ -11,8 +11,9 @@ from collections import Counter
 from pathlib import Path
 
 from bench.common import Bench, heading, main, row
+from lanner_tb.cores.table import CORES
 from lanner_tb.design import core_design
-from lanner_tb.mutation.suite import CORES, run_suite, small_build
+from lanner_tb.mutation.suite import require_pass
 from lanner_tb.native import build_native
 
 # Registers start from zero here, since random values would toggle every bit with no test's help.
@@ -22,11 +23,10 @@ _POINT = re.compile(r"^C '(.*)' (\d+)$", re.MULTILINE)
 
 def hits(core: str) -> tuple[Counter[str], dict[str, list[str]]]:
     """How often each point was reached, and the lines of each file."""
-    design = core_design(small_build(core))
+    design = core_design(CORES[core].small_build)
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
-        for _ in run_suite(core, build_native(design, FLAGS), record=Path(name)):
-            pass
+        require_pass(CORES[core], build_native(design, FLAGS), record=Path(name))
         for path in Path(name).iterdir():
             for point, count in _POINT.findall(path.read_text()):
                 counts[point] += int(count)
@@ -72,4 +72,4 @@ def measure(core: str, bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(**{core: functools.partial(measure, core) for core in CORES})
+    main(**{core: functools.partial(measure, core) for core in ("neue", "sapphire")})

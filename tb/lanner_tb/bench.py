@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from cocotb.clock import Clock
+from cocotb.handle import HierarchyObject, LogicArrayObject, LogicObject
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from lanner_tb.design import Design
@@ -25,7 +26,7 @@ def run_bench(
     block: "wiring.Component",
     test_module: str,
     *,
-    parameters: Mapping[str, Any] | None = None,
+    parameters: Mapping[str, object] | None = None,
     simulator: str = "icarus",
     only: str = "",
     timeout: float = 600,
@@ -45,7 +46,7 @@ def parameters() -> dict[str, Any]:
     return json.loads(os.environ[_PARAMETERS])
 
 
-async def start(dut: Any) -> None:
+async def start(dut: HierarchyObject) -> None:
     """Set every input to zero, start the clock and reset the block."""
     for name in json.loads(os.environ[_INPUTS]):
         getattr(dut, name).value = 0
@@ -57,7 +58,9 @@ async def start(dut: Any) -> None:
     await RisingEdge(dut.clk)
 
 
-async def send(dut: Any, name: str, payloads: Iterable[int], *, gaps: float = 0.3) -> None:
+async def send(
+    dut: HierarchyObject, name: str, payloads: Iterable[int], *, gaps: float = 0.3
+) -> None:
     """Offer each payload on the stream `name`, idling first with probability `gaps` per cycle."""
     valid, ready, payload = _stream(dut, name)
     edge, mask = RisingEdge(dut.clk), (1 << len(payload)) - 1
@@ -75,7 +78,7 @@ async def send(dut: Any, name: str, payloads: Iterable[int], *, gaps: float = 0.
     valid.value = 0
 
 
-async def receive(dut: Any, name: str, count: int, *, stalls: float = 0.3) -> list[int]:
+async def receive(dut: HierarchyObject, name: str, count: int, *, stalls: float = 0.3) -> list[int]:
     """Take `count` unsigned payloads from the stream `name`, stalling with probability `stalls`.
 
     Fails if a stalled value changes or is withdrawn.
@@ -101,13 +104,15 @@ async def receive(dut: Any, name: str, count: int, *, stalls: float = 0.3) -> li
     return got
 
 
-async def expect_silence(dut: Any, name: str, cycles: int = 20) -> None:
+async def expect_silence(dut: HierarchyObject, name: str, cycles: int = 20) -> None:
     """Fail if the stream `name` offers anything more."""
     for _ in range(cycles):
         await RisingEdge(dut.clk)
         assert not getattr(dut, f"{name}_valid").value, f"{name} gave an extra value"
 
 
-def _stream(dut: Any, name: str) -> tuple[Any, Any, Any]:
+def _stream(
+    dut: HierarchyObject, name: str
+) -> tuple[LogicObject, LogicObject | None, LogicArrayObject]:
     valid, payload = getattr(dut, f"{name}_valid"), getattr(dut, f"{name}_payload")
     return valid, getattr(dut, f"{name}_ready", None), payload

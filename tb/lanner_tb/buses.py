@@ -2,14 +2,15 @@
 
 import logging
 import random
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
 import cocotb
 import numpy as np
+from cocotb.handle import HierarchyObject
 from cocotb.simtime import get_sim_time
-from cocotb.task import resume
+from cocotb.task import Task, resume
 from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext import axi
 from numpy.typing import NDArray
@@ -40,10 +41,16 @@ _UNPACED_BEATS = 50_000
 _QUIET_CYCLES = 200
 
 
+class Channel(Protocol):
+    """One channel of a bus model."""
+
+    pause: bool
+
+
 class Buses:
     """The bus models. With a `stress` seed, every channel has random gaps and stalls."""
 
-    def __init__(self, dut: Any, stress: int | None) -> None:
+    def __init__(self, dut: HierarchyObject, stress: int | None) -> None:
         self.dut, self.stress = dut, stress
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         clocking = (dut.bus_clk, dut.rst)
@@ -107,7 +114,7 @@ class Buses:
         answer = await self._access(self._read_channels, late, reading)
         return int.from_bytes(answer.data, "little") if answer.resp == axi.AxiResp.OKAY else None
 
-    async def _access(self, channels: dict[Late, Any], late: Late, access: Any) -> Any:
+    async def _access(self, channels: Mapping[Late, Channel], late: Late, access: Task[T]) -> T:
         if late in channels:
             channels[late].pause = True
             await Timer(PERIOD_NS * LATE_CYCLES, "ns")
@@ -151,7 +158,7 @@ class Buses:
         """Whether the core computes with nothing on its buses."""
         return self.registers.idle() and self.video.idle() and not self.dut.m_axis_tvalid.value
 
-    async def _stressed(self, channels: list[Any], work: Awaitable[T]) -> T:
+    async def _stressed(self, channels: Sequence[Channel], work: Awaitable[T]) -> T:
         async def apply_backpressure() -> None:
             while True:
                 for channel in channels:
@@ -185,7 +192,7 @@ class Memory:
         return self.contents[offset : offset + length]
 
 
-async def _within(work: Any, cycles: int, what: str) -> Any:
+async def _within(work: Awaitable[T], cycles: int, what: str) -> T:
     try:
         return await with_timeout(work, cycles * PERIOD_NS, "ns")
     except SimTimeoutError:

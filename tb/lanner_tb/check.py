@@ -8,12 +8,13 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model import kinds
+from lanner_model.models.model import Model
 from lanner_spec.build import Build
 from lanner_spec.errors import CheckError
 from lanner_spec.image import MemoryImage
@@ -67,7 +68,7 @@ class Outcome:
 
 
 def check(
-    model: Any,
+    model: Model,
     build: Build,
     images: Frames,
     *,
@@ -117,10 +118,12 @@ def check(
     return total
 
 
-def check_batch(host: Host, model: Any, images: NDArray[np.uint8], traced: bool = True) -> Outcome:
+def check_batch(
+    host: Host, model: Model, images: NDArray[np.uint8], traced: bool = True
+) -> Outcome:
     """Check images, back to back, on a core that has `model` loaded."""
-    golden = kinds.kind_of(model)
-    expected, names = golden.expected(model, images), golden.stage_names(model)
+    kind = kinds.kind_of(model)
+    expected, names = kind.expected(model, images), kind.stage_names(model)
     host.set("common.control.clear")
     host.pins.take_trace()
     cycles, began = host.pins.cycles, time.perf_counter()
@@ -147,7 +150,7 @@ def check_batch(host: Host, model: Any, images: NDArray[np.uint8], traced: bool 
 def _load_and_check(
     host: Host,
     *,
-    model: Any,
+    model: Model,
     image: MemoryImage,
     images: Frames,
     which: range,

@@ -42,8 +42,8 @@ def read_file_list(path: Path) -> FileList:
             raise InputError(f"{listing}: the file list includes itself")
         words = _words(listing, base)
 
-        def place(name: str | None) -> Path:
-            if name is None:
+        def place(name: str) -> Path:
+            if not name:
                 raise InputError(f"{listing}: its last option needs a path")
             if not (base / name).exists():
                 raise InputError(f"{listing}: names {name}, which does not exist")
@@ -52,16 +52,16 @@ def read_file_list(path: Path) -> FileList:
         for word in words:
             option, *values = filter(None, word.split("+")) if word[0] == "+" else [word]
             if word in ("-f", "-F", "-c"):
-                inner = place(next(words, None))
+                inner = place(next(words, ""))
                 read(inner, inner.parent if word == "-F" else start, (*outer, listing.resolve()))
             elif word in ("-v", "-l"):
-                found.sources.append(place(next(words, None)))
+                found.sources.append(place(next(words, "")))
             elif word == "-y" or option == "libdir":
-                found.library_folders += map(place, values or [next(words, None)])
+                found.library_folders += map(place, values or [next(words, "")])
             elif option == "libext":
                 found.library_suffixes += values
             elif option == "incdir" or word.startswith("-I"):
-                found.include_folders += map(place, values or [word[2:] or next(words, None)])
+                found.include_folders += map(place, values or [word[2:] or next(words, "")])
             elif option == "define" or word.startswith("-D"):
                 found.defines += values or [word[2:]]
             elif _HARMLESS.fullmatch(word):

@@ -4,9 +4,9 @@ import os
 import pickle
 import traceback
 from pathlib import Path
-from typing import Any
 
 import cocotb
+from cocotb.handle import HierarchyObject
 from cocotb.task import bridge
 from cocotb.triggers import ClockCycles
 
@@ -17,7 +17,7 @@ from lanner_tb.run import JOB_VARIABLE
 
 
 @cocotb.test()
-async def play(dut: Any) -> None:
+async def play(dut: HierarchyObject) -> None:
     """Replace the job file with the scenario's result, or with the error that it raised."""
     job = Path(os.environ[JOB_VARIABLE])
     scenario, core, stress = pickle.loads(job.read_bytes())

@@ -54,6 +54,7 @@ def _preprocess(listed: FileList, folder: Path, simulator: str) -> str:
     options += [f"-D{define}" for define in listed.defines]
     with tempfile.TemporaryDirectory() as scratch:
         whole = Path(scratch, "whole.sv")
+        command: list[str | Path]
         if simulator == "verilator":
             program = tool("verilator")
             command = [program.path, "-E", "-Wno-fatal", "--relative-includes", *options]

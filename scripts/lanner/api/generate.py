@@ -2,19 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner.bundle.bench_files import bench_files, self_test
-from lanner.bundle.core_files import cell_names, core_files
+from lanner.bundle.core_files import core_files
 from lanner.bundle.render import render, write_files
 from lanner.bundle.workload import load_workload
 from lanner.results.generate import Bundle
 from lanner_model import kinds
 from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
+from lanner_model.models.model import Model
 from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -62,14 +62,14 @@ def generate(
             raise InputError(f"--top {top}: is a Verilog keyword")
         files = core_files(design, image.build) | bench_files(design, tested, image, frames)
         files["README.md"] = render(
-            "README.md", top=top, build=image.build, cells=cell_names(design), own_model=bool(work)
+            "README.md", top=top, build=image.build, cells=design.cell_files, own_model=bool(work)
         )
         write_files(folder, files)
     values = image.build.model_dump(mode="json")
     return Bundle(core, name, image.build.build_id, top, values, Path(output), sorted(files))
 
 
-def _fitting_self_test(build: Build) -> tuple[Any, MemoryImage, NDArray[np.uint8]]:
+def _fitting_self_test(build: Build) -> tuple[Model, MemoryImage, NDArray[np.uint8]]:
     misfit = None
     for model, frames in self_test(build.core):
         try:

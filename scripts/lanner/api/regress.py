@@ -12,8 +12,8 @@ from lanner_model.io.files import StrPath, output_folder
 from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.progress import Progress, quiet
-from lanner_tb.regress import bins
-from lanner_tb.regress.suite import Job, Verdict, plan, run_job, tests
+from lanner_tb.cores import table
+from lanner_tb.regress.suite import Job, Verdict, plan, planned_bins, run_job, tests
 from lanner_tb.run import Setup
 from lanner_tb.tools import tool
 
@@ -43,12 +43,12 @@ def regress(
     setup = Setup(backend, simulator)
     for core in cores:
         build_class(core)
-    known = sorted({name for core in cores for name in tests(core)})
+    chosen = {name: table.CORES[name] for name in cores}
+    known = sorted({name for core in chosen.values() for name in tests(core)})
     if test is not None and test not in known:
         raise InputError(f"there is no test {test!r}; choose from {', '.join(known)}")
-    work = [
-        job for core in cores for job in plan(core, range(first_seed, first_seed + seeds), test)
-    ]
+    numbers = range(first_seed, first_seed + seeds)
+    work = [job for core in chosen.values() for job in plan(core, numbers, test)]
     if not work:
         raise CheckError("no test ran")
     work.sort(key=lambda job: job.seed)  # mixes the cores, so that they compile side by side
@@ -59,27 +59,27 @@ def regress(
         return f"lanner regress {where} --backend {backend} --simulator {simulator} --waves"
 
     with output_folder(output, "regress", inputs=()) as folder:
-        setups = [
-            replace(setup, stress=job.stress, waves=folder / f"{_name(job)}.fst" if waves else None)
-            for job in work
+        recorded = [folder / f"{_name(job)}.fst" if waves else None for job in work]
+        calls = [
+            (chosen[job.core], job, replace(setup, stress=job.stress, waves=file))
+            for job, file in zip(work, recorded, strict=True)
         ]
         verdicts: list[Verdict] = []
         progress("Running tests", 0, len(work))
-        for verdict in in_parallel(run_job, zip(work, setups, strict=True), jobs, scheduler):
+        for verdict in in_parallel(run_job, calls, jobs, scheduler):
             verdicts.append(verdict)
             progress("Running tests", len(verdicts), len(work))
         _junit(verdicts, replay).write(folder / JUNIT, "utf-8", xml_declaration=True)
 
+    planned = {name: planned_bins(core) for name, core in chosen.items()}
     missed = {
-        core: sorted(
-            bins.planned(core).difference(*(v.covered for v in verdicts if v.job.core == core))
-        )
-        for core in cores
+        name: sorted(bins.difference(*(v.covered for v in verdicts if v.job.core == name)))
+        for name, bins in planned.items()
     }
     return Regression(
         tests=len(verdicts),
         failures=[Failure(_name(v.job), v.failure, replay(v.job)) for v in verdicts if v.failure],
-        functional_coverage={c: 1 - len(missed[c]) / len(bins.planned(c)) for c in cores},
+        functional_coverage={c: 1 - len(missed[c]) / len(planned[c]) for c in cores},
         bins_missed=missed,
         junit=Path(output) / JUNIT,
     )

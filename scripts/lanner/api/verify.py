@@ -14,6 +14,7 @@ from lanner.results.verify import FirstMismatch, Verification
 from lanner_model import kinds
 from lanner_model.data import Images, data_files, open_data
 from lanner_model.io.files import StrPath, output_folder
+from lanner_model.io.guard import Guard
 from lanner_model.models.file import as_model
 from lanner_model.models.model import Model
 from lanner_spec.config import BuildChoice
@@ -76,6 +77,10 @@ def verify(
     Setup(backend, simulator)
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be at least 1 image, not {limit}")
+    inputs: list[object] = []
+    if waves is not None:
+        inputs = [model, *data_files(data), rtl, build.config]
+        Guard(inputs).check(Path(waves))
     dataset = open_data(data, "test")
     if rtl is None:
         loaded = as_model(model)
@@ -100,7 +105,7 @@ def verify(
             progress(f"Simulating on {simulator}, {backend} backend", done, count)
 
     advance(0)
-    with _waves_file(waves, [model, data_files(data), rtl, build.config]) as file:
+    with _waves_file(waves, inputs) as file:
         outcome = check(
             loaded,
             image.build,

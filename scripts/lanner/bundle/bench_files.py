@@ -1,20 +1,16 @@
 """The files of a bundle that run a model: the plain testbench and the C example."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner.bundle.model_files import memory_words, model_files
 from lanner.bundle.render import TEMPLATES, render
 from lanner_model import kinds
-from lanner_model.models.system import SystemModel
+from lanner_model.models.model import Model
 from lanner_spec.image import MemoryImage
 from lanner_spec.registers import fields
-from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.streams import MEMORY_DATA_BITS, PIXEL_BITS, WORD_BITS
-from lanner_tb.cores.neue import trees
-from lanner_tb.cores.sapphire import detectors
+from lanner_tb.cores.table import CORES
 from lanner_tb.design import Design
 from lanner_tb.native import shim_source
 from lanner_tb.transport import beats_of
@@ -22,22 +18,9 @@ from lanner_tb.transport import beats_of
 _TIMEOUT = 5_000_000
 
 
-def self_test(core: str) -> list[tuple[Any, NDArray[np.uint8]]]:
+def self_test(core: str) -> list[tuple[Model, NDArray[np.uint8]]]:
     """Seeded models and their frames, small enough for Icarus: the most thorough first."""
-    images = trees.random_images(0, 40, (8, 8))
-    falcons = [trees.tree_model(0, images), trees.dense_model(0, images[:, :2, :2], (4, 3))]
-    if core == "neue":
-        return [(falcons[0], images[:3]), (falcons[1], images[:3, :2, :2])]
-    front = FrontConfig.design(patch=16, grid=2, kernel_size=3, transform="T1a")
-    sapphire = detectors.random_model(0, (48, 40), front=front, components=2, vectors=3)
-    frames = detectors.frames_on_both_sides(sapphire)
-    if core == "sapphire":
-        return [(sapphire, frames)]
-    frames = detectors.random_frames(0, 8, sapphire.size)
-    kept = kinds.kind_of(sapphire).predict(sapphire, frames)[0]
-    return [
-        (SystemModel(sapphire, tree), frames[[kept.argmin(), kept.argmax()]]) for tree in falcons
-    ]
+    return CORES[core].self_tests()
 
 
 def _ram_shapes(design: Design) -> list[dict[str, int]]:
@@ -47,7 +30,7 @@ def _ram_shapes(design: Design) -> list[dict[str, int]]:
 
 
 def bench_files(
-    design: Design, model: Any, image: MemoryImage, frames: NDArray[np.uint8]
+    design: Design, model: Model, image: MemoryImage, frames: NDArray[np.uint8]
 ) -> dict[str, str | bytes]:
     top = design.top
     packets = [wanted.packet.tolist() for wanted in kinds.kind_of(model).expected(model, frames)]

@@ -19,17 +19,11 @@ from lanner_spec.registers import RDL_FOLDER, address_map
 from lanner_tb.design import Design
 
 _DRIVER = Path(lanner_hw.__file__).with_name("driver")
-_CELLS = ("ram", "clock_gate")
-
-
-def cell_names(design: Design) -> list[str]:
-    """The files that users replace with their own cells."""
-    return [name for cell in _CELLS if (name := f"{design.top}_{cell}.v") in design.files]
 
 
 def rtl_names(design: Design) -> list[str]:
     """The top module's file, those of its blocks, and then the cells."""
-    top, cells = f"{design.top}.v", cell_names(design)
+    top, cells = f"{design.top}.v", design.cell_files
     return [top, *sorted(design.files.keys() - {top, *cells}), *cells]
 
 
@@ -40,7 +34,7 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         "build": build,
         "version": version,
         "rtl": rtl_names(design),
-        "cells": cell_names(design),
+        "cells": design.cell_files,
     }
     header = [
         f"{top}: the {build.core} core of Lanner {version}. Generated; do not edit.",

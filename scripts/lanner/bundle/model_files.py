@@ -1,11 +1,11 @@
 """A compiled model as the files that firmware and test benches read."""
 
 import json
-from typing import Any
 
 import numpy as np
 
 from lanner.bundle.render import render
+from lanner_model.models.model import Model
 from lanner_spec.image import MemoryImage
 
 _PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')
@@ -17,7 +17,7 @@ def c_string(text: str) -> str:
     return '"' + "".join(chr(b) if b in _PLAIN else f"\\{b:03o}" for b in data) + '"'
 
 
-def model_files(model: Any, image: MemoryImage, name: str) -> dict[str, str | bytes]:
+def model_files(model: Model, image: MemoryImage, name: str) -> dict[str, str | bytes]:
     """By file name: the memory image as .bin, .hex and C, its facts, and any support vectors."""
     words, build = image.words(), image.build
     values = {

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from lanner_model import kinds
 from lanner_model.data import open_data
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import load_model
+from lanner_model.models.model import Model
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.image import MemoryImage
@@ -18,7 +18,7 @@ from lanner_spec.image import MemoryImage
 
 @dataclass(frozen=True)
 class Workload:
-    model: Any
+    model: Model
     build: str
     image: MemoryImage
     images: NDArray[np.uint8]

@@ -11,12 +11,14 @@ state, or else by reachability from the cycle after a reset.
 """
 
 import functools
+import json
 import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from lanner_spec.streams import TRACE_BITS
+from lanner_tb.cache import cached
 from lanner_tb.design import Design
 from lanner_tb.mutation.aig import FALSE, TRUE, Aig
 from lanner_tb.native import FAULT_SELECT
@@ -30,36 +32,44 @@ _NEAREST = (100, 600)
 _SECONDS = 2
 
 # A black box's ports lose their widths when they are exposed, so each has one bit.
-_RAM = """
+_CELLS = """
 (* blackbox, keep *) module pin_out(input value); endmodule
 (* blackbox *) module pin_in(output value); endmodule
-module {name} #(parameter DEPTH = 1, ADDR_BITS = 1, WIDTH = 1, GRAINS = 1) (
+module {top}_ram #(parameter DEPTH = 1, ADDR_BITS = 1, WIDTH = 1, GRAINS = 1) (
   input clk, en, input [GRAINS-1:0] we, input [ADDR_BITS-1:0] addr, input [WIDTH-1:0] wdata,
   output [WIDTH-1:0] rdata);
   wire [WIDTH-1:0] written = |we ? wdata : 0;
-  wire [GRAINS+ADDR_BITS+WIDTH:0] seen = en ? {{1'b1, we, addr, written}} : 0;
+  wire [GRAINS+ADDR_BITS+WIDTH:0] seen = clk && en ? {{1'b1, we, addr, written}} : 0;
   pin_out outputs[GRAINS+ADDR_BITS+WIDTH:0] (seen);
   pin_in inputs[WIDTH-1:0] (rdata);
 endmodule
+module {top}_clock_gate (input clk, en, test_en, output gated);
+  assign gated = clk && (en || test_en);
+endmodule
 """
-_RAM_SIZES = re.compile(
-    "".join(rf"\.{size}\(32'd(\d+)\),?\s+" for size in ("ADDR_BITS", "DEPTH", "GRAINS", "WIDTH"))
-    + r"\) \\(\S+)"
+# The core's clock is taken as always high. A gated clock is then the enable of its flip-flops.
+_FLIP_FLOP = """
+module \\$_DFF_P_ (input C, D, output Q);
+  \\$_FF_ _TECHMAP_REPLACE_ (.D(C ? D : Q), .Q(Q));
+endmodule
+"""
+_SCRIPT = (
+    *("proc -norom", "flatten", "memory", "techmap", "dffunmap", "techmap -map flip_flop.v"),
+    *("techmap", "expose -evert t:pin_*", "opt_clean -purge", "setundef -zero", "aigmap"),
+    "write_aiger -ascii -map ports.txt core.aag",
 )
 
 
-def prepare(design: Design, folder: Path) -> None:
-    """Write into `folder` what `is_equivalent` needs. `design` has the `FAULT_SELECT` port."""
-    files = {
-        "core.v": design.files[f"{design.top}.v"],
-        "ram.v": _RAM.format(name=f"{design.top}_ram"),
-    }
-    script = [
-        *(f"hierarchy -top {design.top}", "proc -norom", "flatten", "memory", "techmap"),
-        *("dffunmap", "expose -evert t:pin_*", "opt_clean -purge", "setundef -zero", "aigmap"),
-        "write_aiger -ascii -map ports.txt core.aag",
-    ]
-    run_yosys(files, script, folder)
+def prepare(design: Design) -> Path:
+    """The folder that `is_equivalent` needs. `design` is flat, and has the `FAULT_SELECT` port."""
+    files = {"core.v": design.files[f"{design.top}.v"], "cells.v": _CELLS.format(top=design.top)}
+
+    def write(folder: Path) -> None:
+        (folder / "rams.json").write_text(json.dumps(dict(design.rams)))
+        (folder / "flip_flop.v").write_text(_FLIP_FLOP)
+        run_yosys(files, [f"hierarchy -top {design.top}", *_SCRIPT], folder)
+
+    return cached("mutation", (files, _FLIP_FLOP, _SCRIPT), write)
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,7 @@ def _read(folder: Path, fault: int) -> _Pair:
         nodes = free + [FALSE] * gates
         for bit, place in places(FAULT_SELECT).items():
             nodes[1 + place] = select >> bit & 1
+        nodes[1 + places("clk")[0]] = TRUE
         for out, a, b in rows[ports:]:
             nodes[out >> 1] = graph.both(nodes[a >> 1] ^ a & 1, nodes[b >> 1] ^ b & 1)
         wanted = [row[1] for row in rows[inputs:state]] + [row[0] for row in rows[state:ports]]
@@ -108,10 +119,10 @@ def _read(folder: Path, fault: int) -> _Pair:
 
     held = {free[1 + inputs + n] >> 1: n for n in range(registers)}
     rams = []
-    for bits, depth, grains, width, name in _RAM_SIZES.findall((folder / "rtl/core.v").read_text()):
-        if int(depth) == 1 << int(bits):
-            last = int(width) + int(bits)
-            pins = (last + int(grains), *range(int(width), last))
+    for name, shape in json.loads((folder / "rams.json").read_text()).items():
+        if shape["DEPTH"] == 1 << shape["ADDR_BITS"]:
+            last = shape["WIDTH"] + shape["ADDR_BITS"]
+            pins = (last + shape["GRAINS"], *range(shape["WIDTH"], last))
             enable, *address = (registers + places(f"{name}.outputs[{n}].value")[0] for n in pins)
             rams.append((enable, address))
     return _Pair(graph, held, (core(0), core(fault)), 1 + places("rst")[0], rams)

@@ -5,7 +5,8 @@ import numpy as np
 from lanner_spec.registers import Field, Kind
 from lanner_spec.streams import FAULT_BIT, REGISTER_ADDRESS_BITS, WORD_BITS, WORD_BYTES
 from lanner_tb.host import Host
-from lanner_tb.regress.case import Case, require, require_errors, require_next_frame
+from lanner_tb.regress.case import AnyCase
+from lanner_tb.regress.steps import require, require_errors, require_next_frame
 from lanner_tb.transport import Late, Words
 
 _ALL_ONES = (1 << WORD_BITS) - 1
@@ -26,23 +27,23 @@ def _setting_masks(host: Host) -> dict[int, int]:
     return masks
 
 
-def _finish(host: Host, case: Case) -> None:
+def _finish(host: Host, case: AnyCase) -> None:
     for field in _of_kind(host, Kind.SETTING):
         host.set(field.name, field.reset)
     host.load(case.image)
     require_next_frame(host, case)
 
 
-def reset_values(host: Host, case: Case) -> None:
+def reset_values(host: Host, case: AnyCase) -> None:
     for field in host.fields.values():
-        if field.name == "system.awake_cycles":  # NeuE is woken in order to be reset
+        if field.name in case.core.counters_in_reset:
             continue
         wanted = case.build.build_id if field.name == "common.build" else field.reset
         require(host.get(field.name) == wanted, f"{field.name} to be {wanted:#x} after reset")
     require(not host.pins.irq, "no interrupt after reset")
 
 
-def channels_in_any_order(host: Host, case: Case) -> None:
+def channels_in_any_order(host: Host, case: AnyCase) -> None:
     """Write data before or after its address; BREADY or RREADY held low."""
     random, masks = case.random(), _setting_masks(host)
     for late in Late:
@@ -58,7 +59,7 @@ def channels_in_any_order(host: Host, case: Case) -> None:
     _finish(host, case)
 
 
-def partial_strobes(host: Host, case: Case) -> None:
+def partial_strobes(host: Host, case: AnyCase) -> None:
     for address, mask in _setting_masks(host).items():
         for strobe in (0b0001, 0b0010, 0b0100, 0b1000, 0b0110):
             host.pins.write(address, _word(0))
@@ -76,7 +77,7 @@ def partial_strobes(host: Host, case: Case) -> None:
     _finish(host, case)
 
 
-def unmapped_address(host: Host, case: Case) -> None:
+def unmapped_address(host: Host, case: AnyCase) -> None:
     host.load(case.image)
     mapped = {field.address for field in host.fields.values()}
     # The likeliest decoding faults alias an address that is one bit away from a register.
@@ -95,7 +96,7 @@ def unmapped_address(host: Host, case: Case) -> None:
     require_next_frame(host, case)
 
 
-def _refuses(host: Host, case: Case, words: Words, error: str) -> None:
+def _refuses(host: Host, case: AnyCase, words: Words, error: str) -> None:
     host.write_image(words)
     host.set("common.error.bus")  # the words after a fault are answered with SLVERR
     require_errors(host, error)
@@ -104,25 +105,25 @@ def _refuses(host: Host, case: Case, words: Words, error: str) -> None:
     require_next_frame(host, case)
 
 
-def corrupt_image(host: Host, case: Case) -> None:
+def corrupt_image(host: Host, case: AnyCase) -> None:
     random, words = case.random(), case.image.words()
     place = int(random.integers(2, len(words))) if case.seed % 4 else 0
     words[place] ^= 1 << int(random.integers(WORD_BITS))
     _refuses(host, case, words, "image_corrupt")
 
 
-def truncated_image(host: Host, case: Case) -> None:
+def truncated_image(host: Host, case: AnyCase) -> None:
     words = case.image.words()
     _refuses(host, case, words[: case.random().integers(len(words))], "image_short")
 
 
-def image_of_another_build(host: Host, case: Case) -> None:
+def image_of_another_build(host: Host, case: AnyCase) -> None:
     words = case.image.words()
     words[1] ^= 1 << case.seed % WORD_BITS
     _refuses(host, case, words, "image_build")
 
 
-def interrupts(host: Host, case: Case) -> None:
+def interrupts(host: Host, case: AnyCase) -> None:
     def require_irq(level: bool, when: str) -> None:
         host.pins.idle(4)
         require(host.pins.irq == level, f"the interrupt to be {int(level)} {when}")

@@ -1,28 +1,87 @@
-"""What a regression test is given, and the steps that the tests share."""
+"""What the regression needs of a core, and what it gives each test."""
 
 import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lanner_model import kinds
+from lanner_model.kinds.kind import Pixels
+from lanner_model.models.model import Model
 from lanner_spec.build import Build
-from lanner_spec.errors import CheckError
+from lanner_spec.errors import CheckError, InputError
 from lanner_spec.image import MemoryImage
-from lanner_tb.check import Outcome, check_batch
+from lanner_tb.chance import Random
+from lanner_tb.check import Outcome
 from lanner_tb.host import Host
+
+M = TypeVar("M", bound=Model)
+B = TypeVar("B", bound=Build)
+Drawer = Callable[[B, int, Random], tuple[M, Pixels]]
+"""Makes a model and its images from a build and a seed. They need not be legal, nor fit."""
+Bounds = dict[str, tuple[float, float]]
+"""The least and the most that each counter may show."""
+
+_TRIES = 50
+_REMEMBERED = 128
+"""Drawn models. A seed's tests share them, and so do runs with seeded faults."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Core(Generic[M, B]):
+    """All that is particular to one core."""
+
+    build_class: type[B]
+    random_parameters: Mapping[str, Sequence[int]]
+    """The values that random builds choose from."""
+    small_parameters: Mapping[str, int]
+    """A build that is quick to simulate, yet holds every drawn model."""
+
+    draw: Drawer[B, M]
+    tiny: Callable[[int, int], tuple[M, Pixels]]
+    """From a seed and a count: a model, and that many frames that take few cycles each."""
+    self_tests: Callable[[], list[tuple[M, Pixels]]]
+    """For a bundle's testbench, so small enough for Icarus. The most thorough comes first."""
+
+    bins: frozenset[str]
+    """Functional coverage: the modes and paths that a regression must reach."""
+    reached: Callable[["Case[M, B]", Outcome], Iterable[str]]
+    """The bins that all the images of a case reach."""
+    counts: Callable[["Case[M, B]"], Bounds]
+    """What its counters show after all the images of a case, back to back."""
+    timed_counters: tuple[str, ...] = ()
+    """Those of its own counters that a slow bus changes."""
+    counters_in_reset: tuple[str, ...] = ()
+    """Those that need not be zero after a reset."""
+
+    random_tests: tuple[Callable[[Host, "Case[M, B]"], None], ...] = ()
+    """Its own tests that every seed runs."""
+    directed_tests: tuple[Callable[[Host, "Case[M, B]"], None], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.build_class.core
+
+    @property
+    def small_build(self) -> B:
+        return self.build_class.preset(trace=True, **self.small_parameters)
+
+    def case(self, build: B, seed: int, draw: Drawer[B, M] | None = None) -> "Case[M, B]":
+        """The first model of `seed` that is legal, and fits `build`."""
+        return Case(self, seed, build, *_first_that_fits(draw or self.draw, build, seed))
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(Generic[M, B]):
     """A model that fits a build, and images for it."""
 
+    core: Core[M, B]
     seed: int
-    build: Build
-    model: Any
-    images: NDArray[np.uint8]
+    build: B
+    model: M
+    images: Pixels
     covered: set[str] = field(default_factory=set)
     """A test leaves here the bins of functional coverage that it reached."""
 
@@ -30,31 +89,28 @@ class Case:
     def image(self) -> MemoryImage:
         return kinds.compile_model(self.model, self.build)
 
-    def random(self) -> np.random.Generator:
+    def random(self) -> Random:
         return np.random.default_rng(self.seed)
 
-
-def require(holds: object, what: str) -> None:
-    """An assertion that `python -O` keeps."""
-    if not holds:
-        raise CheckError(f"expected {what}")
+    def following(self) -> "Case[M, B]":
+        """The next seed's case on the same build."""
+        return self.core.case(self.build, self.seed + 1)
 
 
-def require_errors(host: Host, *names: str) -> None:
-    """Exactly these sticky errors are set. They stay until a 1 is written, which it then is."""
-    address = host.fields["common.error.bus"].address
-    host.pins.write(address, np.zeros(1, np.uint32))
-    found = host.take_errors()
-    require(sorted(found) == sorted(names), f"the errors {list(names)}, not {found}")
+AnyCore = Core[Model, Build]
+AnyCase = Case[Model, Build]
+Test = Callable[[Host, AnyCase], None]
 
 
-def require_exact(host: Host, model: Any, images: NDArray[np.uint8]) -> Outcome:
-    """The loaded `model` gives every value right, and sets no error."""
-    outcome = check_batch(host, model, images)
-    if outcome.first:
-        raise CheckError(f"image {outcome.first.image}, {outcome.first}")
-    return outcome
-
-
-def require_next_frame(host: Host, case: Case) -> None:
-    require_exact(host, case.model, case.images[-1:])
+@functools.lru_cache(_REMEMBERED)
+def _first_that_fits(draw: Drawer[B, M], build: B, seed: int) -> tuple[M, Pixels]:
+    random = np.random.default_rng(seed)
+    for _ in range(_TRIES):
+        try:
+            model, images = draw(build, seed, random)
+            kinds.kind_of(model).compile(model, build)
+        except (InputError, ValueError) as error:
+            cause = error
+        else:
+            return model, images
+    raise CheckError(f"no model of seed {seed} fits the build: {cause}")

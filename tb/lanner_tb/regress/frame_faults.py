@@ -5,24 +5,25 @@ import numpy as np
 from lanner_model import kinds
 from lanner_spec.streams import BAD_FRAME_BIT
 from lanner_tb.host import Host
-from lanner_tb.regress.case import Case, require, require_errors, require_next_frame
+from lanner_tb.regress.case import AnyCase
+from lanner_tb.regress.steps import require, require_errors, require_next_frame
 from lanner_tb.transport import FIRST, LAST, Words, beats_of
 
 STALL_CYCLES = 1_000_000
 
 
-def _frame(case: Case) -> tuple[Words, int]:
+def _frame(case: AnyCase) -> tuple[Words, int]:
     """One frame's beats, and the place just after one of its lines, but not the last."""
     width, height = case.model.size
     return beats_of(case.images[:1]), width * int(case.random().integers(1, height))
 
 
-def _require_golden(case: Case, packet: Words, which: int) -> None:
+def _require_golden(case: AnyCase, packet: Words, which: int) -> None:
     (expected,) = kinds.kind_of(case.model).expected(case.model, case.images[which][None])
     require(np.array_equal(packet, expected.packet), "the golden model's result packet")
 
 
-def _survives(host: Host, case: Case, beats: Words, error: str) -> None:
+def _survives(host: Host, case: AnyCase, beats: Words, error: str) -> None:
     """A malformed frame gets a packet marked bad, with a good frame right behind it."""
     host.load(case.image)
     stream = np.concatenate([beats, beats_of(case.images[-1:])])
@@ -33,28 +34,28 @@ def _survives(host: Host, case: Case, beats: Words, error: str) -> None:
     require_next_frame(host, case)
 
 
-def tlast_early(host: Host, case: Case) -> None:
+def tlast_early(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     _survives(host, case, np.delete(beats, end), "line_short")
 
 
-def tlast_late(host: Host, case: Case) -> None:
+def tlast_late(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     _survives(host, case, np.insert(beats, end, [1, 2, 3]), "line_long")
 
 
-def tlast_missing(host: Host, case: Case) -> None:
+def tlast_missing(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     beats[(end if case.seed % 2 else len(beats)) - 1] ^= LAST
     _survives(host, case, beats, "line_long")
 
 
-def start_in_mid_frame(host: Host, case: Case) -> None:
+def start_in_mid_frame(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     _survives(host, case, beats[: end + case.seed % 2], "frame_short")
 
 
-def stray_pixels(host: Host, case: Case) -> None:
+def stray_pixels(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     host.load(case.image)
     (packet,) = host.pins.exchange(np.concatenate([beats[end:], beats]), 1, host.timeout)
@@ -70,7 +71,7 @@ def _drops_a_frame(host: Host) -> None:
     require(not host.get("common.status.busy"), "the frame to be dropped")
 
 
-def frame_with_no_model(host: Host, case: Case) -> None:
+def frame_with_no_model(host: Host, case: AnyCase) -> None:
     """And with a model, but a width or a height of zero."""
     _drops_a_frame(host)
     host.load(case.image)
@@ -81,7 +82,7 @@ def frame_with_no_model(host: Host, case: Case) -> None:
     require_next_frame(host, case)
 
 
-def output_stalled(host: Host, case: Case) -> None:
+def output_stalled(host: Host, case: AnyCase) -> None:
     beats, _ = _frame(case)
     host.load(case.image)
     host.pins.exchange(beats, 0, host.timeout)
@@ -98,7 +99,7 @@ def output_stalled(host: Host, case: Case) -> None:
     require_next_frame(host, case)
 
 
-def _interrupt(host: Host, case: Case) -> None:
+def _interrupt(host: Host, case: AnyCase) -> None:
     """Leave the core in mid-frame: taking pixels, or working on them."""
     beats, end = _frame(case)
     host.load(case.image)
@@ -106,7 +107,7 @@ def _interrupt(host: Host, case: Case) -> None:
     host.pins.idle(int(case.random().integers(20, 300)))
 
 
-def _require_empty_then_right(host: Host, case: Case) -> None:
+def _require_empty_then_right(host: Host, case: AnyCase) -> None:
     state = [host.get(f"common.status.{flag}") for flag in ("busy", "loaded", "loading")]
     require(not any(state), "an idle core with no model")
     host.take_errors()  # the frame's last pixels may still have been in the input register
@@ -114,20 +115,20 @@ def _require_empty_then_right(host: Host, case: Case) -> None:
     require_next_frame(host, case)
 
 
-def reset_in_mid_frame(host: Host, case: Case) -> None:
+def reset_in_mid_frame(host: Host, case: AnyCase) -> None:
     _interrupt(host, case)
     host.pins.reset()
     require_errors(host)
     _require_empty_then_right(host, case)
 
 
-def abort_in_mid_frame(host: Host, case: Case) -> None:
+def abort_in_mid_frame(host: Host, case: AnyCase) -> None:
     _interrupt(host, case)
     host.set("common.control.abort")
     _require_empty_then_right(host, case)
 
 
-def load_while_busy(host: Host, case: Case) -> None:
+def load_while_busy(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     host.load(case.image)
     host.pins.exchange(beats[:end], 0, host.timeout)

@@ -3,26 +3,31 @@
 import functools
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from lanner_spec.build import Build
 from lanner_spec.errors import CheckError, InputError
+from lanner_spec.registers import fields
 from lanner_tb.design import core_design
 from lanner_tb.host import Host
-from lanner_tb.regress import bus_faults, engine_tests, frame_faults
-from lanner_tb.regress.case import Case
-from lanner_tb.regress.draw import draw_build, draw_case
+from lanner_tb.regress import bus_faults, frame_faults, models
+from lanner_tb.regress.case import AnyCase, AnyCore, Test
 from lanner_tb.run import Setup, run
 
-Test = Callable[[Host, Case], None]
-
+SEEDS_PER_BUILD = 8
+"""A build takes longer to compile than a seed to run. The first build is `default`."""
 TIMEOUT = 1_000_000
 """The time-out of every wait, in cycles. No drawn model needs a third of that for a frame."""
 TIMEOUT_SECONDS = 1800
 """The time-out of a whole test under cocotb."""
 ROTATION = 4
 """A seed runs the random tests and one in this many of the directed ones."""
-_CALM = 3
+_CALM, _UNGATED = 3, 5
+"""One seed in so many has no gaps or stalls; one in so many holds the clock gates open."""
+_GATES_OPEN = "clock gates held open"
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class Job:
         """The seed of the buses' gaps and stalls. Some jobs have none, and check timing."""
         return self.seed if self.seed % _CALM else None
 
+    @property
+    def test_enable(self) -> bool:
+        return self.seed % _UNGATED == 1
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -46,40 +55,60 @@ class Verdict:
     covered: frozenset[str] = field(default_factory=frozenset)
 
 
-def tests(core: str) -> dict[str, Test]:
-    every = (*engine_tests.TESTS[core], *frame_faults.TESTS, *bus_faults.TESTS)
-    return {test.__name__: test for test in every}
+def random_tests(core: AnyCore) -> dict[str, Test]:
+    return {test.__name__: test for test in (*models.RANDOM_TESTS, *core.random_tests)}
 
 
-def plan(core: str, seeds: Iterable[int], only: str | None = None) -> list[Job]:
+def tests(core: AnyCore) -> dict[str, Test]:
+    directed = (*models.TESTS, *core.directed_tests, *frame_faults.TESTS, *bus_faults.TESTS)
+    return random_tests(core) | {test.__name__: test for test in directed}
+
+
+def planned_bins(core: AnyCore) -> set[str]:
+    """A core with a read port has that port's error among its own bins."""
+    errors = {name.removeprefix("common.") for name in fields(core.name) if ".error." in name}
+    return errors - {"error.memory"} | core.bins | {_GATES_OPEN}
+
+
+def plan(core: AnyCore, seeds: Iterable[int], only: str | None = None) -> list[Job]:
     """The jobs of some seeds; with `only`, just that test, for every seed."""
-    known = tests(core)
+    known, always = tests(core), random_tests(core)
     if only is not None:
-        return [Job(core, only, seed) for seed in seeds if only in known]
+        return [Job(core.name, only, seed) for seed in seeds if only in known]
     return [
-        Job(core, name, seed)
+        Job(core.name, name, seed)
         for seed in seeds
         # Shifted in each round, so that a test meets every kind of model.
-        for n, (name, test) in enumerate(known.items())
-        if test in engine_tests.EVERY_SEED or (n + seed + seed // ROTATION) % ROTATION == 0
+        for n, name in enumerate(known)
+        if name in always or (n + seed + seed // ROTATION) % ROTATION == 0
     ]
 
 
-def play(host: Host, test: str, case: Case) -> frozenset[str]:
+def draw_build(core: AnyCore, seed: int) -> Build:
+    number, build = seed // SEEDS_PER_BUILD, core.build_class.preset(trace=True)
+    if not number:
+        return build
+    random = np.random.default_rng(number)
+    choices = core.random_parameters.items()
+    return build.changed({name: int(random.choice(values)) for name, values in choices})
+
+
+def play(host: Host, job: Job, case: AnyCase) -> frozenset[str]:
     """Run one test on a fresh core, and return the coverage bins that it reached."""
     host.timeout = min(host.timeout, TIMEOUT)
-    case.covered.clear()
-    tests(case.build.core)[test](host, case)
-    errors = {f"error.{name}" for name in host.errors_seen}
-    return frozenset(errors | case.covered)
+    if job.test_enable:
+        host.pins.set_test_enable(True)
+        case.covered.add(_GATES_OPEN)
+    tests(case.core)[job.test](host, case)
+    return frozenset(case.covered | {f"error.{name}" for name in host.errors_seen})
 
 
-def run_job(job: Job, setup: Setup) -> Verdict:
+def run_job(core: AnyCore, job: Job, setup: Setup) -> Verdict:
     """Draw a job's case and run it. Only a missing tool or bad usage raises."""
-    began, build = time.perf_counter(), draw_build(job.core, job.seed)
+    began, build = time.perf_counter(), draw_build(core, job.seed)
     try:
-        scenario = functools.partial(play, test=job.test, case=draw_case(build, job.seed))
-        covered = run(core_design(build), job.core, scenario, setup, TIMEOUT_SECONDS)
+        scenario = functools.partial(play, job=job, case=core.case(build, job.seed))
+        covered = run(core_design(build), core.name, scenario, setup, TIMEOUT_SECONDS)
     except (CheckError, InputError, ValueError) as error:
         details = f"{build!r}\n{traceback.format_exc()}"
         return Verdict(job, time.perf_counter() - began, str(error), details)

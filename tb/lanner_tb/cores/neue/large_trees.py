@@ -73,7 +73,7 @@ def _large_windows(build: NeueBuild, random: Random) -> tuple[FalconModel, Image
     images = trees.random_images(any_seed(random), 3, size)
     make = trees.Maker(any_seed(random), images)
     activation = Activation(between(random, Activation.IDENTITY, Activation.RELU))
-    wiring = {"pool": pool, "pooling": Pooling.AVERAGE}
+    wiring: trees.Wiring = {"pool": pool, "pooling": Pooling.AVERAGE}
     make.dense(make.conv(PIXELS, 1, build.lanes, activation, **wiring), 3)
     flat = random.integers(0, 2, (2, 1, 1, 3), np.uint8) * 255 + images[:2] * 0
     return make.model([make.node()]), np.concatenate([images[:1], flat])

@@ -11,7 +11,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -26,6 +26,24 @@ from lanner_spec.neue.formats import Activation, Divergence, Pooling
 
 RELU, SIGMOID, IDENTITY = Activation.RELU, Activation.SIGMOID, Activation.IDENTITY
 FEATURES = ("pooled-grid3", "colour-grid2", "gabor-grid2-odd", "magnitude-grid2-level1")
+
+
+class Wiring(TypedDict, total=False):
+    """The optional fields of a layer."""
+
+    stride: tuple[int, ...]
+    padding: tuple[int, ...]
+    pool: tuple[int, ...]
+    pooling: Pooling
+    residual: str | None
+
+
+class Walk(TypedDict, total=False):
+    """The optional fields of a tree."""
+
+    fallback: int | None
+    delta: int
+    divergence: Divergence
 
 
 def random_images(seed: int, count: int, size: tuple[int, int], zeros: float = 0.2) -> np.ndarray:
@@ -73,7 +91,7 @@ class Maker:
         inputs: str | Sequence[str],
         outputs: int,
         activation: Activation = RELU,
-        **wiring: Any,
+        **wiring: Unpack[Wiring],
     ) -> str:
         inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)
         fan_in = sum(int(np.prod(self.shape(name))) for name in inputs)
@@ -85,7 +103,7 @@ class Maker:
         kernel: int | tuple[int, ...],
         outputs: int,
         activation: Activation = RELU,
-        **wiring: Any,
+        **wiring: Unpack[Wiring],
     ) -> str:
         kernel = (kernel, kernel) if isinstance(kernel, int) else kernel
         return self._add((source,), (*kernel, self.shape(source)[2], outputs), activation, wiring)
@@ -95,7 +113,7 @@ class Maker:
         inputs: tuple[str, ...],
         shape: tuple[int, ...],
         activation: Activation,
-        wiring: dict[str, Any],
+        wiring: Wiring,
     ) -> str:
         name = f"layer{len(self.real)}"
         weights, bias = self.rng.normal(size=shape), np.zeros(shape[-1])
@@ -119,7 +137,7 @@ class Maker:
         tensors = self.quantiser.tensors
         return np.hstack([tensors[node.name].reshape(len(self.images), -1) for node in group])
 
-    def model(self, *groups: Sequence[Node], **tree: Any) -> FalconModel:
+    def model(self, *groups: Sequence[Node], **tree: Unpack[Walk]) -> FalconModel:
         routes = [route for group in groups for node in group for route in node.routes]
         classes = tuple(f"class{n}" for n in range(1 + max(r.label or 0 for r in routes)))
         size = self.images.shape[2], self.images.shape[1]
@@ -148,7 +166,7 @@ def random_convs(make: Maker, source: str, depth: int) -> str:
         shape = make.shape(source)
         outputs = int(rng.choice([1, 3, 8, 15, 16, 17, 33], p=[0.04, *[0.16] * 6]))
         activation = Activation(int(rng.choice([RELU, RELU, IDENTITY, SIGMOID])))
-        wiring: dict[str, Any] = {}
+        wiring: Wiring = {}
         kernel: tuple[int, ...]
         stride: tuple[int, ...]
         padding: tuple[int, ...]
@@ -167,9 +185,8 @@ def random_convs(make: Maker, source: str, depth: int) -> str:
             pool = tuple(min(int(rng.integers(1, 4)), side) for side in sides)
             wiring["pool"] = tuple(sides) if rng.random() < 0.2 else pool
             wiring["pooling"] = Pooling(int(rng.integers(2)))
-        source = make.conv(
-            source, kernel, outputs, activation, stride=stride, padding=padding, **wiring
-        )
+        wiring |= {"stride": stride, "padding": padding}
+        source = make.conv(source, kernel, outputs, activation, **wiring)
     return source
 
 

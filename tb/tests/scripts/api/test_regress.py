@@ -7,6 +7,7 @@ import pytest
 
 import lanner
 from lanner_spec.cores import CORES
+from lanner_tb.cores import table
 from lanner_tb.regress import frame_faults, suite
 from tests.support import command
 
@@ -17,7 +18,7 @@ def test_the_default_build_passes_and_reaches_every_bin(core, tmp_path):
     assert result.failures == []
     assert result.bins_missed == {core: []}
     cases = ElementTree.parse(result.junit).findall("testsuite/testcase")
-    assert {case.get("name").split("[")[0] for case in cases} == set(suite.tests(core))
+    assert {case.get("name").split("[")[0] for case in cases} == set(suite.tests(table.CORES[core]))
 
 
 @pytest.mark.parametrize("test", ["channels_in_any_order", "reset_in_mid_frame"])

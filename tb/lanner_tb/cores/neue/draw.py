@@ -1,0 +1,73 @@
+"""The regression's random trees, and those of a bundle's testbench."""
+
+import numpy as np
+
+from lanner_model.kinds.kind import Pixels
+from lanner_model.models.falcon import PIXELS, FalconModel
+from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import Activation, Divergence
+from lanner_tb.chance import Random, any_seed
+from lanner_tb.cores.neue import trees
+from lanner_tb.regress.case import Case
+
+TreeCase = Case[FalconModel, NeueBuild]
+
+FEATURES = ("pooled", "colour", "gabor", "magnitude")
+_TINY_SIZE = (8, 8)
+_CALIBRATION_IMAGES = 40
+
+
+def _feature(random: Random, kind: str = "pooled") -> str:
+    """A feature's name. Some do not suit the image's size, and the case is then drawn again."""
+    options = [f"grid{random.integers(1, 4)}", random.choice(["", "", "stride2"])]
+    if kind in ("gabor", "magnitude"):
+        options.insert(1, random.choice(["", "", "level1", "level2"]))
+        options += [random.choice(["", "", "redgreen", "blueyellow"])]
+        options += [random.choice(["", "", "0deg", "45deg", "90deg", "135deg"])]
+    if kind == "gabor":
+        options += [random.choice(["", "odd"])]
+    if kind == "colour":
+        options += [random.choice(["", "", "red"])]
+    return "-".join([kind, *filter(None, options)])
+
+
+def random_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel, Pixels]:
+    size = int(random.integers(8, 20)), int(random.integers(8, 16))
+    inner = any_seed(random)
+    images = trees.random_images(inner, 24, size, zeros=float(random.choice([0, 0.3, 0.8])))
+    if seed % 4 == 2:
+        model = trees.conv_model(inner, images, depth=int(random.integers(2, 5)))
+    elif seed % 8 == 7:
+        # Inputs that lie apart take a pass each, and this many partial sums spill between them.
+        widths = (
+            build.t_buffer.depth + int(random.integers(1, 20)),
+            int(random.integers(1, 40)),
+            3,
+        )
+        hidden, inputs = Activation(int(random.integers(3))), (PIXELS, _feature(random))
+        model = trees.dense_model(inner, images, widths, hidden, inputs=inputs)
+    else:
+        divergence = Divergence(seed // 4 % 2)
+        model = trees.tree_model(
+            inner,
+            images,
+            [_feature(random, kind) for kind in FEATURES],
+            conv=seed % 4 == 1,
+            fallback=seed % 3 != 1,
+            divergence=divergence,
+        )
+    # Black and white lie outside what the model was calibrated on, and so saturate it.
+    return model, np.concatenate([images[:1] * 0, images[:1] | 255, images])
+
+
+def tiny_tree(seed: int, count: int) -> tuple[FalconModel, Pixels]:
+    images = trees.random_images(seed, max(count, _CALIBRATION_IMAGES), _TINY_SIZE)
+    model = trees.tree_model(seed, images[:_CALIBRATION_IMAGES], fallback=seed % 3 != 1)
+    return model, images[:count]
+
+
+def self_tests() -> list[tuple[FalconModel, Pixels]]:
+    """A whole tree, and one node for builds that have no room for that."""
+    tree, images = tiny_tree(0, _CALIBRATION_IMAGES)
+    corners = images[:, :2, :2]
+    return [(tree, images[:3]), (trees.dense_model(0, corners, (4, 3)), corners[:3])]

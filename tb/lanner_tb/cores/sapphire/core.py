@@ -1,0 +1,46 @@
+"""SAPPHIRE's entry in the table of cores."""
+
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_tb.cores.sapphire import coverage, draw, tests
+from lanner_tb.regress.case import Core
+
+SAPPHIRE = Core(
+    build_class=SapphireBuild,
+    random_parameters={
+        "max_line": (160, 256, 328),
+        "g_rows": (1, 2, 3, 5),
+        "g_columns": (5, 6, 8),
+        "s_lanes": (1, 2, 4, 8),
+        "point_fifo": (128, 256),
+        "fisher_lanes": (1, 2, 4, 8),
+        "svm_lanes": (1, 2, 4, 8),
+        "queue_bytes": (1024, 2048),
+    },
+    small_parameters={
+        "max_line": 4096,
+        "s_lanes": 2,
+        "point_fifo": 128,
+        "ring_cells": 8192,
+        "pooling_entries": 512,
+        "fisher_lanes": 2,
+        "svm_lanes": 2,
+        "max_dimensions": 256,
+        "max_components": 8,
+        "max_terms": 1024,
+        "queue_bytes": 1024,
+    },
+    draw=draw.random_detector,
+    tiny=draw.tiny_detector,
+    self_tests=draw.self_tests,
+    bins=frozenset(coverage.BINS),
+    reached=coverage.reached,
+    counts=coverage.counts,
+    timed_counters=("sapphire.svm_busy", "sapphire.stalled"),
+    random_tests=(tests.large_model, tests.odd_detectors),
+    directed_tests=(
+        tests.threshold_registers,
+        tests.long_record,
+        tests.memory_error,
+        tests.memory_slow_and_moved,
+    ),
+)
