@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from cocotb.clock import Clock
-from cocotb.handle import HierarchyObject, LogicArrayObject, LogicObject
+from cocotb.handle import LogicObject
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from lanner_tb.design import Design
-from lanner_tb.simulate import PERIOD_NS, simulate
+from lanner_tb.simulate import PERIOD_NS, Dut, simulate
 
 if TYPE_CHECKING:
     from amaranth.lib import wiring
@@ -46,7 +46,7 @@ def parameters() -> dict[str, Any]:
     return json.loads(os.environ[_PARAMETERS])
 
 
-async def start(dut: HierarchyObject) -> None:
+async def start(dut: Dut) -> None:
     """Set every input to zero, start the clock and reset the block."""
     for name in json.loads(os.environ[_INPUTS]):
         getattr(dut, name).value = 0
@@ -58,9 +58,7 @@ async def start(dut: HierarchyObject) -> None:
     await RisingEdge(dut.clk)
 
 
-async def send(
-    dut: HierarchyObject, name: str, payloads: Iterable[int], *, gaps: float = 0.3
-) -> None:
+async def send(dut: Dut, name: str, payloads: Iterable[int], *, gaps: float = 0.3) -> None:
     """Offer each payload on the stream `name`, idling first with probability `gaps` per cycle."""
     valid, ready, payload = _stream(dut, name)
     edge, mask = RisingEdge(dut.clk), (1 << len(payload)) - 1
@@ -78,7 +76,7 @@ async def send(
     valid.value = 0
 
 
-async def receive(dut: HierarchyObject, name: str, count: int, *, stalls: float = 0.3) -> list[int]:
+async def receive(dut: Dut, name: str, count: int, *, stalls: float = 0.3) -> list[int]:
     """Take `count` unsigned payloads from the stream `name`, stalling with probability `stalls`.
 
     Fails if a stalled value changes or is withdrawn.
@@ -104,15 +102,13 @@ async def receive(dut: HierarchyObject, name: str, count: int, *, stalls: float 
     return got
 
 
-async def expect_silence(dut: HierarchyObject, name: str, cycles: int = 20) -> None:
+async def expect_silence(dut: Dut, name: str, cycles: int = 20) -> None:
     """Fail if the stream `name` offers anything more."""
     for _ in range(cycles):
         await RisingEdge(dut.clk)
         assert not getattr(dut, f"{name}_valid").value, f"{name} gave an extra value"
 
 
-def _stream(
-    dut: HierarchyObject, name: str
-) -> tuple[LogicObject, LogicObject | None, LogicArrayObject]:
+def _stream(dut: Dut, name: str) -> tuple[LogicObject, LogicObject | None, LogicObject]:
     valid, payload = getattr(dut, f"{name}_valid"), getattr(dut, f"{name}_payload")
     return valid, getattr(dut, f"{name}_ready", None), payload

@@ -8,7 +8,6 @@ from typing import Protocol, TypeVar
 
 import cocotb
 import numpy as np
-from cocotb.handle import HierarchyObject
 from cocotb.simtime import get_sim_time
 from cocotb.task import Task, resume
 from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, Timer, with_timeout
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 from lanner_spec.errors import CheckError
 from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
 from lanner_tb.harness import BULK_FILE, TRACE_FILE
-from lanner_tb.simulate import PERIOD_NS
+from lanner_tb.simulate import PERIOD_NS, Dut
 from lanner_tb.transport import (
     BUS_TIMEOUT,
     FIRST,
@@ -50,7 +49,7 @@ class Channel(Protocol):
 class Buses:
     """The bus models. With a `stress` seed, every channel has random gaps and stalls."""
 
-    def __init__(self, dut: HierarchyObject, stress: int | None) -> None:
+    def __init__(self, dut: Dut, stress: int | None) -> None:
         self.dut, self.stress = dut, stress
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         clocking = (dut.bus_clk, dut.rst)

@@ -6,7 +6,6 @@ import traceback
 from pathlib import Path
 
 import cocotb
-from cocotb.handle import HierarchyObject
 from cocotb.task import bridge
 from cocotb.triggers import ClockCycles
 
@@ -14,10 +13,11 @@ from lanner_spec.errors import CheckError
 from lanner_tb.buses import Buses, CocotbTransport
 from lanner_tb.host import Host
 from lanner_tb.run import JOB_VARIABLE
+from lanner_tb.simulate import Dut
 
 
 @cocotb.test()
-async def play(dut: HierarchyObject) -> None:
+async def play(dut: Dut) -> None:
     """Replace the job file with the scenario's result, or with the error that it raised."""
     job = Path(os.environ[JOB_VARIABLE])
     scenario, core, stress = pickle.loads(job.read_bytes())

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 from xml.etree import ElementTree
 
 import cocotb_tools.config
@@ -21,9 +22,18 @@ from lanner_tb.design import Design
 from lanner_tb.tools import LOG_TAIL, run_tool, tool
 from lanner_tb.verilate import FAST, verilate
 
+if TYPE_CHECKING:
+    from cocotb.handle import LogicObject
+
 PERIOD_NS = 10
 WAVES_MODULE = "lanner_waves"
 _WAVES_FILE = "waves.fst"
+
+
+class Dut(Protocol):
+    """A module in a running simulation, whose signals are its attributes."""
+
+    def __getattr__(self, name: str) -> "LogicObject": ...
 
 
 def simulate(

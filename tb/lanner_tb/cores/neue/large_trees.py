@@ -89,7 +89,7 @@ def _large_tensors(build: NeueBuild, random: Random) -> tuple[FalconModel, Image
     wide = make.conv(PIXELS, (1, between(random, 1, 2)), channels, activation)
     stride = between(random, 1, formats.MAX_STRIDE), between(random, 1, formats.MAX_STRIDE)
     sides = [side // step - 1 for side, step in zip(make.shape(wide), stride, strict=False)]
-    pool = tuple(max(1, min(side // between(random, 1, 3), 32)) for side in sides)
+    pool = trees.pair(max(1, min(side // between(random, 1, 3), 32)) for side in sides)
     pooling = Pooling(between(random, 0, 1))
     make.dense(make.conv(wide, 1, 3, stride=stride, pool=pool, pooling=pooling), 3)
     return make.model([make.node()]), images

@@ -9,9 +9,9 @@
 `Maker` builds any other shape.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypedDict, Unpack
+from typing import SupportsInt, TypedDict, Unpack
 
 import numpy as np
 
@@ -31,9 +31,9 @@ FEATURES = ("pooled-grid3", "colour-grid2", "gabor-grid2-odd", "magnitude-grid2-
 class Wiring(TypedDict, total=False):
     """The optional fields of a layer."""
 
-    stride: tuple[int, ...]
-    padding: tuple[int, ...]
-    pool: tuple[int, ...]
+    stride: tuple[int, int]
+    padding: tuple[int, int, int, int]
+    pool: tuple[int, int]
     pooling: Pooling
     residual: str | None
 
@@ -44,6 +44,11 @@ class Walk(TypedDict, total=False):
     fallback: int | None
     delta: int
     divergence: Divergence
+
+
+def pair(values: Iterable[SupportsInt]) -> tuple[int, int]:
+    first, second = values
+    return int(first), int(second)
 
 
 def random_images(seed: int, count: int, size: tuple[int, int], zeros: float = 0.2) -> np.ndarray:
@@ -167,23 +172,21 @@ def random_convs(make: Maker, source: str, depth: int) -> str:
         outputs = int(rng.choice([1, 3, 8, 15, 16, 17, 33], p=[0.04, *[0.16] * 6]))
         activation = Activation(int(rng.choice([RELU, RELU, IDENTITY, SIGMOID])))
         wiring: Wiring = {}
-        kernel: tuple[int, ...]
-        stride: tuple[int, ...]
-        padding: tuple[int, ...]
         if source != PIXELS and rng.random() < 0.35:
             kernel, stride, outputs = (3, 3), (1, 1), shape[2]
             padding, wiring["residual"] = (1, 1, 1, 1), source
             activation = IDENTITY if activation is SIGMOID else activation
         else:
-            kernel = tuple(int(rng.integers(1, min(side, 5) + 1)) for side in shape[:2])
-            stride = tuple(int(step) for step in rng.choice([1, 1, 1, 2, 2, 3], 2))
-            padding = tuple(int(rng.integers(side)) for side in kernel * 2)
+            kernel = pair(rng.integers(1, min(side, 5) + 1) for side in shape[:2])
+            stride = pair(rng.choice([1, 1, 1, 2, 2, 3], 2))
+            before, after = (pair(rng.integers(side) for side in kernel) for _ in range(2))
+            padding = (*before, *after)
         sides = [
             (shape[k] + padding[k] + padding[k + 2] - kernel[k]) // stride[k] + 1 for k in (0, 1)
         ]
         if rng.random() < 0.5:
-            pool = tuple(min(int(rng.integers(1, 4)), side) for side in sides)
-            wiring["pool"] = tuple(sides) if rng.random() < 0.2 else pool
+            pool = pair(min(int(rng.integers(1, 4)), side) for side in sides)
+            wiring["pool"] = pair(sides) if rng.random() < 0.2 else pool
             wiring["pooling"] = Pooling(int(rng.integers(2)))
         wiring |= {"stride": stride, "padding": padding}
         source = make.conv(source, kernel, outputs, activation, **wiring)
