@@ -37,7 +37,7 @@ def folder(tmp_path_factory):
     write_video(folder / "clip.mkv", FRAMES)
     (folder / "events.csv").write_text("\n".join(map(str, ["frame", *np.flatnonzero(SHOWN)])))
     train_sapphire(
-        folder / "data", LABEL, folder / "model", features=SMALL, svm=SvmSettings(coverage=1)
+        folder / "data", LABEL, folder / "model", features=SMALL, svm=SvmSettings(coverage=0.96)
     )
     return folder
 
@@ -48,7 +48,7 @@ def rows(out):
 
 
 def test_command_trains_the_same_bytes(folder, tmp_path):
-    options = "--size 96x96 --scale 1 --patch 16 --grid 2 --tile 8 --components 4 --coverage 1"
+    options = "--size 96x96 --scale 1 --patch 16 --grid 2 --tile 8 --components 4 --coverage 0.96"
     arguments = [
         "train",
         "sapphire",
@@ -65,8 +65,8 @@ def test_command_trains_the_same_bytes(folder, tmp_path):
 @pytest.mark.parametrize(
     ("counts", "label", "cause"),
     [
-        ((2, 9), "kite", "has 2 image.* needs at least 5"),
-        ((9, 0), "kite", "and 0 without"),
+        ((2, 9), "kite", "needs 9 positive images, and there are 2"),
+        ((9, 0), "kite", "every image shows"),
         ((9, 9), "kyte", "has no class 'kyte'; it has 'kite', 'street'"),
     ],
 )
