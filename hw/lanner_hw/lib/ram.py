@@ -1,6 +1,6 @@
 """The one large memory."""
 
-from amaranth import ClockSignal, Instance, Module, Signal
+from amaranth import ClockSignal, Instance, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
@@ -33,9 +33,8 @@ class Ram(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.macro = Instance(
+    def elaborate(self, platform: object) -> Instance:
+        return Instance(
             "lanner_ram",
             p_DEPTH=self.depth,
             p_ADDR_BITS=len(self.addr),
@@ -48,4 +47,3 @@ class Ram(wiring.Component):
             i_wdata=self.wdata,
             o_rdata=self.rdata,
         )
-        return m

@@ -11,6 +11,7 @@ from lanner.bundle.core_files import core_files
 from lanner.bundle.render import render, write_files
 from lanner.bundle.workload import load_workload
 from lanner.results.generate import Bundle
+from lanner_hw.export.identifiers import KEYWORDS
 from lanner_model import kinds
 from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
@@ -23,7 +24,7 @@ from lanner_spec.progress import Progress, quiet
 from lanner_tb.design import core_design
 
 _FRAMES, _PIXELS = 3, 640 * 480
-# `__` separates the hierarchy in module names, and the endings name a bundle's other modules.
+# Verilator renames modules that have `__`, and the endings name a bundle's other modules.
 _TOP = re.compile(r"(?!.*(__|_(ram|clock_gate|tb|vectors|)$))[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
@@ -50,6 +51,8 @@ def generate(
             f"--top {top!r}: expected up to 64 letters, digits and single underscores, "
             "with a letter first, and not ending in _, _ram, _clock_gate, _tb or _vectors"
         )
+    if top in KEYWORDS:
+        raise InputError(f"--top {top}: is a Verilog keyword")
     work = load_workload(core, model, data, build, _FRAMES, _PIXELS)
     if work:
         name, tested, image, frames = work.build, work.model, work.image, work.images
@@ -58,8 +61,6 @@ def generate(
     with output_folder(output, "generate", [model, data_files(data), build.config]) as folder:
         progress("Generating Verilog", 0, 0)
         design = core_design(image.build, top)
-        if top not in design.modules:
-            raise InputError(f"--top {top}: is a Verilog keyword")
         files = core_files(design, image.build) | bench_files(design, tested, image, frames)
         files["README.md"] = render(
             "README.md", top=top, build=image.build, cells=design.cell_files, own_model=bool(work)

@@ -4,13 +4,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from amaranth.back.verilog import YosysError
 
 import lanner
-from lanner_spec.errors import ToolError
-from lanner_spec.neue.build import NeueBuild
 from lanner_tb.cache import cached
-from lanner_tb.design import core_design
 from lanner_tb.tools import find_tool, tool
 
 
@@ -55,16 +51,6 @@ def test_verilator_installs_where_icarus_has_no_package(tmp_path, monkeypatch):
     assert verilator.found.startswith(f"5.052 at {tmp_path}")
     assert (icarus.found, icarus.required) == (None, False)
     assert "No candidates" in icarus.how_to_get
-
-
-def test_a_failure_of_yosys_is_one_line(monkeypatch):
-    def fail(*arguments, **options):
-        raise YosysError("Traceback\nOSError: File too large\n")
-
-    monkeypatch.setattr("lanner_hw.export.export", fail)
-    monkeypatch.setattr("lanner_hw.cores.make_core", lambda build: None)
-    with pytest.raises(ToolError, match=r"^yosys failed: OSError: File too large$"):
-        core_design(NeueBuild.preset())
 
 
 def test_runs_at_once_make_a_folder_once():

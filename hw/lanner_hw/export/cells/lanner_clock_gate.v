@@ -1,6 +1,8 @@
 // Clock gate. Replace the body with your library's integrated clock-gating cell.
 //
 // `gated` repeats a rising edge of `clk` if `en` or `test_en` was high just before it.
+
+/* verilator lint_off TIMESCALEMOD */  // No delays, so any timescale will do.
 module lanner_clock_gate (
     input  wire clk,
     input  wire en,

@@ -1,7 +1,11 @@
 // A single-port synchronous RAM with no initial contents. Replace it with an SRAM macro, or leave
 // it for an FPGA tool to infer block RAM.
-// With `en` high, the grains whose `we` bit is high are written; if none is, the word is read, and
-// `rdata` holds it from the next cycle until the next read.
+//
+// A word has GRAINS write lanes of equal width. With `en` high, the lanes whose `we` bit is high
+// are written. If none is, the word is read, and `rdata` holds it from the next cycle until the
+// next read.
+
+/* verilator lint_off TIMESCALEMOD */  // No delays, so any timescale will do.
 module lanner_ram #(
     parameter DEPTH = 256,
     parameter ADDR_BITS = 8,
@@ -15,16 +19,16 @@ module lanner_ram #(
     input  wire [WIDTH-1:0]     wdata,
     output reg  [WIDTH-1:0]     rdata
 );
-  localparam GRAIN = WIDTH / GRAINS;
+  localparam LANE_BITS = WIDTH / GRAINS;
 
   reg [WIDTH-1:0] words[0:DEPTH-1];
-  integer g;
+  integer lane;
 
   always @(posedge clk)
     if (en) begin
       if (we == 0) rdata <= words[addr];
       else
-        for (g = 0; g < GRAINS; g = g + 1)
-          if (we[g]) words[addr][g*GRAIN+:GRAIN] <= wdata[g*GRAIN+:GRAIN];
+        for (lane = 0; lane < GRAINS; lane = lane + 1)
+          if (we[lane]) words[addr][lane*LANE_BITS+:LANE_BITS] <= wdata[lane*LANE_BITS+:LANE_BITS];
     end
 endmodule

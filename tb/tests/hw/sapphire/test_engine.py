@@ -1,6 +1,5 @@
 """The whole SAPPHIRE core against its golden model and its cost model."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
@@ -234,9 +233,8 @@ def test_abort_throws_away_the_bursts_in_flight(latency):
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_cost_model_prices_every_ram(name):
     build = SapphireBuild.preset(name, trace=True)
-    verilog = core_design(build).files["lanner_sapphire.v"]
-    sizes = re.findall(r"\.DEPTH\(32'd(\d+)\),[^;]*?\.WIDTH\(32'd(\d+)\)", verilog)
+    sizes = [(ram.parameters["DEPTH"], ram.parameters["WIDTH"]) for ram in core_design(build).rams]
     priced = Counter()
     for bank in cost.banks(build).values():
         priced[bank.depth, bank.width] += bank.copies
-    assert Counter((int(depth), int(width)) for depth, width in sizes) == priced
+    assert Counter(sizes) == priced
