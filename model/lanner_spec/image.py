@@ -6,6 +6,9 @@
 A target is the first address in the engine, or `REGISTER_FLAG` plus a register's byte address.
 Each CRC is the CRC-32 of all the little-endian bytes before it. It follows the target so that a
 damaged image can never write to a wrong place.
+
+The last record but one has a single word, which the core ignores: `quick_sum` of all the words
+before it. A small processor checks that far sooner than it could the CRCs.
 """
 
 import zlib
@@ -21,6 +24,14 @@ from lanner_spec.streams import LOAD_ADDRESS_BITS
 MAGIC = int.from_bytes(b"LNR1", "little")
 REGISTER_BIT = 31
 REGISTER_FLAG = 1 << REGISTER_BIT
+_NO_TARGET = REGISTER_FLAG
+"""The register `id`, which nothing presets."""
+
+
+def quick_sum(words: NDArray[np.uint32]) -> int:
+    """The sum of the words times ..., 7, 5, 3. The weights are odd, so any one wrong word shows."""
+    weights = 2 * np.arange(len(words), 0, -1, dtype=np.uint32) + 1
+    return int(np.sum(words * weights, dtype=np.uint32))
 
 
 @dataclass(frozen=True)
@@ -64,5 +75,8 @@ class MemoryImage:
                 raise ValueError(f"the segment at {address:#x} lies outside the load addresses")
             if data.size:
                 add_record(address, data)
+        add([_NO_TARGET, 1])
+        add([crc])
+        add([quick_sum(np.frombuffer(b"".join(parts), "<u4"))])
         add_record(0, [])
         return np.frombuffer(b"".join(parts), "<u4").astype(np.uint32)

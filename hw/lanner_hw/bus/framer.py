@@ -16,8 +16,8 @@ class Framer(wiring.Component):
 
     At a frame's first fault, the matching error pulses, the frame is filled up with black and
     marked `bad`, and input is dropped up to the next start of frame. So every frame that `started`
-    gets its result without waiting for more input. No frame starts during `hold`; without a
-    `loaded` model, frames are dropped.
+    gets its result without waiting for more input. `cut` ends a frame in the same way. No frame
+    starts during `hold`; without a `loaded` model, frames are dropped.
     """
 
     i: stream.Interface
@@ -25,6 +25,7 @@ class Framer(wiring.Component):
     width: Signal
     height: Signal
     hold: Signal
+    cut: Signal
     loaded: Signal
     started: Signal
     line_short: Signal
@@ -41,6 +42,7 @@ class Framer(wiring.Component):
                 "width": In(SIZE_BITS),
                 "height": In(SIZE_BITS),
                 "hold": In(1),
+                "cut": In(1),
                 "loaded": In(1),
                 "started": Out(1),
             }
@@ -76,6 +78,8 @@ class Framer(wiring.Component):
                     m.d.sync += self.stray_pixel.eq(~beat.first & ~dropping)
         with m.Elif(filling):
             m.d.comb += [step.eq(room), self.i.ready.eq(~beat.first)]
+        with m.Elif(self.cut):
+            m.d.sync += [filling.eq(1), dropping.eq(1), self.frame_short.eq(1)]
         with m.Elif(self.i.valid & room):
             m.d.comb += [step.eq(~faulty), self.i.ready.eq(~intruder)]
             m.d.sync += at_start.eq(0)

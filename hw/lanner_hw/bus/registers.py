@@ -121,6 +121,9 @@ class Registers(wiring.Component):
         if field.kind is Kind.STICKY:
             sticky = Signal(field.width, name=f"{_port_name(field)}_sticky")
             m.d.sync += sticky.eq(sticky & ~ones | port)
+            if field.name == "common.done":
+                with m.If(self["common.control.abort"]):
+                    m.d.sync += sticky.eq(0)
             return sticky
 
         if field.name in FRAME_SIZE:

@@ -97,6 +97,7 @@ class Top(wiring.Component):
             self.irq.eq(regs.irq),
             # No frame starts in the cycle of a write, which might change its size or its model.
             framer.hold.eq(regs["common.hold"] | loader.loading | load | bus.write.valid),
+            framer.cut.eq(regs["common.control.cut"]),
             framer.loaded.eq(loader.loaded),
         ]
         for block in (framer, engine):

@@ -11,11 +11,13 @@
         if (try_ != LANNER_OK) return try_; \
     } while (0)
 
-/* A memory image is a magic word, a build id, and records of {target, count, CRC, data...}. */
+/* A memory image is a magic word, a build id, and records of {target, count, CRC, data...}. It ends
+ * with a CRC, a sum of all the words up to there, and a record with no data. */
 #define IMAGE_MAGIC 0x31524E4Cu
 #define IMAGE_HEADER_WORDS 2u
-#define RECORD_HEADER_WORDS 3u
+#define IMAGE_TAIL_WORDS 4u
 #define CRC32_POLYNOMIAL 0xEDB88320u
+#define CRC32_RESIDUE 0xDEBB20E3u /* The state after any data and its own CRC. */
 
 static lanner_status get(const lanner_device *device, uint32_t offset, uint32_t *value) {
     return device->read(device->context, offset, value) ? LANNER_BUS_ERROR : LANNER_OK;
@@ -50,40 +52,67 @@ lanner_status lanner_open(lanner_device *device, lanner_read_fn read, lanner_wri
     return get(device, COMMON(build), &device->build);
 }
 
-static uint32_t crc32(uint32_t crc, const uint32_t *words, size_t count) {
-    crc = ~crc;
-    while (count--) {
-        crc ^= *words++;
-        for (int bit = 0; bit < 32; ++bit) crc = (crc >> 1) ^ (crc & 1 ? CRC32_POLYNOMIAL : 0);
-    }
-    return ~crc;
+static int read_mapped(void *base, uint32_t offset, uint32_t *value) {
+    *value = ((volatile uint32_t *)base)[offset / sizeof *value];
+    return 0;
 }
 
-/* The core makes the same checks, but only after it has dropped the model that it had. */
-static lanner_status check_image(const lanner_device *device, const uint32_t *image, size_t words) {
-    size_t summed = 0, record = IMAGE_HEADER_WORDS;
-    uint32_t crc = 0;
-    if (words < IMAGE_HEADER_WORDS || image[0] != IMAGE_MAGIC) return LANNER_BAD_IMAGE;
-    while (words - record >= RECORD_HEADER_WORDS) {
-        const size_t data = record + RECORD_HEADER_WORDS;
-        const uint32_t count = image[record + 1];
-        crc = crc32(crc, image + summed, data - 1 - summed);
-        summed = data - 1;
-        if (crc != image[summed] || count > words - data) break;
-        if (image[1] != device->build) return LANNER_WRONG_BUILD;
-        if (count == 0) return data == words ? LANNER_OK : LANNER_BAD_IMAGE;
-        record = data + count;
+static int write_mapped(void *base, uint32_t offset, uint32_t value) {
+    ((volatile uint32_t *)base)[offset / sizeof value] = value;
+    return 0;
+}
+
+lanner_status lanner_open_mapped(lanner_device *device, uintptr_t base) {
+    return lanner_open(device, read_mapped, write_mapped, (void *)base);
+}
+
+/* The sum of the words times ..., 7, 5, 3, with no multiplication. */
+static uint32_t quick_sum(const uint32_t *word, const uint32_t *end) {
+    uint32_t plain = 0, weighted = 0;
+    while (word != end) {
+        plain += *word++;
+        weighted += plain;
     }
-    return LANNER_BAD_IMAGE;
+    return plain + 2 * weighted;
+}
+
+static uint32_t crc32_step(uint32_t state, uint32_t word) {
+    state ^= word;
+    for (int bit = 0; bit < 32; ++bit) state = (state >> 1) ^ (state & 1 ? CRC32_POLYNOMIAL : 0);
+    return state;
+}
+
+/* The core checks every CRC, but only after it has dropped the model that it had. */
+static lanner_status check_image(const lanner_device *device, const uint32_t *image, size_t words) {
+    const uint32_t *tail;
+    uint32_t state = CRC32_RESIDUE;
+    if (words < IMAGE_HEADER_WORDS + IMAGE_TAIL_WORDS || image[0] != IMAGE_MAGIC)
+        return LANNER_BAD_IMAGE;
+    tail = image + words - IMAGE_TAIL_WORDS;
+    for (size_t k = 0; k < IMAGE_TAIL_WORDS; ++k) state = crc32_step(state, tail[k]);
+    if (state != CRC32_RESIDUE || tail[0] != quick_sum(image, tail)) return LANNER_BAD_IMAGE;
+    return image[1] == device->build ? LANNER_OK : LANNER_WRONG_BUILD;
+}
+
+static lanner_status write_words(const lanner_device *device, const uint32_t *word, size_t count) {
+    const uint32_t *const end = word + count;
+    const lanner_write_fn write = device->write;
+    void *const context = device->context;
+    if (write == write_mapped) { /* Called by name, so that it becomes one store. */
+        while (word != end) write_mapped(context, COMMON(load_data), *word++);
+        return LANNER_OK;
+    }
+    while (word != end)
+        if (write(context, COMMON(load_data), *word++)) return LANNER_BUS_ERROR;
+    return LANNER_OK;
 }
 
 static lanner_status write_image(const lanner_device *device, const uint32_t *image, size_t words) {
     uint32_t status;
-    lanner_status written = LANNER_OK;
+    lanner_status written;
     TRY(await(device, COMMON(status), MASK(STATUS__BUSY), false));
     TRY(put(device, COMMON(control), MASK(CONTROL__LOAD)));
-    for (size_t k = 0; k < words && written == LANNER_OK; ++k)
-        written = put(device, COMMON(load_data), image[k]);
+    written = write_words(device, image, words);
     TRY(put(device, COMMON(control), MASK(CONTROL__FINISH)));
     TRY(written);
     TRY(await(device, COMMON(status), MASK(STATUS__LOADING), false));
@@ -118,6 +147,24 @@ lanner_status lanner_load(const lanner_device *device, const uint32_t *image, si
 
 lanner_status lanner_recover(const lanner_device *device, const uint32_t *image, size_t words) {
     return replace_model(device, image, words, true);
+}
+
+static lanner_status drain(const lanner_device *device) {
+    TRY(put(device, COMMON(control), MASK(CONTROL__CUT)));
+    TRY(await(device, COMMON(status), MASK(STATUS__BUSY), false));
+    TRY(put(device, COMMON(done), MASK(DONE__VALUE)));
+    return put(device, COMMON(error), UINT32_MAX);
+}
+
+lanner_status lanner_resume(const lanner_device *device) {
+    uint32_t word;
+    lanner_status status, released;
+    TRY(get(device, COMMON(status), &word));
+    if (!(word & MASK(STATUS__LOADED))) return LANNER_NO_MODEL;
+    TRY(put(device, COMMON(hold), MASK(HOLD__VALUE)));
+    status = drain(device);
+    released = put(device, COMMON(hold), 0);
+    return status != LANNER_OK ? status : released;
 }
 
 lanner_status lanner_set_delta(const lanner_device *device, uint32_t delta) {

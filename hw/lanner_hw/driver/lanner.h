@@ -1,8 +1,8 @@
 /* The driver for every Lanner core: NeuE, SAPPHIRE, and the two as one system.
  *
- * C99, with no heap and no global state. It reaches the registers through two callbacks. Pixels and
- * result packets travel on their own streams, which it does not touch. Calls on one device must not
- * overlap. */
+ * C99, with no heap and no global state. It reaches the registers in memory, or through two
+ * callbacks. Pixels and result packets travel on their own streams, which it does not touch. Calls
+ * on one device must not overlap. */
 #ifndef LANNER_H
 #define LANNER_H
 
@@ -54,10 +54,16 @@ typedef struct {
 /* Identify the core. This changes nothing in it. */
 lanner_status lanner_open(lanner_device *device, lanner_read_fn read, lanner_write_fn write,
                           void *context);
+/* The same, for a core whose registers are mapped, uncached, at `base`. Its loads are the fastest. */
+lanner_status lanner_open_mapped(lanner_device *device, uintptr_t base);
 
 /* Load a memory image from `lanner compile`, once the frames in flight are done; new ones wait.
  * An image that is damaged, or is for another build, is refused before the old model is touched. */
 lanner_status lanner_load(const lanner_device *device, const uint32_t *image, size_t words);
+
+/* After a time-out: end any frame that awaits pixels, let the results leave, forget them, and clear
+ * the errors. The model and its settings stay. If this times out too, call lanner_recover. */
+lanner_status lanner_resume(const lanner_device *device);
 
 /* Drop the frames in flight and their results, clear the errors, and load the model again. */
 lanner_status lanner_recover(const lanner_device *device, const uint32_t *image, size_t words);

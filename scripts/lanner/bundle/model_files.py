@@ -7,6 +7,7 @@ import numpy as np
 from lanner.bundle.render import render
 from lanner_model.models.model import Model
 from lanner_spec.image import MemoryImage
+from lanner_spec.registers import fields
 
 _PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')
 
@@ -26,6 +27,7 @@ def model_files(model: Model, image: MemoryImage, name: str) -> dict[str, str | 
         "size": model.size,
         "classes": [c_string(label) for label in model.classes],
         "words": [f"0x{word:08x}" for word in words.tolist()],
+        "alignment": 1 << fields("sapphire")["sapphire.base"].low,
         "vectors": [f"0x{byte:02x}" for byte in image.external],
     }
     facts = {

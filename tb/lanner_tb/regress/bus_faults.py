@@ -145,6 +145,9 @@ def interrupts(host: Host, case: AnyCase) -> None:
     require_irq(True, "after an error")
     require_errors(host, "bus")
     require_irq(False, "once the error is cleared")
+    host.classify(case.images[:1])
+    host.set("common.control.abort")
+    require_irq(False, "after an abort")
 
 
 TESTS = (

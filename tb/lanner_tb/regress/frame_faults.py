@@ -128,6 +128,21 @@ def abort_in_mid_frame(host: Host, case: AnyCase) -> None:
     _require_empty_then_right(host, case)
 
 
+def cut_in_mid_frame(host: Host, case: AnyCase) -> None:
+    """The source stops, and later sends the rest of its frame. No reload is needed."""
+    beats, end = _frame(case)
+    host.load(case.image)
+    host.set("common.control.cut")
+    require_errors(host)
+    host.pins.exchange(beats[:end], 0, host.timeout)
+    host.pins.idle(int(case.random().integers(20, 300)))
+    host.set("common.control.cut")
+    (packet,) = host.pins.exchange(beats[end:], 1, host.timeout)
+    require(packet[0] >> BAD_FRAME_BIT & 1, "the cut frame's result to be marked bad")
+    require_errors(host, "frame_short")
+    require_next_frame(host, case)
+
+
 def load_while_busy(host: Host, case: AnyCase) -> None:
     beats, end = _frame(case)
     host.load(case.image)
@@ -151,5 +166,6 @@ TESTS = (
     output_stalled,
     reset_in_mid_frame,
     abort_in_mid_frame,
+    cut_in_mid_frame,
     load_while_busy,
 )

@@ -1,6 +1,6 @@
 /* Classifies PPM images with the driver, on the Verilated core behind shim.cpp.
  *
- * On a chip, the two callbacks become loads and stores, and a camera or a DMA engine takes the
+ * On a chip, lanner_open_mapped replaces the two callbacks, and a camera or a DMA engine takes the
  * place of `exchange`. The rest stays as it is. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +12,7 @@
 void *core_open(int seed, bool stress);
 void core_close(void *core);
 void core_reset(void *core, uint64_t cycles);
+void core_move_memory(void *core, uint64_t base);
 void core_memory(void *core, const uint8_t *bytes, size_t count, uint64_t latency);
 int core_read(void *core, uint32_t address, uint32_t *word, uint64_t delay, uint64_t timeout);
 int core_write(void *core, uint32_t address, const uint32_t *words, size_t count, int strobe,
@@ -71,15 +72,24 @@ static bool read_frame(const char *path, uint32_t *beats) {
     return good;
 }
 
-int main(int argc, char **argv) {
-    static uint32_t beats[PIXELS];
-    lanner_device device;
+/* The core, out of reset. Its read port sees `model_vectors` at the low 32 bits of their address. */
+static void *power_up(void) {
     void *core = core_open(1, false);
     core_reset(core, 2);
     core_memory(core, model_vectors, MODEL_VECTOR_BYTES, MEMORY_LATENCY);
+    core_move_memory(core, (uint32_t)(uintptr_t)model_vectors);
+    return core;
+}
+
+int main(int argc, char **argv) {
+    static uint32_t beats[PIXELS];
+    lanner_device device;
+    void *core = power_up();
 
     require(lanner_open(&device, read_register, write_register, core), "open");
     require(lanner_load(&device, model_image, MODEL_IMAGE_WORDS), "load");
+    if (MODEL_VECTOR_BYTES)
+        require(lanner_set_vectors_address(&device, (uint32_t)(uintptr_t)model_vectors), "vectors");
 
     for (int k = 1; k < argc; ++k) {
         uint16_t label;

@@ -1,5 +1,5 @@
 // Whatever comes in, only whole frames go out, under the stream rules. Sizes are 1 to 3 a side.
-module proof (input clk, rst, i_valid, o_ready, hold, loaded, input [25:0] i_payload);
+module proof (input clk, rst, i_valid, o_ready, hold, cut, loaded, input [25:0] i_payload);
   (* anyconst *) reg [1:0] columns, rows;
   wire [11:0] width = columns, height = rows;
   wire i_ready, o_valid, started, line_short, line_long, frame_short, stray_pixel, no_model;

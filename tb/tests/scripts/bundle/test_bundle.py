@@ -6,11 +6,13 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from lanner.api.generate import generate
 from lanner.bundle.bench_files import self_test
+from lanner.bundle.render import write_files
 from lanner_model import kinds
 from lanner_model.data import open_data
 from lanner_model.models.file import load_model
@@ -52,10 +54,9 @@ def labels_wanted(model, frames):
 @pytest.mark.parametrize("core", ["neue", pytest.param("sapphire", marks=pytest.mark.long)])
 def test_the_c_example_and_the_guides_give_the_golden_models_labels(core, bundle):
     folder = bundle(core)
-    output = passes(readme_command(folder, "make"), folder)
+    output = passes(readme_command(folder, "make -C example"), folder)
     assert labels_printed(output) == labels_wanted(*self_test(core)[0])
-    if core == "neue":
-        check_the_programmers_guide(folder / "example")
+    check_the_programmers_guide(folder / "example", *self_test(core)[0])
 
 
 @pytest.mark.data
@@ -136,33 +137,16 @@ def test_the_integration_guides_commands_run(tmp_path):
     assert "PASS" in passes(blocks("integration.md", "sh")[0], tmp_path)
 
 
-def check_the_programmers_guide(example):
-    """Its two callbacks are for a chip, so they are compiled, and then replaced by the shim's."""
-    callbacks, program = blocks("programming.md", "c")[:2]
-    (example / "callbacks.c").write_text(
-        f"{callbacks}\nlanner_read_fn r = bus_read;lanner_write_fn w = bus_write;\n"
-    )
-    passes("cc -std=c99 -Wall -Wextra -Werror -I../driver -c callbacks.c", example)
+def check_the_programmers_guide(example, model, frames):
+    """Its programs are compiled as they stand, and then run with the shim as their bus."""
+    program, callbacks = blocks("programming.md", "c")
+    write_files(example, {"program.c": program, "callbacks.c": callbacks})
+    strict = "cc -std=c99 -pedantic -Wall -Wextra -Werror -I../driver -Imodel"
+    passes(f"{strict} -c program.c callbacks.c", example)
     text = (example / "classify.c").read_text()
-    head = text[: text.index("int main")].replace("_register(", "_bus(")
-    (example / "classify.c").write_text(
-        f"#define read_bus bus_read\n#define write_bus bus_write\n{head}{program}"
-        """
-        int main(int argc, char **argv) {
-            static uint32_t beats[PIXELS];
-            void *core = core_open(1, false);
-            core_reset(core, 2);
-            require(start(core), "start");
-            if (argc < 2 || !read_frame(argv[1], beats)) return 2;
-            exchange(core, beats, PIXELS, 1);
-            printf("label: %s\\n", next_label());
-            exchange(core, beats, PIXELS / 2, 0);
-            device.max_polls = 100;
-            printf("stalled: %d\\n", next_label() == NULL);
-            exchange(core, beats, PIXELS, 1);
-            printf("label: %s\\n", next_label());
-        }
-        """
-    )
-    label = labels_wanted(*self_test("neue")[0])[0]
-    assert f"label: {label}\nstalled: 1\nlabel: {label}\n" in passes("make", example)
+    main = Path(__file__).with_name("guide_main.c").read_text()
+    on_shim = "#define lanner_open_mapped(device, base) open_behind((void *)base, device)\n"
+    head = text[: text.index("int main")]
+    (example / "classify.c").write_text(head + callbacks + on_shim + program + main)
+    label = labels_wanted(model, frames)[0]
+    assert f"label: {label}\nstalled: 1\nlabel: {label}\nloads: 1\n" in passes("make", example)

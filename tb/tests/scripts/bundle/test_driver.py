@@ -133,6 +133,9 @@ def test_a_bad_image_is_refused_and_the_old_model_lives_on(driver):
         damaged = WORDS.copy()
         damaged[bit // 32] ^= 1 << bit % 32
         assert driver.load(damaged, "recover" if bit % 2 else "load") == "BAD_IMAGE"
+    swapped = WORDS.copy()
+    swapped[[-9, -10]] = WORDS[[-10, -9]]
+    assert driver.load(swapped) == "BAD_IMAGE"
     driver.assert_works()
 
 
@@ -158,6 +161,36 @@ def test_a_camera_that_stops_in_a_frame_times_out_and_is_recovered_from(driver):
     assert driver.load(how="recover") == "OK"
     driver.assert_works()
     assert driver.get("take_errors", c_uint32) == ("OK", 0)
+
+
+def test_a_time_out_is_resumed_from_with_no_reload(driver):
+    assert driver.call("resume") == "NO_MODEL"
+    assert driver.load() == driver.call("set_threshold", 7) == "OK"
+    assert driver.call("enable_interrupt", True, True) == "OK"
+    pins, beats = driver.host.pins, beats_of(adder.frames(1))
+    pins.exchange(beats[:7], 0, 1000)
+    assert driver.get("wait_result", c_uint16)[0] == "TIMED_OUT"
+    assert driver.call("resume") == "TIMED_OUT"  # Nothing takes the cut frame's result.
+    pins.exchange(beats[7:], 1, 1000)
+    assert driver.call("resume") == "OK"
+    pins.idle(4)
+    assert not pins.irq
+    assert driver.host.get("sapphire.threshold") == 7
+    driver.assert_works()
+
+
+def test_a_mapped_core_is_read_and_written_in_place(driver):
+    registers = np.zeros(1024, np.uint32)
+
+    def word(name):
+        return driver.host.fields[f"common.{name}"].address // 4
+
+    for name in ("id.core", "build"):
+        registers[word(name)] = driver.host.pins.read(4 * word(name))
+    registers[word("status.loaded")] = 1
+    assert driver.call("open_mapped", c_size_t(registers.ctypes.data)) == "OK"
+    assert driver.load() == "OK"
+    assert registers[word("load_data")] == WORDS[-1]
 
 
 def test_a_bus_error_at_any_point_of_a_load_is_reported_and_recovered_from(driver):
