@@ -1,29 +1,26 @@
-"""The cocotb backend: cocotbext-axi's bus models on a core in its harness."""
+"""cocotbext-axi's bus models on a core's ports."""
 
 import logging
 import random
-from collections.abc import Awaitable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import cocotb
 import numpy as np
+from cocotb.handle import LogicObject
 from cocotb.simtime import get_sim_time
-from cocotb.task import Task, resume
+from cocotb.task import Task
 from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext import axi
 from numpy.typing import NDArray
 
-from lanner_spec.errors import CheckError
 from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
-from lanner_tb.harness import BULK_FILE, TRACE_FILE
-from lanner_tb.simulate import PERIOD_NS, Dut
+from lanner_tb.simulate import Dut, port_of
 from lanner_tb.transport import (
     BUS_TIMEOUT,
     FIRST,
     LAST,
     LATE_CYCLES,
-    WHOLE_WORD,
     Hang,
     Late,
     Words,
@@ -32,10 +29,7 @@ from lanner_tb.transport import (
 T = TypeVar("T")
 _RESET_CYCLES = 4
 _WRITES_IN_FLIGHT = 16
-_WORD_CYCLES = 20
-"""Far more than the core takes for a word of a memory image."""
 # Python is woken in every cycle in which a bus moves or stalls, so long runs are spared some of it.
-_MODELLED_WORDS = 256
 _UNPACED_BEATS = 50_000
 _QUIET_CYCLES = 200
 
@@ -47,18 +41,38 @@ class Channel(Protocol):
 
 
 class Buses:
-    """The bus models. With a `stress` seed, every channel has random gaps and stalls."""
+    """The bus models on the ports of `dut` whose names start with `prefix`.
 
-    def __init__(self, dut: Dut, stress: int | None) -> None:
-        self.dut, self.stress = dut, stress
-        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
-        clocking = (dut.bus_clk, dut.rst)
-        self.registers = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axil"), *clocking)
-        video, packets = (axi.AxiStreamBus.from_prefix(dut, name) for name in ("s_axis", "m_axis"))
+    The clock, which the caller runs, and the reset are `clk` and `rst` unless given. With a
+    `stress` seed, every channel has random gaps and stalls.
+    """
+
+    def __init__(
+        self,
+        dut: Dut,
+        stress: int | None = None,
+        *,
+        prefix: str = "",
+        clock: LogicObject | None = None,
+        reset: LogicObject | None = None,
+    ) -> None:
+        self.dut, self.stress, self._prefix = dut, stress, prefix
+        self.clock = dut.clk if clock is None else clock
+        self._reset = dut.rst if reset is None else reset
+        self._period = 0
+        for name in ("s_axil_awvalid", "s_axis_tvalid", "m_axis_tvalid"):
+            self.port(name)
+        for name in ("s_axil", "s_axis", "m_axis", "m_axi"):
+            logging.getLogger(f"cocotb.{dut._name}.{prefix}{name}").setLevel(logging.ERROR)
+        clocking = (self.clock, self._reset)
+        lite = axi.AxiLiteBus.from_prefix(dut, f"{prefix}s_axil")
+        video = axi.AxiStreamBus.from_prefix(dut, f"{prefix}s_axis")
+        packets = axi.AxiStreamBus.from_prefix(dut, f"{prefix}m_axis")
+        self.registers = axi.AxiLiteMaster(lite, *clocking)
         self.video = axi.AxiStreamSource(video, *clocking, byte_lanes=1)
         self.packets = axi.AxiStreamSink(packets, *clocking, byte_lanes=1)
         self.packets.pause = True
-        self.memory = Memory()
+        self.memory = Memory(self.wait)
         write, read = self.registers.write_if, self.registers.read_if
         self._write_channels = {
             Late.ADDRESS: write.aw_channel,
@@ -67,23 +81,39 @@ class Buses:
         }
         self._read_channels = {Late.ADDRESS: read.ar_channel, Late.ANSWER: read.r_channel}
         self._stream_channels = [self.video, self.packets]
-        if hasattr(dut, "m_axi_arvalid"):
-            bus = axi.AxiReadBus.from_prefix(dut, "m_axi")
+        if hasattr(dut, f"{prefix}m_axi_arvalid"):
+            bus = axi.AxiReadBus.from_prefix(dut, f"{prefix}m_axi")
             port = axi.AxiSlaveRead(bus, *clocking, target=self.memory)
             self._stream_channels += [port.ar_channel, port.r_channel]
         self._random = random.Random(stress)
 
+    def port(self, name: str) -> LogicObject:
+        return port_of(self.dut, self._prefix + name)
+
+    async def cycles(self) -> int:
+        return int(get_sim_time() // await self._steps(1))
+
+    async def wait(self, cycles: int) -> None:
+        await Timer(await self._steps(cycles))
+
     async def reset(self) -> None:
-        self.dut.rst.value = 1
-        await ClockCycles(self.dut.bus_clk, _RESET_CYCLES)
-        self.dut.rst.value = 0
+        self._reset.value = 1
+        await ClockCycles(self.clock, _RESET_CYCLES)
+        self._reset.value = 0
         self.video.clear()
         self.packets.clear()
-        await ClockCycles(self.dut.bus_clk, _RESET_CYCLES)
+        await ClockCycles(self.clock, _RESET_CYCLES)
+
+    async def set_test_enable(self, level: bool) -> None:
+        if hasattr(self.dut, f"{self._prefix}test_en"):
+            self.port("test_en").value = level
+
+    async def take_trace(self) -> NDArray[np.uint64]:
+        """Nothing: it takes a harness to record the trace."""
+        return np.empty(0, np.uint64)
 
     async def write(self, address: int, words: Words, strobe: int, late: Late) -> bool:
         lanes = [lane for lane in range(WORD_BYTES) if strobe >> lane & 1]
-        words, rest = np.split(words, [_MODELLED_WORDS])
         data = words.astype("<u4").view(np.uint8).reshape(-1, WORD_BYTES)[:, lanes]
         okay = True
         for first in range(0, len(words), _WRITES_IN_FLIGHT):
@@ -93,20 +123,7 @@ class Buses:
             ]
             await self._access(self._write_channels, late, writes[-1])
             okay &= all(write.result().resp == axi.AxiResp.OKAY for write in writes)
-        return (await self._write_in_bulk(rest) if len(rest) else True) and okay
-
-    async def _write_in_bulk(self, words: Words) -> bool:
-        """More words for the address just written. The harness sends them."""
-        Path(BULK_FILE).write_text(words.astype(">u4").tobytes().hex("\n", WORD_BYTES), "ascii")
-        self.dut.bulk_start.value = 1
-        await _within(
-            RisingEdge(self.dut.bulk_done), BUS_TIMEOUT + _WORD_CYCLES * len(words), "a long write"
-        )
-        await RisingEdge(self.dut.bus_clk)
-        refused = self.dut.bulk_refused.value
-        self.dut.bulk_start.value = 0
-        await ClockCycles(self.dut.bus_clk, 2)
-        return not refused
+        return okay
 
     async def read(self, address: int, late: Late) -> int | None:
         reading = cocotb.start_soon(self.registers.read(address, WORD_BYTES))
@@ -116,9 +133,9 @@ class Buses:
     async def _access(self, channels: Mapping[Late, Channel], late: Late, access: Task[T]) -> T:
         if late in channels:
             channels[late].pause = True
-            await Timer(PERIOD_NS * LATE_CYCLES, "ns")
+            await self.wait(LATE_CYCLES)
             channels[late].pause = False
-        waiting = _within(access, BUS_TIMEOUT, "a register access")
+        waiting = self._within(access, BUS_TIMEOUT, "a register access")
         return await self._stressed(list(channels.values()), waiting)
 
     async def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
@@ -132,7 +149,7 @@ class Buses:
 
         async def receive_until(count: int) -> None:
             while len(got) < count:
-                packet = await _within(self.packets.recv(), timeout, "with a result")
+                packet = await self._within(self.packets.recv(), timeout, "with a result")
                 got.append(np.array(list(packet.tdata), np.uint32))
 
         async def run() -> None:
@@ -150,12 +167,27 @@ class Buses:
         self.packets.pause = not packets
         await self._stressed(self._stream_channels if packets else [self.video], run())
         self.packets.pause = True
-        await _within(self.video.wait(), timeout + len(beats), "its pixels")
+        await self._within(self.video.wait(), timeout + len(beats), "its pixels")
         return got
+
+    async def _steps(self, cycles: int) -> int:
+        """So many cycles in steps of the simulator. The clock's period is measured once."""
+        if not self._period:
+            await RisingEdge(self.clock)
+            began = get_sim_time()
+            await RisingEdge(self.clock)
+            self._period = int(get_sim_time() - began)
+        return cycles * self._period
+
+    async def _within(self, work: Awaitable[T], cycles: int, what: str) -> T:
+        try:
+            return await with_timeout(work, await self._steps(cycles))
+        except SimTimeoutError:
+            raise Hang(f"the core did not answer {what} in {cycles:,} cycles") from None
 
     def _quiet(self) -> bool:
         """Whether the core computes with nothing on its buses."""
-        return self.registers.idle() and self.video.idle() and not self.dut.m_axis_tvalid.value
+        return self.registers.idle() and self.video.idle() and not self.packets.bus.tvalid.value
 
     async def _stressed(self, channels: Sequence[Channel], work: Awaitable[T]) -> T:
         async def apply_backpressure() -> None:
@@ -163,7 +195,7 @@ class Buses:
                 for channel in channels:
                     channel.pause = self._random.random() < 1 / 3
                 cycles = self._random.choice((1, 1, 2, 3, 5, 20))
-                await Timer(PERIOD_NS * (_QUIET_CYCLES if self._quiet() else cycles), "ns")
+                await self.wait(_QUIET_CYCLES if self._quiet() else cycles)
 
         if self.stress is None:
             return await work
@@ -179,84 +211,14 @@ class Buses:
 class Memory:
     """What the read port sees. cocotbext-axi answers SLVERR when a read raises."""
 
-    contents, latency, base = b"", 0, 0
-    _next = -1
+    def __init__(self, wait: Callable[[int], Awaitable[None]]) -> None:
+        self.contents, self.latency, self.base = b"", 0, 0
+        self._wait, self._next = wait, -1
 
     async def read(self, address: int, length: int) -> bytes:
         if self.latency and address != self._next:
-            await Timer(PERIOD_NS * self.latency, "ns")
+            await self._wait(self.latency)
         self._next = address + length
         if not 0 <= (offset := address - self.base) <= len(self.contents) - length:
             raise IndexError(address)
         return self.contents[offset : offset + length]
-
-
-async def _within(work: Awaitable[T], cycles: int, what: str) -> T:
-    try:
-        return await with_timeout(work, cycles * PERIOD_NS, "ns")
-    except SimTimeoutError:
-        raise Hang(f"the core did not answer {what} in {cycles:,} cycles") from None
-
-
-class CocotbTransport:
-    """`Buses` as blocking calls, for a host that runs under `cocotb.task.bridge`."""
-
-    def __init__(self, buses: Buses) -> None:
-        self.buses, self.stressed = buses, buses.stress is not None
-        self._trace_read = 0
-
-    @property
-    def cycles(self) -> int:
-        return int(get_sim_time("ns")) // PERIOD_NS
-
-    @property
-    def irq(self) -> bool:
-        self.idle(1)
-        return bool(self.buses.dut.irq.value)
-
-    def write(
-        self, address: int, words: Words, strobe: int = WHOLE_WORD, late: Late = Late.NONE
-    ) -> bool:
-        return resume(self.buses.write)(address, words, strobe, late)
-
-    def read(self, address: int, late: Late = Late.NONE) -> int | None:
-        return resume(self.buses.read)(address, late)
-
-    def exchange(self, beats: Words, packets: int, timeout: int) -> list[Words]:
-        return resume(self.buses.exchange)(beats, packets, timeout)
-
-    def idle(self, cycles: int) -> None:
-        resume(self._wait)(cycles)
-
-    def reset(self) -> None:
-        resume(self.buses.reset)()
-
-    def set_test_enable(self, level: bool) -> None:
-        resume(self._drive_test_enable)(level)
-
-    def attach_memory(self, contents: bytes, latency: int, base: int = 0) -> None:
-        memory = self.buses.memory
-        memory.contents, memory.latency, memory.base = contents, latency, base
-
-    def take_trace(self) -> NDArray[np.uint64]:
-        resume(self._flush)()
-        with Path(TRACE_FILE).open(encoding="ascii") as file:
-            file.seek(self._trace_read)
-            text = file.read()
-        self._trace_read += len(text)
-        try:
-            return np.frombuffer(bytes.fromhex(text), ">u8").astype(np.uint64)
-        except ValueError:
-            raise CheckError("the trace holds unknown bits") from None
-
-    async def _wait(self, cycles: int) -> None:
-        await Timer(cycles * PERIOD_NS, "ns")
-
-    async def _drive_test_enable(self, level: bool) -> None:
-        if hasattr(self.buses.dut, "test_en"):
-            self.buses.dut.test_en.value = level
-
-    async def _flush(self) -> None:
-        self.buses.dut.flush.value = 1
-        await self._wait(2)
-        self.buses.dut.flush.value = 0

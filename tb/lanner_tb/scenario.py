@@ -10,7 +10,8 @@ from cocotb.task import bridge
 from cocotb.triggers import ClockCycles
 
 from lanner_spec.errors import CheckError
-from lanner_tb.buses import Buses, CocotbTransport
+from lanner_tb.cocotb_transport import CocotbTransport
+from lanner_tb.harness_buses import HarnessBuses
 from lanner_tb.host import Host
 from lanner_tb.run import JOB_VARIABLE
 from lanner_tb.simulate import Dut
@@ -22,7 +23,7 @@ async def play(dut: Dut) -> None:
     job = Path(os.environ[JOB_VARIABLE])
     scenario, core, stress = pickle.loads(job.read_bytes())
     await ClockCycles(dut.clk, 2)  # the harness starts in reset, which makes the pins known
-    buses = Buses(dut, stress)
+    buses = HarnessBuses(dut, stress)
     await buses.reset()
     try:
         result = await bridge(lambda: scenario(Host(CocotbTransport(buses), core)))()

@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 import cocotb_tools.config
 import find_libpython
 
-from lanner_spec.errors import CheckError, ToolError
+from lanner_spec.errors import CheckError, InputError, ToolError
 from lanner_tb.cache import cached
 from lanner_tb.design import Design
 from lanner_tb.tools import LOG_TAIL, run_tool, tool
@@ -34,6 +34,12 @@ class Dut(Protocol):
     """A module in a running simulation, whose signals are its attributes."""
 
     def __getattr__(self, name: str) -> "LogicObject": ...
+
+
+def port_of(dut: Dut, name: str) -> "LogicObject":
+    if not hasattr(dut, name):
+        raise InputError(f"{dut._path} has no signal {name}; check the prefix")
+    return getattr(dut, name)
 
 
 def simulate(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.bundle.bench_files import bench_files, self_test
+from lanner.bundle.bench_files import COCOTB_MODEL, bench_files, self_test
 from lanner.bundle.core_files import core_files
 from lanner.bundle.render import render, write_files
 from lanner.bundle.workload import load_workload
@@ -15,6 +15,7 @@ from lanner_hw.export.identifiers import KEYWORDS
 from lanner_model import kinds
 from lanner_model.data import data_files
 from lanner_model.io.files import StrPath, output_folder
+from lanner_model.models.file import save_model
 from lanner_model.models.model import Model
 from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
@@ -66,8 +67,11 @@ def generate(
             "README.md", top=top, build=image.build, cells=design.cell_files, own_model=bool(work)
         )
         write_files(folder, files)
+        save_model(tested, folder / COCOTB_MODEL)
     values = image.build.model_dump(mode="json")
-    return Bundle(core, name, image.build.build_id, top, values, Path(output), sorted(files))
+    return Bundle(
+        core, name, image.build.build_id, top, values, Path(output), sorted([*files, COCOTB_MODEL])
+    )
 
 
 def _fitting_self_test(build: Build) -> tuple[Model, MemoryImage, NDArray[np.uint8]]:

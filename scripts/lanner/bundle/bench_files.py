@@ -1,4 +1,4 @@
-"""The files of a bundle that run a model: the plain testbench and the C example."""
+"""The files of a bundle that run a model: the two testbenches and the C example."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from lanner_tb.native import shim_source
 from lanner_tb.transport import beats_of
 
 _TIMEOUT = 5_000_000
+_COCOTB = ("Makefile", "wrapper.v", "test_wrapper.py")
+COCOTB_MODEL = "tb_cocotb/model.lanner"
 
 
 def self_test(core: str) -> list[tuple[Model, NDArray[np.uint8]]]:
@@ -58,6 +60,7 @@ def bench_files(
     return {
         f"tb/{top}_tb.v": bench,
         f"tb/{top}_vectors.v": render("vectors.v", top=top, arrays=arrays),
+        **{f"tb_cocotb/{n}": render(f"cocotb/{n}", top=top, ports=design.ports) for n in _COCOTB},
         "example/Makefile": render("Makefile", top=top),
         "example/classify.c": (TEMPLATES / "classify.c").read_bytes(),
         "example/shim.cpp": shim_source(design),
