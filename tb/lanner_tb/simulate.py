@@ -128,7 +128,7 @@ endmodule
     def build(folder: Path) -> None:
         sources = Design(design.top, {**design.files, "waves.v": recorder}).write(folder)
         (folder / "options").write_text("+timescale+1ns/1ns\n", encoding="utf-8")
-        flags = ["-g2005", "-f", "options", "-s", design.top, "-s", WAVES_MODULE, "-o", "model"]
+        flags = ["-g2012", "-f", "options", "-s", design.top, "-s", WAVES_MODULE, "-o", "model"]
         run_tool([icarus.path, *flags, *sources], cwd=folder, env=icarus.environment)
 
     program = cached("icarus", (icarus, design.top, design.files, recorder), build) / "model"

@@ -9,7 +9,7 @@ from lanner_spec.cores import CORES
 from tests.support.bundles import passes, readme_command, shell
 
 READ = "rdata <= words[addr];"
-WRITE = "if (we[g])"
+WRITE = "if (we[lane])"
 
 
 def edit(path, old, new):
@@ -32,13 +32,21 @@ def test_it_passes_and_fails_on_one_wrong_bit(bundle):
     assert "FAIL: a result differs" in failure(command, folder)
 
 
+@pytest.mark.parametrize(
+    "core", ["neue", "sapphire", pytest.param("system", marks=pytest.mark.long)]
+)
+def test_it_passes_as_systemverilog(core, bundle):
+    folder = bundle(core)
+    assert "PASS" in passes(readme_command(folder, "iverilog").replace("2005", "2012"), folder)
+
+
 @pytest.mark.parametrize("core", CORES)
 def test_any_one_broken_shape_of_ram_fails_it(core, bundle):
     folder = bundle(core)
     broken = '$test$plusargs($sformatf("broken=%0d,%0d,%0d.", DEPTH, WIDTH, GRAINS))'
     ram = folder / f"rtl/lanner_{core}_ram.v"
     edit(ram, READ, "rdata <= broken ? 0 : words[addr];")
-    edit(ram, "  integer g;", f"  integer g;\n  reg broken;\n  initial broken = {broken};")
+    edit(ram, "  integer lane;", f"  integer lane;\n  reg broken;\n  initial broken = {broken};")
     passes(f"iverilog -g2012 -f lanner_{core}.f tb/*.v", folder)
     with (folder / "memories.csv").open() as file:
         shapes = {tuple(row[2:5]) for row in list(csv.reader(file))[1:]}
@@ -54,7 +62,7 @@ def test_any_one_broken_shape_of_ram_fails_it(core, bundle):
         (READ, "rdata <= words[addr] | (addr == DEPTH - 1);"),
         (READ, "rdata <= words[addr] & ~(addr == DEPTH / 2 ? 2'b10 : {WIDTH{1'b0}});"),
         (WRITE, "if (|we)"),
-        (WRITE, "if (we[GRAINS-1-g])"),
+        (WRITE, "if (we[GRAINS-1-lane])"),
         ("if (en) begin", "if (en || |we) begin"),
         ("if (en) begin", "if (en || we == 0) begin"),
         ("if (en) begin", "if (en) begin rdata <= wdata;"),
