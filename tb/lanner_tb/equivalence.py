@@ -24,6 +24,7 @@ from lanner_tb.yosys import program, run_logged, run_yosys
 
 TEST_ENABLE = "test_en"
 """The port that opens every clock gate. Proofs hold it low."""
+_FORCED_FLIP_FLOP = re.compile(r"\$_DFF_P(?P<level>[PN])(?P<value>[01])_")
 _CEC = "cec -n -T 1800 -C 10000000"
 
 
@@ -35,6 +36,13 @@ class Register:
     value: str
     data: str
     clock: str
+    clear: str = FALSE
+    preset: str = FALSE
+    """The nets that force it low or high at once."""
+
+    @property
+    def is_forced(self) -> bool:
+        return self.clear != FALSE or self.preset != FALSE
 
 
 @dataclass
@@ -96,6 +104,12 @@ def cut(blif: Blif, top: str, ram_outputs: Collection[str] = ("rdata",)) -> Circ
         if kind == f"{top}_clock_gate":
             nets = " ".join(pins[pin] for pin in ("clk", "en", TEST_ENABLE, "gated"))
             circuit.tables += [f".names {nets}", "11- 1", "1-1 1"]
+        elif forced := _FORCED_FLIP_FLOP.fullmatch(kind):
+            value, reset = pins["Q"], f"{pins['Q']}:reset"
+            circuit.tables += [f".names {pins['R']} {reset}", f"{forced['level'] == 'P':d} 1"]
+            pair = (reset, FALSE) if forced["value"] == "0" else (FALSE, reset)
+            names = (value, *aliases[value])
+            circuit.registers.append(Register(names, value, pins["D"], pins["C"], *pair))
         elif kind.startswith("$"):
             raise CheckError(f"{top} holds a {kind}, which is no plain flip-flop")
         else:
@@ -168,9 +182,12 @@ class _Side:
         self.connect(net, self.outputs[-1])
 
     def add_next_value(self, name: str, register: Register) -> None:
-        self.outputs.append(f"out:{name}")
-        nets = register.clock, register.data, register.value, self.outputs[-1]
-        self._lines += [f".names {' '.join(nets)}", "11- 1", "0-1 1"]
+        clocked, following = f"clocked:{name}", f"next:{name}"
+        self._lines += [f".names {register.clock} {register.data} {register.value} {clocked}"]
+        self._lines += ["11- 1", "0-1 1"]
+        self._lines += [f".names {register.clear} {register.preset} {clocked} {following}"]
+        self._lines += ["01- 1", "0-1 1"]
+        self.add_output(name, following)
 
     def blif(self) -> str:
         ports = [f".inputs {' '.join(self.inputs)}", f".outputs {' '.join(self.outputs)}"]
@@ -187,7 +204,11 @@ def _compare_registers(sides: tuple[_Side, _Side], group: _Group) -> None:
         pairs += [(group[0][0], second) for second in group[1][1:]]
         for k, pair in enumerate(pairs):
             for side, register in zip(sides, pair, strict=True):
-                side.add_next_value(f"{pair[0].names[0]}:{k}", register)
+                name = f"{pair[0].names[0]}:{k}"
+                side.add_next_value(name, register)
+                if any(each.is_forced for each in pair):
+                    side.add_output(f"{name}:0", register.clear)
+                    side.add_output(f"{name}:1", register.preset)
         return
 
     own, registers = present[0]
@@ -215,6 +236,6 @@ def _run_cec(sides: tuple[_Side, _Side]) -> None:
         log = run_logged([program("yosys-abc"), "-s", "-c", script], folder, "abc.log")
     if "Networks are equivalent" in log and "non-driven" not in log:
         return
-    if differing := re.search(r"out:(?:lone:)?(\S+?)(?::\d+)?:?(?:\s|$)", log):
+    if differing := re.search(r"out:(?:lone:)?(\S+?)(?::\d+)*:?(?:\s|$)", log):
         raise CheckError(f"not equivalent: {differing[1]} can differ")
     raise CheckError(f"equivalence is not proved: {log.strip().splitlines()[-1]}")

@@ -7,6 +7,9 @@ from lanner.synth.rams import Rams
 from lanner_tb.blif import WRITE_BLIF
 from lanner_tb.design import Design
 
+CLOCK, CAMERA_CLOCK = "clk", "dvp_pclk"
+CAMERA_CLOCK_MHZ = 100.0
+"""Faster than any parallel camera's pixel clock."""
 PORT_SHARE = 0.2
 """The share of a cycle that is spent outside the core, on each input and on each output."""
 UNCERTAINTY_NS = 0.05
@@ -68,7 +71,13 @@ def logic_sources(design: Design) -> list[str]:
 def constraints(design: Design, clock_mhz: float, cells: Cells) -> str:
     """The SDC file."""
     period_ns = round(1000 / clock_mhz, 6)
-    inputs = {name: port for name, port in design.ports.items() if port.is_input and name != "clk"}
+    inputs = [
+        name + "[*]" * (port.bits > 1)
+        for name, port in design.ports.items()
+        if port.is_input and name not in (CLOCK, CAMERA_CLOCK)
+    ]
+    from_camera = [name for name in inputs if name.startswith("dvp_")]
+    camera_period_ns = 1000 / min(CAMERA_CLOCK_MHZ, clock_mhz)
     return render(
         "constraints.sdc",
         top=design.top,
@@ -78,7 +87,10 @@ def constraints(design: Design, clock_mhz: float, cells: Cells) -> str:
         port_ns=round(PORT_SHARE * period_ns, 6),
         uncertainty_ns=UNCERTAINTY_NS,
         gate_lead_ns=GATE_LEAD_NS,
-        inputs=[name + "[*]" * (port.bits > 1) for name, port in inputs.items()],
+        inputs=[name for name in inputs if name not in from_camera],
+        camera_inputs=from_camera,
+        camera_period_ns=round(camera_period_ns, 6),
+        camera_port_ns=round(PORT_SHARE * camera_period_ns, 6),
     )
 
 

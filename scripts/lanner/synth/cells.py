@@ -57,6 +57,14 @@ class Energy(NamedTuple):
     table: int
 
 
+class Force(NamedTuple):
+    """A clear or preset pin: while `input` is at `level`, it is as if `value` had been stored."""
+
+    input: int
+    level: bool
+    value: bool
+
+
 @dataclass(frozen=True)
 class FlipFlop:
     """A rising-edge flip-flop. Its second output, if it has one, is the inverse of its first."""
@@ -65,8 +73,7 @@ class FlipFlop:
     data: int
     inverts: bool
     """Whether the first output shows the inverse of what was stored."""
-    forced: str
-    """When a clear or preset pin acts. Netlists tie those pins off."""
+    forces: tuple[Force, ...]
 
 
 @dataclass
@@ -183,9 +190,19 @@ def _read_flip_flop(cell: Cell, group: Group, pins: dict[str, Group]) -> bool:
     names = dict(zip(re.findall(r"\w+", group.name), (state, ~state), strict=False))
     inverts = {pin: not evaluate(expression(str(f)), names, 0) for pin, f in functions.items()}
     cell.outputs.sort(key=inverts.__getitem__)
-    forced = expression(f"({given.get('clear', 0)}) | ({given.get('preset', 0)})")
+    forces = []
+    for key in ("clear", "preset") & given.keys():
+        when = expression(given[key])
+        pin, *others = re.findall(r"\w+", when)
+        if others or pin not in cell.inputs:
+            return False
+        level, value = bool(evaluate(when, {pin: ~0}, 0)), (key == "preset") == bool(state)
+        forces.append(Force(cell.inputs.index(pin), level, value))
     cell.flip_flop = FlipFlop(
-        cell.inputs.index(clock), cell.inputs.index(data[0]), inverts[cell.outputs[0]], forced
+        clock=cell.inputs.index(clock),
+        data=cell.inputs.index(data[0]),
+        inverts=inverts[cell.outputs[0]],
+        forces=tuple(sorted(forces)),
     )
     return len(set(inverts.values())) == len(inverts)
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from lanner.synth.cells import MAX_INPUTS
-from lanner.synth.netlist import CLOCK, UNUSED, Netlist
+from lanner.bundle.synthesis_files import CLOCK
+from lanner.synth.netlist import UNUSED, Netlist
 from lanner.synth.tables import Ints
 
 BLOCK = 4096
@@ -63,12 +64,24 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
     truths = np.array([cell.truth for cell in netlist.library.cells], np.uint64)[
         netlist.kind[cells]
     ]
+    # The first row never acts, since node 0 stays low. It keeps the table from being empty.
+    forces = [0b10, 0] + [
+        word
+        for k, pin in zip(flops, pins, strict=True)
+        for force in pin.forces
+        if (net := netlist.reads[k, force.input]) != (not force.level)
+        for word in (
+            node[net] << 2 | force.level << 1 | force.value ^ pin.inverts,
+            node[netlist.drives[k, 0]],
+        )
+    ]
     pulses, starts = np.unique(netlist.clock_of(flops), return_index=True)
     tables = {
         "truth": [*[0] * first_gate, *[_INVERTER] * len(stored), *truths, *[_BUFFER] * len(sinks)],
         "first_edge": np.searchsorted(source[order], np.arange(nodes + 1)),
         "edges": ((first_gate + gate) << 8 | 1 << pin)[order],
         "data": node[data] << 1 | [pin.inverts for pin in pins],
+        "forces": forces,
         "pulse": node[pulses],
         "first_flop": first_gate - len(flops) + np.append(starts, len(flops)),
     }
@@ -81,6 +94,7 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
         "SINKS": len(sinks),
         "EDGES": len(gate),
         "CLOCKS": len(pulses),
+        "FORCES": len(forces) // 2,
         "BLOCK": BLOCK,
     }
     top = _top(netlist, sizes, folder)

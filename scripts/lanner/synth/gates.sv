@@ -5,7 +5,7 @@
 // each follows its inputs, and last a buffer for each of the `sinks`.
 module lanner_gates #(
     parameter SOURCES = 1, FLOPS = 1, GATES = 1, SINKS = 1, EDGES = 1, CLOCKS = 1,
-    parameter BLOCK = 1,
+    parameter FORCES = 1, BLOCK = 1,
     parameter string FOLDER = ""
 ) (
     input  wire               clk,
@@ -22,6 +22,9 @@ module lanner_gates #(
   int unsigned first_edge[SIZE], edges[2 << $clog2(EDGES)];  // An edge is a gate << 8 | a pin's bit.
   int unsigned data[SIZE];  // A flip-flop's data node << 1 | whether its output is inverted.
   int unsigned pulse[SIZE], first_flop[SIZE];
+  // For each clear or preset pin in use: its node << 2 | its level << 1 | the value, and then the
+  // flip-flop that it forces.
+  int unsigned forces[2*FORCES];
 
   bit value[SIZE];
   bit [7:0] pins[SIZE];
@@ -66,6 +69,7 @@ module lanner_gates #(
     $readmemh({FOLDER, "/first_edge.hex"}, first_edge, 0, NODES);
     $readmemh({FOLDER, "/edges.hex"}, edges, 0, EDGES - 1);
     $readmemh({FOLDER, "/data.hex"}, data, FIRST_FLOP, FIRST_GATE - 1);
+    $readmemh({FOLDER, "/forces.hex"}, forces);
     $readmemh({FOLDER, "/pulse.hex"}, pulse, 0, CLOCKS - 1);
     $readmemh({FOLDER, "/first_flop.hex"}, first_flop, 0, CLOCKS);
     file = $fopen({FOLDER, "/samples.bin"}, "wb");
@@ -94,6 +98,9 @@ module lanner_gates #(
           count += 32'(value[node] != (value[data[node]>>1] ^ data[node][0]));
         end
     for (int unsigned k = 0; k < count; k++) toggle(moving[k]);
+    for (int unsigned k = 0; k < 2 * FORCES; k += 2)
+      if (value[forces[k]>>2] == forces[k][1] && value[forces[k+1]] != forces[k][0])
+        toggle(forces[k+1]);
     for (int unsigned first = 0; first < SOURCES; first += 32)
       if (sources[first+:32] != seen[first+:32])
         for (int unsigned k = first; k < first + 32; k++) if (sources[k] != seen[k]) toggle(2 + k);

@@ -9,6 +9,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner.bundle.synthesis_files import CAMERA_CLOCK, CLOCK
 from lanner.synth.cells import MAX_INPUTS, MAX_OUTPUTS, Cell
 from lanner.synth.liberty import Library
 from lanner.synth.rams import RamCell
@@ -16,7 +17,6 @@ from lanner.synth.tables import Floats, Ints
 from lanner_spec.errors import ToolError
 from lanner_tb.blif import FALSE, TRUE, Blif
 
-CLOCK = "clk"
 UNUSED = -1
 """In place of a net, for a pin that the cell does not have. Nets 0 and 1 are the constants."""
 
@@ -98,7 +98,8 @@ class Netlist:
     @cached_property
     def is_clock(self) -> NDArray[np.bool_]:
         """By net."""
-        clocks = [*self.inputs[CLOCK], *self.drives[self.clock_gates, 0]]
+        ports = [*self.inputs[CLOCK], *self.inputs.get(CAMERA_CLOCK, [])]
+        clocks = [*ports, *self.drives[self.clock_gates, 0]]
         return np.isin(np.arange(self.nets), clocks)
 
     @cached_property

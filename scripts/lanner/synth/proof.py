@@ -2,7 +2,6 @@
 
 from lanner.bundle.synthesis_files import REGISTER_SUFFIX
 from lanner.synth.cells import Cell, FlipFlop
-from lanner.synth.liberty_syntax import evaluate
 from lanner.synth.netlist import UNUSED, Buses, Netlist, bit_names
 from lanner_spec.errors import CheckError
 from lanner_tb.blif import FALSE, TRUE, Blif
@@ -43,7 +42,6 @@ def _circuit(netlist: Netlist) -> Circuit:
             for nets in (netlist.reads, netlist.drives)
         )
         if cell.flip_flop:
-            _check_never_forced(name, cell.flip_flop, dict(zip(cell.inputs, reads, strict=True)))
             _add_flip_flop(circuit, name, cell.flip_flop, reads, drives)
         else:
             circuit.tables += [f".names {' '.join(reads + drives)}", *rows[cell.name]]
@@ -56,21 +54,16 @@ def _rows(cell: Cell) -> list[str]:
     return [f"{row:0{count}b}"[::-1] + " 1" for row in range(1 << count) if cell.truth >> row & 1]
 
 
-def _check_never_forced(name: str, flip_flop: FlipFlop, pins: dict[str, str]) -> None:
-    tied = {pin: -(net == TRUE) for pin, net in pins.items() if net in (FALSE, TRUE)}
-    try:
-        if not evaluate(flip_flop.forced, tied, 0):
-            return
-    except KeyError:
-        pass
-    raise CheckError(f"not equivalent: the clear or preset pin of {name} is not tied off")
-
-
 def _add_flip_flop(
     circuit: Circuit, name: str, flip_flop: FlipFlop, reads: list[str], drives: list[str]
 ) -> None:
     state = f"{drives[0]}:state"
     for output, inverts in zip(drives, (flip_flop.inverts, not flip_flop.inverts), strict=False):
         circuit.tables += [f".names {state} {output}", "0 1" if inverts else "1 1"]
-    names = (name.removesuffix(REGISTER_SUFFIX),)
-    circuit.registers.append(Register(names, state, reads[flip_flop.data], reads[flip_flop.clock]))
+    forcing = [FALSE, FALSE]
+    for pin, level, value in flip_flop.forces:
+        if reads[pin] != _net(not level):
+            forcing[value] = f"{state}:{value:d}"
+            circuit.tables += [f".names {reads[pin]} {forcing[value]}", f"{level:d} 1"]
+    names, data, clock = (name.removesuffix(REGISTER_SUFFIX),), flip_flop.data, flip_flop.clock
+    circuit.registers.append(Register(names, state, reads[data], reads[clock], *forcing))

@@ -58,11 +58,13 @@ class Rams:
 
 def ram_shapes(design: Design) -> list[RamShape]:
     """Each shape of RAM that `design` has, once."""
-    instance = re.compile(rf"^\s*{re.escape(design.top)}_ram\s*#\((.*?\))\s*\)", re.M | re.S)
+    instance = re.compile(rf"^\s*{re.escape(design.top)}_\w*ram\s*#\((.*?\))\s*\)", re.M | re.S)
     shapes = set()
     for text in design.files.values():
         for parameters in instance.findall(text):
             given = {name: int(value) for name, value in _PARAMETER.findall(parameters)}
+            if not given:  # A cell that wraps the RAM passes its own parameters on.
+                continue
             shapes.add(RamShape(*(given[key] for key in ("DEPTH", "WIDTH", "GRAINS", "ADDR_BITS"))))
     return sorted(shapes)
 

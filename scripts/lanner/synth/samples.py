@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from lanner.synth.gate_model import BLOCK, WORD_BITS, probed_nets
 from lanner.synth.liberty_syntax import evaluate
-from lanner.synth.netlist import CLOCK, UNUSED, Netlist
+from lanner.bundle.synthesis_files import CLOCK
+from lanner.synth.netlist import UNUSED, Netlist
 from lanner.synth.tables import Ints
 
 Bits = NDArray[np.uint64]
