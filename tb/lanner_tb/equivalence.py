@@ -108,7 +108,7 @@ def cut(blif: Blif, top: str, ram_outputs: Collection[str] = ("rdata",)) -> Circ
             value, reset = pins["Q"], f"{pins['Q']}:reset"
             circuit.tables += [f".names {pins['R']} {reset}", f"{forced['level'] == 'P':d} 1"]
             pair = (reset, FALSE) if forced["value"] == "0" else (FALSE, reset)
-            names = (value, *aliases[value])
+            names = (value, *aliases[value], name)
             circuit.registers.append(Register(names, value, pins["D"], pins["C"], *pair))
         elif kind.startswith("$"):
             raise CheckError(f"{top} holds a {kind}, which is no plain flip-flop")
@@ -214,7 +214,7 @@ def _compare_registers(sides: tuple[_Side, _Side], group: _Group) -> None:
     own, registers = present[0]
     other = sides[own is sides[0]]
     for register in registers:
-        name, constants = f"lone:{register.value}", other.circuit.constants
+        name, constants = f"{register.value}:lone", other.circuit.constants
         if constant := next((constants[n] for n in register.names if n in constants), None):
             own.connect(constant, register.value)
             own.add_next_value(name, register)
@@ -231,11 +231,12 @@ def _run_cec(sides: tuple[_Side, _Side]) -> None:
         for k, side in enumerate(sides):
             (folder / f"{k}.blif").write_text(side.blif(), encoding="utf-8")
             # The detour through BDDs gives each cell's truth table a compact form.
-            commands.append(f"read_blif {k}.blif; bdd; sop; strash; write_aiger -s {k}.aig")
+            commands.append(f"read_blif {k}.blif; bdd; sop; strash; write_aiger {k}.aig")
         script = "; ".join([*commands, f"{_CEC} 0.aig 1.aig"])
         log = run_logged([program("yosys-abc"), "-s", "-c", script], folder, "abc.log")
     if "Networks are equivalent" in log and "non-driven" not in log:
         return
-    if differing := re.search(r"out:(?:lone:)?(\S+?)(?::\d+)*:?(?:\s|$)", log):
-        raise CheckError(f"not equivalent: {differing[1]} can differ")
+    if differing := re.search(r"^Output po(\d+)", log, re.MULTILINE):
+        name = sides[0].outputs[int(differing[1])].removeprefix("out:").partition(":")[0]
+        raise CheckError(f"not equivalent: {name} can differ")
     raise CheckError(f"equivalence is not proved: {log.strip().splitlines()[-1]}")

@@ -65,5 +65,6 @@ def _add_flip_flop(
         if reads[pin] != _net(not level):
             forcing[value] = f"{state}:{value:d}"
             circuit.tables += [f".names {reads[pin]} {forcing[value]}", f"{level:d} 1"]
-    names, data, clock = (name.removesuffix(REGISTER_SUFFIX),), flip_flop.data, flip_flop.clock
-    circuit.registers.append(Register(names, state, reads[data], reads[clock], *forcing))
+    names = name.removesuffix(REGISTER_SUFFIX), name
+    data, clock = reads[flip_flop.data], reads[flip_flop.clock]
+    circuit.registers.append(Register(names, state, data, clock, *forcing))

@@ -1,6 +1,5 @@
 """The cells that a design's RAMs become, and all that the flow needs to know of them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ from lanner_tb.design import Design
 
 # A table gives no figures for a bank's pins. These are a flip-flop's at 45 nm, rounded up.
 _PIN_LOAD_FF, _SETUP_NS, _SLEW_NS = 3.4, 0.05, 0.02
-_PARAMETER = re.compile(r"\.(\w+)\s*\(\s*(?:\d+'s?d)?(\d+)\s*\)")
 
 
 @dataclass(frozen=True, order=True)
@@ -58,15 +56,8 @@ class Rams:
 
 def ram_shapes(design: Design) -> list[RamShape]:
     """Each shape of RAM that `design` has, once."""
-    instance = re.compile(rf"^\s*{re.escape(design.top)}_\w*ram\s*#\((.*?\))\s*\)", re.M | re.S)
-    shapes = set()
-    for text in design.files.values():
-        for parameters in instance.findall(text):
-            given = {name: int(value) for name, value in _PARAMETER.findall(parameters)}
-            if not given:  # A cell that wraps the RAM passes its own parameters on.
-                continue
-            shapes.add(RamShape(*(given[key] for key in ("DEPTH", "WIDTH", "GRAINS", "ADDR_BITS"))))
-    return sorted(shapes)
+    keys = ("DEPTH", "WIDTH", "GRAINS", "ADDR_BITS")
+    return sorted({RamShape(*(ram.parameters[key] for key in keys)) for ram in design.rams})
 
 
 def table_rams(design: Design, table: SramTable = LOW_LEAKAGE) -> Rams:

@@ -9,7 +9,7 @@ from lanner.synth import liberty
 from lanner.synth.liberty import Library
 from lanner.synth.liberty_syntax import evaluate, expression
 from lanner_spec.errors import InputError
-from tests.scripts.synth.blocks import TINY
+from tests.scripts.synth.blocks import TINY, split_library
 
 A, B, C = 0b10101010, 0b11001100, 0b11110000
 ODD_WIRES = b'wire_load ("[puts x]") { } default_wire_load : "[puts x]"; '
@@ -40,11 +40,11 @@ def test_units_are_converted_and_tables_interpolated(tmp_path):
     library = Library(packed)
     nand = library.cells[library.index["nand2"]]
     assert (library.gate_area, library.voltage) == (3, 1)
-    assert nand.capacitance == [(2, 2), (2, 2)]
+    assert nand.capacitance_ff == [2, 2]
     assert nand.leakage_mw == pytest.approx(30e-6)
     # 10 ps, and 2 ps per fF, and a fifth of the slew above 10 ps; also beyond the table's edge.
     slews, loads = np.array([0.01, 0.06, 0.21]), np.array([1.0, 7.0, 50.0])
-    delays = library.tables.at(np.array([nand.arcs[0][4]]), slews, loads)
+    delays = library.tables.at(np.array([nand.arcs[0].delay]), slews, loads)
     assert delays == pytest.approx([0.012, 0.034, 0.150])
 
 
@@ -83,3 +83,32 @@ def test_a_formula_is_never_run_as_python():
     with pytest.raises(ValueError, match="expression"):
         evaluate("a.bit_length()", {"a": 5}, 0)
     assert evaluate(expression("in & !or"), {"in": A, "or": B}, 0) == A & ~B
+
+
+def test_files_in_different_units_make_one_library(tmp_path):
+    logic, clocked = split_library(tmp_path)
+    clocked.write_text(clocked.read_text().replace('"1pW"', '"1nW"'))
+    library = Library(logic, clocked)
+    leakage = {cell.name: cell.leakage_mw for cell in library.cells}
+    assert (leakage["nand2"], leakage["flop"]) == pytest.approx((30e-6, 0.16))
+    assert library.for_scripts("gate").files == ("cells.lib", "cells2.lib")
+
+
+def test_files_that_do_not_belong_together_are_refused(tmp_path):
+    logic, clocked = split_library(tmp_path)
+    with pytest.raises(InputError, match=r"tiny\.lib: .*not1 is defined twice"):
+        Library(logic, TINY)
+    clocked.write_text(clocked.read_text().replace("nom_voltage : 1.0", "nom_voltage : 0.9"))
+    with pytest.raises(InputError, match=r"clocked\.lib: .*0\.9 V, and the first for 1 V"):
+        Library(logic, clocked)
+
+
+def test_a_library_with_no_clock_gate_to_use_is_refused(tmp_path):
+    library = Library(*split_library(tmp_path))
+    with pytest.raises(InputError, match="dont_use; choose one with --clock-gate: gate"):
+        library.clock_gate()
+    with pytest.raises(InputError, match="--clock-gate nand2: the library's clock gates are gate"):
+        library.clock_gate("nand2")
+    (path := tmp_path / "none.lib").write_text(TINY.read_text().replace("latch_pos", "latch_neg"))
+    with pytest.raises(InputError, match=r"none\.lib: has no clock gate"):
+        Library(path).clock_gate()
