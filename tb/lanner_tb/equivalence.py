@@ -107,6 +107,8 @@ def cut(blif: Blif, top: str, ram_outputs: Collection[str] = ("rdata",)) -> Circ
         elif forced := _FORCED_FLIP_FLOP.fullmatch(kind):
             value, reset = pins["Q"], f"{pins['Q']}:reset"
             circuit.tables += [f".names {pins['R']} {reset}", f"{forced['level'] == 'P':d} 1"]
+            if pins["R"] == (FALSE if forced["level"] == "P" else TRUE):
+                reset = FALSE
             pair = (reset, FALSE) if forced["value"] == "0" else (FALSE, reset)
             names = (value, *aliases[value], name)
             circuit.registers.append(Register(names, value, pins["D"], pins["C"], *pair))

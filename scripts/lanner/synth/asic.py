@@ -87,7 +87,7 @@ class Mapped:
         key = self.files, digests, importlib.metadata.version("pyosys")
         self.folder = cached("asic", key, self._map)
         blif = read_blif(self.folder / _READ_BACK)
-        self.netlist = read_netlist(blif, design.top, library, self.rams.cells)
+        self.netlist = read_netlist(blif, design.top, library, self.rams)
 
     @contextmanager
     def _inputs_in(self, folder: Path) -> Iterator[None]:

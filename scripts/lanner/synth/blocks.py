@@ -14,13 +14,11 @@ from lanner.synth.opensta import Route
 from lanner.synth.tables import Floats, Ints
 
 TOP = "top"
-_IN_RAM = re.compile(r"\.macro\..*")
-"""The instance of the RTL's RAM module, and whatever its wrapper holds."""
 
 
 def block_of(name: str) -> str:
-    """The module instance that holds a register or a RAM, as a dotted path."""
-    return _IN_RAM.sub(".macro", name).rpartition(".")[0]
+    """The module instance that holds a register, as a dotted path."""
+    return name.rpartition(".")[0]
 
 
 def _shared_block(first: str, second: str) -> str:
@@ -33,7 +31,7 @@ class Blocks:
 
     def __init__(self, netlist: Netlist) -> None:
         holders = [block_of(netlist.names[k]) for k in netlist.flip_flops]
-        self._rams = [block_of(macro.name) for macro in netlist.macros]
+        self._rams = [macro.path for macro in netlist.macros]
         # In this order, what a set of blocks has in common is what its first and last have.
         paths = sorted({"", *holders, *self._rams}, key=lambda path: path.split("."))
         rank = {path: k for k, path in enumerate(paths)}
@@ -86,6 +84,7 @@ class PathNames:
     def __init__(self, netlist: Netlist, period_ns: float) -> None:
         self._netlist, self._period_ns = netlist, period_ns
         self._instances = {name: k for k, name in enumerate(netlist.names)}
+        self._rams = {macro.name: macro.path for macro in netlist.macros}
 
     def describe(self, route: Route) -> TimingPath:
         instances = [self._instances.get(pin.rpartition("/")[0]) for pin in route.pins]
@@ -109,11 +108,11 @@ class PathNames:
     def _name(self, pin: str) -> str:
         instance, _, port = pin.rpartition("/")
         if instance not in self._instances:
-            return f"{block_of(instance)}.{port}" if instance else port
+            return f"{self._rams[instance]}.{port}" if instance else port
         k, netlist = self._instances[instance], self._netlist
         if not netlist.cell(k).clock_gate:
             return instance.removesuffix(REGISTER_SUFFIX)
-        if "." in instance and not instance.startswith("_"):
+        if "." in instance:
             return block_of(instance)
         # Yosys gives its own gates no names.
         gated = netlist.flip_flops[netlist.clock_of(netlist.flip_flops) == netlist.drives[k, 0]]

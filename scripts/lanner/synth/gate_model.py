@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lanner.synth.cells import MAX_INPUTS
 from lanner.bundle.synthesis_files import CLOCK
+from lanner.synth.cells import MAX_INPUTS
 from lanner.synth.netlist import UNUSED, Netlist
 from lanner.synth.tables import Ints
 

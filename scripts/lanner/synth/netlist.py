@@ -1,7 +1,7 @@
 """A flat netlist of library cells and RAM macros, held as arrays."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lanner.bundle.synthesis_files import CAMERA_CLOCK, CLOCK
 from lanner.synth.cells import MAX_INPUTS, MAX_OUTPUTS, Cell
 from lanner.synth.liberty import Library
-from lanner.synth.rams import RamCell
+from lanner.synth.rams import RamCell, Rams
 from lanner.synth.tables import Floats, Ints
 from lanner_spec.errors import ToolError
 from lanner_tb.blif import FALSE, TRUE, Blif
@@ -29,6 +29,8 @@ class Macro:
     """An instance of a RAM cell."""
 
     name: str
+    path: str
+    """The RTL's RAM, which it is the whole or a part of."""
     kind: str
     cell: RamCell
     inputs: Buses
@@ -144,7 +146,7 @@ def bit_names(name: str, nets: list[int]) -> list[str]:
     return [f"{name}[{bit}]" for bit in range(len(nets))] if len(nets) > 1 else [name]
 
 
-def read_netlist(blif: Blif, top: str, library: Library, rams: Mapping[str, RamCell]) -> Netlist:
+def read_netlist(blif: Blif, top: str, library: Library, rams: Rams) -> Netlist:
     """The arrays of a netlist that Yosys has written as BLIF."""
     numbers: dict[str, int] = defaultdict(lambda: len(numbers), {FALSE: 0, TRUE: 1})
 
@@ -157,10 +159,11 @@ def read_netlist(blif: Blif, top: str, library: Library, rams: Mapping[str, RamC
     inputs, outputs = (buses((bit, bit) for bit in bits) for bits in (blif.inputs, blif.outputs))
     macros, names, kinds, reads, drives = [], [], [], [], []
     for kind, name, pins in blif.instances:
-        if ram := rams.get(kind):
+        if ram := rams.cells.get(kind):
             wired = buses(pins.items())
             driven = {pin: wired.pop(pin) for pin in ram.outputs if pin in wired}
-            macros.append(Macro(name, kind, ram, wired, driven))
+            path = next(path for path in rams.paths if name.startswith(f"{path}."))
+            macros.append(Macro(name, path, kind, ram, wired, driven))
             continue
         if kind not in library.index:
             raise ToolError(f"the netlist holds {kind}, which is no gate or plain flip-flop")

@@ -1,6 +1,6 @@
 """The cells that a design's RAMs become, and all that the flow needs to know of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lanner.bundle.render import render
@@ -45,6 +45,8 @@ class Rams:
 
     source: str
     """Where the figures come from, for reports."""
+    paths: Sequence[str]
+    """Those of the RTL's RAMs, from the top module."""
     cells: Mapping[str, RamCell]
     wrapper: str
     """The Verilog of the RTL's RAM module in terms of `cells`. Any logic in it is synthesised."""
@@ -81,6 +83,7 @@ def table_rams(design: Design, table: SramTable = LOW_LEAKAGE) -> Rams:
     model = design.files.get(f"{top}_ram.v", "")
     return Rams(
         source=table.name,
+        paths=[ram.path for ram in design.rams],
         cells=cells,
         wrapper=render("synth/ram.v", top=top, shapes=shapes),
         liberty={"rams.lib": liberty},

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner.bundle.synthesis_files import CLOCK
 from lanner.synth.gate_model import BLOCK, WORD_BITS, probed_nets
 from lanner.synth.liberty_syntax import evaluate
-from lanner.bundle.synthesis_files import CLOCK
 from lanner.synth.netlist import UNUSED, Netlist
 from lanner.synth.tables import Ints
 

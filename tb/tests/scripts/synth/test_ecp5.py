@@ -31,11 +31,14 @@ def test_place_and_route_reports_the_clock_and_its_path():
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize(("core", "dsps"), [("neue", 16), ("sapphire", 24)])
 def test_a_cores_memories_become_block_ram_and_its_multipliers_dsp_blocks(core, dsps):
-    folder, cells = ecp5.map_ecp5(core_design(build_class(core).preset("ecp5")))
+    design = core_design(build_class(core).preset("ecp5"))
+    folder, cells = ecp5.map_ecp5(design)
     assert dsps <= cells["MULT18X18D"] <= 156
     assert 0 < cells["DP16KD"] <= 208
     module = json.loads((folder / "netlist.json").read_text())["modules"][f"lanner_{core}"]
-    stored = {cell["type"] for name, cell in module["cells"].items() if ".macro.words." in name}
+    words = tuple(f"{ram.path}.words." for ram in design.rams)
+    stored = {cell["type"] for name, cell in module["cells"].items() if name.startswith(words)}
     assert "DP16KD" in stored
     assert "TRELLIS_DPR16X4" not in stored
-    assert not any(".macro.words[" in name for name in module["netnames"])
+    as_registers = tuple(f"{ram.path}.words[" for ram in design.rams)
+    assert not any(name.startswith(as_registers) for name in module["netnames"])

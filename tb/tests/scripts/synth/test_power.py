@@ -13,6 +13,7 @@ from lanner.synth.glitches import count_transitions
 from lanner.synth.liberty import Library
 from lanner.synth.netlist import read_netlist
 from lanner.synth.power import dynamic_energy
+from lanner.synth.rams import Rams
 from lanner.synth.saif import saif
 from lanner.synth.samples import Samples, unpack
 from lanner.synth.wires import wires_of
@@ -27,13 +28,14 @@ TOGGLER = [
     Instance("not1", "inverter", {"a": "q", "o": "d"}),
 ]
 """A flip-flop that inverts itself on each pulse of a gated clock."""
+NO_RAMS = Rams("none", [], {}, "", {}, "")
 ONE_PULSE_IN_FOUR = [(0, 0), (0, 1), (1, 2), (2, 2)] * 25
 
 
 def activity(instances, pairs, folder):
     """Each cycle of a pair has `en` in bit 0 and the flip-flop in bit 1."""
     library = Library(TINY)
-    netlist = read_netlist(Blif(["clk", "en"], instances=instances), "dut", library, {})
+    netlist = read_netlist(Blif(["clk", "en"], instances=instances), "dut", library, NO_RAMS)
     assert probed_nets(netlist) == [EN, *[0] * 31, Q]
     slews = {f"{name}/{pin}": 0.01 for _, name, pins in instances for pin in pins}
     wires = wires_of(netlist, library.for_scripts(), slews, 1.0)
