@@ -14,11 +14,12 @@ from scipy.optimize import nnls
 
 from bench.common import Bench, heading, main, row
 from lanner.api.synth import synth_ecp5
+from lanner.bundle.synthesis_files import CLOCK
 from lanner.bundle.workload import Workload, load_workload
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
-from lanner.synth.netlist import CLOCK
+from lanner.synth.power import LAYOUT_SHARE, dynamic_energy
 from lanner.synth.summary import summarise, with_energy
 from lanner_model import kinds
 from lanner_model.cost import neue, sapphire
@@ -27,7 +28,6 @@ from lanner_spec.config import BuildChoice
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
 
-FRAME_RATE = 30
 _LINE_BUFFER = sram.bank(512, 16)
 # A model, its data, how many images, and whether the prices are fitted to it.
 RUNS = {
@@ -90,11 +90,12 @@ def measure(core: str, mapped: Mapped, work: Workload) -> dict[str, Any]:
 
     def run(folder: Path) -> None:
         simulated = mapped.simulate(work.model, work.image, work.images)
-        result = summarise(mapped, core, "default", 1000 / mapped.sign_off()[0], folder)
-        netlist, (total, clock) = mapped.netlist, simulated.activity.energies_fj()
-        ungated = clock * (netlist.reads == netlist.inputs[CLOCK][0]).any(axis=1)
+        result = summarise(mapped, core, "default", folder)
+        netlist, dynamic = mapped.netlist, dynamic_energy(simulated.activity)
+        on_root_clock = (netlist.reads == netlist.inputs[CLOCK][0]).any(axis=1)
+        ungated = (1 + LAYOUT_SHARE) * dynamic.clock * on_root_clock
         scale = simulated.counters["common.cycles"] / simulated.images / 1000
-        by_block = Blocks(netlist).totals((total - ungated) * scale)
+        by_block = Blocks(netlist).totals((dynamic.total - ungated) * scale)
         values = asdict(with_energy(result, mapped, simulated))
         values["dynamic_pj"] = by_block | {"(clock)": ungated.sum() * scale}
         (folder / "run.json").write_text(json.dumps(values, default=str))
@@ -148,12 +149,25 @@ def asic(bench: Bench, core: str) -> None:
     first = rows[0][2]
     keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
     print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
-    print(f"leakage per frame at {FRAME_RATE} frames/s: {first['leakage_mw'] / FRAME_RATE:.2f} mJ")
+    print("idle:", {key: first[key] for key in ("idle_flip_flops_clocked", "idle_power_mw")})
+    print("slew violations:", len(first["slew_violations"]))
     if per_mac := first["core_pj_per_mac"]:
         rate = first["counters_per_image"]["neue.macs"] / first["cycles_per_image"]
         print(f"core power: {per_mac * rate * first['clock_mhz'] / 1000:.1f} mW")
     print("critical path: {start} -> {end}".format(**first["critical_paths"][0]))
-    heading("Model", "Images", "Cycles", "MACs", "mW", "µJ", "pJ/MAC", "Fitted", "Estimate's error")
+    heading(
+        "Model",
+        "Images",
+        "Cycles",
+        "MACs",
+        "mW",
+        "µJ",
+        "pJ/MAC",
+        "Glitches",
+        "Clocked",
+        "Fitted",
+        "Estimate's error",
+    )
     for name, fitted, run, estimate in rows:
         row(
             f"`{name}`",
@@ -163,20 +177,23 @@ def asic(bench: Bench, core: str) -> None:
             f"{run['power_mw']:.1f}",
             f"{run['energy_uj']:.3f}",
             f"{run['core_pj_per_mac'] or 0:.2f}",
+            f"{run['glitch_share']:.0%}",
+            f"{run['flip_flops_clocked']:.0f}",
             fitted,
             f"{estimate.energy_uj / run['energy_uj'] - 1:+.1%}",
         )
     for name, _, run, _ in rows:
         print(name, {part: round(uj, 3) for part, uj in run["energy_parts_uj"].items()})
     blocks: dict[str, Any] = {}
+    figures = ("area_um2", "flip_flops_clocked", "energy_uj")
     for name, block in first["blocks"].items():
         short = name.split(".")[1] if name.startswith("engine.") else "(shell)"
-        blocks[short] = blocks.get(short, 0) + np.array([block["area_um2"], block["energy_uj"]])
-    heading("Block", "µm²", "µJ")
-    for name, (area, uj) in blocks.items():
-        row(f"`{name}`", f"{area:,.0f}", f"{uj:.3f}")
+        blocks[short] = blocks.get(short, 0) + np.array([block[key] for key in figures])
+    heading("Block", "µm²", "Flip-flops clocked", "µJ")
+    for name, (area, clocked, uj) in blocks.items():
+        row(f"`{name}`", f"{area:,.0f}", f"{clocked:.0f}", f"{uj:.3f}")
     print("fitted pJ:", fit(core, [(r["dynamic_pj"], e.events) for _, used, r, e in rows if used]))
-    print(f"logic leakage: {mapped.netlist.each('leakage_mw').sum():.2f} mW")
+    print(f"logic leakage: {mapped.netlist.leakage_mw.sum():.2f} mW")
 
 
 def ecp5(bench: Bench, core: str) -> None:

@@ -38,7 +38,10 @@ def test_another_form_of_the_same_design_is_proved(body):
             ),
             "can differ",
         ),
-        (SUM.replace("always @(posedge clk)", "always @*").replace("sum + x", "x"), "not a rising-edge"),
+        (
+            SUM.replace("always @(posedge clk)", "always @*").replace("sum + x", "x"),
+            "not a rising-edge",
+        ),
     ],
     ids=["one state in 256", "enable", "twin", "edge", "reset", "latch"],
 )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -60,9 +61,7 @@ def test_energy_is_the_tables_plus_the_switched_loads(tmp_path):
 def test_a_pulse_counts_only_if_it_outlasts_the_gates_delay(buffers, glitches, tmp_path):
     """An XOR of 40 ps sees each change of the flip-flop twice, 24 ps apart for each buffer."""
     nets = ["q", *(f"late{k}" for k in range(buffers))]
-    chain = [
-        Instance("buf1", out, {"a": a, "o": out}) for a, out in zip(nets, nets[1:], strict=False)
-    ]
+    chain = [Instance("buf1", out, {"a": a, "o": out}) for a, out in pairwise(nets)]
     xor = Instance("xor2", "xor", {"a": "q", "b": nets[-1], "o": "pulse"})
     found = activity([*TOGGLER, *chain, xor], ONE_PULSE_IN_FOUR, tmp_path)
     assert found.toggles[-1] == 0
