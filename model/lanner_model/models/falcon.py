@@ -151,13 +151,15 @@ class FalconModel:
         return cls(**falcon_file.unpack(meta, arrays), seen=Seen.unpack(arrays))
 
     def _describe_layer(self, layer: Layer) -> dict[str, object]:
-        kernel = "x".join(map(str, layer.weights.shape[:2]))
+        kernel = "x".join(map(str, layer.kernel))
         return {
             "name": layer.name,
-            "kind": "dense" if layer.dense else f"conv {kernel}",
+            "kind": layer.geometry.name + (f" {kernel}" if layer.geometry.windowed else ""),
             "inputs": list(layer.reads),
             "shape": list(self.tensors[layer.name].shape),
-            "activation": layer.activation.name.lower(),
+            "activation": layer.curve.function if layer.curve else layer.activation.name.lower(),
+            "weight_bits": layer.weight_precision.value,
+            "output_bits": layer.output_precision.value,
             "weights": layer.weights.size,
             "macs": self.macs(layer),
         }

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
+from lanner_model.models.curve import Curve
 from lanner_model.models.layer import Layer
 from lanner_model.models.node import Node, Route
-from lanner_spec.neue.formats import MAX_LAYERS, Activation, Divergence, Pooling
+from lanner_spec.neue.formats import MAX_LAYERS, Activation, Divergence, Pooling, Precision
 
 _REQUIRED = ("weights", "bias", "multiplier", "shift")
-_OPTIONAL = ("residual_shift", "float_weights", "float_bias")
+_OPTIONAL = ("residual_shift", "knots", "float_weights", "float_bias")
 
 
 class _Record(BaseModel):
@@ -22,7 +23,10 @@ class _Layer(_Record):
     name: str = Field(min_length=1, max_length=200)
     inputs: tuple[str, ...]
     activation: Activation
-    ceiling: float | None = Field(None, exclude_if=lambda ceiling: ceiling is None)
+    ceiling: float | None = None
+    curve: Curve | None = None
+    weight_precision: Precision = Precision.INT8
+    output_precision: Precision = Precision.INT8
     stride: tuple[int, int]
     padding: tuple[int, int, int, int]
     pool: tuple[int, int]

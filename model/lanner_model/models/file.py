@@ -18,7 +18,7 @@ from lanner_model.models.system import SystemModel
 from lanner_spec.errors import InputError
 
 FORMAT = "lanner-model"
-VERSION = 1
+VERSION = 2
 """Covers the layout and the arithmetic. Every later release reads every released version."""
 
 MAX_BYTES = 256 << 20
@@ -138,7 +138,7 @@ def _read_header(path: Path, archive: zipfile.ZipFile) -> tuple[str, dict[str, A
             f"{path}: has format version {version}, newer than the {VERSION} that this Lanner "
             "reads; upgrade Lanner"
         )
-    if version != VERSION or not isinstance(meta, dict):
+    if version not in range(1, VERSION + 1) or not isinstance(meta, dict):
         raise ValueError(f"{_HEADER} has no valid version or model")
     if not isinstance(kind, str) or kind not in _CLASSES:
         raise ValueError(f"unknown kind {kind!r}")

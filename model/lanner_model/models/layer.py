@@ -7,8 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner_model.models.curve import Curve
 from lanner_spec.neue import formats
-from lanner_spec.neue.formats import Activation, Pooling
+from lanner_spec.neue.formats import Activation, Pooling, Precision
+from lanner_spec.neue.geometry import DENSE, Geometry, geometry_of
+from lanner_spec.neue.weights import WEIGHT_DTYPE
 
 Shape = tuple[int, int, int]
 
@@ -26,6 +29,7 @@ class Tensor:
     stage: int | None
     """Its trace stage. The pixels have none."""
     scores: bool = False
+    precision: Precision = Precision.INT8
 
     @property
     def size(self) -> int:
@@ -39,14 +43,17 @@ class Wiring:
     name: str
     """Also the name of its output tensor; unique in the tree."""
     inputs: tuple[str, ...]
-    """A convolution reads one tensor. A dense layer reads several, flattened and joined."""
     weights: np.ndarray
-    """Convolution: [height, width, input channels, outputs]. Dense: [inputs, outputs]."""
+    """Their shape gives the kind of layer; see `lanner_spec.neue.geometry`."""
     bias: np.ndarray
     activation: Activation = Activation.IDENTITY
     ceiling: float | None = None
     """The real value at which a hidden ReLU stops, as in ReLU6. An integer layer's scale makes it
     saturate there or earlier, so the hardware has no use for it."""
+    curve: Curve | None = None
+    """The real function behind `Activation.CURVE`."""
+    weight_precision: Precision = Precision.INT8
+    output_precision: Precision = Precision.INT8
     stride: tuple[int, int] = (1, 1)
     """Down, across."""
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)
@@ -58,8 +65,17 @@ class Wiring:
     """A tensor with the shape of the output before pooling, added before the activation."""
 
     @property
+    def geometry(self) -> Geometry:
+        return geometry_of(self.weights.shape)
+
+    @property
     def dense(self) -> bool:
-        return self.weights.ndim == 2
+        return self.geometry is DENSE
+
+    @property
+    def kernel(self) -> tuple[int, int]:
+        """Height, width."""
+        return (self.weights.shape[0], self.weights.shape[1]) if self.geometry.windowed else (1, 1)
 
     @property
     def outputs(self) -> int:
@@ -67,7 +83,7 @@ class Wiring:
 
     @property
     def fan_in(self) -> int:
-        return math.prod(self.weights.shape[:-1])
+        return self.geometry.fan_in(self.weights.shape)
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -75,11 +91,11 @@ class Wiring:
 
     def unpooled_shape(self, source: Shape) -> Shape:
         """The output's shape before pooling, given the first input's."""
-        if self.dense:
+        if not self.geometry.windowed:
             return 1, 1, self.outputs
         top, left, bottom, right = self.padding
-        height = (source[0] + top + bottom - self.weights.shape[0]) // self.stride[0] + 1
-        width = (source[1] + left + right - self.weights.shape[1]) // self.stride[1] + 1
+        height = (source[0] + top + bottom - self.kernel[0]) // self.stride[0] + 1
+        width = (source[1] + left + right - self.kernel[1]) // self.stride[1] + 1
         return height, width, self.outputs
 
     def output_shape(self, source: Shape) -> Shape:
@@ -91,6 +107,28 @@ class Wiring:
 class FloatLayer(Wiring):
     """A layer before quantisation. Pixels and features enter times `INPUT_SCALE`."""
 
+    weight_step: np.ndarray | None = None
+    """For weights that were trained on a grid: each output's step. The quantiser keeps them."""
+
+
+def max_pool(
+    name: str,
+    source: str,
+    channels: int,
+    kernel: tuple[int, int],
+    stride: tuple[int, int],
+    padding: tuple[int, int, int, int] = (0, 0, 0, 0),
+) -> FloatLayer:
+    """Max pooling as a layer of its own, whose windows may overlap and be padded."""
+    return FloatLayer(
+        name=name,
+        inputs=(source,),
+        weights=np.zeros((*kernel, 0, channels)),
+        bias=np.zeros(channels),
+        stride=stride,
+        padding=padding,
+    )
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Layer(Wiring):
@@ -99,14 +137,24 @@ class Layer(Wiring):
     multiplier: NDArray[np.uint8]
     shift: NDArray[np.uint8]
     residual_shift: NDArray[np.uint8] | None = None
+    knots: NDArray[np.int16] | None = None
+    """Of `Activation.CURVE`, as `formats.CURVE_KNOTS` defines them."""
     scale: float = 1.0
     """The real value of one unit of the output. The hardware has no use for it."""
     float_weights: NDArray[np.float32] | None = None
     float_bias: NDArray[np.float32] | None = None
 
+    @property
+    def signed(self) -> bool:
+        """Whether its output is, as a hidden layer."""
+        if self.knots is not None:
+            return bool(self.knots.min() < 0)
+        return self.activation is Activation.IDENTITY
+
     def check(self, tensors: Mapping[str, Tensor], stage: int, scores: bool) -> Tensor:
         """Its output, given the tensors that it may read. Raises ValueError past any limit."""
         self._check_arrays()
+        self._check_activation(scores)
         for name in self.reads:
             self._need(name in tensors, f"it reads {name!r}, which is not on every path to it")
             self._need(not tensors[name].scores, f"it reads the scores {name!r}")
@@ -117,8 +165,7 @@ class Layer(Wiring):
             self._need(same, "its residual has another shape than its output")
         shape = self.output_shape(source)
         self._need(not scores or self.dense, "a node's last layer must be dense")
-        signed = scores or self.activation is Activation.IDENTITY
-        return Tensor(shape, signed, stage, scores)
+        return Tensor(shape, scores or self.signed, stage, scores, self.output_precision)
 
     def _need(self, holds: bool, cause: str) -> None:
         if not holds:
@@ -126,7 +173,11 @@ class Layer(Wiring):
 
     def _check_arrays(self) -> None:
         need, weights = self._need, self.weights
-        need(weights.dtype == np.int8 and weights.ndim in (2, 4), "weights must be int8, 2 or 4-D")
+        need(weights.dtype == WEIGHT_DTYPE, f"weights must be {WEIGHT_DTYPE}")
+        need(2 <= weights.ndim <= 4, "weights must have 2 to 4 dimensions")
+        least, most = self.weight_precision.weight_limits
+        held = least <= weights.min(initial=0) and weights.max(initial=0) <= most
+        need(bool(held), f"{self.weight_precision.value}-bit weights lie from {least} to {most}")
         need(1 <= self.outputs <= formats.MAX_CHANNELS, f"1 to {formats.MAX_CHANNELS} outputs fit")
         need(1 <= self.fan_in <= formats.MAX_FAN_IN, f"1 to {formats.MAX_FAN_IN} inputs fit")
         need((self.residual is None) == (self.residual_shift is None), "residual without shifts")
@@ -154,18 +205,35 @@ class Layer(Wiring):
         worst = reach * formats.VALUE.max + np.abs(self.bias)
         need(worst.max() < 1 << formats.ACCUMULATOR.bits - 1, "the accumulator could overflow")
 
+    def _check_activation(self, scores: bool) -> None:
+        need, knots = self._need, self.knots
+        hidden_relu = self.activation is Activation.RELU and not scores
+        need(self.output_precision is Precision.INT8 or hidden_relu, "only a ReLU gives 4 bits")
+        curved = self.activation is Activation.CURVE
+        need(curved == (knots is not None) == (self.curve is not None), "its curve lacks a part")
+        if knots is not None:
+            need(not scores, "scores cannot come from a curve")
+            fits = knots.dtype == np.int16 and knots.shape == (formats.CURVE_KNOTS,)
+            need(fits, f"a curve has {formats.CURVE_KNOTS} int16 knots")
+            value = self.output_precision.values(self.signed)
+            need(value.min <= knots.min() and knots.max() <= value.max, "knots out of range")
+
     def _check_geometry(self, sources: list[Tensor]) -> None:
-        need = self._need
-        if self.dense:
-            need(1 <= len(sources) <= formats.MAX_INPUTS, f"1 to {formats.MAX_INPUTS} tensors fit")
+        need, geometry, kernel = self._need, self.geometry, self.kernel
+        most = 1 if geometry.channelwise else formats.MAX_INPUTS
+        need(1 <= len(sources) <= most, f"it reads {len(sources)} tensors; 1 to {most} fit")
+        if not geometry.windowed:
             given = sum(source.size for source in sources)
             need(given == self.fan_in, f"it has weights for {self.fan_in} inputs, not {given}")
             plain = self.stride == self.pool == (1, 1) and not any(self.padding)
             need(plain, "a dense layer has no stride, padding or pooling")
             return
-        need(len(sources) == 1, "a convolution reads one tensor")
-        *kernel, channels, _ = self.weights.shape
-        need(channels == sources[0].shape[2], "its input has another number of channels")
+        need(len({source.shape[:2] for source in sources}) == 1, "its inputs differ in size")
+        channels = self.weights.shape[-1 if geometry.channelwise else -2]
+        given = sum(source.shape[2] for source in sources)
+        need(channels == given, "its input has another number of channels")
+        if not geometry.weighted:
+            need(self._hands_on(sources[0]), f"a {geometry.name} hands on its input's values")
         need(max(kernel) <= formats.MAX_KERNEL, f"kernel sides up to {formats.MAX_KERNEL} fit")
         strides = all(1 <= step <= formats.MAX_STRIDE for step in self.stride)
         need(strides, f"strides from 1 to {formats.MAX_STRIDE} fit")
@@ -177,3 +245,10 @@ class Layer(Wiring):
         shape = self.unpooled_shape(sources[0].shape)
         small = math.prod(shape) <= formats.MAX_TENSOR and max(shape[:2]) <= formats.MAX_SIDE
         need(small, f"outputs of {formats.MAX_TENSOR} values and side {formats.MAX_SIDE} fit")
+
+    def _hands_on(self, source: Tensor) -> bool:
+        """Whether every step after the window leaves a value of `source` as it is."""
+        unscaled = not (self.bias.any() or self.shift.any() or (self.multiplier != 1).any())
+        activation = Activation.IDENTITY if source.signed else Activation.RELU
+        same_format = self.activation is activation and self.output_precision is source.precision
+        return unscaled and same_format and self.residual is None and self.pool == (1, 1)

@@ -5,7 +5,7 @@ One output of a layer is computed as
     total = sum(input * weight) + bias + (residual << residual_shift)
     value = (total * multiplier + (1 << shift >> 1)) >> shift          the only rounding
 
-and then saturated or passed through the sigmoid, as `output_limits` and `SIGMOID_KNOTS` say.
+and then saturated, as `output_limits` says, and perhaps passed through the sigmoid or a curve.
 The quantiser fits each output's weight scale to its multiplier, which is why four bits are enough.
 """
 
@@ -19,7 +19,7 @@ SIGNED_VALUE = Q(VALUE.bits, signed=True)
 INPUT = Q(VALUE.bits + 1, signed=True)
 """Holds a value of either format."""
 WEIGHT = Q(8, signed=True)
-"""The precision of weights. `lanner_spec.neue.weights` has what follows from it."""
+"""The widest weight. `Precision` has the formats that a layer may choose."""
 NARROW_MAGNITUDE = Q(4)
 """A layer is narrow, and costs less energy, if this holds the magnitude of each of its weights."""
 BIAS = Q(24, signed=True)
@@ -48,7 +48,7 @@ MAX_STRIDE = 4
 MAX_POOL = 1024
 """Positions in one pooling window."""
 MAX_INPUTS = 32
-"""Tensors that one dense layer reads."""
+"""Tensors that one dense layer or convolution reads."""
 MAX_LAYERS = 256
 """In the whole tree; this bounds nodes and groups too."""
 MAX_FEATURES = 256
@@ -59,6 +59,24 @@ class Activation(IntEnum):
     IDENTITY = 0
     RELU = 1
     SIGMOID = 2
+    CURVE = 3
+    """Piecewise linear, through the layer's own knots. Not for scores."""
+
+
+class Precision(IntEnum):
+    """The bits of a layer's weights, or of a tensor's values. Only a ReLU gives 4-bit values."""
+
+    INT8 = 8
+    INT4 = 4
+
+    @property
+    def weight_limits(self) -> tuple[int, int]:
+        """Four bits are a sign and a magnitude, so they lack -8."""
+        weight = Q(self.value, signed=True)
+        return (weight.min if weight == WEIGHT else -weight.max), weight.max
+
+    def values(self, signed: bool = False) -> Q:
+        return Q(self.value, signed=signed)
 
 
 class Pooling(IntEnum):
@@ -77,11 +95,15 @@ class Divergence(IntEnum):
     """The highest score less the lowest, as in the paper's Algorithm 2."""
 
 
-def output_limits(activation: Activation, scores: bool) -> tuple[int, int]:
+def output_limits(
+    activation: Activation, scores: bool, precision: Precision = Precision.INT8
+) -> tuple[int, int]:
     """The range that `value` saturates to; `scores` is true in a node's last layer."""
     if scores or activation is Activation.SIGMOID:
         return (0 if activation is Activation.RELU else SCORE.min), SCORE.max
-    return (VALUE if activation is Activation.RELU else SIGNED_VALUE).limits
+    if activation is Activation.CURVE:
+        return CURVE_INPUT.limits
+    return precision.values(signed=activation is not Activation.RELU).limits
 
 
 def pool_shift(positions: int) -> int:
@@ -99,6 +121,15 @@ SIGMOID_KNOTS = (256, 320, 376, 420, 452, 472, 488, 496, 504, 508, 508, 508, 512
     score = SCORE_ONE - y if value < 0 else y
 
 A hidden layer stores `min(score >> 1, 255)`.
+"""
+
+CURVE_INPUT = Q(13, frac=SIGMOID_STEP_BITS, signed=True)
+CURVE_KNOTS = (1 << CURVE_INPUT.bits - CURVE_INPUT.frac) + 1
+"""A curve has 32 straight pieces. Its knots are all `VALUE`, or all `SIGNED_VALUE` if any is
+negative, and so is its output. With `value` saturated to `CURVE_INPUT`:
+
+    i, f = divmod(value - CURVE_INPUT.min, 256)
+    output = knots[i] + ((knots[i + 1] - knots[i]) * f + 128 >> 8)
 """
 
 FIRST_LAYER_STAGE = 256

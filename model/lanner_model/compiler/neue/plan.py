@@ -19,6 +19,7 @@ from lanner_model.models.layer import Layer
 from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
+from lanner_spec.neue.formats import Precision
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,24 @@ def enlarge(model: FalconModel, build: NeueBuild) -> NeueBuild:
 
 def _best_plan(model: FalconModel, build: NeueBuild) -> Plan:
     """The cheapest that fits, or else the smallest."""
+    for layer in model.layers:
+        _require_supported(layer)
     for may_spill, frames in ((True, 2), (False, 2), (False, 1)):
         plan = _arrange(model, build, may_spill, frames)
         if not build.lacks(plan.needs):
             break
     return plan
+
+
+def _require_supported(layer: Layer) -> None:
+    for unsupported, what in (
+        (layer.geometry.channelwise, f"a {layer.geometry.name} layer"),
+        (layer.geometry.windowed and len(layer.inputs) > 1, "a convolution of several tensors"),
+        (layer.knots is not None, "a curve"),
+        (layer.output_precision is not Precision.INT8, "4-bit outputs"),
+    ):
+        if unsupported:
+            raise InputError(f"layer {layer.name!r}: NeuE cannot run {what}")
 
 
 def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBuild:

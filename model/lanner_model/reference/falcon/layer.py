@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from lanner_model.models.layer import FloatLayer, Layer, Wiring
-from lanner_model.ops.windows import gather, pool_windows
+from lanner_model.ops.windows import combine, pool_windows
 from lanner_spec.neue.formats import Activation, Pooling
 
 
@@ -23,15 +23,15 @@ def accumulate(layer: FloatLayer | Layer, tensors: Mapping[str, np.ndarray]) -> 
         weights, bias = layer.float_weights, layer.float_bias
     else:
         raise ValueError(f"layer {layer.name!r} has no float weights")
-    inputs = gather(layer, tensors)
-    total = inputs.reshape(-1, layer.fan_in) @ weights.reshape(-1, layer.outputs) + bias
-    total = total.reshape(*inputs.shape[:-1], layer.outputs)
+    total = combine(layer, tensors, weights) + bias
     if layer.residual is not None:
         total += tensors[layer.residual]
     return total
 
 
 def activate(layer: Wiring, total: np.ndarray) -> np.ndarray:
+    if layer.curve is not None:
+        return layer.curve(total)
     if layer.activation is Activation.RELU:
         return np.clip(total, 0, layer.ceiling)
     return expit(total) if layer.activation is Activation.SIGMOID else total

@@ -58,8 +58,7 @@ def stage_errors(model: FalconModel, images: np.ndarray) -> dict[str, float]:
             rows = batch.computed[layer.name]
             whole = batch.tensors[layer.name][rows]
             scores = model.tensors[layer.name].scores
-            info = np.iinfo(whole.dtype)
-            low, high = (SCORE.min, SCORE.max) if scores else (info.min, info.max)
+            low, high = (SCORE if scores else layer.output_precision.values(layer.signed)).limits
             wanted = np.clip(real[layer.name][rows] / layer.scale, low, high)
             error = float(np.abs(wanted - whole).max()) / (SCORE_ONE if scores else high - low + 1)
             errors[layer.name] = max(errors.get(layer.name, 0), error)

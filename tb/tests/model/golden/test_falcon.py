@@ -77,7 +77,7 @@ def test_sums_past_float32_are_exact():
     images = np.full((1, 50, 75, 3), 255, np.uint8)
     images[0, 0, 0, 0] = 254
     totals = np.array([127, -128, 127, -128]) * int(images.sum())
-    assert golden.layer.accumulate(layer, images.reshape(1, -1)).tolist() == [totals.tolist()]
+    assert golden.layer.accumulate(layer, {"pixels": images}).ravel().tolist() == totals.tolist()
     wanted = slow_layer(layer, {"pixels": images[0].astype(np.int64)}, True)
     np.testing.assert_array_equal(golden.run_layer(layer, {"pixels": images}, True)[0], wanted)
 

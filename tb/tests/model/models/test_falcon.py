@@ -51,7 +51,7 @@ def layer(meta, group=0, node=0, number=0):
         (lambda m, a: layer(m).update(pool=[0, 1]), "pooling"),
         (lambda m, a: layer(m).update(padding=[5, 0, 0, 0]), "padding"),
         (lambda m, a: layer(m).update(inputs=["sobel"]), "sobel"),
-        (lambda m, a: layer(m).update(inputs=[]), "one tensor"),
+        (lambda m, a: layer(m).update(inputs=[]), "0 tensors"),
         (lambda m, a: layer(m, 4).update(inputs=[layer(m, 1)["name"]]), "every path"),
         (lambda m, a: m["groups"][2][0]["routes"][0].update(child=1), "later groups"),
         (lambda m, a: m["groups"][0][0]["routes"].pop(), "route per score"),

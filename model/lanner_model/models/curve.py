@@ -1,0 +1,31 @@
+"""The activation functions that NeuE runs as a loaded piecewise-linear curve."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A function of one real value. An integer layer holds it sampled, as knots."""
+
+    function: Literal["hard_swish", "silu", "leaky_relu", "hard_sigmoid", "tanh", "gelu"]
+    slope: float = 0.0
+    """Of `leaky_relu` below zero, and of `hard_sigmoid` about zero."""
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        match self.function:
+            case "hard_swish":
+                return x * np.clip(x / 6 + 0.5, 0, 1)
+            case "silu":
+                return x * expit(x)
+            case "leaky_relu":
+                return np.where(x < 0, self.slope * x, x)
+            case "hard_sigmoid":
+                return np.clip(self.slope * x + 0.5, 0, 1)
+            case "tanh":
+                return np.tanh(x)
+            case "gelu":
+                return x * ndtr(x)
