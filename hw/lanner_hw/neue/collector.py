@@ -86,7 +86,7 @@ class Collector(Block):
         checksum = Signal(CHECKSUM.shape)
         phase = placed.index[: (CHECKSUM_PHASES - 1).bit_length()]
         with m.If(self.start | placed.valid):
-            term = (placed.value.as_unsigned() ^ placed.index) << phase
+            term = (placed.value.as_unsigned() ^ placed.index[: SCORE.bits]) << phase
             m.d.sync += checksum.eq(Mux(self.start, 0, checksum + term))
         ending = delayed(m, "ending", i.valid & last, _CHECKSUM_DELAY + 1)
         self._write(m, pipe["run_ends"], ending[_CHECKSUM_DELAY], checksum)

@@ -12,6 +12,7 @@ The quantiser fits each output's weight scale to its multiplier, which is why fo
 from enum import IntEnum
 
 from lanner_spec.fixed import Q
+from lanner_spec.streams import TRACE_INDEX_BITS
 
 VALUE = Q(8)
 SIGNED_VALUE = Q(VALUE.bits, signed=True)
@@ -37,13 +38,13 @@ SCORE_ONE, MAX_MARGIN = SCORE.one, MARGIN.max
 
 MAX_FAN_IN = 16384
 """Inputs to one output."""
-MAX_CHANNELS = 1024
+MAX_CHANNELS = 2048
 """Outputs of a dense layer, or channels of a convolution."""
-MAX_TENSOR = 65536
+MAX_TENSOR = 1 << TRACE_INDEX_BITS
 """Values in one tensor, before pooling."""
-MAX_SIDE = 128
+MAX_SIDE = 224
 """Width or height of the image and of any tensor."""
-MAX_KERNEL = 5
+MAX_KERNEL = 7
 MAX_STRIDE = 4
 MAX_POOL = 1024
 """Positions in one pooling window."""

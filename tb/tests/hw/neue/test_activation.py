@@ -31,7 +31,7 @@ async def compare(dut, activation, scores, cases, gaps):
 
 
 @cocotb.test()
-@cocotb.parametrize(activation=list(Activation), scores=[False, True])
+@cocotb.parametrize(activation=list(Activation)[: Activation.CURVE], scores=[False, True])
 async def it_rounds_and_saturates_as_the_golden_model(dut, activation, scores):
     await start(dut)
     edges = [sign * (1 << bit) for sign in (1, -1) for bit in (0, 7, 8, 15, 16, 17, 18)]

@@ -57,5 +57,5 @@ def test_a_chain(tmp_path_factory, body, pool, tail):
 
 
 def test_an_output_of_too_many_scores_is_refused_at_once(tmp_path):
-    with pytest.raises(Unsupported, match="49,152 outputs; 1,024 fit"):
+    with pytest.raises(Unsupported, match="49,152 outputs; 2,048 fit"):
         layers_of(chain(tmp_path / "n.onnx", (3, 128, 128), [("Flatten", [], {})]))

@@ -141,7 +141,7 @@ def test_what_cannot_run_is_named(tmp_path, steps, cause):
 
 @pytest.mark.parametrize(
     ("shape", "cause"),
-    [((3, 224, 224), "sides to 128"), ((4, 8, 8), "not an RGB"), ((3, "h", "w"), "--size")],
+    [((3, 225, 225), "sides to 224"), ((4, 8, 8), "not an RGB"), ((3, "h", "w"), "--size")],
 )
 def test_inputs_that_cannot_be_taken(tmp_path, shape, cause):
     with pytest.raises(Unsupported, match=cause):

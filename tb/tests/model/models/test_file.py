@@ -113,7 +113,7 @@ def test_any_wrong_array_loads_or_is_refused(good, data):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "version 2, newer .* upgrade"),
+        ({"version": 3}, "version 3, newer .* upgrade"),
         ({"format": "keras"}, "not a Lanner model"),
         ({"kind": "os.path"}, "unknown kind"),
     ],
