@@ -16,7 +16,6 @@ from lanner_model.golden.sapphire.front import front_end
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.reference.sapphire import front as reference
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_banks import front_banks
 from lanner_tb.check import check
 
 FRAMES, ROUNDS, RTL_FRAMES = 20, 3, 4
@@ -116,9 +115,6 @@ def pixel_rate(bench: Bench) -> None:
         row(f"`{name}`", *(f"{count:,.0f}" for count in counts))
     row("Mismatches", photographs.mismatches, hardest.mismatches)
     print(f"\nFewest cycles per pixel with no stall on any frame: {safe_pace(model, build):g}")
-    banks = front_banks(build).values()
-    bits = sum(bank.depth * bank.width * bank.copies for bank in banks)
-    print(f"SRAM: {bits / 8192:.1f} KiB in {sum(bank.copies for bank in banks)} banks")
 
 
 if __name__ == "__main__":

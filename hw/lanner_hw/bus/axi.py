@@ -1,7 +1,9 @@
 """The AXI interfaces, each as its manager or transmitter sees it."""
 
+from amaranth import Signal
 from amaranth.lib.wiring import In, Out, Signature
 
+from lanner_hw.lib.ports import Port
 from lanner_spec.streams import (
     MEMORY_ADDRESS_BITS,
     MEMORY_DATA_BITS,
@@ -46,20 +48,37 @@ AXI_PACKETS = Signature(
     {"tdata": Out(WORD_BITS), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)}
 )
 
-AXI_READ = Signature(
-    {
-        "arid": Out(1),
-        "araddr": Out(MEMORY_ADDRESS_BITS),
-        "arlen": Out(8),
-        "arsize": Out(3),
-        "arburst": Out(2),
-        "arvalid": Out(1),
-        "arready": In(1),
-        "rid": In(1),
-        "rdata": In(MEMORY_DATA_BITS),
-        "rresp": In(2),
-        "rlast": In(1),
-        "rvalid": In(1),
-        "rready": Out(1),
-    }
+
+class AxiRead(Port):
+    """The read channels of AXI4."""
+
+    arid: Signal
+    araddr: Signal
+    arlen: Signal
+    arsize: Signal
+    arburst: Signal
+    arvalid: Signal
+    arready: Signal
+    rid: Signal
+    rdata: Signal
+    rresp: Signal
+    rlast: Signal
+    rvalid: Signal
+    rready: Signal
+
+
+AXI_READ = AxiRead.signature(
+    arid=Out(1),
+    araddr=Out(MEMORY_ADDRESS_BITS),
+    arlen=Out(8),
+    arsize=Out(3),
+    arburst=Out(2),
+    arvalid=Out(1),
+    arready=In(1),
+    rid=In(1),
+    rdata=In(MEMORY_DATA_BITS),
+    rresp=In(2),
+    rlast=In(1),
+    rvalid=In(1),
+    rready=Out(1),
 )

@@ -8,6 +8,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Member, Out, Signature
 
 from lanner_hw.bus.axi import AXI_READ
+from lanner_hw.lib.ports import Flow
 from lanner_spec import streams
 from lanner_spec.build import Build
 from lanner_spec.registers import COMMON, Field, Kind, fields
@@ -24,13 +25,20 @@ PIXEL = data.StructLayout(
 )
 RESULT = data.StructLayout({"word": streams.WORD_BITS, "last": 1})
 LOAD = data.StructLayout({"address": streams.LOAD_ADDRESS_BITS, "data": streams.WORD_BITS})
-TRACE = Signature(
-    {
-        "valid": Out(1),
-        "stage": Out(streams.TRACE_STAGE_BITS),
-        "index": Out(streams.TRACE_INDEX_BITS),
-        "value": Out(signed(streams.TRACE_VALUE_BITS)),
-    }
+
+
+class Trace(Flow):
+    """An intermediate value, with its stage and its place among that stage's values."""
+
+    stage: Signal
+    index: Signal
+    value: Signal
+
+
+TRACE = Trace.signature(
+    stage=streams.TRACE_STAGE_BITS,
+    index=streams.TRACE_INDEX_BITS,
+    value=signed(streams.TRACE_VALUE_BITS),
 )
 
 
@@ -47,7 +55,8 @@ class Engine(wiring.Component):
     - `active`: high in every cycle in which the engine needs its clock; see `lib.clocking`.
     - `trace`: channels of intermediate values with no back-pressure, so that tracing never changes
       the timing. There are none unless the build asks for them.
-    - `memory`: an AXI4 read port, for engines that ask for one.
+    - `memory`: an AXI4 read port, for engines that ask for one. With it comes `core_reset`, the
+      reset that the bus shares; the engine's own also follows `abort` and `load`.
     """
 
     pixels: stream.Interface
@@ -60,8 +69,9 @@ class Engine(wiring.Component):
     model_fault: Signal
     memory_fault: Signal
     active: Signal
-    trace: list[Any]
+    trace: list[Trace]
     memory: Any
+    core_reset: Signal
 
     def __init__(self, build: Build, *, trace_channels: int, memory: bool = False) -> None:
         self.core, self.build_id = build.core, build.build_id
@@ -78,7 +88,9 @@ class Engine(wiring.Component):
             "active": Out(1, init=1),
             "trace": Out(TRACE).array(trace_channels if build.trace else 0),
         }
-        super().__init__(members | ({"memory": Out(AXI_READ)} if memory else {}))
+        super().__init__(
+            members | ({"memory": Out(AXI_READ), "core_reset": In(1)} if memory else {})
+        )
 
     def port(self, field: Field) -> Signal:
         """The setting or event that belongs to one of the engine's register fields."""

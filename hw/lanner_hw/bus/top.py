@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, ResetInserter, Signal
+from amaranth import Cat, Module, ResetInserter, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -145,6 +145,7 @@ class Top(wiring.Component):
             m.d.comb += packets.tlast.eq(results_out.o.payload.last)
         if "m_axi" in self.signature.members:
             wiring.connect(m, self.engine.memory, wiring.flipped(self.m_axi))
+            m.d.comb += self.engine.core_reset.eq(ResetSignal())
         for n, event in enumerate(self.engine.trace):
             m.d.comb += self.trace_valid[n].eq(event.valid)
             packed = Cat(event.value, event.index, event.stage)

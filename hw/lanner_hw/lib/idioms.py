@@ -7,12 +7,6 @@ from operator import or_
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data
-from amaranth.lib.wiring import Out, Signature
-
-
-def flow(**fields: ShapeLike) -> Signature:
-    """A stream with no back-pressure."""
-    return Signature({"valid": Out(1)} | {name: Out(shape) for name, shape in fields.items()})
 
 
 def named(m: Module, name: str, value: Value) -> Signal:
@@ -85,3 +79,12 @@ def trim(value: Value, bits: int) -> Value:
 def saturate(value: Value, bits: int) -> Value:
     """An unsigned value in `bits` bits, all of them ones if it does not fit."""
     return value[:bits] | value[bits:].any().replicate(bits)
+
+
+def bit_length(m: Module, name: str, value: Value) -> Signal:
+    """The place of an unsigned value's highest one, counted from 1; zero has none."""
+    length = Signal(range(len(value) + 1), name=name)
+    for place in range(len(value)):
+        with m.If(value[place]):
+            m.d.comb += length.eq(place + 1)
+    return length

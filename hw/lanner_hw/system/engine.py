@@ -63,6 +63,7 @@ class SystemEngine(Engine):
                 sapphire.model_fault | sequencer.fault | neue.model_fault & running
             ),
             self.memory_fault.eq(sapphire.memory_fault),
+            sapphire.core_reset.eq(self.core_reset),
             self.events.kept_frames.eq(sequencer.kept),
             self.events.awake_cycles.eq(running),
         ]

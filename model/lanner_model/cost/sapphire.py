@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanner_model.cost.sapphire_back import back_accesses, back_banks, back_events
+from lanner_model.cost.sapphire_back import back_accesses, back_events
 from lanner_model.cost.sapphire_front import front_accesses, front_events
 from lanner_model.cost.sapphire_timing import MEMORY_LATENCY, Timeline, Times, Work
 from lanner_model.golden.sapphire import Frame
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.prices import sram
 from lanner_model.prices.logic import SAPPHIRE_LEAKAGE_MW, SAPPHIRE_PJ
+from lanner_spec.sapphire.banks import Bank, Banks
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_banks import Bank, front_banks
 from lanner_spec.sapphire.front_formats import CORNER_MARGIN
 from lanner_spec.sapphire.layout import BEAT_BYTES
 
@@ -53,8 +53,8 @@ class WorstCase:
 
 
 def banks(build: SapphireBuild) -> dict[str, Bank]:
-    """Every RAM of the core."""
-    return front_banks(build) | back_banks(build)
+    """Every memory of the core."""
+    return Banks.of(build)._asdict()
 
 
 def idle_power_uw(build: SapphireBuild) -> float:
@@ -77,7 +77,8 @@ def estimate(
     memory_latency: int = MEMORY_LATENCY,
 ) -> Estimate:
     """The cost of `frames`, which `golden.sapphire.run` gives; `shares` weights the means."""
-    prices = {name: sram.bank(bank.depth, bank.width) for name, bank in banks(build).items()}
+    memories = banks(build)
+    prices = {name: sram.bank(bank.depth, bank.width) for name, bank in memories.items()}
     leakage_mw = _leakage_mw(build)
     timeline = Timeline(model, build, memory_latency=memory_latency)
     counted: dict[str, list[float]] = defaultdict(list)
@@ -92,7 +93,8 @@ def estimate(
         accesses = front_accesses(model.front, model.size, corners)
         sram_pj.append(
             sum(
-                reads * prices[name].read_pj + writes * prices[name].write_pj
+                memories[name].columns
+                * (reads * prices[name].read_pj + writes * prices[name].write_pj)
                 for name, (reads, writes) in (accesses | back_accesses(model, build, frame)).items()
             )
         )

@@ -4,30 +4,8 @@ import numpy as np
 
 from lanner_model.golden.sapphire import Frame
 from lanner_model.models.sapphire import SapphireModel
-from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire import layout
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_banks import Bank
-from lanner_spec.sapphire.front_formats import MAX_POINTS, POOLED
-from lanner_spec.streams import WORD_BITS
-
-
-def back_banks(build: SapphireBuild) -> dict[str, Bank]:
-    """Every RAM, by what it holds."""
-    lanes, words = build.fisher_lanes, build.max_terms // build.fisher_lanes
-    means, variances = layout.sum_bits(MAX_POINTS)
-    vector = Bank(2 * build.max_terms // build.svm_lanes, build.svm_lanes * f.FISHER.bits)
-    return {
-        "pooled": Bank(build.max_dimensions, POOLED.bits, 2),
-        "queue": Bank(build.queue_bytes // lanes, lanes * f.DESCRIPTOR.bits),
-        "descriptor": Bank(-(-build.max_dimensions // lanes), lanes * f.DESCRIPTOR.bits),
-        "gaussians": Bank(words, lanes * layout.GAUSSIAN_BITS),
-        "components": Bank(2 * f.MAX_COMPONENTS, WORD_BITS, 3),
-        "mean_sums": Bank(words, lanes * means),
-        "variance_sums": Bank(words, lanes * variances),
-        "fisher_vector": vector,
-        "linear_vector": vector,
-    }
 
 
 def back_events(model: SapphireModel, frame: Frame) -> dict[str, float]:
@@ -51,7 +29,7 @@ def back_events(model: SapphireModel, frame: Frame) -> dict[str, float]:
 def back_accesses(
     model: SapphireModel, build: SapphireBuild, frame: Frame
 ) -> dict[str, tuple[float, float]]:
-    """Reads and writes of each of `back_banks`."""
+    """Reads and writes of each memory, by its name in `Banks`."""
     mixture = model.mixture
     points, updates = len(frame.descriptors), int(np.count_nonzero(frame.posteriors))
     touched = int(frame.posteriors.any(axis=0).sum())
@@ -65,10 +43,9 @@ def back_accesses(
         "queue": (points * words, points * words),
         "descriptor": (walked, points * words),
         "gaussians": (walked, 0),
-        "components": (
-            3 * frame.posteriors.size + 4 * mixture.components,
-            2 * frame.posteriors.size,
-        ),
+        "distances": (frame.posteriors.size, frame.posteriors.size),
+        "likelihoods": (2 * frame.posteriors.size, frame.posteriors.size),
+        "weights": (4 * mixture.components, 0),
         "mean_sums": sums,
         "variance_sums": sums,
         "fisher_vector": (len(frame.dots) * (steps + 1), steps),

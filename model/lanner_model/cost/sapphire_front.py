@@ -24,7 +24,7 @@ def front_events(config: FrontConfig, size: Size, points: float) -> dict[str, fl
 def front_accesses(
     config: FrontConfig, size: Size, corners: NDArray[np.int32]
 ) -> dict[str, tuple[int, int]]:
-    """A frame's reads and writes, by the names of `front_banks`. Tile writes are an upper bound."""
+    """A frame's reads and writes, by the names of `Banks`. Tile writes are an upper bound."""
     width, height = config.scaled_size(size)
     tiles_across, tiles_down = config.tile_grid(size)
     cells_across, cells_down = config.cell_grid(size)

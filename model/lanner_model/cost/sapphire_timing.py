@@ -23,7 +23,6 @@ MEMORY_LATENCY = 20
 
 _FRONT_LATENCY = 30
 _PLACE_POINT = 13
-_FRAMES_IN_FLIGHT = 2
 _PACKET = 13
 
 
@@ -55,7 +54,7 @@ class Durations:
         elements, components = front.dimensions, mixture.components
         self.pool = front.entries * max(front.bins // build.s_lanes, 1) + elements + 9
 
-        gain = f.MANTISSA.bits + ((build.max_dimensions - 1).bit_length() + 1) // 2 + f.GAIN.bits
+        gain = f.length_format(build.max_dimensions).bits + f.GAIN.bits
         one_pass = 2 * elements + gain + 13
         self.store = 1 + 5 * settings.root
         self.scale = elements + 5 + layout.POSITION_ELEMENTS * settings.position
@@ -70,8 +69,7 @@ class Durations:
         self.finish = 2 * mixture.length + 68
 
         steps = mixture.length // build.svm_lanes + 5
-        dot_bits = f.FISHER.bits + f.LINEAR.bits + build.max_terms.bit_length() - 1
-        product = max(dot_bits, f.KERNEL.frac + 1) + 2
+        product = max(f.dot_format(build.max_terms).bits, f.KERNEL.bits) + 2
         self.linear = steps + 2 * product + 6
         self.polynomial = 0.0
         if poly := model.polynomial:
@@ -149,7 +147,7 @@ class Timeline:
         last_pixel = self._time(start + self._frame - 1) + 1
         closed = max(self._patches, last_pixel + 2, self._handover, self._bank)
         self._frames += 1
-        self._hold(start + _FRAMES_IN_FLIGHT * self._frame, closed)
+        self._hold(start + front_load.FRAMES_IN_FLIGHT * self._frame, closed)
         self._patches = closed + 1
         self._bank = max(closed + 2, self._normalise)
         self._handover = max(self._bank + 2, self._fisher + 1, self._svm) + d.finish

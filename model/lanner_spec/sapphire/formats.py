@@ -86,3 +86,13 @@ def dot_format(max_terms: int) -> Q:
 def length_format(max_dimensions: int) -> Q:
     """The length of a descriptor of mantissas."""
     return Q(MANTISSA.bits + ((max_dimensions - 1).bit_length() + 1) // 2)
+
+
+def squares_format(max_dimensions: int) -> Q:
+    """Σ z² over a descriptor."""
+    return Q(SQUARE.bits + (max_dimensions - 1).bit_length(), SQUARE.frac)
+
+
+def distance_format(max_dimensions: int) -> Q:
+    """Σ z² and a component's offset."""
+    return Q(max(squares_format(max_dimensions).bits, OFFSET.bits) + 1, SQUARE.frac)

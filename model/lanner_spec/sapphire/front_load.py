@@ -39,6 +39,8 @@ ENTRY = {"weight": f.WEIGHT.bits, "column": _CELL_INDEX_BITS, "row": _CELL_INDEX
 
 #: Room kept for what is still in the pipeline when the input is stopped.
 RING_MARGIN, FIFO_MARGIN = 24, 16
+#: The input also stops while this many whole frames are waiting.
+FRAMES_IN_FLIGHT = 2
 
 
 def passes(config: FrontConfig, build: SapphireBuild) -> int:

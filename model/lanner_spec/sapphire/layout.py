@@ -64,13 +64,6 @@ CHECKED_STAGES = (
     f.Stage.DOTS,
 )
 
-SMALLEST_RAM_BITS = 8 * 1024
-
-
-def ram_depth(words: int, width: int) -> int:
-    """The depth of a RAM for `words` words: a smaller table still takes a whole 1 KiB macro."""
-    return max(words, -(-SMALLEST_RAM_BITS // width))
-
 
 def load_bits(ram_bits: int) -> int:
     """How much of a load word is used to fill a RAM that is `ram_bits` wide."""
@@ -80,9 +73,3 @@ def load_bits(ram_bits: int) -> int:
 def vector_beats(length: int, bits: int) -> int:
     """Beats of one support vector: its elements, padded to a whole beat, then scale and alpha."""
     return -(-length * bits // MEMORY_DATA_BITS) + 1
-
-
-def sum_bits(max_points: int) -> tuple[int, int]:
-    """Signed widths of Σ q·z and of Σ q·(z² − 1) that `max_points` points cannot overflow."""
-    growth = 1 + (max_points - 1).bit_length()
-    return f.DEVIATION.bits + growth, f.SQUARE.bits + growth

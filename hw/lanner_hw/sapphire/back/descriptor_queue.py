@@ -1,52 +1,54 @@
 """The queue of normalised descriptors, which lets the front end run ahead of the Fisher block."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import flow
 from lanner_hw.lib.ram_fifo import RamFifo
-from lanner_hw.sapphire.back.ports import Flow
+from lanner_hw.sapphire.back.gather import gather
+from lanner_hw.sapphire.gating import register_flags
+from lanner_hw.sapphire.ports import Values
+from lanner_hw.sapphire.ram_grid import RamGrid
+from lanner_spec.sapphire.banks import Bank
 from lanner_spec.sapphire.formats import DESCRIPTOR
 
 
 class DescriptorQueue(wiring.Component):
-    """Takes an element per cycle, and gives words of `lanes` elements, the first lowest.
+    """Takes an element per cycle, and gives words of several elements, the first lowest.
 
     A write takes the RAM's one port from a read. `room` promises space for `burst` elements more
     than had come three cycles earlier. `empty` means that every element that came has left.
     """
 
-    i: Flow
+    i: Values
     room: Signal
     o: stream.Interface
     empty: Signal
+    active: Signal
 
-    def __init__(self, *, lanes: int, elements: int, burst: int) -> None:
-        self._lanes, self._depth, self._burst = lanes, elements // lanes, -(-burst // lanes)
+    def __init__(self, bank: Bank, *, burst: int) -> None:
+        self._bank, self._lanes = bank, bank.bits // DESCRIPTOR.bits
+        self._burst_words = -(-burst // self._lanes)
         super().__init__(
             {
-                "i": In(flow(payload=DESCRIPTOR.bits)),
+                "i": In(Values.signature(payload=DESCRIPTOR.shape)),
                 "room": Out(1),
-                "o": Out(stream.Signature(lanes * DESCRIPTOR.bits)),
+                "o": Out(stream.Signature(bank.bits)),
                 "empty": Out(1),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        word = Signal(len(self.o.payload), reset_less=True)
-        m.submodules.fifo = fifo = RamFifo(len(word), self._depth)
+        m, bank = Module(), self._bank
+        m.submodules.fifo = fifo = RamFifo(bank.bits, bank.words, ram=RamGrid(bank))
         wiring.connect(m, fifo.o, wiring.flipped(self.o))
-        lane = Signal(range(max(2, self._lanes)))
-        whole = lane == self._lanes - 1
-        with m.If(self.i.valid):
-            m.d.sync += word.eq(Cat(word[DESCRIPTOR.bits :], self.i.payload))
-            m.d.sync += lane.eq(Mux(whole, 0, lane + 1))
-        m.d.sync += [
-            fifo.i.valid.eq(self.i.valid & whole),
-            self.room.eq(fifo.level <= self._depth - self._burst),
+        whole, word = gather(m, self.i.valid, self.i.payload, self._lanes)
+        room_moves = register_flags(m, [(self.room, fifo.level <= bank.words - self._burst_words)])
+        m.d.comb += [
+            fifo.i.valid.eq(whole),
+            fifo.i.payload.eq(word),
+            self.empty.eq((fifo.level == 0) & ~(self.i.valid | whole | fifo.o.valid)),
+            self.active.eq(self.i.valid | fifo.active | room_moves),
         ]
-        moving = self.i.valid | fifo.i.valid | fifo.o.valid
-        m.d.comb += [fifo.i.payload.eq(word), self.empty.eq((fifo.level == 0) & ~moving)]
         return m

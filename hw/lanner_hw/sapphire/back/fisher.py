@@ -1,28 +1,20 @@
 """The Fisher-vector block: from a frame's descriptors to one vector."""
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
 
-from lanner_hw.lib.idioms import flow, tree_sum
+from lanner_hw.lib.idioms import named, register
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.lib.ram import Ram
-from lanner_hw.sapphire.back.fisher_norm import FisherNorm
-from lanner_hw.sapphire.back.fisher_sums import SUM_BITS, FisherSums
-from lanner_hw.sapphire.back.ports import (
-    FISHER_ELEMENT,
-    HANDSHAKE,
-    LOAD_WORDS,
-    Flow,
-    Handshake,
-    fill,
-    setting,
-    table,
-)
-from lanner_hw.sapphire.back.posterior import POSTERIOR_BITS, Posterior
+from lanner_hw.sapphire.back.fisher_cursor import FisherCursor
+from lanner_hw.sapphire.back.fisher_lanes import FisherLanes
+from lanner_hw.sapphire.back.fisher_norm import FISHER_ELEMENT, FisherNorm
+from lanner_hw.sapphire.back.fisher_sums import SUM, FisherSums
+from lanner_hw.sapphire.back.posterior import Posterior
+from lanner_hw.sapphire.gating import add_gated, register_flags
+from lanner_hw.sapphire.ports import HANDSHAKE, LOAD_WORDS, Handshake, Records, Values
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire.layout import GAUSSIAN_BITS, Region, ram_depth
+from lanner_spec.sapphire.build import SapphireBuild
 
 
 class Fisher(wiring.Component):
@@ -36,206 +28,177 @@ class Fisher(wiring.Component):
     `posteriors` and `sums` show those stages' values.
     """
 
-    load: Flow
+    load: Records
     i: stream.Interface
     end: Handshake
     free: Signal
-    o: Flow
-    posteriors: Flow
-    sums: Flow
+    o: Records
+    posteriors: Values
+    sums: Values
     busy: Signal
+    active: Signal
 
-    def __init__(
-        self, *, lanes: int, max_dimensions: int, max_components: int, max_terms: int
-    ) -> None:
-        self._lanes, self._dimensions = lanes, max_dimensions
-        self._components, self._terms = max_components, max_terms
+    def __init__(self, build: SapphireBuild) -> None:
+        self._lane_count = build.fisher_lanes
+        self._cursor, self._lanes = FisherCursor(build), FisherLanes(build)
+        self._posterior, self._sums = Posterior(build), FisherSums(build)
+        self._norm = FisherNorm(build)
+        # The components that this frame has updated. The others' sums count as zeros.
+        self._touched = Signal(build.max_components, name="touched")
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
-                "i": In(stream.Signature(lanes * f.DESCRIPTOR.bits)),
+                "i": In(stream.Signature(build.fisher_lanes * f.DESCRIPTOR.bits)),
                 "end": In(HANDSHAKE),
                 "free": In(1),
-                "o": Out(flow(payload=FISHER_ELEMENT)),
-                "posteriors": Out(flow(payload=POSTERIOR_BITS)),
-                "sums": Out(flow(payload=signed(max(SUM_BITS)))),
+                "o": Out(Records.signature(payload=FISHER_ELEMENT)),
+                "posteriors": Out(Values.signature(payload=f.POSTERIOR.shape)),
+                "sums": Out(Values.signature(payload=SUM.shape)),
                 "busy": Out(1),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        lanes, words = range(self._lanes), self._terms // self._lanes
-        descriptor_words = -(-self._dimensions // self._lanes)
-        last_word = setting(m, self.load, "last_word", below=descriptor_words)
-        last_component = setting(m, self.load, "last_component", below=self._components)
-        squares = Signal(f.SQUARE.bits + ceil_log2(self._dimensions))
-
-        width = len(self.i.payload)
-        depth = ram_depth(descriptor_words, width)
-        m.submodules.descriptor = descriptor = Ram(depth=depth, width=width)
-        m.submodules.gaussians = gaussians = table(words, self._lanes * GAUSSIAN_BITS)
-        m.submodules.posterior = posterior = Posterior(
-            max_components=self._components, sum_bits=len(squares)
-        )
-        m.submodules.sums = sums = FisherSums(lanes=self._lanes, words=words)
-        m.submodules.norm = norm = FisherNorm(max_terms=self._terms)
-        wiring.connect(m, wiring.flipped(self.load), posterior.load, norm.load)
+        m, posterior, norm = Module(), self._posterior, self._norm
+        m.submodules.cursor = cursor = self._cursor
+        m.submodules.lanes = lanes = self._lanes
+        working = add_gated(m, platform, posterior=posterior, sums=self._sums, norm=norm)
+        loaded = (cursor.load, lanes.load, posterior.load, norm.load)
+        wiring.connect(m, wiring.flipped(self.load), *loaded)
+        wiring.connect(m, lanes.distances, posterior.i)
         wiring.connect(m, norm.o, wiring.flipped(self.o))
 
-        # Every phase walks the components and their words with the same counters.
-        word, component = Signal(len(last_word)), Signal(len(last_component))
-        address = Signal(range(words))
-        lane, row, second_scan = Signal(range(max(2, self._lanes))), Signal(), Signal()
-        touched, keep = Signal(self._components), Signal(reset_less=True)
-        word_end, component_end = word == last_word, component == last_component
-        lane_end = lane == self._lanes - 1
-        measure, update, scan = Signal(), Signal(), Signal()
-
-        def next_word() -> None:
-            m.d.sync += [word.eq(Mux(word_end, 0, word + 1)), address.eq(address + 1)]
-            with m.If(word_end):
-                next_component()
-
-        def next_component() -> None:
-            m.d.sync += component.eq(component + 1)
-            with m.If(component_end):
-                m.d.sync += [component.eq(0), address.eq(0)]
-
-        def take_posterior() -> None:
-            m.d.comb += posterior.o.ready.eq(1)
-            m.next = "WEIGH"
-            with m.If(component_end):
-                m.next = "LOAD"
-
-        p = Pipeline(m, "lanes", measure | update, update=update, end=word_end, address=address)
-        p.stage()
-        operands = {}
-        for n in lanes:
-            x = descriptor.rdata.word_select(n, f.DESCRIPTOR.bits)
-            gaussian = gaussians.rdata.word_select(n, GAUSSIAN_BITS)
-            difference = x - gaussian[: f.DESCRIPTOR.bits]
-            operands[f"below{n}"] = difference[-1]
-            operands[f"gap{n}"] = abs(difference)[: f.DESCRIPTOR.bits]
-            operands[f"precision{n}"] = gaussian[f.DESCRIPTOR.bits :]
-        p.stage(**operands)
-        dropped = f.PRECISION.frac - f.SQUARE.frac
-        p.stage(**{f"size{n}": _product(p[f"gap{n}"], p[f"precision{n}"], dropped) for n in lanes})
-
-        # An update gives the sums z in one cycle and z² − 1 in the next.
-        request = sums.i.payload
-        m.d.comb += [request.address.eq(p["address"]), request.keep.eq(keep), request.add.eq(1)]
-        mean_terms = p.valid & p["update"]
-        z = [Mux(p[f"below{n}"], -p[f"size{n}"], p[f"size{n}"]) for n in lanes]
-        p.stage(
-            **{f"square{n}": _product(p[f"size{n}"], p[f"size{n}"], f.SQUARE.frac) for n in lanes}
-        )
-        variance_terms = p.valid & p["update"]
-        m.d.comb += [sums.i.valid.eq(mean_terms | variance_terms), request.row.eq(variance_terms)]
-        for n in lanes:
-            excess = p[f"square{n}"] - f.SQUARE.one
-            m.d.comb += request.terms[n].eq(Mux(variance_terms, excess, z[n]))
-
-        d = Pipeline(m, "distance", p.valid & ~p["update"], end=p["end"])
-        d.stage(part=tree_sum([p[f"square{n}"] for n in lanes]))
-        restart = Signal(init=1)
-        with m.If(d.valid):
-            m.d.sync += [squares.eq(Mux(restart, 0, squares) + d["part"]), restart.eq(d["end"])]
-        m.d.sync += posterior.i.valid.eq(d.valid & d["end"])
-        m.d.comb += posterior.i.payload.eq(squares)
-
-        run_end = lane_end & word_end
-        s = Pipeline(
-            m, "scan", scan, lane=lane, run_end=run_end, last=run_end & component_end & row
-        )
-        s.stage(address=address, row=row, keep=touched.bit_select(component, 1))
-        with m.If(s.valid):
-            m.d.comb += [sums.i.valid.eq(s["lane"] == 0), request.add.eq(0)]
-            m.d.comb += [getattr(request, name).eq(s[name]) for name in ("address", "row", "keep")]
-        s.stage()
-        s.stage()
-        s.stage(value=sums.o[s["lane"] if self._lanes > 1 else 0])
+        is_touched = named(m, "is_touched", self._touched.bit_select(cursor.component, 1))
+        was_touched, terms, request = register("was_touched", 1), lanes.terms.payload, self._sums.i
         m.d.comb += [
-            getattr(norm.i.payload, name).eq(s[name]) for name in ("value", "run_end", "last")
-        ]
-        m.d.comb += [
-            norm.i.valid.eq(s.valid),
-            self.sums.valid.eq(s.valid & second_scan),
-            self.sums.payload.eq(s["value"]),
+            lanes.i.valid.eq(self.i.valid & self.i.ready),
+            lanes.i.payload.eq(self.i.payload),
+            lanes.word.eq(cursor.word),
+            lanes.address.eq(cursor.address),
+            lanes.last_word.eq(cursor.word_end),
+            request.valid.eq(lanes.terms.valid),
+            request.payload.terms.eq(terms.terms),
+            request.payload.address.eq(terms.address),
+            request.payload.row.eq(terms.row),
+            request.payload.keep.eq(was_touched),
+            request.payload.add.eq(1),
             self.posteriors.valid.eq(posterior.o.valid & posterior.o.ready),
             self.posteriors.payload.eq(posterior.o.payload),
         ]
+        scanning, second_scan = Signal(), Signal()
+        scan_end = self._scan(m, scanning, second_scan, is_touched)
+        with m.FSM(name="fisher") as fsm:
+            self._point_states(m, is_touched, was_touched)
+            self._frame_states(m, scanning, second_scan, scan_end)
 
-        with m.FSM() as fsm:
-            with m.State("LOAD"):
-                m.d.comb += self.i.ready.eq(1)
-                with m.If(self.i.valid):
-                    m.d.sync += word.eq(Mux(word_end, 0, word + 1))
-                    with m.If(word_end):
-                        m.next = "MEASURE"
-                with m.Elif(self.end.valid):
-                    m.next = "FLUSH"
-            with m.State("MEASURE"):
-                m.d.comb += measure.eq(1)
-                next_word()
-                with m.If(word_end & component_end):
-                    m.next = "WEIGH"
-            with m.State("WEIGH"), m.If(posterior.o.valid):
-                with m.If(posterior.o.payload == 0):
-                    m.d.sync += address.eq(address + last_word + 1)
-                    next_component()
-                    take_posterior()
-                with m.Else():
-                    # The divider keeps two updates further apart than the pipeline is long.
-                    m.d.sync += sums.posterior.eq(posterior.o.payload)
-                    m.d.sync += keep.eq(touched.bit_select(component, 1))
-                    m.d.sync += touched.bit_select(component, 1).eq(1)
-                    m.next = "UPDATE"
-            with m.State("UPDATE"):
-                m.d.comb += update.eq(1)
-                m.next = "STEP"
-            with m.State("STEP"):
-                next_word()
-                m.next = "UPDATE"
-                with m.If(word_end):
-                    take_posterior()
-            with m.State("FLUSH"), m.If(self.free & ~p.busy & ~sums.busy):
-                m.d.comb += norm.start.eq(1)
-                m.next = "SCAN"
-            with m.State("SCAN"):
-                m.d.comb += scan.eq(1)
-                m.d.sync += lane.eq(Mux(lane_end, 0, lane + 1))
-                with m.If(lane_end):
-                    next_word()
-                with m.If(run_end & component_end):
-                    m.d.sync += row.eq(~row)
-                    with m.If(row):
-                        m.next = "SCANNED"
-            with m.State("SCANNED"):
-                with m.If(norm.again):
-                    m.d.sync += second_scan.eq(1)
-                    m.next = "SCAN"
-                with m.If(norm.o.valid & norm.o.payload.last):
-                    m.next = "DONE"
-            with m.State("DONE"):
-                m.d.comb += self.end.ready.eq(1)
-                m.d.sync += [touched.eq(0), second_scan.eq(0)]
-                m.next = "LOAD"
-
-        store = self.i.valid & self.i.ready
-        m.d.comb += [
-            descriptor.en.eq(store | measure | update),
-            descriptor.we.eq(store),
-            descriptor.addr.eq(word),
-            descriptor.wdata.eq(self.i.payload),
-            gaussians.en.eq(measure | update),
-            gaussians.addr.eq(address),
-        ]
-        fill(m, self.load, Region.GAUSSIANS, gaussians)
-        m.d.sync += self.busy.eq(store | ~Cat(map(fsm.ongoing, ("LOAD", "FLUSH"))).any())
+        resting = named(m, "resting", fsm.ongoing("LOAD") | fsm.ongoing("FLUSH"))
+        flag_moves = register_flags(m, [(self.busy, lanes.i.valid | ~resting)])
+        starting = self.i.valid | fsm.ongoing("LOAD") & self.end.valid
+        m.d.comb += self.active.eq(
+            self.load.valid | starting | ~resting | lanes.busy | working | flag_moves
+        )
         return m
 
+    def _point_states(self, m: Module, is_touched: Signal, was_touched: Signal) -> None:
+        """Store a descriptor, measure its distances, and update the sums of its components."""
+        cursor, posteriors = self._cursor, self._posterior.o
 
-def _product(a: Value, b: Value, dropped: int) -> Value:
-    """a·b without its lowest bits, rounded to nearest. The half step cannot carry out of it."""
-    return (a * b + (1 << dropped - 1))[dropped : len(a) + len(b)]
+        def take_posterior() -> None:
+            m.d.comb += posteriors.ready.eq(1)
+            with m.If(cursor.component_end):
+                m.next = "LOAD"
+            with m.Else():
+                m.next = "WEIGH"
+
+        with m.State("LOAD"):
+            m.d.comb += [self.i.ready.eq(1), cursor.step_word.eq(self.i.valid)]
+            with m.If(self.i.valid & cursor.word_end):
+                m.next = "MEASURE"
+            with m.Elif(~self.i.valid & self.end.valid):
+                m.next = "FLUSH"
+        with m.State("MEASURE"):
+            m.d.comb += [self._lanes.measure.eq(1), cursor.step.eq(1)]
+            with m.If(cursor.word_end & cursor.component_end):
+                m.next = "WEIGH"
+        with m.State("WEIGH"), m.If(posteriors.valid):
+            with m.If(posteriors.payload == 0):
+                m.d.comb += cursor.skip.eq(1)
+                take_posterior()
+            with m.Else():
+                # The divider keeps two updates further apart than the pipeline is long.
+                m.d.sync += [
+                    self._sums.posterior.eq(posteriors.payload),
+                    was_touched.eq(is_touched),
+                    self._touched.bit_select(cursor.component, 1).eq(1),
+                ]
+                m.next = "UPDATE"
+        with m.State("UPDATE"):
+            m.d.comb += self._lanes.update.eq(1)
+            m.next = "STEP"
+        with m.State("STEP"):
+            m.d.comb += cursor.step.eq(1)
+            with m.If(cursor.word_end):
+                take_posterior()
+            with m.Else():
+                m.next = "UPDATE"
+
+    def _frame_states(
+        self, m: Module, scanning: Signal, second_scan: Signal, scan_end: Value
+    ) -> None:
+        """Scan the sums twice, and start afresh."""
+        norm = self._norm
+        with m.State("FLUSH"), m.If(self.free & ~self._lanes.busy & ~self._sums.busy):
+            m.d.comb += norm.start.eq(1)
+            m.next = "SCAN"
+        with m.State("SCAN"):
+            m.d.comb += scanning.eq(1)
+            with m.If(scan_end):
+                m.next = "SCANNED"
+        with m.State("SCANNED"):
+            with m.If(norm.again):
+                m.d.sync += second_scan.eq(1)
+                m.next = "SCAN"
+            with m.If(norm.o.valid & norm.o.payload.last):
+                m.next = "DONE"
+        with m.State("DONE"):
+            m.d.comb += self.end.ready.eq(1)
+            m.d.sync += [self._touched.eq(0), second_scan.eq(0)]
+            m.next = "LOAD"
+
+    def _scan(self, m: Module, scanning: Signal, second_scan: Signal, is_touched: Signal) -> Signal:
+        """Give the norm a sum per cycle, means first. Returns whether this is the last."""
+        cursor, request, out = self._cursor, self._sums.i, self._norm.i
+        lane, row = Signal(range(max(2, self._lane_count))), Signal()
+        last_lane = named(m, "last_lane", lane == self._lane_count - 1)
+        run_end = named(m, "run_end", last_lane & cursor.word_end)
+        row_end = named(m, "row_end", run_end & cursor.component_end)
+        scan_end = named(m, "scan_end", row_end & row)
+        with m.If(scanning):
+            m.d.comb += cursor.step.eq(last_lane)
+            m.d.sync += lane.eq(Mux(last_lane, 0, lane + 1))
+            with m.If(row_end):
+                m.d.sync += row.eq(~row)
+
+        p = Pipeline(m, "scan", scanning, lane=lane, run_end=run_end, last=scan_end)
+        p.stage(address=cursor.address, row=row, keep=is_touched)
+        with m.If(p.valid):
+            m.d.comb += [
+                request.valid.eq(p["lane"] == 0),
+                request.payload.address.eq(p["address"]),
+                request.payload.row.eq(p["row"]),
+                request.payload.keep.eq(p["keep"]),
+                request.payload.add.eq(0),
+            ]
+        for _ in range(FisherSums.READ_LATENCY):
+            p.stage()
+        p.stage(value=self._sums.o[p["lane"] if self._lane_count > 1 else 0])
+        m.d.comb += [
+            out.valid.eq(p.valid),
+            out.payload.value.eq(p["value"]),
+            out.payload.run_end.eq(p["run_end"]),
+            out.payload.last.eq(p["last"]),
+            self.sums.valid.eq(p.valid & second_scan),
+            self.sums.payload.eq(p["value"]),
+        ]
+        return scan_end

@@ -7,15 +7,15 @@ from amaranth.utils import ceil_log2
 
 from lanner_hw.lib.divider import Divider
 from lanner_hw.lib.exponential import pipeline_exponential
-from lanner_hw.lib.idioms import flow, saturate
+from lanner_hw.lib.idioms import named, register, saturate
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.lib.ram import Ram
-from lanner_hw.sapphire.back.ports import LOAD_WORDS, Flow, loading, setting
+from lanner_hw.sapphire.back.loading import loading, setting
+from lanner_hw.sapphire.ports import LOAD_WORDS, Records, Values
+from lanner_hw.sapphire.ram_grid import RamGrid
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire.layout import Region, ram_depth
-from lanner_spec.streams import WORD_BITS
-
-POSTERIOR_BITS = f.POSTERIOR.frac + 1
+from lanner_spec.sapphire.banks import Banks
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.layout import Region
 
 
 class Posterior(wiring.Component):
@@ -27,105 +27,128 @@ class Posterior(wiring.Component):
     may come once the last posterior is taken.
     """
 
-    load: Flow
-    i: Flow
+    load: Records
+    i: Values
     o: stream.Interface
+    active: Signal
 
-    def __init__(self, *, max_components: int, sum_bits: int) -> None:
-        self._components, self._bits = max_components, max(sum_bits, f.OFFSET.bits) + 1
+    def __init__(self, build: SapphireBuild) -> None:
+        banks, self._components = Banks.of(build), build.max_components
+        self._distances = RamGrid(banks.distances)
+        self._table = RamGrid(banks.likelihoods)  # the offsets, and above them the likelihoods
+        # The component that is read next, and the one that is written next.
+        self._fetched = Signal(ceil_log2(self._components), name="fetched")
+        self._stored = Signal(ceil_log2(self._components), name="stored")
+        self._fetch_distance = Signal(name="fetch_distance")
+        self._fetch_likelihood = Signal(name="fetch_likelihood")
+        squares = f.squares_format(build.max_dimensions)
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
-                "i": In(flow(payload=sum_bits)),
-                "o": Out(stream.Signature(POSTERIOR_BITS)),
+                "i": In(Values.signature(payload=squares.shape)),
+                "o": Out(stream.Signature(f.POSTERIOR.shape)),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        last_component = setting(m, self.load, "last_component", below=self._components)
-        # `table` holds the offsets, and above them the likelihoods.
-        depth = ram_depth(2 * f.MAX_COMPONENTS, WORD_BITS)
-        m.submodules.table = table = Ram(depth=depth, width=WORD_BITS)
-        m.submodules.distances = distances = Ram(depth=depth, width=WORD_BITS)
-        fetched, stored = Signal(len(last_component)), Signal(len(last_component))
-        least = Signal(self._bits, reset_less=True)
-        likelihood_bits = f.LIKELIHOOD.frac + 1
-        total = Signal(likelihood_bits + ceil_log2(self._components), reset_less=True)
-        weigh, look = Signal(), Signal()
-
-        near = Pipeline(m, "near", self.i.valid, sum=Value.cast(self.i.payload))
-        near.stage()
-        near.stage(distance=(near["sum"] + table.rdata[: f.OFFSET.bits])[: self._bits])
-        with m.If(near.valid & ((stored == 0) | (near["distance"] < least))):
-            m.d.sync += least.eq(near["distance"])
-
-        p = Pipeline(m, "weigh", weigh)
-        p.stage()
-        p.stage(excess=(distances.rdata[: self._bits] - least)[: self._bits])
-        p.stage(capped=saturate(p["excess"], f.EXCESS.bits))
-        p.stage(octaves=(p["capped"] * f.OCTAVES_PER_DISTANCE)[f.OCTAVE_RATE.frac :])
-        octave = f.octave_table(f.SQUARE.frac, f.LIKELIHOOD.frac)
-        pipeline_exponential(p, "octaves", "likelihood", octave)
-        with m.If(p.valid):
-            m.d.sync += total.eq(total + p["likelihood"])
-        with m.Elif(near.valid):
+        m.submodules.distances, m.submodules.table = self._distances, self._table
+        distances, least = self._add_offsets(m)
+        likelihoods = self._exponentiate(m, least)
+        self._drive_rams(m, distances, likelihoods)
+        total = register("total", f.LIKELIHOOD.bits + ceil_log2(self._components))
+        with m.If(likelihoods.valid):
+            m.d.sync += total.eq(total + likelihoods["likelihood"])
+        with m.Elif(distances.valid):
             m.d.sync += total.eq(0)
 
-        for counter, step in (
-            (fetched, self.i.valid | weigh | look),
-            (stored, near.valid | p.valid),
-        ):
-            with m.If(step):
-                m.d.sync += counter.eq(Mux(counter == last_component, 0, counter + 1))
-        offset = loading(self.load, Region.OFFSETS)
-        m.d.comb += [
-            distances.en.eq(near.valid | weigh),
-            distances.we.eq(near.valid),
-            distances.addr.eq(Mux(near.valid, stored, fetched)),
-            distances.wdata.eq(near["distance"]),
-            table.en.eq(offset | self.i.valid | p.valid | look),
-            table.we.eq(offset | p.valid),
-            table.addr.eq(Cat(Mux(p.valid, stored, fetched), p.valid | look)),
-            table.wdata.eq(Mux(offset, self.load.payload.data, p["likelihood"])),
-        ]
-        with m.If(offset):
-            m.d.comb += table.addr.eq(self.load.payload.address[: len(fetched)])
+        last_component = setting(m, self.load, "last_component", below=self._components)
+        last_fetched = named(m, "last_fetched", self._fetched == last_component)
+        last_stored = named(m, "last_stored", self._stored == last_component)
+        with m.If(self.i.valid | self._fetch_distance | self._fetch_likelihood):
+            m.d.sync += self._fetched.eq(Mux(last_fetched, 0, self._fetched + 1))
+        with m.If(distances.valid | likelihoods.valid):
+            m.d.sync += self._stored.eq(Mux(last_stored, 0, self._stored + 1))
 
-        # One more quotient bit than is kept, for rounding.
-        m.submodules.divider = divider = Divider(
-            denominator_bits=len(total), quotient_bits=POSTERIOR_BITS + 1
-        )
-        numerator = table.rdata[:likelihood_bits].shift_left(f.POSTERIOR.frac + 1)
-        m.d.comb += [divider.numerator.eq(numerator), divider.denominator.eq(total)]
-        known = Signal(reset_less=True)
-        rounded = divider.quotient[1:] + divider.quotient[0]
-
-        with m.FSM():
-            with m.State("GATHER"), m.If(near.valid & (stored == last_component)):
-                m.next = "WEIGH"
-            with m.State("WEIGH"):
-                m.d.comb += weigh.eq(1)
-                with m.If(fetched == last_component):
+        divider = self._divider(m, total)
+        with m.FSM(name="posterior") as fsm:
+            with m.State("GATHER"), m.If(distances.valid & last_stored):
+                m.next = "EXPONENTIATE"
+            with m.State("EXPONENTIATE"):
+                m.d.comb += self._fetch_distance.eq(1)
+                with m.If(last_fetched):
                     m.next = "DRAIN"
-            with m.State("DRAIN"), m.If(~p.busy):
-                m.next = "LOOK"
-            with m.State("LOOK"):
-                m.d.comb += look.eq(1)
-                m.next = "TEST"
-            with m.State("TEST"):
-                m.d.sync += [known.eq(numerator < total), self.o.payload.eq(0)]
-                m.next = "OFFER"
-            with m.State("DIVIDE"), m.If(divider.done):
-                m.d.sync += [known.eq(1), self.o.payload.eq(rounded[:POSTERIOR_BITS])]
-                m.next = "OFFER"
-            with m.State("OFFER"):
-                m.d.comb += [self.o.valid.eq(known), divider.start.eq(~known)]
-                with m.If(~known):
-                    m.next = "DIVIDE"
-                with m.Elif(self.o.ready & (fetched == 0)):
-                    m.next = "GATHER"
-                with m.Elif(self.o.ready):
-                    m.d.comb += look.eq(1)
-                    m.next = "TEST"
+            with m.State("DRAIN"), m.If(~likelihoods.busy):
+                m.next = "FETCH"
+            self._division_states(m, divider)
+        gathering = self.i.valid | distances.busy
+        m.d.comb += self.active.eq(self.load.valid | gathering | ~fsm.ongoing("GATHER"))
         return m
+
+    def _add_offsets(self, m: Module) -> tuple[Pipeline, Signal]:
+        """Each component's `distance`, and the least of them."""
+        least = register("least", self._distances.width)
+        p = Pipeline(m, "offsets", self.i.valid, squares=self.i.payload)
+        p.stage()
+        p.stage(distance=(p["squares"] + self._table.rdata)[: len(least)])
+        with m.If(p.valid & ((self._stored == 0) | (p["distance"] < least))):
+            m.d.sync += least.eq(p["distance"])
+        return p, least
+
+    def _exponentiate(self, m: Module, least: Signal) -> Pipeline:
+        """Each stored distance's `likelihood`: exp(−(distance − least)/2)."""
+        p = Pipeline(m, "exponentials", self._fetch_distance)
+        p.stage()
+        p.stage(excess=(self._distances.rdata - least)[: len(least)])
+        p.stage(capped=saturate(p["excess"], f.EXCESS.bits))
+        p.stage(octaves=(p["capped"] * f.OCTAVES_PER_DISTANCE)[f.OCTAVE_RATE.frac :])
+        octave = f.octave_table(f.EXCESS.frac, f.LIKELIHOOD.frac)
+        pipeline_exponential(p, "octaves", "likelihood", octave)
+        return p
+
+    def _drive_rams(self, m: Module, distances: Pipeline, likelihoods: Pipeline) -> None:
+        table, word = self._table, self.load.payload
+        offset = named(m, "loading_offset", loading(self.load, Region.OFFSETS))
+        component: Value = Mux(likelihoods.valid, self._stored, self._fetched)
+        upper_half = likelihoods.valid | self._fetch_likelihood
+        m.d.comb += [
+            self._distances.en.eq(distances.valid | self._fetch_distance),
+            self._distances.we.eq(distances.valid),
+            self._distances.addr.eq(Mux(distances.valid, self._stored, self._fetched)),
+            self._distances.wdata.eq(distances["distance"]),
+            table.we.eq(offset | likelihoods.valid),
+            table.en.eq(table.we | self.i.valid | self._fetch_likelihood),
+            table.addr.eq(Mux(offset, word.address[: len(component)], Cat(component, upper_half))),
+            table.wdata.eq(Mux(offset, word.data, likelihoods["likelihood"])),
+        ]
+
+    def _divider(self, m: Module, total: Signal) -> Divider:
+        """The fetched likelihood over the total, with one more bit than is kept, for rounding."""
+        divider = Divider(denominator_bits=len(total), quotient_bits=f.POSTERIOR.bits + 1)
+        m.submodules.divider = divider
+        numerator = self._table.rdata[: f.LIKELIHOOD.bits].shift_left(f.POSTERIOR.frac + 1)
+        m.d.comb += [divider.numerator.eq(numerator), divider.denominator.eq(total)]
+        return divider
+
+    def _division_states(self, m: Module, divider: Divider) -> None:
+        """Offer each posterior. One that rounds to zero is `known` without the divider."""
+        known = register("known", 1)
+        with m.State("FETCH"):
+            m.d.comb += self._fetch_likelihood.eq(1)
+            m.next = "TEST"
+        with m.State("TEST"):
+            m.d.sync += [known.eq(divider.numerator < divider.denominator), self.o.payload.eq(0)]
+            m.next = "OFFER"
+        with m.State("DIVIDE"), m.If(divider.done):
+            m.d.sync += [known.eq(1), self.o.payload.eq(divider.quotient[1:] + divider.quotient[0])]
+            m.next = "OFFER"
+        with m.State("OFFER"):
+            m.d.comb += [self.o.valid.eq(known), divider.start.eq(~known)]
+            with m.If(~known):
+                m.next = "DIVIDE"
+            with m.Elif(self.o.ready & (self._fetched == 0)):
+                m.next = "GATHER"
+            with m.Elif(self.o.ready):
+                m.d.comb += self._fetch_likelihood.eq(1)
+                m.next = "TEST"

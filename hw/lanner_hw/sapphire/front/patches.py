@@ -1,6 +1,6 @@
 """The patch tier of the pipeline: which point is pooled next, and which cells may be forgotten."""
 
-from typing import Any
+from typing import NamedTuple
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
@@ -8,12 +8,13 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from lanner_hw.lib.divider import Divider
-from lanner_hw.lib.idioms import flow
+from lanner_hw.lib.idioms import register, struct_register
 from lanner_hw.sapphire.front.raster import setting_ports
+from lanner_hw.sapphire.front.ring_space import RingSpace
 from lanner_hw.sapphire.front.strongest import POINT
+from lanner_hw.sapphire.ports import Values
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_load import RING_MARGIN
 from lanner_spec.streams import SIZE_BITS
 
 GRID_BITS = SIZE_BITS - exact_log2(f.MIN_CELL)
@@ -33,11 +34,19 @@ def patch_layout(build: SapphireBuild) -> data.StructLayout:
             "column": signed(GRID_BITS + 1),
             "row": signed(BAND_BITS),
             "rows": BAND_BITS,
-            "x": f.POSITION.bits,
-            "y": f.POSITION.bits,
+            "x": f.POSITION.shape,
+            "y": f.POSITION.shape,
             "frame_end": 1,
         }
     )
+
+
+class _Span(NamedTuple):
+    """The registers that say which cells a patch covers; see `patch_layout`."""
+
+    column: Signal
+    row: Signal
+    rows: Signal
 
 
 class Patches(wiring.Component):
@@ -51,7 +60,7 @@ class Patches(wiring.Component):
 
     i: stream.Interface
     o: stream.Interface
-    corner: Any
+    corner: Values
     points: Signal
     cell_written: Signal
     row_written: Signal
@@ -67,14 +76,19 @@ class Patches(wiring.Component):
     large_cells: Signal
     patch_cells: Signal
     patch_offset: Signal
+    active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._depth = build.ring_cells
+        self._ring = RingSpace(depth=build.ring_cells, row_bits=GRID_BITS)
+        self._point = struct_register("point", POINT)
+        self._top = Signal(GRID_BITS, name="top")  # the oldest row of cells in the ring
+        self._target = register("target", signed(GRID_BITS + 2))  # the first row that is needed
+        self._waiting = Signal(name="waiting")
         super().__init__(
             {
                 "i": In(stream.Signature(POINT)),
                 "o": Out(stream.Signature(patch_layout(build))),
-                "corner": Out(flow(payload=f.RESPONSE.bits)),
+                "corner": Out(Values.signature(payload=f.RESPONSE.shape)),
                 "points": Out(f.MAX_POINTS.bit_length()),
                 "room": Out(1),
                 **dict.fromkeys(("cell_written", "row_written", "frame_in", "fits"), In(1)),
@@ -83,133 +97,135 @@ class Patches(wiring.Component):
                 **setting_ports(
                     "last_in_tile", "max_points", "large_cells", "patch_cells", "patch_offset"
                 ),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        point: Any = Signal(POINT, reset_less=True)
+        m.submodules.ring = ring = self._ring
+        m.d.comb += [
+            ring.cell_written.eq(self.cell_written),
+            ring.row_written.eq(self.row_written),
+            ring.row_cells.eq(self.cells_across),
+            self.room.eq(ring.room),
+            self.o.payload.oldest.eq(ring.oldest),
+            self.active.eq(ring.active | ~self._waiting),
+        ]
         patch = self.o.payload
-        release, locate = Signal(), Signal()
-        rows_held = self._keep_ring(m, release)
-        located = self._locate(m, point, locate)
-
-        # The oldest row of cells, and the first line of the current row of tiles.
-        top = Signal(GRID_BITS)
-        tile_y = Signal(SIZE_BITS + 1, init=f.CORNER_MARGIN)
-        target = Signal(signed(GRID_BITS + 2), reset_less=True)
-        column, row, rows = (
-            Signal(patch[name].shape(), reset_less=True, name=name)
-            for name in ("column", "row", "rows")
-        )
-        m.d.comb += [patch.column.eq(column), patch.row.eq(row), patch.rows.eq(rows)]
-        rows_left = Signal(GRID_BITS, reset_less=True)
-
-        with m.FSM():
-            with m.State("next"):
+        span = _Span(*(register(name, patch[name].shape()) for name in _Span._fields))
+        m.d.comb += [patch.column.eq(span.column), patch.row.eq(span.row), patch.rows.eq(span.rows)]
+        locate = Signal()
+        located = self._locate(m, locate)
+        with m.FSM(name="patches"):
+            with m.State("NEXT"):
                 m.d.comb += self.i.ready.eq(1)
                 with m.If(self.i.valid):
-                    m.d.sync += point.eq(self.i.payload)
-                    m.next = "look"
+                    m.d.sync += self._point.eq(self.i.payload)
+                    m.next = "LOOK"
                 with m.Elif(self.frame_in & ~self.fits):
-                    m.next = "close"
-            with m.State("look"):
-                m.next = "leave"
-                with m.If((point.response != 0) & (self.points != self.max_points)):
-                    m.next = "place"
-            with m.State("place"):
-                m.d.comb += locate.eq(1)
-                m.d.sync += [
-                    column.eq(self._first_cell(point.x)),
-                    target.eq(self._first_cell(point.y)),
-                    rows_left.eq(self.cells_down - top),
-                    self.points.eq(self.points + 1),
-                ]
-                m.next = "lower"
-            with m.State("lower"):
-                m.d.sync += row.eq(target - top)
-                m.next = "reach"
-            with m.State("reach"):
-                reach = (row + self.patch_cells)[:BAND_BITS]
-                m.d.sync += rows.eq(Mux(reach < rows_left, reach, rows_left))
-                with m.If(located):
-                    m.next = "wait"
-            with m.State("wait"):
-                with m.If(rows_held >= rows):
-                    m.next = "pool"
-            with m.State("pool"):
-                m.d.comb += self.o.valid.eq(1)
-                with m.If(self.o.ready):
-                    m.next = "leave"
-            with m.State("leave"):
-                with m.If(point.row_end):
-                    m.d.sync += tile_y.eq(tile_y + self.last_in_tile + 1)
-                    m.next = "aim"
+                    m.next = "CLOSE"
                 with m.Else():
-                    m.next = "next"
-            with m.State("aim"):
-                m.d.sync += target.eq(
-                    Mux(point.frame_end, self.cells_down, self._first_cell(tile_y))
-                )
-                m.next = "check"
-            with m.State("check"):
-                with m.If(top >= target):
-                    m.next = "row_done"
-                with m.Elif(rows_held != 0):
-                    m.next = "release"
-            with m.State("release"):
-                m.d.comb += release.eq(1)
-                m.d.sync += top.eq(top + 1)
-                m.next = "check"
-            with m.State("row_done"):
-                with m.If(~point.frame_end):
-                    m.next = "next"
-                with m.Elif(self.frame_in):
-                    m.next = "close"
-            with m.State("close"):
-                m.d.comb += [self.o.valid.eq(1), patch.frame_end.eq(1)]
-                with m.If(self.o.ready):
-                    m.d.sync += [top.eq(0), tile_y.eq(tile_y.init), self.points.eq(0)]
-                    m.next = "next"
+                    m.d.comb += self._waiting.eq(1)
+            self._point_states(m, locate, located, span)
+            self._row_states(m)
         return m
+
+    def _point_states(self, m: Module, locate: Signal, located: Signal, span: _Span) -> None:
+        """Place a point's patch, wait for its cells, and offer it."""
+        point, (column, row, rows) = self._point, span
+        rows_left, reach = register("rows_left", GRID_BITS), Signal(BAND_BITS)
+        with m.State("LOOK"):
+            with m.If((point.response != 0) & (self.points != self.max_points)):
+                m.next = "PLACE"
+            with m.Else():
+                m.next = "LEAVE"
+        with m.State("PLACE"):
+            m.d.comb += locate.eq(1)
+            m.d.sync += [
+                column.eq(self._first_cell(point.x)),
+                self._target.eq(self._first_cell(point.y)),
+                rows_left.eq(self.cells_down - self._top),
+                self.points.eq(self.points + 1),
+            ]
+            m.next = "FIRST_ROW"
+        with m.State("FIRST_ROW"):
+            m.d.sync += row.eq(self._target - self._top)
+            m.next = "LAST_ROW"
+        with m.State("LAST_ROW"):
+            m.d.comb += reach.eq(row + self.patch_cells)
+            m.d.sync += rows.eq(Mux(reach < rows_left, reach, rows_left))
+            with m.If(located):
+                m.next = "AWAIT_CELLS"
+        with m.State("AWAIT_CELLS"):
+            with m.If(self._ring.rows >= rows):
+                m.next = "POOL"
+            with m.Else():
+                m.d.comb += self._waiting.eq(1)
+        with m.State("POOL"):
+            m.d.comb += [self.o.valid.eq(1), self._waiting.eq(~self.o.ready)]
+            with m.If(self.o.ready):
+                m.next = "LEAVE"
+
+    def _row_states(self, m: Module) -> None:
+        """After a row of tiles, free the cells that no later patch needs; then close the frame."""
+        point, top, target = self._point, self._top, self._target
+        tile_y = Signal(SIZE_BITS + 1, init=f.CORNER_MARGIN)  # the row's first line
+        with m.State("LEAVE"):
+            with m.If(point.row_end):
+                m.d.sync += tile_y.eq(tile_y + self.last_in_tile + 1)
+                m.next = "AIM"
+            with m.Else():
+                m.next = "NEXT"
+        with m.State("AIM"):
+            m.d.sync += target.eq(Mux(point.frame_end, self.cells_down, self._first_cell(tile_y)))
+            m.next = "CHECK"
+        with m.State("CHECK"):
+            with m.If(top >= target):
+                m.next = "ROW_DONE"
+            with m.Elif(self._ring.rows != 0):
+                m.next = "RELEASE"
+            with m.Else():
+                m.d.comb += self._waiting.eq(1)
+        with m.State("RELEASE"):
+            m.d.comb += self._ring.release.eq(1)
+            m.d.sync += top.eq(top + 1)
+            m.next = "CHECK"
+        with m.State("ROW_DONE"):
+            with m.If(~point.frame_end):
+                m.next = "NEXT"
+            with m.Elif(self.frame_in):
+                m.next = "CLOSE"
+            with m.Else():
+                m.d.comb += self._waiting.eq(1)
+        with m.State("CLOSE"):
+            m.d.comb += [self.o.valid.eq(1), self.o.payload.frame_end.eq(1)]
+            with m.If(self.o.ready):
+                m.d.sync += [top.eq(0), tile_y.eq(tile_y.init), self.points.eq(0)]
+                m.next = "NEXT"
 
     def _first_cell(self, place: Value) -> Value:
         """The first row or column of the patch round a corner."""
-        start = place - self.patch_offset
-        large, small = (start >> exact_log2(side) for side in (f.MAX_CELL, f.MIN_CELL))
-        return Mux(self.large_cells, large, small)
+        return (place - self.patch_offset).shift_right(exact_log2(f.MIN_CELL)) >> self.large_cells
 
-    def _keep_ring(self, m: Module, release: Value) -> Signal:
-        """Track the ring's contents, and return the number of whole rows in it."""
-        newest, oldest, used = (
-            Signal(range(2 * self._depth), name=name) for name in ("newest", "oldest", "used")
-        )
-        rows_held = Signal(range(self._depth))
-        with m.If(self.cell_written):
-            m.d.sync += newest.eq(newest + 1)
-        with m.If(release):
-            m.d.sync += oldest.eq(oldest + self.cells_across)
-        with m.If(self.row_written != release):
-            m.d.sync += rows_held.eq(rows_held + Mux(release, -1, 1))
-        m.d.sync += used.eq(newest - oldest)
-        m.d.comb += self.room.eq(used <= self._depth - RING_MARGIN)
-        m.d.comb += self.o.payload.oldest.eq(oldest)
-        return rows_held
-
-    def _locate(self, m: Module, point: Any, start: Value) -> Value:
+    def _locate(self, m: Module, start: Signal) -> Signal:
         """Report the corner and work out its position. Returns a pulse when both are done."""
+        point = self._point
         for axis, side in (("x", self.scaled_width), ("y", self.scaled_height)):
             divider = Divider(denominator_bits=SIZE_BITS, quotient_bits=f.POSITION.bits)
             m.submodules[f"position_{axis}"] = divider
             m.d.comb += [
                 divider.start.eq(start),
-                divider.numerator.eq(Cat(Const(0, f.POSITION.bits), point[axis])),
+                divider.numerator.eq(Cat(Const(0, f.POSITION.frac), point[axis])),
                 divider.denominator.eq(side),
                 self.o.payload[axis].eq(divider.quotient),
             ]
         parts = Array([0, point.response, point.y, point.x])
-        left = Signal(range(len(parts)))
-        with m.If(start | (left != 0)):
-            m.d.sync += left.eq(left - 1)
-        m.d.comb += [self.corner.valid.eq(left != 0), self.corner.payload.eq(parts[left])]
+        parts_left = Signal(range(len(parts)))
+        m.d.comb += [
+            self.corner.valid.eq(parts_left != 0),
+            self.corner.payload.eq(parts[parts_left]),
+        ]
+        with m.If(start | self.corner.valid):
+            m.d.sync += parts_left.eq(parts_left - 1)
         return divider.done

@@ -1,29 +1,30 @@
 """The S-block's second half: the ring of cells, and the lanes that pool a patch from it."""
 
-from typing import Any
-
 from amaranth import Array, Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from lanner_hw.lib.idioms import flow
+from lanner_hw.lib.idioms import named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.front.cell_sums import CELL
-from lanner_hw.sapphire.front.lines import ram
 from lanner_hw.sapphire.front.patches import BAND_BITS, GRID_BITS, patch_layout
 from lanner_hw.sapphire.front.ports import DESCRIPTOR
 from lanner_hw.sapphire.front.raster import count, setting_ports
+from lanner_hw.sapphire.ports import Records
+from lanner_hw.sapphire.ram_grid import RamGrid
+from lanner_spec.fixed import Q
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_banks import front_banks
 from lanner_spec.sapphire.front_load import ENTRY
 
 _ENTRY = data.StructLayout(dict(ENTRY))
+_SUM = Q(f.POOLED.bits + f.WEIGHT.frac, f.POOLED.frac + f.WEIGHT.frac)
 
 
 def table_writes(build: SapphireBuild) -> wiring.Signature:
-    return flow(
+    return Records.signature(
         payload=data.StructLayout({"entry": _ENTRY, "index": ceil_log2(build.pooling_entries)})
     )
 
@@ -37,84 +38,92 @@ class Pool(wiring.Component):
     descriptor's last value; the pipeline adds 9 cycles to each.
     """
 
-    cells: Any
-    table: Any
+    cells: Records
+    table: Records
     i: stream.Interface
     o: stream.Interface
     cells_across: Signal
     diagonals: Signal
     last_entry: Signal
+    active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._lanes, self._banks = build.s_lanes, front_banks(build)
+        self._lanes, self._banks = build.s_lanes, Banks.of(build)
         super().__init__(
             {
-                "cells": In(flow(payload=CELL)),
+                "cells": In(Records.signature(payload=CELL)),
                 "table": In(table_writes(build)),
                 "i": In(stream.Signature(patch_layout(build))),
                 "o": Out(stream.Signature(DESCRIPTOR)),
                 "cells_across": In(GRID_BITS),
                 **setting_ports("diagonals", "last_entry"),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sending = Signal()
-        advance = ~sending & ~self.cells.valid
+        advance = named(m, "advance", ~sending & ~self.cells.valid)
         # All that is clocked in `steps` stands still unless the pipeline advances.
         steps = Module()
         p = self._entries(m, steps, advance)
         products = self._weigh(m, p, advance)
         m.submodules.steps = EnableInserter(advance)(steps)
 
-        patch, out = self.i.payload, self.o.payload
-        sent = sending & self.o.ready
-        last_bin = Signal()
-        index = count(m, "bin", ceil_log2(f.BINS), step=sent, restart=last_bin)
-        m.d.comb += last_bin.eq(index == Mux(self.diagonals, f.BINS - 1, f.BINS // 2 - 1))
-        final = Signal()
-        with m.If(advance & p.valid & p["region_end"]):
-            m.d.sync += [sending.eq(1), final.eq(p["final"])]
-        with m.Elif(sent & last_bin):
+        arriving, region_sent = named(m, "arriving", advance & p.valid), Signal()
+        last_region = Signal()
+        with m.If(arriving & p["region_end"]):
+            m.d.sync += [sending.eq(1), last_region.eq(p["final"])]
+        with m.Elif(region_sent):
             m.d.sync += sending.eq(0)
 
         sums = []
         for number in range(f.BINS):
             group, lane = divmod(number, self._lanes)
-            half = 1 << (f.WEIGHT.bits - 1)
-            total = Signal(f.POOLED.bits + f.WEIGHT.bits, init=half, name=f"sum_{number}")
-            with m.If(sent & last_bin):
-                m.d.sync += total.eq(half)
-            with m.Elif(advance & p.valid & p["inside"] & (p["group"] == group)):
+            total = Signal(_SUM.shape, init=f.WEIGHT.one // 2, name=f"sum{number}")
+            with m.If(region_sent):
+                m.d.sync += total.eq(total.init)
+            with m.Elif(arriving & p["inside"] & (p["group"] == group)):
                 m.d.sync += total.eq(total + products[lane])
-            sums.append(total[f.WEIGHT.bits :])
-
-        m.d.comb += [
-            self.o.valid.eq(sending | (self.i.valid & patch.frame_end)),
-            out.value.eq(Array(sums)[index]),
-            out.last.eq(sending & last_bin & final),
-            out.frame_end.eq(~sending),
-            out.x.eq(patch.x),
-            out.y.eq(patch.y),
-            self.i.ready.eq(self.o.ready & (out.last | patch.frame_end)),
-        ]
-        with m.If(~sending):
-            m.d.comb += [out.value.eq(0), out.x.eq(0), out.y.eq(0)]
+            sums.append(total[f.WEIGHT.frac :])
+        m.d.comb += region_sent.eq(self._send(m, sums, sending, last_region))
+        # The pipeline is empty by the time that its patch is accepted.
+        m.d.comb += self.active.eq(self.i.valid | self.cells.valid | self.table.valid)
         return m
+
+    def _send(self, m: Module, sums: list[Value], sending: Signal, last_region: Signal) -> Value:
+        """Offer a region's sums in turn, or a frame's end. Returns whether its last is taken."""
+        patch, out = self.i.payload, self.o.payload
+        sent, last_bin = named(m, "sent", sending & self.o.ready), Signal()
+        index = count(m, "bin_index", ceil_log2(f.BINS), step=sent, restart=last_bin)
+        m.d.comb += [
+            last_bin.eq(index == Mux(self.diagonals, f.BINS - 1, f.BINS // 2 - 1)),
+            self.o.valid.eq(sending | (self.i.valid & patch.frame_end)),
+            self.i.ready.eq(self.o.ready & (out.last | patch.frame_end)),
+            out.frame_end.eq(~sending),
+        ]
+        with m.If(sending):
+            m.d.comb += [
+                out.value.eq(Array(sums)[index]),
+                out.last.eq(last_bin & last_region),
+                out.x.eq(patch.x),
+                out.y.eq(patch.y),
+            ]
+        return sent & last_bin
 
     def _entries(self, m: Module, steps: Module, advance: Value) -> Pipeline:
         """Walk the table once for each patch, giving each entry a step for each group of bins."""
-        m.submodules.table = table = ram(self._banks["pooling"])
+        m.submodules.table = table = RamGrid(self._banks.pooling)
         issued = Signal()
-        issue = self.i.valid & ~self.i.payload.frame_end & ~issued
-        groups = [max(bins // self._lanes, 1) for bins in (f.BINS, f.BINS // 2)]
+        issue = named(m, "issue", self.i.valid & ~self.i.payload.frame_end & ~issued)
+        most, fewest = (max(bins // self._lanes, 1) for bins in (f.BINS, f.BINS // 2))
         last_group, at_end = Signal(), Signal()
-        group = count(steps, "group", max(1, ceil_log2(groups[0])), step=issue, restart=last_group)
+        group = count(steps, "group", max(1, ceil_log2(most)), step=issue, restart=last_group)
         index = count(steps, "index", len(table.addr), step=issue & last_group, restart=at_end)
         write = self.table.valid
         m.d.comb += [
-            last_group.eq(group == Mux(self.diagonals, groups[0] - 1, groups[1] - 1)),
+            last_group.eq(group == Mux(self.diagonals, most - 1, fewest - 1)),
             at_end.eq(index == self.last_entry),
             table.en.eq(write | (advance & issue & (group == 0))),
             table.we.eq(write),
@@ -135,25 +144,25 @@ class Pool(wiring.Component):
 
     def _weigh(self, m: Module, p: Pipeline, advance: Value) -> list[Value]:
         """Read each entry's cell, and return the lanes' products."""
-        m.submodules.ring = ring = ram(self._banks["ring"])
+        m.submodules.ring = ring = RamGrid(self._banks.ring)
         patch, bits = self.i.payload, len(ring.addr)
         p.stage(column=patch.column + p["column"], row=patch.row + p["row"])
         column, row = p["column"], p["row"]
         p.stage(
             inside=(column >= 0) & (column < self.cells_across) & (row >= 0) & (row < patch.rows),
-            down=(row[: BAND_BITS - 1] * self.cells_across)[:bits],
-            along=(patch.oldest + column)[:bits],
+            row_offset=(row[: BAND_BITS - 1] * self.cells_across)[:bits],
+            column_address=(patch.oldest + column)[:bits],
         )
-        p.stage(address=(p["down"] + p["along"])[:bits])
+        p.stage(address=(p["row_offset"] + p["column_address"])[:bits])
 
         write = self.cells.valid
-        newest = Signal(bits)
+        tail = Signal(bits)
         with m.If(write):
-            m.d.sync += newest.eq(newest + 1)
+            m.d.sync += tail.eq(tail + 1)
         m.d.comb += [
             ring.en.eq(write | (advance & p.valid & p["inside"] & (p["group"] == 0))),
             ring.we.eq(write),
-            ring.addr.eq(Mux(write, newest, p["address"])),
+            ring.addr.eq(Mux(write, tail, p["address"])),
             ring.wdata.eq(self.cells.payload),
         ]
         p.stage()

@@ -1,15 +1,24 @@
 """What SAPPHIRE's front end hands to the rest of the engine."""
 
-from amaranth.lib import data
-from amaranth.lib.wiring import Out, Signature
+import typing
 
+from amaranth import Signal
+from amaranth.lib import data
+
+from lanner_hw.lib.ports import Port
 from lanner_spec.sapphire import front_formats as f
 
 #: One pooled value; `x` and `y`, the point's position, are valid with `last`, the end of a
 #: descriptor. A beat with `frame_end` carries nothing else, and closes every frame, even one
 #: with no point.
 DESCRIPTOR = data.StructLayout(
-    {"value": f.POOLED.bits, "last": 1, "x": f.POSITION.bits, "y": f.POSITION.bits, "frame_end": 1}
+    {
+        "value": f.POOLED.shape,
+        "last": 1,
+        "x": f.POSITION.shape,
+        "y": f.POSITION.shape,
+        "frame_end": 1,
+    }
 )
 
 #: One per frame. `fault` means that the frame's size is one that the build cannot take with this
@@ -24,13 +33,22 @@ SUMMARY = data.StructLayout(
     }
 )
 
-#: Each is high for a cycle in which its block works. `points` counts points, and `stalled` the
-#: cycles in which a pixel is refused.
-EVENTS = Signature(
-    {
-        name: Out(1)
-        for name in ("input_busy", "ipd_busy", "g_busy", "t_busy", "s_busy", "points", "stalled")
-    }
-)
+TRACE_CHANNELS = len(f.STAGE_NAMES)
 
-TRACE_CHANNELS = 2
+
+class Events(Port):
+    """A `busy` flag is high for each cycle in which its block works.
+
+    `points` counts points, and `stalled` the cycles in which a pixel is refused.
+    """
+
+    input_busy: Signal
+    ipd_busy: Signal
+    g_busy: Signal
+    t_busy: Signal
+    s_busy: Signal
+    points: Signal
+    stalled: Signal
+
+
+EVENTS = Events.signature(**dict.fromkeys(typing.get_type_hints(Events), 1))

@@ -1,21 +1,33 @@
 """The G-block: smoothing on a systolic array."""
 
-from typing import Any
+from typing import NamedTuple
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held
+from lanner_hw.lib.idioms import held, named
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.sapphire.front.raster import past_border, raster, setting_ports
+from lanner_hw.sapphire.front.raster import Raster, marks_of, past_border, setting_ports
+from lanner_spec.fixed import Q
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
 
 # The taps sum to at most one, so no sum is wider than a product.
-_SUM_BITS = f.PIXEL.bits + f.TAP.bits
-_DROP = f.TAP.bits - f.SMOOTH.frac
-_HALF = 1 << (_DROP - 1)
+_SUM = Q(f.PIXEL.bits + f.TAP.bits, f.TAP.frac)
+_DROPPED = _SUM.frac - f.SMOOTH.frac
+_HALF = 1 << _DROPPED - 1
+
+
+def taps_layout(build: SapphireBuild) -> data.ArrayLayout:
+    return data.ArrayLayout(data.ArrayLayout(f.TAP.shape, build.g_columns), build.g_columns)
+
+
+class _Step(NamedTuple):
+    """The control at one diagonal of the array: whether a pass is there, and which."""
+
+    valid: Value
+    turn: Value
 
 
 class Smooth(wiring.Component):
@@ -25,96 +37,123 @@ class Smooth(wiring.Component):
     input is a column of pixels, the newest line first, and must hold until the next. Pixels move
     right through the cells, and sums move down. A kernel taller than the array takes
     `last_pass` + 1 passes, one a cycle, so inputs must be that far apart. The accumulator under
-    each column adds the passes to what its left neighbour had for the pixel before.
+    each column adds the passes to what its left neighbour had for the pixel before. Columns that
+    lie beyond the kernel only pass the pixels on.
 
     The image loses `kernel_radius` pixels at each edge. Latency `g_rows` + `g_columns` + passes.
     """
 
-    i: Any
-    o: Any
+    i: Raster
+    o: Raster
     busy: Signal
-    taps: Any
+    taps: data.View
     kernel_radius: Signal
     last_pass: Signal
+    active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
         self._rows, self._columns = build.g_rows, build.g_columns
         self._passes = -(-self._columns // self._rows)
-        side = self._columns
         super().__init__(
             {
-                "i": In(raster(data.ArrayLayout(f.PIXEL.bits, side))),
-                "o": Out(raster(f.SMOOTH.bits)),
+                "i": In(Raster.of(data.ArrayLayout(f.PIXEL.shape, self._columns))),
+                "o": Out(Raster.of(f.SMOOTH.shape)),
                 "busy": Out(1),
-                "taps": In(data.ArrayLayout(data.ArrayLayout(f.TAP.bits, side), side)),
+                "taps": In(taps_layout(build)),
                 **setting_ports("kernel_radius", "last_pass"),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        turn = Signal(range(max(2, self._passes)))
-        working, final = self.i.valid | (turn != 0), turn == self.last_pass
-        with m.If(working):
-            m.d.sync += turn.eq(Mux(final, 0, turn + 1))
-        m.d.comb += self.busy.eq(working)
-        whole = past_border(m, self.i, Cat(0, self.kernel_radius))
-        done = final & Mux(self.i.valid, whole, held(m, "whole", whole, self.i.valid))
-
-        # A wavefront of control runs along the array's diagonals with each pass.
-        marks = Cat(self.i.payload.line_end, self.i.payload.last_line)
-        wave = Pipeline(m, "wave", working, turn=turn, done=done, marks=marks)
-        valid, turns = [wave.valid], [wave["turn"]]
+        span = named(m, "span", Cat(0, self.kernel_radius))
+        wave = self._start_passes(m, span)
+        steps = [_Step(wave.valid, wave["turn"])]
         for _ in range(self._rows + self._columns + 1):
             wave.stage()
-            valid.append(wave.valid)
-            turns.append(wave["turn"])
+            steps.append(_Step(wave.valid, wave["turn"]))
 
-        total: Value = Const(_HALF, _SUM_BITS)
-        for column, below in enumerate(self._cells(m, valid, turns)):
-            step = self._rows + column + 1
-            # An unused column only ever holds the rounding half, so it starts with that.
-            handed = Signal(_SUM_BITS, init=_HALF, name=f"handed_{column}")
-            with m.If(valid[step - 1] & (turns[step - 1] == 0)):
-                m.d.sync += handed.eq(total)
-            total = Signal(_SUM_BITS, init=_HALF, name=f"edge_{column}")
-            with m.If(valid[step]):
-                start = handed if column else _HALF
-                m.d.sync += total.eq(below + Mux(turns[step] == 0, start, total))
+        pixels = [self._shift_pixels(m, row, steps) for row in range(self._rows)]
+        total: Value = Const(_HALF, _SUM.bits)
+        for column in range(self._columns):
+            left = self._columns - 1 - column
+            used = named(m, f"used{column}", span >= left) if left else Const(1)
+            own = [_Step(step.valid & used, step.turn) for step in steps[column:]]
+            foot = self._multiply_column(m, column, [row[column] for row in pixels], own)
+            total = _accumulate(m, column, foot, total, own[self._rows :])
         m.d.comb += [
             self.o.valid.eq(wave.valid & wave["done"]),
-            self.o.payload.eq(Cat(total[_DROP:], wave["marks"])),
+            self.o.payload.eq(Cat(total[_DROPPED:], wave["marks"])),
+            self.active.eq(self.busy | wave.busy),
         ]
         return m
 
-    def _cells(self, m: Module, valid: list[Value], turns: list[Value]) -> list[Value]:
-        """The sum at the foot of each column, at step `g_rows` + column + 1 of the wavefront."""
-        sums: list[Value] = []
-        for row in range(self._rows):
-            lines = range(row, self._passes * self._rows, self._rows)
-            pixel = _choose(
-                [self.i.payload.value[up] for up in lines if up < self._columns], turns[0]
-            )
-            # The first two rows' products meet in the first adder; later rows lag a cycle each.
-            lag = max(row - 1, 0)
-            for step in range(lag):
-                pixel = held(m, f"skew_{row}_{step}", pixel, valid[step])
-            for column in range(self._columns):
-                step, cell = lag + column, f"{row}_{column}"
-                pixel = held(m, f"pixel_{cell}", pixel, valid[step])
-                left = self._columns - 1 - column
-                taps = [self.taps[up][left] for up in lines if up < self._columns]
-                tap = _choose(taps, turns[step + 1])
-                product = held(m, f"product_{cell}", pixel * tap, valid[step + 1])
-                if row == 0:
-                    sums.append(product)
-                else:
-                    grown = (sums[column] + product)[:_SUM_BITS]
-                    sums[column] = held(m, f"sum_{cell}", grown, valid[step + 2])
-        return sums
+    def _start_passes(self, m: Module, span: Signal) -> Pipeline:
+        """The wavefront of control that runs along the array's diagonals with each pass."""
+        turn = Signal(range(max(2, self._passes)))
+        last_turn = named(m, "last_turn", turn == self.last_pass)
+        m.d.comb += self.busy.eq(self.i.valid | (turn != 0))
+        with m.If(self.busy):
+            m.d.sync += turn.eq(Mux(last_turn, 0, turn + 1))
+        whole = past_border(m, self.i, span)
+        done = last_turn & Mux(self.i.valid, whole, held(m, "was_whole", whole, self.i.valid))
+        return Pipeline(m, "wave", self.busy, turn=turn, done=done, marks=marks_of(self.i))
+
+    def _lines(self, row: int) -> range:
+        """The lines of the kernel that a row of cells works on, one in each pass."""
+        return range(row, self._columns, self._rows)
+
+    def _shift_pixels(self, m: Module, row: int, steps: list[_Step]) -> list[Signal]:
+        """The pixel in each cell of a row."""
+        pixel = _for_turn([self.i.payload.value[up] for up in self._lines(row)], steps[0].turn)
+        for step in range(_lag(row)):
+            pixel = held(m, f"skew_{row}_{step}", pixel, steps[step].valid)
+        cells = []
+        for column, step in enumerate(range(_lag(row), _lag(row) + self._columns)):
+            pixel = held(m, f"pixel_{row}_{column}", pixel, steps[step].valid)
+            cells.append(pixel)
+        return cells
+
+    def _multiply_column(
+        self, m: Module, column: int, pixels: list[Signal], steps: list[_Step]
+    ) -> Value:
+        """The sum of a column's products, `g_rows` + 1 steps after the wavefront reaches it."""
+        left = self._columns - 1 - column
+        total = None
+        for row, pixel in enumerate(pixels):
+            multiply, add = steps[_lag(row) + 1], steps[_lag(row) + 2]
+            tap = _for_turn([self.taps[up][left] for up in self._lines(row)], multiply.turn)
+            product = held(m, f"product_{row}_{column}", pixel * tap, multiply.valid)
+            if total is None:
+                total = product
+            else:
+                total = held(m, f"sum_{row}_{column}", (total + product)[: _SUM.bits], add.valid)
+        assert total is not None
+        return total
 
 
-def _choose(values: list[Value], turn: Value) -> Value:
+def _lag(row: int) -> int:
+    """The first two rows' products meet in the first adder; later rows lag a cycle each."""
+    return max(row - 1, 0)
+
+
+def _accumulate(
+    m: Module, column: int, foot: Value, neighbour: Value, steps: list[_Step]
+) -> Signal:
+    """Add a column's passes to what its left `neighbour` had for the pixel before."""
+    take, add = steps[:2]
+    # An unused column stands for a sum of zero, so it holds the rounding half from reset on.
+    total = Signal(_SUM.shape, init=_HALF, name=f"total{column}")
+    start = neighbour
+    if column:
+        start = held(m, f"handed{column}", neighbour, take.valid & (take.turn == 0))
+    with m.If(add.valid):
+        m.d.sync += total.eq(foot + Mux(add.turn == 0, start, total))
+    return total
+
+
+def _for_turn(values: list[Value], turn: Value) -> Value:
     """The value for a pass; zero for one that lies beyond the largest kernel."""
     padding = [Const(0, f.PIXEL.bits)] * ((1 << len(turn)) - len(values))
     return Value.cast(Array(values + padding)[turn])

@@ -1,23 +1,22 @@
 """The strongest corner of each tile."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import flow
+from lanner_hw.lib.idioms import named, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.front.lines import RowStore
-from lanner_hw.sapphire.front.raster import count, follow, grid_edges, raster, setting_ports
+from lanner_hw.sapphire.front.raster import Raster, count, follow, grid_edges, setting_ports
+from lanner_hw.sapphire.ports import Records
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_banks import front_banks
 from lanner_spec.streams import SIZE_BITS
 
 #: A response of zero means no corner: the entry only marks the end of a row of tiles.
 POINT = data.StructLayout(
-    {"response": f.RESPONSE.bits, "x": SIZE_BITS, "y": SIZE_BITS, "row_end": 1, "frame_end": 1}
+    {"response": f.RESPONSE.shape, "x": SIZE_BITS, "y": SIZE_BITS, "row_end": 1, "frame_end": 1}
 )
 
 
@@ -28,17 +27,19 @@ class Strongest(wiring.Component):
     row of tiles. One pixel per cycle; latency 3.
     """
 
-    i: Any
-    o: Any
+    i: Raster
+    o: Records
     last_in_tile: Signal
+    active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._bank = front_banks(build)["tiles"]
+        self._bank = Banks.of(build).tiles
         super().__init__(
             {
-                "i": In(raster(f.RESPONSE.bits)),
-                "o": Out(flow(payload=POINT)),
+                "i": In(Raster.of(f.RESPONSE.shape)),
+                "o": Out(Records.signature(payload=POINT)),
                 **setting_ports("last_in_tile"),
+                "active": Out(1),
             }
         )
 
@@ -53,8 +54,7 @@ class Strongest(wiring.Component):
         y = count(m, "y", SIZE_BITS, step=line, restart=peak.last_line, first=first)
 
         # The best of the tile's part of this line.
-        best = Signal(f.RESPONSE.bits, reset_less=True)
-        best_x = Signal(SIZE_BITS, reset_less=True)
+        best, best_x = register("best", f.RESPONSE.shape), register("best_x", SIZE_BITS)
         with m.If(self.i.valid & (edges.left | (peak.value > best))):
             m.d.sync += [best.eq(peak.value), best_x.eq(x)]
 
@@ -66,16 +66,20 @@ class Strongest(wiring.Component):
         ]
         p.stage()
         p.stage(best=best, x=best_x)
-        fresh = Cat(p["best"], p["x"], p["y"])
-        better = p["top"] | (p["best"] > tiles.stored[: f.RESPONSE.bits])
-        m.d.comb += [tiles.keep.eq(better & ~p["bottom"]), tiles.value.eq(fresh)]
+        better = named(m, "better", p["top"] | (p["best"] > tiles.stored[: f.RESPONSE.bits]))
+        m.d.comb += [
+            tiles.keep.eq(better & ~p["bottom"]),
+            tiles.value.eq(Cat(p["best"], p["x"], p["y"])),
+        ]
 
         line_end, last_line = p["marks"]
-        done = Pipeline(m, "winners", p.valid & p["bottom"])
-        done.stage(point=Cat(Mux(better, fresh, tiles.stored), line_end, line_end & last_line))
+        winners = Pipeline(m, "winners", named(m, "tile_end", p.valid & p["bottom"]))
+        winner = Mux(better, tiles.value, tiles.stored)
+        winners.stage(point=Cat(winner, line_end, line_end & last_line))
         point = self.o.payload
         m.d.comb += [
-            point.eq(done["point"]),
-            self.o.valid.eq(done.valid & (point.row_end | (point.response != 0))),
+            point.eq(winners["point"]),
+            self.o.valid.eq(winners.valid & (point.row_end | (point.response != 0))),
+            self.active.eq(self.i.valid | tiles.active | winners.busy),
         ]
         return m

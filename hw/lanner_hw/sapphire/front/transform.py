@@ -1,23 +1,33 @@
 """The T-block: gradients, shared out among orientations."""
 
-from typing import Any
+from typing import NamedTuple
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held
+from lanner_hw.lib.idioms import held, named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.front.lines import Lines
-from lanner_hw.sapphire.front.raster import emit, follow, past_border, raster, setting_ports
+from lanner_hw.sapphire.front.raster import Raster, emit, follow, past_border, setting_ports
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_banks import front_banks
 
 #: The gradient on the axes x, y, x + y and y - x.
-AXES = data.ArrayLayout(data.StructLayout({"size": f.AXIS.bits, "negative": 1}), f.AXES)
+AXES = data.ArrayLayout(data.StructLayout({"size": f.AXIS.shape, "negative": 1}), f.AXES)
 
+_WINDOW = 3
 _CORDIC_BITS = f.AXIS.bits + f.CORDIC_GUARD
+
+
+class _Sizes(NamedTuple):
+    """A gradient in the first octant: on the two axes, and on the near and far diagonals."""
+
+    major: Value
+    minor: Value
+    near: Value
+    far: Value
 
 
 class Transform(wiring.Component):
@@ -28,104 +38,129 @@ class Transform(wiring.Component):
     loses one pixel at each edge. One pixel per cycle; latency 15 for T1 and 8 for T2.
     """
 
-    i: Any
-    o: Any
+    i: Raster
+    o: Raster
     rectify: Signal
     diagonals: Signal
+    active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._bank = front_banks(build)["smooth_lines"]
+        self._bank = Banks.of(build).smooth_lines
         super().__init__(
             {
-                "i": In(raster(f.SMOOTH.bits)),
-                "o": Out(raster(AXES)),
+                "i": In(Raster.of(f.SMOOTH.shape)),
+                "o": Out(Raster.of(AXES)),
                 **setting_ports("rectify", "diagonals"),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        p = self._fold(m)
-        folded = {name: p[name] for name in ("larger", "smaller", "octant", "marks")}
-        t1 = Pipeline(m, "t1", p.valid & ~self.rectify, **folded)
-        t2 = Pipeline(m, "t2", p.valid & self.rectify, **folded)
-        sizes = zip(self._split(t1), self._rectified(t2), strict=True)
-        major, minor, near, far = (Mux(self.rectify, two, one) for one, two in sizes)
-        near, far = (Mux(self.diagonals, size, 0) for size in (near, far))
-        steep, left, up = Mux(self.rectify, t2["octant"], t1["octant"])
+        m.submodules.lines = lines = Lines(f.SMOOTH, self._bank)
+        wiring.connect(m, wiring.flipped(self.i), lines.i)
+        p = _gradients(m, lines.o)
+        _fold(m, p)
 
-        out = Pipeline(m, "axes", t1.valid | t2.valid)
+        folded = {name: p[name] for name in ("larger", "smaller", "octant", "marks")}
+        t1 = Pipeline(m, "t1", named(m, "t1_valid", p.valid & ~self.rectify), **folded)
+        t2 = Pipeline(m, "t2", named(m, "t2_valid", p.valid & self.rectify), **folded)
+        _polar(m, t1)
+        both = zip(_Sizes._fields, self._split(m, t1), _project(t2), strict=True)
+        sizes = _Sizes(*(named(m, name, Mux(self.rectify, two, one)) for name, one, two in both))
+        octant = named(m, "octant", Mux(self.rectify, t2["octant"], t1["octant"]))
+
+        out = Pipeline(m, "axes", named(m, "sizes_valid", t1.valid | t2.valid))
         out.stage(
-            axes=Cat(
-                *(Mux(steep, minor, major), left),
-                *(Mux(steep, major, minor), up),
-                *(Mux(left == up, near, far), Mux(steep, up, left)),
-                *(Mux(left == up, far, near), Mux(steep, up, ~left)),
-            ),
-            marks=Mux(self.rectify, t2["marks"], t1["marks"]),
+            axes=self._unfold(m, sizes, octant), marks=Mux(self.rectify, t2["marks"], t1["marks"])
         )
         emit(m, self.o, out, out["axes"])
+        m.d.comb += self.active.eq(lines.active | p.busy | t1.busy | t2.busy | out.busy)
         return m
 
-    def _fold(self, m: Module) -> Pipeline:
-        m.submodules.lines = lines = Lines(bits=f.SMOOTH.bits, bank=self._bank)
-        wiring.connect(m, wiring.flipped(self.i), lines.i)
-        valid, column = lines.o.valid, lines.o.payload.value
-        before = held(m, "left", held(m, "centre", column[1], valid), valid)
-        dy = held(m, "dy", column[0] - column[2], valid)
-        p = follow(m, "gradients", lines.o, past_border(m, lines.o, 2))
-        p.stage(dx=column[1] - before, dy=dy)
-        p.stage(
-            across=abs(p["dx"])[: f.SMOOTH.bits],
-            down=abs(p["dy"])[: f.SMOOTH.bits],
-            signs=Cat(p["dx"][-1], p["dy"][-1]),
-        )
-        steep = p["down"] > p["across"]
-        p.stage(
-            larger=Mux(steep, p["down"], p["across"]),
-            smaller=Mux(steep, p["across"], p["down"]),
-            octant=Cat(steep, p["signs"]),
-        )
-        return p
-
-    def _split(self, p: Pipeline) -> list[Value]:
+    def _split(self, m: Module, p: Pipeline) -> _Sizes:
         """T1: the length, split linearly by angle between the two nearest directions."""
-        x: Value = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
-        y = Cat(Const(0, f.CORDIC_GUARD), p["smaller"], 0).as_signed()
-        turns: Value = Cat()
-        for step in range(1, len(f.CORDIC_ANGLES) + 1):
-            below = y[-1]
-            size = (y ^ below.replicate(len(y)))[step:-1]
-            turn = ((x >> step) ^ (~below).replicate(len(y)))[: len(y)]
-            p.stage(
-                x=(x + size)[:_CORDIC_BITS],
-                # Each rotation halves the bound on y.
-                y=(y + turn + ~below)[: _CORDIC_BITS + 1 - step].as_signed(),
-                turns=Cat(turns, below),
-            )
-            x, y, turns = p["x"], p["y"], p["turns"]
-        length = x - (x >> 3) - (x >> 6) + (1 << (f.CORDIC_GUARD - 1))
-        # The first turn is always the same way.
-        angles = Array(_angle(way << 1) for way in range(1 << len(turns) - 1))
-        p.stage(length=length[f.CORDIC_GUARD :][: f.AXIS.bits], angle=Value.cast(angles[turns[1:]]))
+        p.stage(share=(p["length"] * p["angle"])[f.ANGLE.frac - 1 :])
         # Without diagonals the directions are two octants apart.
-        p.stage(share=(p["length"] * p["angle"])[f.ANGLE.bits - 1 :])
-        halves = Mux(self.diagonals, p["share"], p["share"][1:])
-        second = (halves[1:] + halves[0])[: f.AXIS.bits]
+        halves = named(m, "halves", Mux(self.diagonals, p["share"], p["share"][1:]))
+        second = named(m, "second", (halves[1:] + halves[0])[: f.AXIS.bits])
         p.stage(first=(p["length"] - second)[: f.AXIS.bits], second=second)
-        return [p["first"], Mux(self.diagonals, 0, p["second"]), p["second"], Const(0)]
+        return _Sizes(p["first"], Mux(self.diagonals, 0, p["second"]), p["second"], Const(0))
 
-    def _rectified(self, p: Pipeline) -> list[Value]:
-        """T2: the gradient's two parts, and those of the gradient turned through 45°."""
-        larger, smaller = p["larger"], p["smaller"]
-        p.stage(near=larger + smaller, far=(larger - smaller)[: f.SMOOTH.bits])
-        half = f.COSINE.one // 2
-        turned = {name: p[name] * f.SQRT_HALF + half for name in ("near", "far")}
-        p.stage(**{name: size[f.COSINE.frac :][: f.AXIS.bits] for name, size in turned.items()})
-        return [p["larger"], p["smaller"], p["near"], p["far"]]
+    def _unfold(self, m: Module, sizes: _Sizes, octant: Signal) -> Value:
+        """The sizes and signs of AXES."""
+        steep, left, up = octant
+        near = named(m, "near_used", Mux(self.diagonals, sizes.near, 0))
+        far = named(m, "far_used", Mux(self.diagonals, sizes.far, 0))
+        same_signs = named(m, "same_signs", left == up)
+        return Cat(
+            Cat(Mux(steep, sizes.minor, sizes.major), left),
+            Cat(Mux(steep, sizes.major, sizes.minor), up),
+            Cat(Mux(same_signs, near, far), Mux(steep, up, left)),
+            Cat(Mux(same_signs, far, near), Mux(steep, up, ~left)),
+        )
+
+
+def _gradients(m: Module, columns: Raster) -> Pipeline:
+    """The central differences `dx` and `dy`, from columns of three pixels."""
+    valid, column = columns.valid, columns.payload.value
+    left = held(m, "left", held(m, "centre", column[1], valid), valid)
+    dy = held(m, "dy", column[0] - column[2], valid)
+    p = follow(m, "gradients", columns, past_border(m, columns, _WINDOW - 1))
+    p.stage(dx=column[1] - left, dy=dy)
+    return p
+
+
+def _fold(m: Module, p: Pipeline) -> None:
+    """Add the stages that give the gradient's `larger` and `smaller` part, and its `octant`."""
+    p.stage(
+        across=abs(p["dx"])[: f.SMOOTH.bits],
+        down=abs(p["dy"])[: f.SMOOTH.bits],
+        signs=Cat(p["dx"][-1], p["dy"][-1]),
+    )
+    steep = named(m, "steep", p["down"] > p["across"])
+    p.stage(
+        larger=Mux(steep, p["down"], p["across"]),
+        smaller=Mux(steep, p["across"], p["down"]),
+        octant=Cat(steep, p["signs"]),
+    )
+
+
+def _polar(m: Module, p: Pipeline) -> None:
+    """Add the CORDIC stages that give the folded gradient's `length` and `angle`."""
+    x: Value = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
+    y = Cat(Const(0, f.CORDIC_GUARD), p["smaller"], 0).as_signed()
+    turns: Value = Cat()
+    for step in range(1, len(f.CORDIC_ANGLES) + 1):
+        # Each step turns towards the x axis. The ones' complement stands in for |y|.
+        below = y[-1]
+        above = named(m, f"above{step}", ~below)
+        x_step = (y ^ below.replicate(len(y)))[step:-1]
+        y_step = ((x >> step) ^ above.replicate(len(y)))[: len(y)]
+        p.stage(
+            x=(x + x_step)[:_CORDIC_BITS],
+            # Each rotation halves the bound on y.
+            y=(y + y_step + above)[: _CORDIC_BITS + 1 - step].as_signed(),
+            turns=Cat(turns, below),
+        )
+        x, y, turns = p["x"], p["y"], p["turns"]
+    # 1 - 1/8 - 1/64 undoes the rotations' gain of 1.164.
+    length = x - (x >> 3) - (x >> 6) + (1 << f.CORDIC_GUARD - 1)
+    # The first turn is always the same way.
+    angles = Array(_angle(way << 1) for way in range(1 << len(turns) - 1))
+    p.stage(length=length[f.CORDIC_GUARD :][: f.AXIS.bits], angle=Value.cast(angles[turns[1:]]))
 
 
 def _angle(turns: int) -> int:
     """The angle that CORDIC has turned through; a set bit is a turn back."""
     total = sum(-a if turns >> step & 1 else a for step, a in enumerate(f.CORDIC_ANGLES))
     return min(max(total, 0), f.ANGLE.max)
+
+
+def _project(p: Pipeline) -> _Sizes:
+    """T2: the gradient's two parts, and those of the gradient turned through 45°."""
+    larger, smaller = p["larger"], p["smaller"]
+    p.stage(near=larger + smaller, far=(larger - smaller)[: f.SMOOTH.bits])
+    turned = {name: p[name] * f.SQRT_HALF + f.COSINE.one // 2 for name in ("near", "far")}
+    p.stage(**{name: size[f.COSINE.frac :][: f.AXIS.bits] for name, size in turned.items()})
+    return _Sizes(p["larger"], p["smaller"], p["near"], p["far"])

@@ -6,37 +6,41 @@ import pytest
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from lanner_hw.sapphire.back.fisher import Fisher
-from lanner_hw.sapphire.back.fisher_norm import SUM, FisherNorm
-from lanner_hw.sapphire.back.fisher_sums import SUM_BITS, FisherSums
+from lanner_hw.sapphire.back.fisher_norm import SCANNED_SUM, FisherNorm
+from lanner_hw.sapphire.back.fisher_sums import SUM, FisherSums
 from lanner_hw.sapphire.back.posterior import Posterior
 from lanner_model.golden.sapphire import fisher as golden
 from lanner_model.models.mixture import Mixture
 from lanner_spec.sapphire import formats as f
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_formats import MAX_POINTS
 from lanner_spec.sapphire.layout import Region
 from lanner_tb import bench
 from lanner_tb.cores.sapphire.detectors import random_mixture
 from tests.hw.sapphire.back import bench as back
+from tests.hw.sapphire.gated import run_gated
 
-SUMS = {"lanes": 2, "words": 4}
+TWO_LANES = SapphireBuild.preset(fisher_lanes=2, max_terms=256)
 
 
 def test_posterior():
-    bench.run_bench(Posterior(max_components=64, sum_bits=25), __name__, only="posterior_")
+    run_gated(Posterior(SapphireBuild.preset(max_dimensions=512)), __name__, only="posterior_")
 
 
 def test_sums():
-    bench.run_bench(FisherSums(**SUMS), __name__, only="sums_hold")
+    run_gated(FisherSums(TWO_LANES), __name__, only="sums_hold")
 
 
 def test_norm():
-    bench.run_bench(FisherNorm(max_terms=4096), __name__, only="norm_over")
+    run_gated(FisherNorm(SapphireBuild.preset()), __name__, only="norm_over")
 
 
 @pytest.mark.parametrize("lanes", [1, 4, 8])
 def test_fisher(lanes):
-    block = Fisher(lanes=lanes, max_dimensions=16, max_components=5, max_terms=256)
-    bench.run_bench(block, __name__, parameters={"lanes": lanes}, only="whole_block")
+    block = Fisher(
+        SapphireBuild.preset(fisher_lanes=lanes, max_dimensions=16, max_components=5, max_terms=256)
+    )
+    run_gated(block, __name__, parameters={"lanes": lanes}, only="whole_block")
 
 
 @cocotb.test()
@@ -59,7 +63,7 @@ async def posterior_of_near_far_and_equal_distances(dut):
 @cocotb.test()
 async def sums_hold_the_most_points_at_their_extremes(dut):
     await bench.start(dut)
-    layout = FisherSums(**SUMS).i.payload.shape()
+    layout = FisherSums(TWO_LANES).i.payload.shape()
     rng = np.random.default_rng(2)
     size = (255 * 255 + 16) >> 5
     extremes = np.array([[size, -size], [(size * size + 32 >> 6) - 64, -64]])
@@ -83,7 +87,7 @@ async def sums_hold_the_most_points_at_their_extremes(dut):
         for address, row in np.ndindex(4, 2):
             await request(address=address, row=row, keep=address < 3)
             await ClockCycles(dut.clk, 2)
-            got, bits = int(dut.o.value), max(SUM_BITS)
+            got, bits = int(dut.o.value), SUM.bits
             lanes = [back.signed(got >> n * bits & (1 << bits) - 1, bits) for n in range(2)]
             assert lanes == total[address, row].tolist()
 
@@ -92,7 +96,7 @@ async def sums_hold_the_most_points_at_their_extremes(dut):
 async def norm_over_the_whole_range_of_sums(dut):
     await bench.start(dut)
     rng, seen, reached = np.random.default_rng(3), back.watch(dut, "o"), set()
-    top = (1 << max(SUM_BITS) - 1) - 1
+    top = (1 << SUM.bits - 1) - 1
     for components, dimensions in ((1, 4), (5, 16)):
         shape = (2, components, dimensions)
         mixture = random_mixture(rng, rng.integers(0, 256, (20, dimensions)), components)
@@ -103,7 +107,9 @@ async def norm_over_the_whole_range_of_sums(dut):
         spread = [rng.integers(-size, size, shape) for size in (2, 5000, top)]
         for sums in (0 * lone, lone, -top * lone, 0 * lone + top, *spread):
             beats = [
-                back.pack(SUM, value=v, run_end=(n + 1) % dimensions == 0, last=n == sums.size - 1)
+                back.pack(
+                    SCANNED_SUM, value=v, run_end=(n + 1) % dimensions == 0, last=n == sums.size - 1
+                )
                 for n, v in enumerate(sums.ravel())
             ]
             seen.clear()
@@ -161,7 +167,7 @@ async def whole_block_with_near_far_and_no_descriptors(dut):
             q = golden.posteriors(golden.distances(mixture, x))
             sums = golden.sums(mixture, x, q)
             assert seen["posteriors"] == q.ravel().tolist()
-            assert [back.signed(v, max(SUM_BITS)) for v in seen["sums"]] == sums.ravel().tolist()
+            assert [back.signed(v, SUM.bits) for v in seen["sums"]] == sums.ravel().tolist()
             assert seen["o"] == back.elements(golden.fisher_vector(mixture, sums))
             skipped, shared = skipped + (q == 0).sum(), shared + (q % 128 > 0).sum()
             for values in seen.values():

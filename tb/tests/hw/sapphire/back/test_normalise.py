@@ -13,20 +13,23 @@ from lanner_hw.sapphire.front.ports import DESCRIPTOR
 from lanner_model.golden.sapphire.front import FrontResult
 from lanner_model.golden.sapphire.normalise import descriptors
 from lanner_model.models.sapphire import Normalisation
+from lanner_spec.sapphire.banks import Bank
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_tb import bench
 from tests.hw.sapphire.back.bench import load, pack, pulse, until, watch, words
+from tests.hw.sapphire.gated import run_gated
 
 
 @pytest.mark.parametrize("longest", [20, 256])
 def test_normalise(longest):
-    block = Normalise(max_dimensions=longest)
-    bench.run_bench(block, __name__, parameters={"longest": longest}, only="every_mode")
+    block = Normalise(SapphireBuild.preset(max_dimensions=longest))
+    run_gated(block, __name__, parameters={"longest": longest}, only="every_mode")
 
 
 @pytest.mark.parametrize("lanes", [1, 4])
 def test_queue(lanes):
-    block = DescriptorQueue(lanes=lanes, elements=64, burst=24)
-    bench.run_bench(block, __name__, parameters={"lanes": lanes}, only="queue_")
+    block = DescriptorQueue(Bank(words=64 // lanes, bits=8 * lanes), burst=24)
+    run_gated(block, __name__, parameters={"lanes": lanes}, only="queue_")
 
 
 def hard_descriptors(rng, length):

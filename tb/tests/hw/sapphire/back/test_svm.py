@@ -18,10 +18,12 @@ from lanner_model.compiler.sapphire.image import support_vectors
 from lanner_model.golden.sapphire import svm as golden
 from lanner_model.models.svm import Svm
 from lanner_spec.sapphire import formats as f
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.layout import BURSTS_IN_FLIGHT, Region
 from lanner_tb import bench
 from lanner_tb.cores.sapphire.detectors import random_machine
 from tests.hw.sapphire.back import bench as back
+from tests.hw.sapphire.gated import run_gated
 
 TERMS = 256
 DOTS = dot_layout(TERMS)
@@ -29,21 +31,21 @@ DOTS = dot_layout(TERMS)
 
 @pytest.mark.parametrize("lanes", [1, 8])
 def test_dot_product(lanes):
-    block = DotProduct(lanes=lanes, max_terms=TERMS)
-    bench.run_bench(block, __name__, parameters={"lanes": lanes}, only="dots_")
+    block = DotProduct(SapphireBuild.preset(svm_lanes=lanes, max_terms=TERMS))
+    run_gated(block, __name__, parameters={"lanes": lanes}, only="dots_")
 
 
 def test_kernel():
-    bench.run_bench(Kernel(DOTS), __name__, only="kernel_")
+    run_gated(Kernel(DOTS), __name__, only="kernel_")
 
 
 def test_vector_reader():
-    bench.run_bench(VectorReader(), __name__, only="reader_")
+    run_gated(VectorReader(), __name__, only="reader_")
 
 
 def test_svm():
-    block = SvmBlock(lanes=2, max_terms=TERMS)
-    bench.run_bench(block, __name__, parameters={"lanes": 2}, only="decision_")
+    block = SvmBlock(SapphireBuild.preset(svm_lanes=2, max_terms=TERMS))
+    run_gated(block, __name__, parameters={"lanes": 2}, only="decision_")
 
 
 class Memory:
@@ -80,6 +82,11 @@ class Memory:
                 dut.memory_rresp.value = self.broken.get(beat, 0)
             dut.memory_rvalid.value = int(offered)
             dut.memory_arready.value = random.getrandbits(1)
+
+
+async def start_with_the_bus(dut):
+    await bench.start(dut)
+    await back.pulse(dut, "core_reset")
 
 
 async def load_machines(dut, linear, poly):
@@ -165,7 +172,7 @@ async def kernel_of_every_degree_up_to_saturation(dut):
 
 @cocotb.test()
 async def reader_reads_each_beat_once(dut):
-    await bench.start(dut)
+    await start_with_the_bus(dut)
     memory = Memory(dut)
     for count, address, memory.latency in (
         (1, 0, 0),
@@ -185,7 +192,7 @@ async def reader_reads_each_beat_once(dut):
 
 @cocotb.test()
 async def decision_at_the_edges_of_threshold_and_band(dut):
-    await bench.start(dut)
+    await start_with_the_bus(dut)
     rng, memory = np.random.default_rng(7), Memory(dut)
     x = rng.integers(-40, 41, 16).astype(np.int8)
     linear = Svm.linear(rng.normal(size=16), 0.25)

@@ -23,12 +23,13 @@ from lanner_spec.sapphire.front_load import ENTRY, POOLING_BASE, front_segments,
 from lanner_spec.sapphire.patterns import PATTERNS
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import columns, configure, marked, pack, packed, through
+from tests.hw.sapphire.gated import run_gated
 
 BUILD = SapphireBuild.preset(max_line=64, ring_cells=256)
 
 
 def run(block, only, **changes):
-    bench.run_bench(block(BUILD.changed(changes)), __name__, parameters=changes, only=only)
+    run_gated(block(BUILD.changed(changes)), __name__, parameters=changes, only=only)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(3, 5), (3, 8), (1, 1), (2, 4), (5, 3)])

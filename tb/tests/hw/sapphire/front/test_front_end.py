@@ -15,6 +15,7 @@ from lanner_spec.sapphire.front_load import front_segments, widest_line
 from lanner_spec.streams import LOAD_ADDRESS_BITS
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import pixel_beats
+from tests.hw.sapphire.gated import run_gated
 from tests.support import front_cases as cases
 
 SMALL = {"max_line": 96, "ring_cells": 256, "point_fifo": 64, "trace": True}
@@ -28,7 +29,7 @@ BUILDS = {
 
 def run(name, only, seeds=()):
     parameters = {"build": name, "seeds": list(seeds)}
-    bench.run_bench(FrontEnd(BUILDS[name]), __name__, parameters=parameters, only=only)
+    run_gated(FrontEnd(BUILDS[name]), __name__, parameters=parameters, only=only)
 
 
 def test_default_build():

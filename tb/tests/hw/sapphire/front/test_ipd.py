@@ -11,11 +11,12 @@ from lanner_hw.sapphire.front.strongest import POINT, Strongest
 from lanner_hw.sapphire.front.suppress import Suppress
 from lanner_model.golden.sapphire import ipd
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_spec.sapphire.front_banks import front_banks
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import columns, configure, marked, pixel_beats, through
+from tests.hw.sapphire.gated import run_gated
 from tests.support import front_cases as cases
 
 BUILD = SapphireBuild.preset(max_line=64)
@@ -23,24 +24,23 @@ GAPS = (0, 0.4)
 
 
 def test_scale():
-    bench.run_bench(Scale(BUILD), __name__, only="scales")
+    run_gated(Scale(BUILD), __name__, only="scales")
 
 
 def test_lines():
-    bank = front_banks(BUILD)["grey_lines"]
-    bench.run_bench(Lines(bits=8, bank=bank), __name__, only="stacks_lines")
+    run_gated(Lines(f.PIXEL, Banks.of(BUILD).grey_lines), __name__, only="stacks_lines")
 
 
 def test_harris():
-    bench.run_bench(Harris(), __name__, only="measures_corners")
+    run_gated(Harris(), __name__, only="measures_corners")
 
 
 def test_suppress():
-    bench.run_bench(Suppress(BUILD), __name__, only="suppresses")
+    run_gated(Suppress(BUILD), __name__, only="suppresses")
 
 
 def test_strongest():
-    bench.run_bench(Strongest(BUILD), __name__, only="picks_strongest")
+    run_gated(Strongest(BUILD), __name__, only="picks_strongest")
 
 
 @cocotb.test()

@@ -1,0 +1,110 @@
+"""SAPPHIRE's memories, which the hardware builds and the cost model prices.
+
+Each is a grid of single-port RAMs of a few regular shapes, so that a process needs few macros. The
+RAMs are at most 4 KiB, since the energy of a read grows with the size of the RAM that wakes.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from lanner_spec.bits import power_of_two
+from lanner_spec.sapphire import formats as back
+from lanner_spec.sapphire import front_formats as front
+from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front_load import ENTRY
+from lanner_spec.sapphire.layout import GAUSSIAN_BITS
+from lanner_spec.streams import SIZE_BITS, WORD_BITS
+
+SHALLOWEST, DEEPEST = 256, 1024
+_HALF_WORD = WORD_BITS // 2
+
+
+@dataclass(frozen=True)
+class Bank:
+    """`tables` memories of `words` words of `bits` bits, each made of `rows` × `columns` RAMs.
+
+    An access wakes one row. The RAMs are 256×32, 512×32, 1024×32 or 1024×16.
+    """
+
+    words: int
+    bits: int
+    tables: int = 1
+
+    @property
+    def depth(self) -> int:
+        """Of one RAM."""
+        return min(max(power_of_two(self.words), SHALLOWEST), DEEPEST)
+
+    @property
+    def width(self) -> int:
+        """Of one RAM."""
+        return _HALF_WORD if self.bits <= _HALF_WORD and self.depth == DEEPEST else WORD_BITS
+
+    @property
+    def rows(self) -> int:
+        return -(-self.words // self.depth)
+
+    @property
+    def columns(self) -> int:
+        return -(-self.bits // self.width)
+
+    @property
+    def copies(self) -> int:
+        """The RAMs in all."""
+        return self.tables * self.rows * self.columns
+
+
+class Banks(NamedTuple):
+    """Every memory, by what it holds. The front end's pairs hold even and odd columns."""
+
+    scale_sums: Bank
+    grey_lines: Bank
+    maxima: Bank
+    tiles: Bank
+    points: Bank
+    smooth_lines: Bank
+    cell_sums: Bank
+    ring: Bank
+    pooling: Bank
+    pooled: Bank
+    queue: Bank
+    descriptor: Bank
+    gaussians: Bank
+    distances: Bank
+    likelihoods: Bank
+    """With the components' offsets below them."""
+    weights: Bank
+    mean_sums: Bank
+    variance_sums: Bank
+    fisher_vector: Bank
+    linear_vector: Bank
+
+    @classmethod
+    def of(cls, build: SapphireBuild) -> Self:
+        line, lanes = build.max_line, build.fisher_lanes
+        corner = 2 * SIZE_BITS + front.RESPONSE.bits
+        grey_lines = max(front.HARRIS_WINDOW, build.g_columns) - 1
+        descriptor_word = lanes * back.DESCRIPTOR.bits
+        words, steps = build.max_terms // lanes, 2 * build.max_terms // build.svm_lanes
+        return cls(
+            scale_sums=Bank(line, front.SCALE_SUM.bits),
+            grey_lines=Bank(line // 2, grey_lines * front.PIXEL.bits, tables=2),
+            maxima=Bank(line // 2, front.RESPONSE.bits + 1, tables=2),
+            tiles=Bank(line // front.MIN_TILE, corner),
+            points=Bank(build.point_fifo, corner + 2),
+            smooth_lines=Bank(line // 2, 2 * front.SMOOTH.bits, tables=2),
+            cell_sums=Bank(line // front.MIN_CELL, front.BINS * front.CELL_SUM.bits),
+            ring=Bank(build.ring_cells, front.BINS * front.CELL.bits),
+            pooling=Bank(build.pooling_entries, sum(ENTRY.values())),
+            pooled=Bank(build.max_dimensions, front.POOLED.bits, tables=2),
+            queue=Bank(build.queue_bytes // lanes, descriptor_word),
+            descriptor=Bank(-(-build.max_dimensions // lanes), descriptor_word),
+            gaussians=Bank(words, lanes * GAUSSIAN_BITS),
+            distances=Bank(build.max_components, back.distance_format(build.max_dimensions).bits),
+            likelihoods=Bank(2 * power_of_two(build.max_components), back.OFFSET.bits),
+            weights=Bank(2 * build.max_components, back.WEIGHT.bits),
+            mean_sums=Bank(words, lanes * back.MEAN_SUM.bits),
+            variance_sums=Bank(words, lanes * back.VARIANCE_SUM.bits),
+            fisher_vector=Bank(steps, build.svm_lanes * back.FISHER.bits),
+            linear_vector=Bank(steps, build.svm_lanes * back.LINEAR.bits),
+        )
