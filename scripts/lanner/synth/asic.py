@@ -92,7 +92,8 @@ class Mapped:
     @contextmanager
     def _inputs_in(self, folder: Path) -> Iterator[None]:
         texts = (text.encode("latin1") for text in self.library.texts)
-        files = {**self.files, **dict(zip(self.cells.files, texts, strict=True))}
+        files: dict[str, str | bytes] = {**self.files}
+        files.update(zip(self.cells.files, texts, strict=True))
         write_files(folder, files)
         yield
         for name in files:

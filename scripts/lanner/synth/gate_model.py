@@ -38,8 +38,8 @@ def probed_nets(netlist: Netlist) -> list[int]:
 def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
     """Write the tables into `folder`, and return the Verilog that runs them, by file name."""
     flops = _flops(netlist)
-    pins = [pin for k in flops if (pin := netlist.cell(k).flip_flop)]
-    data = netlist.reads[flops, [pin.data for pin in pins]]
+    kinds = [kind for k in flops if (kind := netlist.cell(k).flip_flop)]
+    data = netlist.reads[flops, [kind.data for kind in kinds]]
     probed, sinks = np.array(probed_nets(netlist)), np.array(netlist.sinks())
     stored, inverted = netlist.drives[flops[netlist.drives[flops, 1] != UNUSED]].T
     cells = np.concatenate([*netlist.levels, netlist.clock_gates])
@@ -64,23 +64,13 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
     truths = np.array([cell.truth for cell in netlist.library.cells], np.uint64)[
         netlist.kind[cells]
     ]
-    # The first row never acts, since node 0 stays low. It keeps the table from being empty.
-    forces = [0b10, 0] + [
-        word
-        for k, pin in zip(flops, pins, strict=True)
-        for force in pin.forces
-        if (net := netlist.reads[k, force.input]) != (not force.level)
-        for word in (
-            node[net] << 2 | force.level << 1 | force.value ^ pin.inverts,
-            node[netlist.drives[k, 0]],
-        )
-    ]
+    forces = _forces(netlist, node)
     pulses, starts = np.unique(netlist.clock_of(flops), return_index=True)
     tables = {
         "truth": [*[0] * first_gate, *[_INVERTER] * len(stored), *truths, *[_BUFFER] * len(sinks)],
         "first_edge": np.searchsorted(source[order], np.arange(nodes + 1)),
         "edges": ((first_gate + gate) << 8 | 1 << pin)[order],
-        "data": node[data] << 1 | [pin.inverts for pin in pins],
+        "data": node[data] << 1 | [kind.inverts for kind in kinds],
         "forces": forces,
         "pulse": node[pulses],
         "first_flop": first_gate - len(flops) + np.append(starts, len(flops)),
@@ -99,6 +89,18 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
     }
     top = _top(netlist, sizes, folder)
     return {_SIMULATOR.name: _SIMULATOR.read_text("utf-8"), f"{netlist.top}.v": top}
+
+
+def _forces(netlist: Netlist, node: Ints) -> list[int]:
+    """The table of the clear and preset pins that are not tied off."""
+    words = [0b10, 0]  # Node 0 is never high. This row keeps the table from being empty.
+    for k in netlist.flip_flops:
+        if flip_flop := netlist.cell(k).flip_flop:
+            for pin, level, value in flip_flop.forces:
+                if (net := netlist.reads[k, pin]) != (not level):
+                    shown = value ^ flip_flop.inverts
+                    words += [node[net] << 2 | level << 1 | shown, node[netlist.drives[k, 0]]]
+    return words
 
 
 def _top(netlist: Netlist, sizes: dict[str, int], folder: Path) -> str:

@@ -16,7 +16,7 @@ from lanner.synth.liberty import Library
 from lanner.synth.proof import prove_netlist
 from lanner.synth.summary import summarise
 from lanner_model.prices.sram import bank
-from lanner_spec.errors import CheckError, ToolError
+from lanner_spec.errors import CheckError, InputError, ToolError
 from lanner_tb.blif import read_blif
 from lanner_tb.yosys import run_yosys
 from tests.scripts.synth.blocks import TINY, Camera, Fan, Nest, design_of, split_library
@@ -180,3 +180,16 @@ def test_a_missing_opensta_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ToolError, match="apt-get install opensta"):
         api.synth_asic("neue", tmp_path / "out", TINY)
+
+
+@pytest.mark.data
+def test_ihps_library_needs_its_gate_named(shared, tmp_path):
+    library = Library(shared / "tech/ihp-sg13g2/sg13g2_stdcell_typ_1p20V_25C.lib.gz")
+    with pytest.raises(InputError, match="--clock-gate: sg13g2_lgcp_1, sg13g2_slgcp_1"):
+        Mapped(NEST, library, 80)
+    # The first has no test pin, so `test_en` joins its enable.
+    for gate in ("sg13g2_lgcp_1", "sg13g2_slgcp_1"):
+        result = summarise(Mapped(NEST, library, 80, clock_gate=gate), "dut", "default", tmp_path)
+        assert (result.flip_flops, result.clock_gates, result.clock_gate_cell) == (44, 2, gate)
+        assert 80 < result.fmax_mhz < 400
+        assert result.gate_enable_path.delay_ns > 0.2 * 12.5 + GATE_LEAD_NS + UNCERTAINTY_NS
