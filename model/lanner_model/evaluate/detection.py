@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,13 +25,13 @@ def field_shares(positive: NDArray[np.bool_]) -> NDArray[np.float64]:
     return np.where(positive, INTERESTING / positive.sum(), (1 - INTERESTING) / (~positive).sum())
 
 
-def field_mean(values: NDArray[Any], positive: NDArray[np.bool_]) -> float:
+def field_mean(values: NDArray[np.number | np.bool_], positive: NDArray[np.bool_]) -> float:
     """The mean of a figure per frame, had `INTERESTING` of the frames been positive."""
     return float(field_shares(positive) @ values)
 
 
 def operating_point(
-    scores: NDArray[Any], positive: NDArray[np.bool_], threshold: float
+    scores: NDArray[np.number], positive: NDArray[np.bool_], threshold: float
 ) -> OperatingPoint:
     """Both positive and negative frames must be present."""
     sent = scores >= threshold
@@ -41,7 +40,7 @@ def operating_point(
 
 
 def at_coverage(
-    scores: NDArray[Any], positive: NDArray[np.bool_], coverage: float
+    scores: NDArray[np.number], positive: NDArray[np.bool_], coverage: float
 ) -> OperatingPoint:
     """The point of the ROC with the fewest false positives that has at least `coverage`."""
     best_first = np.sort(scores[positive])[::-1]
