@@ -117,10 +117,14 @@ def _name_modules(blocks: list[Block], top: str) -> dict[Block, str]:
         kind = kind.removeprefix(f"{top.rpartition('_')[2]}_")
         path = [each.name for each in block.lineage[1:]]
         ends = ["_".join(path[start:]) for start in reversed(range(len(path)))]
+        # `point_fifo`, a `RamFifo`, is `point_ram_fifo`.
+        last_word = kind.rpartition("_")[2]
         names = [
-            end if kind and end.endswith(kind) else f"{end}_{kind}".rstrip("_") for end in ends
+            "_".join(filter(None, (f"_{end}".removesuffix(f"_{last_word}")[1:], kind)))
+            for end in ends
         ]
-        names = [kind, *names] if kind else names[1:] or names
+        is_ours = block.source and block.source.__module__.startswith("lanner")
+        names = [kind, *names] if is_ours else names if kind else names[1:] or names
         return [name + "_block" * f"_{name}".endswith(_RESERVED_ENDS) for name in names]
 
     wanted = Counter(wish for block in blocks for wish in set(wishes(block)))

@@ -95,6 +95,8 @@ class Hierarchy:
     def __init__(self, design: Design, lowering: Lowering) -> None:
         self.lowering = lowering
         self.drivers: dict[Net, Block] = {}
+        self.owners: dict[Net, Block] = {}
+        """The block that declares a net as its port."""
         self.clocking: dict[Net, str] = {}
         """For the nets of clock domains, "clk" or "rst"."""
         self.top = self._block(design.fragment, "", None)
@@ -113,6 +115,7 @@ class Hierarchy:
                     bus = str(path[0]) if len(path) > 1 else ""
                     flat, is_input = "_".join(map(str, path)), member.flow == wiring.In
                     block.members[self.lowering.net(signal)] = Member(bus, flat, is_input)
+                    self.owners[self.lowering.net(signal)] = block
         if isinstance(fragment, Instance):
             block.cell, block.parameters = fragment.type, fragment.parameters
             for pin, (value, way) in fragment.ports.items():

@@ -93,12 +93,12 @@ class VerilogModule:
     def _name(self, net: Node) -> None:
         if isinstance(net, Net) and net not in self.names:
             wish = self._wish(net) or "unnamed"
-            # The suffixes tell a port or a register from a keyword, or from a net of the same name.
+            # A suffix tells it from a keyword, or from a net of the same name.
             kinds = {"i": self.block.inputs, "o": self.block.outputs, "q": self.registers}
             suffixed = [f"{wish}_{suffix}" for suffix, nets in kinds.items() if net in nets]
             titles = [self._titles[net]] if net in self._titles else []
             titled = [f"{title}_{wish}" for title in titles if not wish.startswith(title)]
-            self.names[net] = self.scope.claim(*titled, wish, *suffixed[:1])
+            self.names[net] = self.scope.claim(*titled, wish, (*suffixed, f"{wish}_net")[0])
 
     def _wish(self, net: Net) -> str:
         block = self.block
@@ -107,9 +107,9 @@ class VerilogModule:
         for child in block.children:
             if net in child.members:
                 return f"{child.name}_{child.members[net].name}"
-        driver = self._hierarchy.drivers.get(net)
-        if driver and driver not in block.lineage and net not in self._hierarchy.clocking:
-            return f"{driver.name}_{net.name}"
+        owner = self._hierarchy.owners.get(net) or self._hierarchy.drivers.get(net)
+        if owner and owner not in block.lineage and net not in self._hierarchy.clocking:
+            return f"{owner.name}_{net.name}"
         return net.name
 
     def _inlined(self) -> dict[Node, Node]:

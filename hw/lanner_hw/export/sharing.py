@@ -1,7 +1,8 @@
 """Decides which expressions of a module get a wire of their own, and suggests names for those."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from lanner_hw.export import expression as x
 from lanner_hw.export.expression import Field, Net, Node
@@ -15,7 +16,7 @@ _WORDS = {
     **{"&": "and", "|": "or", "^": "xor", "+": "plus", "-": "minus", "*": "times"},
     **{"~": "not", "reduce|": "any", "reduce&": "all", "reduce^": "parity"},
 }
-_LONGEST_DESCRIPTION = 36
+_LONGEST_DESCRIPTION = 32
 
 
 class Sharing:
@@ -30,18 +31,18 @@ class Sharing:
         """The expression of each net in `named` and of each new net."""
         self.wires: dict[Net, Node] = {}
         """The new nets, each with the expression that it stands for."""
-        self.feeds: dict[Node, str] = {}
+        self._feeds: dict[Node, dict[str, None]] = defaultdict(dict)
         self._named = named
         self._trees: dict[Node, Node] = {}
         self._aliases: dict[tuple[Net, str], Net] = {}
         self._uses = Counter(root for root, _ in roots)
         self._needs_net: set[Node] = set()
         for root, fed in roots:
-            for node in x.walk([root], lambda node: () if node in self.feeds else node.args):
-                self.feeds.setdefault(node, fed)
-        for node in reversed(self.feeds):
+            self._feeds[root][fed] = None
+        for node in reversed(x.walk(root for root, _ in roots)):
             for operand in node.args:
                 self._uses[operand] += self._uses[node] if _is_slight(node) else 1
+                self._feeds[operand] |= self._feeds[node]
             # Verilog selects bits of nets only, and takes a sign from the whole right-hand side.
             self._needs_net.update(node.args[: node.op in ("slice", "index")])
             self._needs_net.update(operand for operand in node.args if _stands_alone(operand))
@@ -91,12 +92,22 @@ class Sharing:
         node, tree = self.wires[net], self.definitions[net]
         if net.name:
             return [f"{names[tree.args[0]]}_{net.name}"]
+        feeds = list(filter(None, self._feeds[node])) or ["shared"]
+        fed = _common_words(feeds)
+        # It would mislead to call a wire after just one of the things that it feeds.
+        longest = _LONGEST_DESCRIPTION * (1 if fed else 2)
         description = _describe(tree, names)
-        described = [description] * (0 < len(description) <= _LONGEST_DESCRIPTION)
-        kind = "condition" if node.width == 1 else _KINDS.get(node.op, "term")
+        described = [description] * (0 < len(description) <= longest)
         if hint:
-            return [hint, f"{self.feeds[node]}_{hint}"]
-        return [*described, f"{self.feeds[node]}_{kind}"]
+            return [hint, *([] if fed else described), f"{fed or min(feeds)}_{hint}"]
+        kind = "condition" if node.width == 1 else _KINDS.get(node.op, "term")
+        return [*described, f"{fed or min(feeds)}_{kind}"]
+
+
+def _common_words(names: Iterable[str]) -> str:
+    """The words that all the names start with."""
+    columns = zip(*(name.split("_") for name in names), strict=False)
+    return "_".join(c[0] for c in itertools.takewhile(lambda c: len(set(c)) == 1, columns))
 
 
 def _stands_alone(node: Node) -> bool:
@@ -130,5 +141,5 @@ def _describe(tree: Node, names: Mapping[Node, str]) -> str:
         case [Net(labels=labels), Node(op="const", value=value)] if value in labels:
             parts[1] = labels[value].partition("_")[2].lower()
     first, second = parts
-    bus = first[: first.rfind("_") + 1]
+    bus = f"{_common_words(parts)}_"
     return f"{first}_{word}_{second.removeprefix(bus)}"

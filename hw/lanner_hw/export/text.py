@@ -17,8 +17,20 @@ from lanner_hw.export.syntax import COLUMNS, INDENT, Syntax, vector, wrap
 
 NO_TIMESCALE = "/* verilator lint_off TIMESCALEMOD */  // No delays, so any timescale will do."
 _ASCII = str.maketrans(
-    {"×": "x", "−": "-", "≤": "<=", "≥": ">=", "⌊": "floor(", "⌋": ")", "·": "*"}
+    {"×": "x", "·": "*", "−": "-", "–": "-", "±": "+-", "≤": "<=", "≥": ">=", "≈": "~", "…": "..."}
+    | {
+        "⌊": "floor(",
+        "⌋": ")",
+        "⌈": "ceil(",
+        "⌉": ")",
+        "√": "sqrt ",
+        "‖": "|",
+        "²": "^2",
+        "→": "->",
+    }
+    | {"Σ": "sum ", "α": "alpha", "γ": "gamma", "δ": "delta", "µ": "u", "μ": "mu", "σ": "sigma"}
 )
+"""Some tools read nothing else, even in a comment."""
 
 
 def module_text(module: VerilogModule, name: str, types: Mapping[Block, str]) -> str:
@@ -58,12 +70,16 @@ def _heading(block: Block) -> list[str]:
         about = inspect.getdoc(source) if source.__doc__ else sys.modules[source.__module__].__doc__
     else:
         about = f"A part of {source.__name__}."
+    if not source.__module__.startswith(
+        "lanner"
+    ):  # a library's docstring goes on to its Python API
+        about = (about or "").partition("\n\n")[0]
     path = source.__module__.replace(".", "/")
     text = (
         f"{about or source.__name__}\n\nGenerated from {source.__name__} in {path}.py; do not edit."
     )
     lines = []
-    for paragraph in text.translate(_ASCII).split("\n\n"):
+    for paragraph in text.translate(_ASCII).encode("ascii", "namereplace").decode().split("\n\n"):
         is_prose = not any(line.startswith((" ", "-")) for line in paragraph.splitlines())
         lines += [
             *(textwrap.wrap(paragraph, COLUMNS - 3) if is_prose else paragraph.split("\n")),

@@ -25,7 +25,7 @@ def test_each_file_holds_one_plainly_written_module(core):
     design = design_of(core, trace=True)
     for name, text in design.files.items():
         code = re.sub(r"//.*", "", text)
-        assert name.startswith(design.top) and text.startswith("// ")
+        assert name.startswith(design.top) and text.startswith("// ") and text.isascii()
         assert re.findall(r"^module (\S+)", code, re.M) == [name.removesuffix(".v")]
         assert not re.search(r"\binitial\b|^\s*reg .*=|\\|\$(?!signed)|\b_\w|unnamed", code, re.M)
         assert not re.search(r" /\w+/|lint_off (?!TIMESCALEMOD|LATCH)", text)
