@@ -41,7 +41,7 @@ class Export:
 
     def __init__(self, top: wiring.Component, name: str, *, gate_clock: bool = False) -> None:
         self.name = name
-        source = SourceNames()
+        source = SourceNames(type(top).__module__)
         self.design = _elaborate(top, name, gate_clock, source)
         self.lowering = Lowering(source)
         for view in source.views.values():

@@ -167,13 +167,14 @@ class VerilogModule:
         self._apply(sharing.tree, sharing.operand, outputs=False)
         self.assigns |= sharing.definitions
         self.fields = [net for net in sharing.wires if net.name]
-        hints = {net: self._hints.get(node, "") for net, node in sharing.wires.items()}
-        wanted = Counter(hints.values())
+        for net in self.fields:
+            self.names[net] = self.scope.claim(*sharing.wishes(net, "", self.names))
+        hints = {n: self._hints.get(node, "") for n, node in sharing.wires.items() if not n.name}
+        # A variable of a loop names many expressions, and none has more right to the name.
+        wanted = Counter(w for net in hints for w in sharing.wishes(net, hints[net], self.names))
         for net, hint in hints.items():
-            wishes = sharing.wishes(net, hint, self.names)
-            # A variable of a loop names many expressions, and none has more right to it.
-            rivals = bool(hint) and wanted[hint] > 1 and len(wishes) > 1
-            self.names[net] = self.scope.claim(*wishes[rivals:])
+            *wishes, last = sharing.wishes(net, hint, self.names)
+            self.names[net] = self.scope.claim(*(w for w in wishes if wanted[w] <= 1), last)
 
     def _apply(self, value: Rewrite, operand: Rewrite, outputs: bool = True) -> None:
         """Rewrite each right-hand side with `value`, and every other expression with `operand`."""

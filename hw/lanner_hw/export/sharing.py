@@ -16,7 +16,7 @@ _WORDS = {
     **{"&": "and", "|": "or", "^": "xor", "+": "plus", "-": "minus", "*": "times"},
     **{"~": "not", "reduce|": "any", "reduce&": "all", "reduce^": "parity"},
 }
-_LONGEST_DESCRIPTION = 32
+_SHORT_DESCRIPTION, _LONGEST_DESCRIPTION = 32, 44
 
 
 class Sharing:
@@ -34,15 +34,15 @@ class Sharing:
         self._feeds: dict[Node, dict[str, None]] = defaultdict(dict)
         self._named = named
         self._trees: dict[Node, Node] = {}
-        self._aliases: dict[tuple[Net, str], Net] = {}
+        self._aliases: dict[Node, Net] = {}
         self._uses = Counter(root for root, _ in roots)
         self._needs_net: set[Node] = set()
         for root, fed in roots:
-            self._feeds[root][fed] = None
-        for node in reversed(x.walk(root for root, _ in roots)):
+            for node in x.walk([root]):
+                self._feeds[node][fed] = None
+        for node in reversed(self._feeds):
             for operand in node.args:
                 self._uses[operand] += self._uses[node] if _is_slight(node) else 1
-                self._feeds[operand] |= self._feeds[node]
             # Verilog selects bits of nets only, and takes a sign from the whole right-hand side.
             self._needs_net.update(node.args[: node.op in ("slice", "index")])
             self._needs_net.update(operand for operand in node.args if _stands_alone(operand))
@@ -80,28 +80,30 @@ class Sharing:
         return net
 
     def _alias(self, net: Net, field: Field) -> Net:
-        if (net, field.name) not in self._aliases:
+        part = x.bits(net, field.low, field.low + field.width)
+        if part not in self._aliases:
             alias = Net("net", field.width, name=field.name, labels=field.labels)
-            self._aliases[net, field.name] = alias
-            self.definitions[alias] = x.bits(net, field.low, field.low + field.width)
-            self.wires[alias] = self.definitions[alias]
-        return self._aliases[net, field.name]
+            self._aliases[part] = alias
+            self.definitions[alias] = self.wires[alias] = part
+        return self._aliases[part]
 
     def wishes(self, net: Net, hint: str, names: Mapping[Node, str]) -> list[str]:
         """Names for a new net, the best first: the source's, what it is, and what it feeds."""
         node, tree = self.wires[net], self.definitions[net]
         if net.name:
-            return [f"{names[tree.args[0]]}_{net.name}"]
+            return [f"{names[x.sliced(tree)[0]]}_{net.name}"]
         feeds = list(filter(None, self._feeds[node])) or ["shared"]
-        fed = _common_words(feeds)
-        # It would mislead to call a wire after just one of the things that it feeds.
-        longest = _LONGEST_DESCRIPTION * (1 if fed else 2)
-        description = _describe(tree, names)
-        described = [description] * (0 < len(description) <= longest)
-        if hint:
-            return [hint, *([] if fed else described), f"{fed or min(feeds)}_{hint}"]
-        kind = "condition" if node.width == 1 else _KINDS.get(node.op, "term")
-        return [*described, f"{fed or min(feeds)}_{kind}"]
+        kind = hint or ("condition" if node.width == 1 else _KINDS.get(node.op, "term"))
+        common, description = _common_words(feeds), _describe(tree, names)
+        wishes = [
+            hint,
+            description if len(description) <= _SHORT_DESCRIPTION and not hint else "",
+            f"{common}_{kind}" if "_" in common or len(feeds) == 1 else "",
+            # It could mislead to call a wire after just one of the things that it feeds.
+            description if len(description) <= _LONGEST_DESCRIPTION else "",
+            f"{feeds[0]}_{kind}",
+        ]
+        return list(dict.fromkeys(filter(None, wishes)))
 
 
 def _common_words(names: Iterable[str]) -> str:

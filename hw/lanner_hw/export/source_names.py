@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from amaranth import Value
+from amaranth import Signal, Value
 from amaranth.lib import data
 
 if TYPE_CHECKING:
@@ -21,7 +21,10 @@ _SHORTEST = 3
 
 
 class SourceNames:
-    def __init__(self) -> None:
+    """Watches the code of this package, and that of `module`."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
         self.views: dict[int, data.View] = {}
         """Variables that give a value fields."""
         self._seen: dict[int, tuple[str, FrameType, Value]] = {}
@@ -41,7 +44,7 @@ class SourceNames:
             sys.settrace(debugger)
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> "TraceFunction | None":
-        if not frame.f_globals.get("__name__", "").startswith("lanner_hw."):
+        if not frame.f_globals.get("__name__", "").startswith(("lanner_hw.", self._module)):
             return None
         self._running.add(frame)
         return self._on_line
@@ -53,7 +56,8 @@ class SourceNames:
             if isinstance(held, data.View):
                 self.views.setdefault(id(held), held)
                 held = held.as_value()
-            if name in parameters or name in _SAYS_NOTHING or len(name) < _SHORTEST:
+            is_vague = name in _SAYS_NOTHING or len(name) < _SHORTEST
+            if name in parameters or (is_vague and not isinstance(held, Signal)):
                 continue
             if isinstance(held, list):
                 for number, item in enumerate(held):

@@ -15,8 +15,6 @@ from lanner_hw.lib.fifo import Fifo
 from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.lib.skid import Skid
 
-pytestmark = pytest.mark.long
-
 HERE = Path(__file__).parent
 PROOFS = {
     "fifo-1": (lambda: Fifo(2, 1), "queue.sv", "-DDEPTH=1"),
