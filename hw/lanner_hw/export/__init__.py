@@ -5,7 +5,6 @@ into blocks with ports. `module` cuts, shares and names a block's expressions; `
 """
 
 import re
-from collections import Counter
 from pathlib import Path
 
 from amaranth import Fragment, Signal, Value
@@ -13,17 +12,15 @@ from amaranth.hdl._ir import Design, PortDirection
 from amaranth.lib import wiring
 
 from lanner_hw.export.hierarchy import Block, Hierarchy
-from lanner_hw.export.identifiers import Scope, snake_case
 from lanner_hw.export.lowering import Lowering
 from lanner_hw.export.module import VerilogModule
+from lanner_hw.export.module_names import module_names
 from lanner_hw.export.source_names import SourceNames
 from lanner_hw.export.text import module_text
 from lanner_hw.lib.clocking import Asic
 
 CELL_FOLDER = Path(__file__).parent / "cells"
 """Modules that users replace with their own cells. `lanner_<cell>.v` holds `lanner_<cell>`."""
-_RESERVED_ENDS = ("_ram", "_clock_gate", "_isolation", "_tb", "_vectors")
-"""Users and scripts tell cells and test benches by the ends of their names."""
 
 
 def export(block: wiring.Component, name: str, *, gate_clock: bool = False) -> dict[str, str]:
@@ -56,9 +53,7 @@ class Export:
         """The top module's first, and the cells' last."""
         top, shared = self.hierarchy.top, self._shared()
         blocks = [block for block in self.modules if shared[block] is block and block is not top]
-        names = {
-            block: f"{self.name}_{end}" for block, end in _name_modules(blocks, self.name).items()
-        }
+        names = module_names(blocks, self.name)
         types = {block: names.get(first, self.name) for block, first in shared.items()}
         cells = {block: block.cell for block in top.descend() if block.cell}
         types |= {block: self.name + cell.removeprefix("lanner") for block, cell in cells.items()}
@@ -107,31 +102,3 @@ def _cell_files(used: set[str], top: str) -> dict[str, str]:
 
     used |= {inner for cell in used for inner in mention.findall(texts[cell])}
     return {f"{renamed(cell)}.v": renamed(texts[cell]) for cell in sorted(used)}
-
-
-def _name_modules(blocks: list[Block], top: str) -> dict[Block, str]:
-    """A module goes by its class; where that has several modules, by its instance's path too."""
-
-    def wishes(block: Block) -> list[str]:
-        kind = snake_case(block.source.__name__) if block.source else ""
-        kind = kind.removeprefix(f"{top.rpartition('_')[2]}_")
-        path = [each.name for each in block.lineage[1:]]
-        ends = ["_".join(path[start:]) for start in reversed(range(len(path)))]
-        # `point_fifo`, a `RamFifo`, is `point_ram_fifo`.
-        last_word = kind.rpartition("_")[2]
-        names = [
-            "_".join(filter(None, (f"_{end}".removesuffix(f"_{last_word}")[1:], kind)))
-            for end in ends
-        ]
-        is_ours = block.source and block.source.__module__.startswith("lanner")
-        names = [kind, *names] if is_ours else names if kind else names[1:] or names
-        return [name + "_block" * f"_{name}".endswith(_RESERVED_ENDS) for name in names]
-
-    wanted = Counter(wish for block in blocks for wish in set(wishes(block)))
-    scope = Scope()
-    return {
-        block: scope.claim(
-            *(f"m_{wish}" for wish in wishes(block) if wanted[wish] == 1), f"m_{wishes(block)[-1]}"
-        ).removeprefix("m_")
-        for block in blocks
-    }

@@ -92,8 +92,8 @@ def test_like_blocks_share_a_module_and_keywords_are_avoided(written):
             m.d.comb += [queue.i.payload.eq(s.a), queue.i.valid.eq(s.go)]
 
     files = written(fill, gate_clock=True)
-    assert list(files) == ["top.v", "top_deep_fifo.v", "top_table_fifo.v", "top_clock_gate.v"]
-    assert re.findall(r"top_table_fifo (\w+)", files["top.v"]) == ["u_table", "right"]
+    assert list(files) == ["top.v", "top_fifo_deep.v", "top_fifo_table.v", "top_clock_gate.v"]
+    assert re.findall(r"top_fifo_table (\w+)", files["top.v"]) == ["u_table", "right"]
 
 
 def test_bits_with_several_drivers_get_nets_of_their_own(written):
