@@ -11,7 +11,7 @@ from scipy.special import expit, ndtr
 class Curve:
     """A function of one real value. An integer layer holds it sampled, as knots."""
 
-    function: Literal["hard_swish", "silu", "leaky_relu", "hard_sigmoid", "tanh", "gelu"]
+    function: Literal["hard_swish", "silu", "leaky_relu", "hard_sigmoid", "gelu"]
     slope: float = 0.0
     """Of `leaky_relu` below zero, and of `hard_sigmoid` about zero."""
 
@@ -25,7 +25,5 @@ class Curve:
                 return np.where(x < 0, self.slope * x, x)
             case "hard_sigmoid":
                 return np.clip(self.slope * x + 0.5, 0, 1)
-            case "tanh":
-                return np.tanh(x)
             case "gelu":
                 return x * ndtr(x)

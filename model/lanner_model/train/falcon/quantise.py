@@ -192,7 +192,9 @@ def _fit_residual(
     one multiplier serves every output."""
     most = formats.RESIDUAL_SHIFT.max
     shift = np.clip(np.floor(np.log2(residual_scale / np.maximum(step, 1e-30))), 0, most)
+    step = residual_scale / np.exp2(shift)
+    scale = max(scale, float(step.max()) / formats.MULTIPLIER.max)
     fraction, exponent = math.frexp(residual_scale / scale)
     levels = 1 << formats.MULTIPLIER.bits
     ratio = math.ldexp(math.floor(fraction * levels) / levels, exponent)
-    return residual_scale / np.exp2(shift), shift.astype(np.uint8), residual_scale / ratio
+    return step, shift.astype(np.uint8), residual_scale / ratio

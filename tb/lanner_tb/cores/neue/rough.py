@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import Layer
 from lanner_spec.neue import formats
@@ -9,11 +11,17 @@ from lanner_tb.chance import Random, any_size, mixed
 
 
 def rough_tree(random: Random, model: FalconModel) -> FalconModel:
-    """A few weights are -128 or 127, and a few outputs have any bias, multiplier and shift."""
+    """A few weights and knots are at a limit; a few outputs have any bias, multiplier and shift."""
 
     def rough(layer: Layer) -> Layer:
-        count = layer.outputs
-        ends = random.choice([-128, 127], layer.weights.shape)
+        if not layer.geometry.weighted:
+            return layer
+        count, knots = layer.outputs, layer.knots
+        ends = random.choice(layer.weight_precision.weight_limits, layer.weights.shape)
+        if knots is not None:
+            limits = layer.output_precision.values(layer.signed).limits
+            ragged = mixed(random, 0.2, random.choice(limits, knots.shape), knots)
+            knots = np.where(knots < 0, np.minimum(ragged, knots), ragged)  # The sign stays.
         multipliers = random.integers(1 << formats.MULTIPLIER.bits, size=count)
         shifts = random.integers(1 << formats.SHIFT.bits, size=count)
         return replace(
@@ -22,6 +30,7 @@ def rough_tree(random: Random, model: FalconModel) -> FalconModel:
             bias=mixed(random, 0.1, any_size(random, formats.BIAS.bits, count), layer.bias),
             multiplier=mixed(random, 0.1, multipliers, layer.multiplier),
             shift=mixed(random, 0.1, shifts, layer.shift),
+            knots=knots,
         )
 
     groups = tuple(

@@ -16,13 +16,14 @@ from typing import SupportsInt, TypedDict, Unpack
 import numpy as np
 
 from lanner_model.golden.features import extract
+from lanner_model.models.curve import Curve
 from lanner_model.models.falcon import PIXELS, FalconModel
-from lanner_model.models.layer import INPUT_SCALE, FloatLayer
+from lanner_model.models.layer import INPUT_SCALE, FloatLayer, max_pool
 from lanner_model.models.node import Node, Route
 from lanner_model.ops.walk import confidence
 from lanner_model.reference.falcon.layer import run_layer
 from lanner_model.train.falcon.quantise import Quantiser
-from lanner_spec.neue.formats import Activation, Divergence, Pooling
+from lanner_spec.neue.formats import Activation, Divergence, Pooling, Precision
 
 RELU, SIGMOID, IDENTITY = Activation.RELU, Activation.SIGMOID, Activation.IDENTITY
 FEATURES = ("pooled-grid3", "colour-grid2", "gabor-grid2-odd", "magnitude-grid2-level1")
@@ -36,6 +37,10 @@ class Wiring(TypedDict, total=False):
     pool: tuple[int, int]
     pooling: Pooling
     residual: str | None
+    ceiling: float | None
+    curve: Curve | None
+    weight_precision: Precision
+    output_precision: Precision
 
 
 class Walk(TypedDict, total=False):
@@ -49,6 +54,10 @@ class Walk(TypedDict, total=False):
 def pair(values: Iterable[SupportsInt]) -> tuple[int, int]:
     first, second = values
     return int(first), int(second)
+
+
+def _sides(kernel: int | tuple[int, ...]) -> tuple[int, int]:
+    return (kernel, kernel) if isinstance(kernel, int) else pair(kernel)
 
 
 def random_images(seed: int, count: int, size: tuple[int, int], zeros: float = 0.2) -> np.ndarray:
@@ -77,7 +86,7 @@ def striped_images(seed: int, count: int, size: tuple[int, int]) -> np.ndarray:
 
 
 class Maker:
-    """Add layers with `dense` and `conv`, close them with `node`, and finish with `model`."""
+    """Add layers of any kind, close them with `node`, and finish with `model`."""
 
     def __init__(self, seed: int, images: np.ndarray) -> None:
         self.rng = np.random.default_rng(seed)
@@ -104,14 +113,34 @@ class Maker:
 
     def conv(
         self,
-        source: str,
+        inputs: str | Sequence[str],
         kernel: int | tuple[int, ...],
         outputs: int,
         activation: Activation = RELU,
         **wiring: Unpack[Wiring],
     ) -> str:
-        kernel = (kernel, kernel) if isinstance(kernel, int) else kernel
-        return self._add((source,), (*kernel, self.shape(source)[2], outputs), activation, wiring)
+        inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)
+        channels = sum(self.shape(name)[2] for name in inputs)
+        return self._add(inputs, (*_sides(kernel), channels, outputs), activation, wiring)
+
+    def depthwise(
+        self,
+        source: str,
+        kernel: int | tuple[int, ...],
+        activation: Activation = RELU,
+        **wiring: Unpack[Wiring],
+    ) -> str:
+        return self._add((source,), (*_sides(kernel), self.shape(source)[2]), activation, wiring)
+
+    def max_pool(
+        self,
+        source: str,
+        kernel: int | tuple[int, ...],
+        stride: tuple[int, int] = (1, 1),
+        padding: tuple[int, int, int, int] = (0, 0, 0, 0),
+    ) -> str:
+        channels, name = self.shape(source)[2], f"layer{len(self.real)}"
+        return self._append(max_pool(name, source, channels, _sides(kernel), stride, padding))
 
     def _add(
         self,
@@ -123,15 +152,24 @@ class Maker:
         name = f"layer{len(self.real)}"
         weights, bias = self.rng.normal(size=shape), np.zeros(shape[-1])
         layer = FloatLayer(name=name, inputs=inputs, weights=weights, bias=bias, **wiring)
-        sums = run_layer(replace(layer, pool=(1, 1), residual=None), self.real)
+        linear = replace(layer, pool=(1, 1), residual=None, curve=None)
+        sums = run_layer(linear, self.real)
         sums = sums.reshape(-1, shape[-1])
         spread = sums.std(0) + 0.05 * np.abs(sums).mean() + 0.01
         gain = self.rng.uniform(1, 2, shape[-1]) / spread
+        if layer.residual is not None:  # A weight step cannot be coarser than the residual's.
+            most = layer.weight_precision.weight_limits[1]
+            gain = np.minimum(gain, most / np.abs(weights).max())
         bias = self.rng.normal(0, 0.2, shape[-1]) - sums.mean(0) * gain
-        layer = replace(layer, weights=weights * gain, bias=bias, activation=activation)
-        self.real[name] = run_layer(layer, self.real)
+        activation = activation if layer.curve is None else Activation.CURVE
+        return self._append(
+            replace(layer, weights=weights * gain, bias=bias, activation=activation)
+        )
+
+    def _append(self, layer: FloatLayer) -> str:
+        self.real[layer.name] = run_layer(layer, self.real)
         self.open.append(layer)
-        return name
+        return layer.name
 
     def node(self, routes: Sequence[Route] | None = None) -> Node:
         """By default, output n is class n."""

@@ -13,7 +13,11 @@ from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence, follow
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Divergence, Pooling
+from lanner_spec.neue.geometry import CONVOLUTION, DEPTHWISE, MAXIMUM
 from lanner_spec.streams import NOT_FOUND
+from lanner_tb.cores.neue.blocks import block_model
+from lanner_tb.cores.neue.layer_bins import LAYER_BINS, layer_bins
+from lanner_tb.cores.neue.rough import rough_tree
 from lanner_tb.cores.neue.trees import conv_model, random_images, tree_model
 from tests.support.extreme import extreme_model
 
@@ -25,28 +29,43 @@ def slow_sigmoid(value):
     return 512 - y if value < 0 else y
 
 
+def slow_curve(knots, value):
+    i, f = divmod(value + 4096, 256)
+    return knots[i] + ((knots[i + 1] - knots[i]) * f + 128 >> 8)
+
+
+def slow_sum(layer, tensors, y, x, o):
+    weights = layer.weights.astype(np.int64)
+    if layer.dense:
+        return int(np.concatenate([tensors[n].ravel() for n in layer.inputs]) @ weights[:, o])
+    terms, (height, width, _) = [], tensors[layer.inputs[0]].shape
+    for i, j in product(*map(range, weights.shape[:2])):
+        row = y * layer.stride[0] + i - layer.padding[0]
+        column = x * layer.stride[1] + j - layer.padding[1]
+        if 0 <= row < height and 0 <= column < width:
+            inputs = np.concatenate([tensors[name][row, column] for name in layer.inputs])
+            if layer.geometry is CONVOLUTION:
+                terms.append(inputs @ weights[i, j, :, o])
+            else:
+                terms.append(inputs[o] * (weights[i, j, o] if layer.geometry is DEPTHWISE else 1))
+    return int(max(terms) if layer.geometry is MAXIMUM else sum(terms))
+
+
 def slow_layer(layer, tensors, scores):
     source = tensors[layer.inputs[0]]
     out = np.zeros(layer.unpooled_shape(source.shape), np.int64)
-    weights = layer.weights.astype(np.int64)
     for y, x, o in np.ndindex(out.shape):
-        total = int(layer.bias[o])
-        if layer.dense:
-            total += int(np.concatenate([tensors[n].ravel() for n in layer.inputs]) @ weights[:, o])
-        else:
-            for i, j in product(*map(range, weights.shape[:2])):
-                row = y * layer.stride[0] + i - layer.padding[0]
-                column = x * layer.stride[1] + j - layer.padding[1]
-                if 0 <= row < source.shape[0] and 0 <= column < source.shape[1]:
-                    total += int(source[row, column] @ weights[i, j, :, o])
+        total = int(layer.bias[o]) + slow_sum(layer, tensors, y, x, o)
         if layer.residual:
             total += int(tensors[layer.residual][y, x, o]) << int(layer.residual_shift[o])
         shift = int(layer.shift[o])
         value = total * int(layer.multiplier[o]) + (1 << shift >> 1) >> shift
-        low, high = formats.output_limits(layer.activation, scores)
+        low, high = formats.output_limits(layer.activation, scores, layer.output_precision)
         value = min(max(value, low), high)
         if layer.activation is Activation.SIGMOID:
             value = slow_sigmoid(value) if scores else min(slow_sigmoid(value) >> 1, 255)
+        if layer.activation is Activation.CURVE:
+            value = slow_curve(layer.knots.tolist(), value)
         out[y, x, o] = value
     (h, w, c), (down, across) = layer.output_shape(source.shape), layer.pool
     windows = out[: h * down, : w * across].reshape(h, down, w, across, c)
@@ -56,20 +75,36 @@ def slow_layer(layer, tensors, scores):
     return windows.sum(axis=(1, 3)) + (1 << shift >> 1) >> shift
 
 
+def compared_layers(model, images):
+    """Hold each layer that ran to the slow loops, on one image."""
+    (walk,) = golden.run(model, images)
+    for layer in (layer for layer in model.layers if layer.name in walk.tensors):
+        row = walk.computed[layer.name].argmax()
+        tensors = {name: walk.tensors[name][row].astype(np.int64) for name in layer.reads}
+        wanted = slow_layer(layer, tensors, model.tensors[layer.name].scores)
+        np.testing.assert_array_equal(walk.tensors[layer.name][row], wanted)
+        yield layer
+
+
 def test_layers_equal_the_slow_loops():
     seen = set()
     for seed in range(16):
         images = random_images(seed, 12, (8, 7))
         model = conv_model(seed, images) if seed % 4 else tree_model(seed, images, conv=True)
-        (walk,) = golden.run(model, images)
-        for layer in (layer for layer in model.layers if layer.name in walk.tensors):
-            row = walk.computed[layer.name].argmax()
-            tensors = {name: walk.tensors[name][row].astype(np.int64) for name in layer.reads}
-            wanted = slow_layer(layer, tensors, model.tensors[layer.name].scores)
-            np.testing.assert_array_equal(walk.tensors[layer.name][row], wanted)
+        for layer in compared_layers(model, images):
             seen |= {layer.activation.name, layer.pool != (1, 1) and layer.pooling.name}
             seen |= {layer.residual and "residual", max(layer.stride) > 1 and "stride"}
     assert seen >= {"RELU", "SIGMOID", "IDENTITY", "MAX", "AVERAGE", "residual", "stride"}
+
+
+def test_every_kind_of_block_equals_the_slow_loops():
+    seen = set()
+    for seed in range(36):
+        images = random_images(seed, 8, (8, 7))
+        model = block_model(seed, images)
+        model = rough_tree(np.random.default_rng(seed), model) if seed % 2 else model
+        seen.update(*(layer_bins(model, layer) for layer in compared_layers(model, images)))
+    assert seen >= set(LAYER_BINS) - {"activation sigmoid"}
 
 
 def test_sums_past_float32_are_exact():

@@ -1,20 +1,24 @@
-"""scikit-learn pins the float reference, and the reference bounds the golden model's error."""
+"""scikit-learn and PyTorch pin the float reference, which bounds the golden model's error."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.signal import correlate
 from scipy.special import softmax
 from sklearn.neural_network import MLPClassifier
+from torch.nn import functional as F
 
-from lanner_model.models.layer import FloatLayer
+from lanner_model.models.curve import Curve
+from lanner_model.models.layer import FloatLayer, max_pool
 from lanner_model.reference import falcon as reference
 from lanner_model.train.falcon.loss import Loss
 from lanner_model.train.falcon.network import backward, forward
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.quantise import Quantiser
-from lanner_spec.neue.formats import Pooling
+from lanner_spec.neue.formats import Activation, Pooling
+from lanner_tb.cores.neue import blocks
 from lanner_tb.cores.neue.trees import (
     IDENTITY,
     RELU,
@@ -73,6 +77,56 @@ def test_a_convolution_equals_scipy():
     full = correlate(padded, weights[..., 0], "valid")[:, ::2] + 1
     got = reference.run_layer(layer, {"x": IMAGES / 256})[0]
     np.testing.assert_allclose(got, (full[0::2] + full[1::2]) / 2)
+
+
+SIGNED = np.random.default_rng(0).normal(-1, 3, (2, 9, 8, 5))
+
+
+def assert_equals_torch(layer, function):
+    wanted = function(torch.from_numpy(SIGNED).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    got = reference.run_layer(layer, {"x": SIGNED, "a": SIGNED[..., :2], "b": SIGNED[..., 2:]})
+    np.testing.assert_allclose(got, wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize(("inputs", "shape"), [(("x",), (7, 3, 5)), (("a", "b"), (7, 3, 5, 5))])
+def test_depthwise_and_joined_convolutions_equal_pytorch(inputs, shape):
+    weights, bias = np.random.default_rng(1).normal(size=shape), np.arange(5.0)
+    window = {"stride": (2, 1), "padding": (3, 0, 2, 1), "activation": RELU, "ceiling": 6}
+    layer = FloatLayer(name="", inputs=inputs, weights=weights, bias=bias, **window)
+    kernel = torch.from_numpy(weights.reshape(7, 3, -1, 5)).permute(3, 2, 0, 1)
+    given = kernel, torch.from_numpy(bias), (2, 1), 0, 1, 5 // kernel.shape[1]
+    assert_equals_torch(layer, lambda x: F.relu6(F.conv2d(F.pad(x, (0, 1, 3, 2)), *given)))
+
+
+def test_max_pooling_equals_pytorch():
+    layer = max_pool("", "x", 5, (3, 5), (2, 1), (1, 2, 1, 2))
+    assert_equals_torch(layer, lambda x: F.max_pool2d(x, (3, 5), (2, 1), (1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("curve", "function"),
+    [
+        (Curve("hard_swish"), F.hardswish),
+        (Curve("silu"), F.silu),
+        (Curve("leaky_relu", 0.01), F.leaky_relu),
+        (Curve("hard_sigmoid", 1 / 6), F.hardsigmoid),
+        (Curve("gelu"), F.gelu),
+    ],
+)
+def test_curves_equal_pytorch(curve, function):
+    copy = {"weights": np.ones((1, 1, 5)), "bias": np.zeros(5), "activation": Activation.CURVE}
+    assert_equals_torch(FloatLayer(name="", inputs=("x",), curve=curve, **copy), function)
+
+
+@pytest.mark.parametrize("block", blocks.BLOCKS)
+def test_each_kind_of_block_stays_near_its_float_form(block):
+    """Four-bit weights are rounded here, not trained."""
+    bound = 0.4 if block is blocks.four_bit_block else 0.08
+    for seed in range(4):
+        images = random_images(seed, 20, (10, 9))
+        model = blocks.block_model(seed, images, [block], depth=1)
+        errors = reference.stage_errors(model, images)
+        assert 0 < max(errors[layer.name] for layer in model.layers[:-1]) < bound
 
 
 @pytest.mark.parametrize("hidden", [RELU, SIGMOID, IDENTITY])

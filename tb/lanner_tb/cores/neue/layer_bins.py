@@ -1,0 +1,50 @@
+"""The coverage bins that one layer can reach: its kind, crossed with what it reads and does."""
+
+from collections.abc import Iterator
+
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.layer import Layer
+from lanner_spec.neue.formats import MAX_KERNEL, Activation, Precision
+from lanner_spec.neue.geometry import GEOMETRIES
+from lanner_tb.regress.steps import bins_that
+
+_WINDOWED = [geometry.name for geometry in GEOMETRIES if geometry.windowed]
+_INPUTS = ("unsigned", "signed", "4-bit")
+
+LAYER_BINS = (
+    *(geometry.name for geometry in GEOMETRIES),
+    *(f"{name} with {what}" for name in _WINDOWED for what in ("stride", "padding")),
+    *(f"{name} of {what} values" for name in _WINDOWED for what in _INPUTS),
+    *(f"activation {activation.name.lower()}" for activation in Activation),
+    *(f"kernel side {side}" for side in range(1, MAX_KERNEL + 1)),
+    *("joined channels", "max pooling", "average pooling", "residual"),
+    *("signed curve", "unsigned curve", "pooled curve"),
+    *("4-bit weights", "4-bit outputs", "4-bit weights and inputs"),
+)
+
+
+def layer_bins(model: FalconModel, layer: Layer) -> Iterator[str]:
+    name, sources = layer.geometry.name, [model.tensors[each] for each in layer.inputs]
+    small_weights = layer.weight_precision is Precision.INT4
+    small_inputs = all(source.precision is Precision.INT4 for source in sources)
+    curved, pooled = layer.activation is Activation.CURVE, max(layer.pool) > 1
+    yield from (name, f"activation {layer.activation.name.lower()}")
+    if layer.geometry.windowed:
+        yield from (f"kernel side {side}" for side in layer.kernel)
+        yield from bins_that(
+            (f"{name} with stride", max(layer.stride) > 1),
+            (f"{name} with padding", any(layer.padding)),
+            (f"{name} of unsigned values", not all(source.signed for source in sources)),
+            (f"{name} of signed values", any(source.signed for source in sources)),
+            (f"{name} of 4-bit values", small_inputs),
+            ("joined channels", len(sources) > 1),
+        )
+    yield from bins_that(
+        (f"{layer.pooling.name.lower()} pooling", pooled),
+        ("residual", layer.residual),
+        ("signed curve" if layer.signed else "unsigned curve", curved),
+        ("pooled curve", curved and pooled),
+        ("4-bit weights", small_weights),
+        ("4-bit outputs", layer.output_precision is Precision.INT4),
+        ("4-bit weights and inputs", small_weights and small_inputs),
+    )
