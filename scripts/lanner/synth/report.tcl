@@ -17,13 +17,9 @@ set enables {}
 foreach gate $clock_gates { lappend enables {*}[gate_pin $gate $gate_enable_pin] }
 if {[llength $enables]} { record_paths enable [find_timing_paths -to $enables] }
 
-# OpenSTA has renamed these properties since Debian's version.
-set outputs [get_pins * -filter "direction == output"]
 lassign {slew_max_rise slew_max_fall} rise fall
-if {[package vcompare [sta::version] 2.4] < 0} {
-  lassign {actual_rise_transition_max actual_fall_transition_max} rise fall
-}
-foreach pin $outputs {
+if {$is_old} { lassign {actual_rise_transition_max actual_fall_transition_max} rise fall }
+foreach pin [get_pins */* -filter "direction == output"] {
   record slew [get_full_name $pin] [get_property $pin $rise] [get_property $pin $fall]
 }
 close $file
