@@ -4,11 +4,12 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, named, register, struct_register, until_taken
+from lanner_hw.lib.idioms import delayed, held, named, register, until_taken
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ports import Flow
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
+    BYTE,
     HALF_BITS,
     OFFSET_BITS,
     OUTPUTS,
@@ -112,26 +113,32 @@ class Collector(Block):
     def _write(self, m: Module, run_ends: Value, finishing: Value, checksum: Value) -> None:
         """Store what is `placed`, or when `finishing` the checksum."""
         layer, placed = self.layer, self.placed
-        request = struct_register("request", write_shape(self._build))
+        request = self.write.payload
         log_words = register("log_words", len(self.logged))
         storing = named(m, "storing", placed.valid | finishing)
         to_log = named(m, "to_log", finishing | placed.score)
         address = named(m, "address", (layer.target + placed.index)[: len(request.address)])
+        logging = named(m, "logging", storing & to_log)
         word = Mux(finishing, Cat(checksum, layer.stage), placed.value.as_unsigned())
-        with m.If(storing):
-            m.d.sync += [
-                request.address.eq(Mux(to_log, log_words.shift_left(HALF_BITS), address)),
-                request.data.eq(word),
-                request.half.eq(to_log),
-                request.flush.eq(to_log | run_ends | address[:OFFSET_BITS].all()),
-            ]
+        word = named(m, "word", word)
+        # Only the log takes more than a byte.
+        lowest_byte = held(m, "lowest_byte", word[:BYTE], storing)
+        upper_bytes = Signal(len(word) - BYTE)
+        with m.If(logging):
+            m.d.sync += upper_bytes.eq(word[BYTE:])
+        m.d.comb += request.data.eq(Cat(lowest_byte, upper_bytes))
+        for field, value in (
+            ("address", Mux(to_log, log_words.shift_left(HALF_BITS), address)),
+            ("half", to_log),
+            ("flush", to_log | run_ends | address[:OFFSET_BITS].all()),
+        ):
+            m.d.comb += request[field].eq(held(m, f"request_{field}", value, storing))
         with m.If(self.clear):
             m.d.sync += log_words.eq(0)
-        with m.Elif(storing & to_log):
+        with m.Elif(logging):
             m.d.sync += log_words.eq(log_words + 1)
         offered = delayed(m, "offered", storing)[-1]
         m.d.comb += [
             self.write.valid.eq(until_taken(m, "waiting", offered, self.write.ready)),
-            self.write.payload.eq(request),
             self.logged.eq(log_words),
         ]

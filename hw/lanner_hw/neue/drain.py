@@ -130,7 +130,7 @@ class Drain(Block):
         The result says that a sum is on its way.
         """
         layer = self.layer
-        byte = named(m, "byte", Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0))
+        byte = named(m, "stored", Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0))
         value = Cat(byte, byte[-1] & layer.residual_signed).as_signed()
         residual = value << Mux(layer.residual, pipe["residual_shift"], 0)
         addend = held(

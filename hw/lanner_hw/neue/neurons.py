@@ -1,13 +1,12 @@
 """The array of neuron units."""
 
-from amaranth import Array, Cat, Module, Signal
+from amaranth import Array, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ports import Flow
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.lane import FACTOR, LOW_BITS, RESULT, STEPS, Lane
+from lanner_hw.neue.lane import FACTOR, STEPS, Lane
 from lanner_spec.neue.formats import ACCUMULATOR, WEIGHT
 
 
@@ -74,7 +73,6 @@ class NeuronArray(Block):
             wiring.connect(m, steps, lane.steps)
             m.d.comb += lane.value.eq(i.value)
             m.d.comb += lane.weight.eq(i.weights.word_select(number, WEIGHT.bits))
-            results.append(lane.result.as_value())
-        result = RESULT(named(m, "result", Array(results)[self.lane]))
-        m.d.comb += self.sum.eq(Cat(result.low ^ result.inverted.replicate(LOW_BITS), result.high))
+            results.append(lane.result)
+        m.d.comb += self.sum.eq(Array(results)[self.lane])
         return m

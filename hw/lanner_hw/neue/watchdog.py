@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_spec.neue.layout import TIMEOUT_BITS
 
-_FINE_BITS = 3
+_FINE_BITS = 4
 
 
 class Watchdog(wiring.Component):

@@ -24,15 +24,15 @@ def weight_writes(build: NeueBuild) -> wiring.Signature:
 
 
 class WeightFifos(Block):
-    """Pairs each input with its weight for every lane. Latency 4; one input per cycle.
+    """Pairs each input with its weight for every lane. One input per cycle.
 
     A fill copies the group's first `layer.held` words into the FIFOs, in order. Every window then
     replays them, and steps over those of its zeros. Other weights come from the weight memory,
     whose larger banks cost several times as much to read.
 
-    `move` must be valid with a window's last input. `closed` pulses two cycles before that input
-    leaves, or one in a `dsp` build, whose lanes take a cycle more. `loading` is high until a word
-    of `load` is in the memory.
+    Latency 2, or 4 in a `dsp` build. `move` must be valid with a window's last input. `closed`
+    pulses two cycles before that input leaves, or one in a `dsp` build, whose lanes take a cycle
+    more. `loading` is high until a word of `load` is in the memory.
     """
 
     start: Signal
@@ -47,9 +47,9 @@ class WeightFifos(Block):
 
     def __init__(self, build: NeueBuild) -> None:
         self._build = build
-        # Registers before the weight memory, and after it.
-        self._slices = 1
-        self.latency = 2 + 2 * self._slices
+        # An FPGA needs a register before the weight memory, and one after it.
+        self._slices = int(build.dsp)
+        self._latency = 2 + 2 * self._slices
         super().__init__(
             {
                 "start": In(1),
@@ -76,17 +76,17 @@ class WeightFifos(Block):
         weights, fifos_active = self._replay(m, i.valid & is_held, number, fetched)
 
         inputs = Pipeline(m, "inputs", i.valid & ~i.fill, value=i.value)
-        for _ in range(self.latency - 1):
+        for _ in range(self._latency - 1):
             inputs.stage()
         m.d.comb += self.o.weights.eq(self._hold(m, weights, inputs.valid))
         inputs.stage(factor=factor(m, inputs["value"]))
-        last = delayed(m, "last", i.valid & i.last, self.latency)
+        last = delayed(m, "last", i.valid & i.last, self._latency)
         lead = 1 if self._build.dsp else 2
         m.d.comb += [
             self.o.valid.eq(inputs.valid),
             self.o.value.eq(inputs["factor"]),
-            self.o.last.eq(last[self.latency]),
-            self.closed.eq(last[self.latency - lead]),
+            self.o.last.eq(last[self._latency]),
+            self.closed.eq(last[self._latency - lead]),
             self.active.eq(self.start | i.valid | inputs.busy | memory_active | fifos_active),
         ]
         return m

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import hold, lowest_bit, named, one_of, struct_register
+from lanner_hw.lib.idioms import held, hold, lowest_bit, named, one_of, struct_register
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
     INPUTS,
@@ -18,6 +18,7 @@ from lanner_hw.neue.shapes import (
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
+_FINE_BITS = 5
 _ALL = (1 << WORD_BYTES) - 1
 _CHANNELS = sum(1 << n for n in range(WORD_BYTES) if (n + 1) % PARTIAL_BYTES)
 """The bytes of a word of pixels that hold a colour."""
@@ -115,19 +116,24 @@ class ZeroChecker(Block):
     def _give(self, m: Module, word: data.View, picking: Value, pick: Value, closes: Value) -> None:
         """Put out the byte that `pick` marks, and count its MACs."""
         tag, places = word.tag, range(WORD_BYTES)
-        byte = named(m, "byte", one_of((pick[n] & ~tag.fill, word.bytes[n]) for n in places))
+        byte = named(m, "picked", one_of((pick[n] & ~tag.fill, word.bytes[n]) for n in places))
         offset = one_of((pick[n], Const(n, OFFSET_BITS)) for n in places)
         has_pick = named(m, "has_pick", pick.any())
+        index = named(m, "index", Mux(has_pick, tag.index + offset, 0)[: layout.INDEX_BITS])
+        # The upper bits seldom change, and are clocked only then.
+        fine = held(m, "fine_index", index[:_FINE_BITS], picking)
+        coarse = Signal(layout.INDEX_BITS - _FINE_BITS, name="coarse_index")
+        with m.If(picking & (coarse != index[_FINE_BITS:])):
+            m.d.sync += coarse.eq(index[_FINE_BITS:])
         m.d.sync += self.o.valid.eq(picking)
         with m.If(picking):
             value = hold(m, "value", Cat(byte, byte[-1] & self.layer.signed))
-            index = hold(m, "index", Mux(has_pick, tag.index + offset, 0)[: layout.INDEX_BITS])
             fill, last = hold(m, "fill", tag.fill), hold(m, "last", closes)
             multiplied = hold(m, "multiplied", has_pick & ~tag.fill)
             of_tail = hold(m, "of_tail", tag.tail)
         m.d.comb += [
             self.o.value.eq(value),
-            self.o.index.eq(index),
+            self.o.index.eq(Cat(fine, coarse)),
             self.o.fill.eq(fill),
             self.o.last.eq(last),
         ]

@@ -20,8 +20,9 @@ Amount = np.ndarray | float
 Events = dict[str, Amount]
 
 # The pipeline's latencies, in cycles.
-PASS = 22
-SLOW = 1
+PASS = 20
+DSP = 3
+HALF_RATE = 1
 SUSPEND = -6
 SIGMOID = 2
 POOL = 3
@@ -98,7 +99,7 @@ def pass_events(
         stall = np.maximum(np.minimum(2 * build.lanes, busy) - slots * pace, 0)
         busy = busy + stall
     supply = (ends - words.starts + 1)[:, None]
-    drain = build.lanes << one.slow
+    drain = build.lanes << one.half_rate
     spaced = np.maximum(np.maximum(busy, drain), supply).sum(0)
     # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
     fill = one.held + 1 if one.held else 0
@@ -108,9 +109,9 @@ def pass_events(
     cycles += (
         fetch_cycles(build)
         + PASS
-        + build.dsp
-        + SLOW * one.slow
-        + (((layer.outputs - 1) % build.lanes) << one.slow)
+        + DSP * build.dsp
+        + HALF_RATE * one.half_rate
+        + (((layer.outputs - 1) % build.lanes) << one.half_rate)
     )
     if one.suspend:
         cycles += SUSPEND

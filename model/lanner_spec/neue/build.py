@@ -1,7 +1,7 @@
 """NeuE's build parameters, and the memories that follow from them."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import pydantic
 from pydantic import Field
@@ -15,7 +15,10 @@ WORD_BYTES = 8
 PARTIAL_BYTES = 4
 """A partial sum, a stored pixel, and a word of the result packet."""
 MAX_BANKS = 32
-_SMALL_BANK_KIB = 2  # the cheapest size to read, for its leakage
+"""Of one size, in one memory. A larger memory has larger banks."""
+_ACTIVATION_BANKS_PER_BANK = 4
+_TABLE_BANK_KIB = 4  # the shape of the default build's activation banks
+_SMALL_BANK_KIB = 2  # below this, a bank saves less than its multiplexer costs
 _MOST_SMALL_BANKS = 8
 
 
@@ -40,6 +43,13 @@ class Store:
         full, rest = divmod(-(-size // KIB), self.bank_kib)
         small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
         return tuple(kib * KIB * 8 // self.width for kib in [self.bank_kib] * full + small)
+
+
+def _banked(depth: int, width: int, bank_kib: int, most: int) -> Store:
+    """With banks of `bank_kib`, or the next size of which `most` hold the memory."""
+    while most * bank_kib * KIB * 8 < depth * width:
+        bank_kib *= 2
+    return Store(depth, width, bank_kib)
 
 
 class NeueBuild(Build):
@@ -71,7 +81,7 @@ class NeueBuild(Build):
     weight_kib: int = Field(208, ge=1, le=6144, description="SRAM for weights")
     activation_kib: int = Field(40, ge=1, le=1024, description="SRAM for images and tensors")
     table_kib: int = Field(8, ge=1, le=256, description="SRAM for the node table and biases")
-    bank_kib: int = Field(64, description="The largest SRAM bank: a power of two up to 256")
+    bank_kib: int = Field(16, description="A bank of weights: a power of two up to 256")
     input_fifo_depth: int = Field(4, ge=4, le=64, description="Words of eight inputs read ahead")
     weight_fifo_depth: int = Field(640, ge=2, le=4096, description="Weights held per neuron unit")
     t_buffer_depth: int = Field(16, ge=1, le=256, description="Partial sums held per neuron unit")
@@ -94,44 +104,36 @@ class NeueBuild(Build):
             raise ValueError("choose a power of two from 2 to 256")
         return kib
 
-    @pydantic.model_validator(mode="after")
-    def _check_banks(self) -> Self:
-        if (banks := sum(len(store.banks) for store in self.stores.values())) > MAX_BANKS:
-            raise ValueError(f"the memories need {banks} banks and {MAX_BANKS} fit; raise bank_kib")
-        return self
-
     @property
     def weights(self) -> Store:
         """A word is one input's weight for every lane."""
         width = formats.WEIGHT.bits * self.lanes
-        return Store(self.weight_kib * KIB * 8 // width, width, self.bank_kib)
+        return _banked(self.weight_kib * KIB * 8 // width, width, self.bank_kib, MAX_BANKS)
 
     @property
     def activations(self) -> Store:
-        """Its banks are half the size, since more logic follows their outputs."""
-        return Store(self.activation_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, self.bank_kib // 2)
+        """It is read far more often than the weight memory, so its banks are smaller."""
+        kib = self.bank_kib if self.dsp else -(-self.bank_kib // _ACTIVATION_BANKS_PER_BANK)
+        return _banked(self.activation_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, kib, MAX_BANKS)
 
     @property
     def table(self) -> Store:
-        return self._hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES)
+        return self._hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, _TABLE_BANK_KIB)
 
     @property
     def weight_fifo(self) -> Store:
-        return self._hot(self.weight_fifo_depth, self.weights.width)
+        return self._hot(self.weight_fifo_depth, self.weights.width, _SMALL_BANK_KIB)
 
     @property
     def t_buffer(self) -> Store:
-        return self._hot(self.t_buffer_depth * self.lanes, 8 * PARTIAL_BYTES)
+        return self._hot(self.t_buffer_depth * self.lanes, 8 * PARTIAL_BYTES, _SMALL_BANK_KIB)
 
-    def _hot(self, depth: int, width: int) -> Store:
+    def _hot(self, depth: int, width: int, bank_kib: int) -> Store:
         """A memory that is read all the time, and so has small banks.
 
         On an FPGA they would save nothing, and their multiplexer would slow the clock.
         """
-        kib, most = _SMALL_BANK_KIB, 1 if self.dsp else _MOST_SMALL_BANKS
-        while kib * KIB * 8 * most < depth * width:
-            kib *= 2
-        return Store(depth, width, kib)
+        return _banked(depth, width, bank_kib, 1 if self.dsp else _MOST_SMALL_BANKS)
 
     @property
     def stores(self) -> dict[str, Store]:

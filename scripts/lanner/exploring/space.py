@@ -106,11 +106,8 @@ class Space:
 
     def _check_values(self) -> None:
         """Refuse a value that no build takes, and give each of the others its proper type."""
-        roomy = self.start
-        if isinstance(roomy, NeueBuild):  # So that no value fails only for want of banks.
-            roomy = NeueBuild.preset(weight_kib=1, activation_kib=1, table_kib=1, bank_kib=256)
         for name, values in self._exact.items():
-            values[:] = dict.fromkeys(getattr(roomy.changed({name: v}), name) for v in values)
+            values[:] = dict.fromkeys(getattr(self.start.changed({name: v}), name) for v in values)
 
 
 def check_list(key: str, values: Sequence[Setting]) -> None:

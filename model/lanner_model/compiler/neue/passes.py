@@ -61,7 +61,7 @@ class Pass:
         return None if self.resume else self.layer.residual
 
     @property
-    def slow(self) -> bool:
+    def half_rate(self) -> bool:
         """Whether the activation unit needs two cycles per output, to reach memory."""
         return self.resume or self.suspend or self.residual is not None
 
@@ -169,7 +169,7 @@ def _guess_energy(passes: list[Pass], build: NeueBuild, prices: Prices) -> float
     memory, fifo = prices.access("weights"), prices.access("weight_fifo")
     energy = 0.0
     for one in passes:
-        cycles = one.held + one.windows * max(_DENSITY * one.fan_in, build.lanes << one.slow)
+        cycles = one.held + one.windows * max(_DENSITY * one.fan_in, build.lanes << one.half_rate)
         reads = one.held * fifo.read + (one.fan_in - one.held) * memory.read
         per_group = one.held * (memory.read + fifo.write) + one.windows * _DENSITY * reads
         energy += groups(layer, build) * (per_group + cycles * prices.waiting)

@@ -16,7 +16,6 @@ from lanner_model.compiler.neue.passes import (
 )
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
-from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.formats import Precision
@@ -84,7 +83,7 @@ def enlarge(model: FalconModel, build: NeueBuild) -> NeueBuild:
     """`build`, with no more memory added than `model` needs."""
     # Addresses are fields of the instructions, so a larger memory may need a larger table.
     while short := build.lacks(_best_plan(model, build).needs):
-        build = _with_banks(build, short, build.bank_kib)
+        build = build.changed(short)
     return build
 
 
@@ -119,17 +118,8 @@ def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBui
     build = like.changed({"weight_fifo_depth": depth})
     # Addresses are fields of the instructions, so the table's size depends on all the others.
     for _ in range(3):
-        build = _with_banks(build, _arrange(model, build, True, 2).needs, like.bank_kib)
+        build = build.changed(_arrange(model, build, True, 2).needs)
     return build
-
-
-def _with_banks(build: NeueBuild, sizes: dict[str, int], bank_kib: int) -> NeueBuild:
-    try:
-        return build.changed(sizes | {"bank_kib": bank_kib})
-    except InputError:
-        if bank_kib >= 256:
-            raise
-        return _with_banks(build, sizes, 2 * bank_kib)
 
 
 @dataclass
@@ -177,7 +167,7 @@ def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int)
         [Step(layer, asked, passes[layer], spills[layer].address) for layer, asked in group]
         for group in _feature_requests(model)
     ]
-    # The last bank is the smallest, and so the cheapest for the feature unit to read.
+    # If the last bank is smaller, it is the cheapest for the feature unit to read.
     end = build.activation_kib * KIB
     return Plan(
         model=model,

@@ -1,15 +1,17 @@
 import random
 
 import cocotb
+import pytest
 
 from lanner_hw.neue.shapes import Move
 from lanner_hw.neue.weight_fifo import WeightFifos
-from lanner_tb.bench import start
+from lanner_tb.bench import parameters, start
 from tests.hw.neue.blocks import SMALL, layer, offer, pulse, run_gated, step, watch
 
 
-def test_weight_fifos():
-    run_gated(WeightFifos(SMALL), __name__)
+@pytest.mark.parametrize(("dsp", "lead"), [(False, 2), (True, 1)])
+def test_weight_fifos(dsp, lead):
+    run_gated(WeightFifos(SMALL.changed({"dsp": dsp})), __name__, parameters={"lead": lead})
 
 
 @cocotb.test()
@@ -43,4 +45,4 @@ async def inputs_meet_their_weights(dut, fan_in, held, pixels):
     await step(dut, 8)
     assert seen == wanted
     assert len(reads) == groups * held + far
-    assert [(cycle + 2,) for (cycle,) in closed] == ended
+    assert [(cycle + parameters()["lead"],) for (cycle,) in closed] == ended

@@ -34,7 +34,7 @@ builds = st.builds(
     weight_kib=st.sampled_from([1, 9, 700]),
     activation_kib=st.sampled_from([1, 3, 40, 130]),
     table_kib=st.sampled_from([1, 8]),
-    bank_kib=st.just(128),
+    bank_kib=st.sampled_from([2, 16, 128]),
     weight_fifo_depth=st.sampled_from([2, 16, 100, 640]),
     t_buffer_depth=st.sampled_from([1, 16]),
     feature_slots=st.sampled_from([2, 32]),
@@ -128,12 +128,23 @@ def test_named_builds_have_their_stated_memory(name, kib):
     assert sum(sum(store.banks) * store.width for store in stores) == kib * KIB * 8
 
 
+def test_each_memory_of_the_default_build_has_one_shape():
+    shapes = {(depth, store.width) for store in DEFAULT.stores.values() for depth in store.banks}
+    assert shapes == {(1024, 128), (512, 64), (128, 128), (256, 32)}
+
+
+@pytest.mark.parametrize(("kib", "bank_kib"), [(512, 16), (544, 32), (6144, 256)])
+def test_a_large_memory_has_larger_banks(kib, bank_kib):
+    weights = DEFAULT.changed({"weight_kib": kib}).weights
+    assert weights.bank_kib == bank_kib
+    assert len(weights.banks) == kib // bank_kib <= MAX_BANKS
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"lanes": 12}, "choose 4, 8, 16 or 32"),
         ({"bank_kib": 48}, "power of two"),
-        ({"weight_kib": 2048}, f"{MAX_BANKS} fit; raise bank_kib"),
     ],
 )
 def test_impossible_builds_are_refused(changes, cause):
