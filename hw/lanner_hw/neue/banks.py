@@ -8,6 +8,9 @@ from lanner_hw.lib.idioms import held, named, one_of, register
 from lanner_hw.lib.ram import Ram
 from lanner_spec.neue.build import Store
 
+_BANKS_PER_BUS = 5
+"""Synthesis does not buffer a net for its RAM pins, so more would make its edges too slow."""
+
 
 class Banks(wiring.Component):
     """The port of `lanner_hw.lib.ram.Ram`, over the banks of `store`. Only one bank wakes at once.
@@ -45,26 +48,39 @@ class Banks(wiring.Component):
 
     def _join_banks(self, m: Module, reading: Value) -> None:
         store, first = self._store, 0
-        hits, outputs = [], []
+        rams, hits = [], []
         for number, depth in enumerate(store.banks):
             ram = Ram(depth=depth, width=store.width, lane_bits=self._lane_bits)
             m.submodules[f"bank{number}"] = ram
+            rams.append(ram)
             hits.append(named(m, f"hit{number}", self.addr[len(ram.addr) :] == first // depth))
-            outputs.append(ram.rdata)
-            m.d.comb += [
-                ram.en.eq(self.en & hits[-1]),
-                ram.we.eq(self.we),
-                ram.addr.eq(self.addr),
-                ram.wdata.eq(self.wdata),
-            ]
+            m.d.comb += ram.en.eq(self.en & hits[-1])
             first += depth
+        for number, start in enumerate(range(0, len(rams), _BANKS_PER_BUS)):
+            members = slice(start, start + _BANKS_PER_BUS)
+            addr, we, wdata = self._bus(m, f"bus{number}", Cat(hits[members]).any())
+            for ram in rams[members]:
+                m.d.comb += [ram.addr.eq(addr), ram.we.eq(we), ram.wdata.eq(wdata)]
+
         if first == store.banks[0] >= 1 << len(self.addr):
-            m.d.comb += self.rdata.eq(outputs[0])
+            m.d.comb += self.rdata.eq(rams[0].rdata)
             return
         chosen = Signal(len(hits))
         with m.If(reading):
             m.d.sync += chosen.eq(Cat(hits))
-        m.d.comb += self.rdata.eq(one_of((chosen[n], out) for n, out in enumerate(outputs)))
+        m.d.comb += self.rdata.eq(one_of((chosen[n], ram.rdata) for n, ram in enumerate(rams)))
+
+    def _bus(self, m: Module, name: str, addressed: Value) -> tuple[Value, Value, Value]:
+        """`addr`, `we` and `wdata` for a few banks. They rest at zero unless those are in use."""
+        addr, we, wdata = self.addr, self.we, self.wdata
+        if len(self._store.banks) > _BANKS_PER_BUS:
+            addressed = named(m, f"{name}_addressed", addressed)
+            addr = named(m, f"{name}_addr", Mux(addressed, addr, 0))
+            we = named(m, f"{name}_we", Mux(addressed, we, 0))
+        if len(self._store.banks) > 1 and len(we) > 1:
+            mask = Cat(we[lane].replicate(self._lane_bits) for lane in range(len(we)))
+            wdata = named(m, f"{name}_wdata", wdata & mask)
+        return addr, we, wdata
 
     def _make_words(self, m: Module, reading: Value) -> None:
         store = self._store

@@ -10,15 +10,30 @@ from numpy.typing import NDArray
 from lanner_model.compiler.neue.passes import Pass, groups
 from lanner_model.compiler.neue.plan import Plan, Step, make_plan, smallest_build
 from lanner_model.cost import neue_events
+from lanner_model.cost.neue_area import logic_um2
 from lanner_model.cost.neue_events import Amount, Events, feature_events, pass_events
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.ops.walk import Walk
-from lanner_model.prices.logic import FEATURE_PJ, NEUE_PJ
+from lanner_model.prices.logic import (
+    FEATURE_PJ,
+    NEUE_IDLE_PJ,
+    NEUE_LEAKAGE_MW_PER_UM2,
+    NEUE_PJ,
+    NEUE_UNGATED_PJ,
+)
 from lanner_model.prices.neue import Access, Prices
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 
-__all__ = ["PARTS", "Cost", "estimate", "idle_power_uw", "smallest_build"]
+__all__ = [
+    "PARTS",
+    "Cost",
+    "estimate",
+    "idle_power_uw",
+    "leakage_mw",
+    "smallest_build",
+    "ungated_pj",
+]
 
 PARTS = ("logic", "weights", "activations", "features", "loading", "leakage")
 LOADING = "(loading)"
@@ -89,9 +104,18 @@ def estimate(
 
 
 def idle_power_uw(build: NeueBuild) -> float:
-    """Between frames. Without clock gates, the clock runs on."""
-    clock_uw = 0 if build.gate_clock else NEUE_PJ["cycles"] * build.clock_mhz
-    return 1000 * Prices(build).leakage_mw + clock_uw
+    """Between frames, with the supply on and the core's clock running."""
+    return 1000 * leakage_mw(build) + (NEUE_IDLE_PJ + ungated_pj(build)) * build.clock_mhz
+
+
+def leakage_mw(build: NeueBuild) -> float:
+    """Of the logic and of every bank."""
+    return NEUE_LEAKAGE_MW_PER_UM2 * logic_um2(build) + Prices(build).sram_leakage_mw
+
+
+def ungated_pj(build: NeueBuild) -> float:
+    """What every cycle, busy or idle, costs more for want of the blocks' clock gates."""
+    return 0 if build.gate_clock else NEUE_UNGATED_PJ
 
 
 class _Ledger:
@@ -99,6 +123,7 @@ class _Ledger:
 
     def __init__(self, plan: Plan, walk: Walk, zero_skipping: bool, t_buffer: bool) -> None:
         self._plan, self._walk, self._prices = plan, walk, Prices(plan.build)
+        self._leakage_pj = 1000 * leakage_mw(plan.build) / plan.build.clock_mhz
         self._switches = zero_skipping, t_buffer
         images = len(walk.labels)
         self.energy = np.zeros(images)
@@ -152,8 +177,8 @@ class _Ledger:
         # The loader asks every other cycle, so a lone access stops it only half the time.
         blocked = events.get("blocked_cycles", port * (1 + port / np.maximum(cycles, 1)) / 2)
         self._idle[rows] += cycles - blocked
-        parts["leakage"] = cycles * self._prices.leakage
-        parts["logic"] = _priced(events, NEUE_PJ)
+        parts["leakage"] = cycles * self._leakage_pj
+        parts["logic"] = _priced(events, NEUE_PJ) + cycles * ungated_pj(self._plan.build)
         for name, count in (*events.items(), ("activation_accesses", port)):
             self.events[name] += _total(count, rows)
         for part, energy in parts.items():

@@ -10,6 +10,7 @@ import numpy as np
 
 from lanner_model.compiler.neue.passes import Pass, groups
 from lanner_model.compiler.neue.plan import Plan
+from lanner_model.models.layer import Layer
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import Feature
@@ -77,7 +78,8 @@ def pass_events(
     """`tensors` holds the pass's sources, for the images that run it."""
     build, layer = plan.build, one.layer
     words = walk_words(one, plan.addresses.get(one.sources[0], 0))
-    before, real = _running_counts(one, tensors, zero_skipping)
+    flat = np.hstack([tensors[name].reshape(len(tensors[name]), -1) for name in one.sources])
+    before, real = _running_counts(one, flat, zero_skipping)
     start = before[words.low]
     inputs = before[words.high] - start
     held = (before[words.held] - start).sum(0) if one.held else 0
@@ -91,38 +93,15 @@ def pass_events(
     count = groups(layer, build)
     sums = one.windows * layer.outputs
     spills = max(sums - build.t_buffer.depth * t_buffer, 0)
-    far = spills * (one.resume + one.suspend) + sums * (one.residual is not None)
-    if far:
-        # While the activation unit uses the memory, the input FIFO may run dry.
-        slots = 2 * build.lanes - far / count / one.windows + build.input_fifo_depth
-        pace = busy / (ends - words.starts)[:, None]
-        stall = np.maximum(np.minimum(2 * build.lanes, busy) - slots * pace, 0)
-        busy = busy + stall
-    supply = (ends - words.starts + 1)[:, None]
-    drain = build.lanes << one.half_rate
-    spaced = np.maximum(np.maximum(busy, drain), supply).sum(0)
-    # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
-    fill = one.held + 1 if one.held else 0
-    opening = np.maximum(np.maximum(busy[0], drain), supply[0])
-    cycles = count * (spaced - opening + np.maximum(busy[0] + fill, drain))
-    cycles += busy[0] + fill - np.maximum(busy[0] + fill, drain)
-    cycles += (
-        fetch_cycles(build)
-        + PASS
-        + DSP * build.dsp
-        + HALF_RATE * one.half_rate
-        + (((layer.outputs - 1) % build.lanes) << one.half_rate)
-    )
-    if one.suspend:
-        cycles += SUSPEND
-    else:
-        cycles += SIGMOID * (layer.activation is Activation.SIGMOID) + POOL * (layer.pool != (1, 1))
+    side_reads = spills * one.resume + sums * (one.residual is not None)
+    cycles = _pass_cycles(build, one, busy, ends - words.starts, side_reads + spills * one.suspend)
     return {
         "cycles": cycles,
         "macs": nonzero * layer.outputs,
         "inputs": count * (nonzero + closing),
         "lane_inputs": count * (nonzero + closing) * build.lanes,
         "wide_lane_inputs": count * (nonzero + closing) * build.lanes * (not one.narrow),
+        "product_bits": nonzero * layer.outputs * _product_bits(layer, flat, zero_skipping),
         "skipped_inputs": count * (int((real[words.high] - real[words.low]).sum()) - nonzero),
         "words": count * (len(words.low) + one.held / WORD_BYTES),
         "input_reads": count * int(reads.sum()),
@@ -133,9 +112,34 @@ def pass_events(
         "t_buffer_reads": (sums - spills) * one.resume,
         "t_buffer_writes": (sums - spills) * one.suspend,
         "spills": spills * one.suspend,
-        "side_reads": spills * one.resume + sums * (one.residual is not None),
+        "side_reads": side_reads,
         "output_writes": 0 if one.suspend else _output_writes(plan, one),
     }
+
+
+def _pass_cycles(
+    build: NeueBuild, one: Pass, busy: np.ndarray, words: np.ndarray, side_accesses: int
+) -> np.ndarray:
+    """For each image. `busy` has the zero checker's cycles by window and image, for its `words`."""
+    layer, count, words = one.layer, groups(one.layer, build), words[:, None]
+    if side_accesses:
+        # While the drain uses the activation memory, the input FIFO may run dry.
+        slots = 2 * build.lanes - side_accesses / count / one.windows + build.input_fifo_depth
+        busy = busy + np.maximum(np.minimum(2 * build.lanes, busy) - slots * busy / words, 0)
+    drain = build.lanes << one.half_rate
+    spacing = np.maximum(np.maximum(busy, drain), words + 1)
+    # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
+    opening = busy[0] + (one.held + 1 if one.held else 0)
+    cycles = opening + count * spacing[1:].sum(0) + (count - 1) * np.maximum(opening, drain)
+
+    last_drain = ((layer.outputs - 1) % build.lanes) << one.half_rate
+    latency = PASS + DSP * build.dsp + HALF_RATE * one.half_rate
+    if one.suspend:
+        latency += SUSPEND
+    else:
+        latency += SIGMOID * (layer.activation is Activation.SIGMOID)
+        latency += POOL * (layer.pool != (1, 1))
+    return cycles + fetch_cycles(build) + last_drain + latency
 
 
 def feature_events(plan: Plan, name: str) -> Events:
@@ -156,11 +160,18 @@ def feature_events(plan: Plan, name: str) -> Events:
     }
 
 
+def _product_bits(layer: Layer, flat: np.ndarray, zero_skipping: bool) -> np.ndarray:
+    """For each image, how much of a multiplier a mean product stirs: input bits × weight ones."""
+    magnitudes = np.abs(flat).view(np.uint8).sum(axis=1, dtype=np.uint32)
+    multiplied = np.count_nonzero(flat, axis=1) if zero_skipping else flat.shape[1]
+    input_bits = np.log2(1 + magnitudes / np.maximum(multiplied, 1))
+    return input_bits * np.bitwise_count(layer.weights).mean()
+
+
 def _running_counts(
-    one: Pass, tensors: Mapping[str, np.ndarray], zero_skipping: bool
+    one: Pass, flat: np.ndarray, zero_skipping: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Before each byte of the source: the inputs to multiply, by image, and all the inputs."""
-    flat = np.hstack([tensors[name].reshape(len(tensors[name]), -1) for name in one.sources])
     real = np.ones(one.height * one.pitch, bool)
     if one.pixels:
         real[PARTIAL_BYTES - 1 :: PARTIAL_BYTES] = False

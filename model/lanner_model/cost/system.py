@@ -15,7 +15,6 @@ from lanner_model.golden.sapphire import Frame
 from lanner_model.models.system import SystemModel
 from lanner_model.prices import sram
 from lanner_model.prices.logic import SAPPHIRE_PJ
-from lanner_model.prices.neue import Prices
 from lanner_spec.streams import PIXEL_BITS
 from lanner_spec.system import BOX_SUM_BITS, SIDE_BITS, SystemBuild
 
@@ -131,14 +130,13 @@ def labelling(
         + columns * height * (LOGIC_PJ["run"] + boxes.read_pj + boxes.write_pj)
         + columns * rows * (LOGIC_PJ["thumbnail_pixel"] + queue.read_pj + queue.write_pj)
     )
-    prices, milliseconds = Prices(build.neue), cycles / build.clock_mhz / 1000
-    if not build.gate_clock:
-        working += (cycles - awake) * (prices.waiting - prices.leakage) * 1e-6
+    milliseconds = cycles / build.clock_mhz / 1000
+    working += (cycles - awake) * neue.ungated_pj(build.neue) * 1e-6
     own_leakage_mw = _joining_leakage_mw(build)
     parts = {
         "downscaler": shrinking_pj * 1e-6 + own_leakage_mw * milliseconds,
         "neue": float(working),
-        "neue_leakage": prices.leakage_mw * milliseconds,
+        "neue_leakage": neue.leakage_mw(build.neue) * milliseconds,
     }
-    leakage_uj = (own_leakage_mw + prices.leakage_mw) * milliseconds
+    leakage_uj = (own_leakage_mw + neue.leakage_mw(build.neue)) * milliseconds
     return Labelling(cycles, float(awake), parts, leakage_uj)

@@ -21,8 +21,11 @@ FEATURE_PJ = {
     "feature_additions": 0.518,
     "feature_outputs": 3.0,
 }
-NEUE_LEAKAGE_MW = 1.13
-"""Of the logic, the feature unit included."""
+NEUE_IDLE_PJ = 1.4
+"""A cycle of the clock between frames."""
+NEUE_UNGATED_PJ = 4.0
+"""What any cycle costs more if only synthesis gates clocks, and no block's clock stops."""
+NEUE_LEAKAGE_MW_PER_UM2 = 2.05e-5
 
 SAPPHIRE_PJ = {
     "cycles": 1.64,  # the clock and control, busy or not

@@ -1,12 +1,10 @@
 """What one event costs in NeuE, in pJ, at 45 nm. All of it is an estimate."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from lanner_model.prices import sram
-from lanner_model.prices.logic import NEUE_LEAKAGE_MW, NEUE_PJ
 from lanner_spec.neue.build import NeueBuild
 
 _FLIP_FLOP_PJ_PER_BIT = 0.02
@@ -40,18 +38,6 @@ class Prices:
         read, write = shares @ [(bank.read_pj, bank.write_pj) for bank in banks] / shares.sum()
         return Access(float(read), float(write))
 
-    @cached_property
-    def leakage_mw(self) -> float:
-        """Of the logic and of every bank."""
-        banks = (bank for store in self._banks.values() for bank in store)
-        return NEUE_LEAKAGE_MW + sum(bank.leakage_mw for bank in banks)
-
     @property
-    def leakage(self) -> float:
-        """Per cycle."""
-        return self.leakage_mw * 1000 / NeueBuild.clock_mhz
-
-    @property
-    def waiting(self) -> float:
-        """A cycle in which nothing is computed."""
-        return self.leakage + NEUE_PJ["cycles"]
+    def sram_leakage_mw(self) -> float:
+        return sum(bank.leakage_mw for banks in self._banks.values() for bank in banks)

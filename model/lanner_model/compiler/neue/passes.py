@@ -14,6 +14,8 @@ from lanner_spec.neue.weights import is_narrow
 
 _DENSITY = 0.5
 """The share of inputs that the choice of a schedule takes to be non-zero."""
+_CYCLE_PJ = 4.0
+"""What it takes a cycle to cost in leakage and control, whatever is computed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +174,7 @@ def _guess_energy(passes: list[Pass], build: NeueBuild, prices: Prices) -> float
         cycles = one.held + one.windows * max(_DENSITY * one.fan_in, build.lanes << one.half_rate)
         reads = one.held * fifo.read + (one.fan_in - one.held) * memory.read
         per_group = one.held * (memory.read + fifo.write) + one.windows * _DENSITY * reads
-        energy += groups(layer, build) * (per_group + cycles * prices.waiting)
+        energy += groups(layer, build) * (per_group + cycles * _CYCLE_PJ)
     near, far = prices.access("t_buffer"), prices.access("activations")
     spills = spilled(passes, build)
     kept = passes[0].windows * layer.outputs - spills

@@ -9,7 +9,7 @@ from lanner_tb.bench import parameters, run_bench, start
 from tests.hw.neue.blocks import step
 
 
-@pytest.mark.parametrize(("depth", "banks"), [(896, 4), (128, 1), (12, 0)])
+@pytest.mark.parametrize(("depth", "banks"), [(896, 4), (1664, 7), (128, 1), (12, 0)])
 def test_banks(depth, banks):
     store = Store(depth, 64, bank_kib=2)
     assert len(store.banks) == banks
