@@ -16,6 +16,7 @@ from lanner_model.compiler.neue.passes import (
 )
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
+from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.formats import Precision

@@ -3,36 +3,14 @@
 import random
 
 import cocotb
-from amaranth import Module
-from amaranth.lib import wiring
 from cocotb.triggers import RisingEdge
 
-from lanner_hw.lib.clocking import add_block
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
-from lanner_tb.bench import run_bench
 
 SMALL = NeueBuild.preset(
     lanes=4, weight_kib=3, activation_kib=3, table_kib=3, weight_fifo_depth=12, t_buffer_depth=2
 )
-
-
-class Gated(wiring.Component):
-    """A block behind its clock gate, so that a bench fails if `active` drops too early."""
-
-    def __init__(self, block):
-        self.block = block
-        super().__init__(block.signature)
-
-    def elaborate(self, platform):
-        m = Module()
-        add_block(m, platform, "gated", self.block, active=self.block.active)
-        wiring.connect(m, wiring.flipped(self), self.block)
-        return m
-
-
-def run_gated(block, module, **options):
-    run_bench(Gated(block), module, **options)
 
 
 def pack(record, **values):

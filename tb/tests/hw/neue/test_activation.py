@@ -7,7 +7,8 @@ from lanner_hw.neue.activation import ActivationUnit
 from lanner_model.golden.falcon.layer import activate
 from lanner_spec.neue.formats import Activation, output_limits
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, layer, offer, run_gated, signed, step, watch
+from tests.hw.neue.blocks import SMALL, layer, offer, signed, step, watch
+from tests.support.gated import run_gated
 
 
 def test_activation_unit():

@@ -5,7 +5,8 @@ import cocotb
 from lanner_hw.neue.activation_memory import ActivationMemory
 from lanner_hw.neue.shapes import write_shape
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, bits, put, run_gated, step
+from tests.hw.neue.blocks import SMALL, bits, put, step
+from tests.support.gated import run_gated
 
 WORDS = (0, 1, 255, 256, 383)  # the ends of both banks
 

@@ -7,7 +7,8 @@ from lanner_hw.neue.collector import Collector
 from lanner_hw.neue.shapes import Move, write_shape
 from lanner_model.golden.falcon import checksums
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, layer, offer, pulse, run_gated, step, watch
+from tests.hw.neue.blocks import SMALL, layer, offer, pulse, step, watch
+from tests.support.gated import run_gated
 
 
 def test_collector():

@@ -7,7 +7,8 @@ from lanner_hw.neue.lane import OFFSET
 from lanner_hw.neue.shapes import Move
 from lanner_spec.neue.layout import NEURON
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, answer, layer, pack, pulse, run_gated, signed, step, watch
+from tests.hw.neue.blocks import SMALL, answer, layer, pack, pulse, signed, step, watch
+from tests.support.gated import run_gated
 
 OUTPUTS = 7
 

@@ -5,7 +5,8 @@ import cocotb
 from lanner_hw.neue.frames import Frames
 from lanner_spec.neue import layout
 from lanner_tb.bench import receive, send, start
-from tests.hw.neue.blocks import SMALL, jitter, pack, run_gated, step
+from tests.hw.neue.blocks import SMALL, jitter, pack, step
+from tests.support.gated import run_gated
 
 PIXELS = 15
 

@@ -7,7 +7,8 @@ from lanner_hw.neue.input_fifo import InputFifo
 from lanner_hw.neue.shapes import INPUTS, READ_LATENCY, read_shape
 from lanner_tb.bench import expect_silence, receive, send, start
 from lanner_tb.simulate import PERIOD_NS
-from tests.hw.neue.blocks import SMALL, answer, bits, jitter, run_gated, watch
+from tests.hw.neue.blocks import SMALL, answer, bits, jitter, watch
+from tests.support.gated import run_gated
 
 GRANTED = "read_valid read_ready"
 

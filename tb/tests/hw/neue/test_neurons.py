@@ -8,7 +8,8 @@ from lanner_hw.neue.lane import FACTOR, OFFSET
 from lanner_hw.neue.neurons import NeuronArray
 from lanner_spec.neue.weights import stored_weights
 from lanner_tb.bench import parameters, start
-from tests.hw.neue.blocks import offer, run_gated, signed, step
+from tests.hw.neue.blocks import offer, signed, step
+from tests.support.gated import run_gated
 
 LANES = 4
 

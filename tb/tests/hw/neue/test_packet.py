@@ -4,7 +4,8 @@ import cocotb
 
 from lanner_hw.neue.packet import Packet
 from lanner_tb.bench import expect_silence, receive, start
-from tests.hw.neue.blocks import SMALL, answer, jitter, pulse, run_gated, watch
+from tests.hw.neue.blocks import SMALL, answer, jitter, pulse, watch
+from tests.support.gated import run_gated
 
 
 def test_packet():

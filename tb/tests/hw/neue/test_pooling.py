@@ -7,7 +7,8 @@ from lanner_hw.neue.pooling import Pooling
 from lanner_hw.neue.shapes import Move
 from lanner_spec.neue.formats import MAX_POOL, pool_shift
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, layer, offer, run_gated, signed, step, watch
+from tests.hw.neue.blocks import SMALL, layer, offer, signed, step, watch
+from tests.support.gated import run_gated
 
 
 def test_pooling():

@@ -10,7 +10,8 @@ from lanner_spec.neue import layout
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE, Divergence
 from lanner_spec.streams import NOT_FOUND
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, answer, offer, pack, pulse, run_gated, step
+from tests.hw.neue.blocks import SMALL, answer, offer, pack, pulse, step
+from tests.support.gated import run_gated
 
 ROUTES_AT, FALLBACK = 100, 77
 

@@ -4,7 +4,8 @@ from lanner_hw.neue.sequencer import Sequencer
 from lanner_spec.neue import layout
 from lanner_spec.neue.layout import Op
 from lanner_tb.bench import start
-from tests.hw.neue.blocks import SMALL, answer, pulse, run_gated, step
+from tests.hw.neue.blocks import SMALL, answer, pulse, step
+from tests.support.gated import run_gated
 
 RECORDS = {
     Op.PASS: layout.layer_pass(SMALL),

@@ -7,7 +7,8 @@ from cocotb.triggers import FallingEdge
 from lanner_hw.neue.shapes import write_shape
 from lanner_hw.neue.t_buffer import TBuffer
 from lanner_tb.bench import parameters, start
-from tests.hw.neue.blocks import SMALL, answer, layer, offer, pulse, run_gated, step, watch
+from tests.hw.neue.blocks import SMALL, answer, layer, offer, pulse, step, watch
+from tests.support.gated import run_gated
 
 
 @pytest.mark.parametrize("depth", [2, 64], ids=["flip-flops", "bank"])

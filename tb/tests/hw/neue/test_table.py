@@ -6,7 +6,8 @@ from lanner_hw.bus.engine import LOAD
 from lanner_hw.neue.table import Table
 from lanner_spec.neue.layout import HEADER_AT, TABLE_AT, WEIGHTS_AT
 from lanner_tb.bench import send, start
-from tests.hw.neue.blocks import SMALL, bits, offer, run_gated, step, watch
+from tests.hw.neue.blocks import SMALL, bits, offer, step, watch
+from tests.support.gated import run_gated
 
 
 def test_table():

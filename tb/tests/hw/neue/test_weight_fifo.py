@@ -6,7 +6,8 @@ import pytest
 from lanner_hw.neue.shapes import Move
 from lanner_hw.neue.weight_fifo import WeightFifos
 from lanner_tb.bench import parameters, start
-from tests.hw.neue.blocks import SMALL, layer, offer, pulse, run_gated, step, watch
+from tests.hw.neue.blocks import SMALL, layer, offer, pulse, step, watch
+from tests.support.gated import run_gated
 
 
 @pytest.mark.parametrize(("dsp", "lead"), [(False, 2), (True, 1)])

@@ -6,7 +6,8 @@ import cocotb
 from lanner_hw.neue.shapes import INPUTS
 from lanner_hw.neue.zero_checker import ZeroChecker
 from lanner_tb.bench import send, start
-from tests.hw.neue.blocks import SMALL, bits, layer, run_gated, signed, step, watch
+from tests.hw.neue.blocks import SMALL, bits, layer, signed, step, watch
+from tests.support.gated import run_gated
 
 PICKED = ("o_value", "o_index", "o_fill", "o_last")
 

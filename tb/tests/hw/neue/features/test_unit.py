@@ -13,8 +13,8 @@ from lanner_hw.neue.features import FeatureUnit
 from lanner_model.golden.features import extract
 from lanner_spec.neue.features import COLOURS, KINDS, ORIENTATIONS, Feature
 from lanner_tb import bench
-from tests.hw.neue.blocks import run_gated
 from tests.support.feature_cases import random_feature, varied_images
+from tests.support.gated import run_gated
 
 
 async def check(dut, feature, image, stalls=0.0):

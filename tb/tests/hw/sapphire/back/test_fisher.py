@@ -18,7 +18,7 @@ from lanner_spec.sapphire.layout import Region
 from lanner_tb import bench
 from lanner_tb.cores.sapphire.detectors import random_mixture
 from tests.hw.sapphire.back import bench as back
-from tests.hw.sapphire.gated import run_gated
+from tests.support.gated import run_gated
 
 TWO_LANES = SapphireBuild.preset(fisher_lanes=2, max_terms=256)
 

@@ -17,7 +17,7 @@ from lanner_spec.sapphire.banks import Bank
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_tb import bench
 from tests.hw.sapphire.back.bench import load, pack, pulse, until, watch, words
-from tests.hw.sapphire.gated import run_gated
+from tests.support.gated import run_gated
 
 
 @pytest.mark.parametrize("longest", [20, 256])

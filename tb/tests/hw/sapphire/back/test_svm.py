@@ -23,7 +23,7 @@ from lanner_spec.sapphire.layout import BURSTS_IN_FLIGHT, Region
 from lanner_tb import bench
 from lanner_tb.cores.sapphire.detectors import random_machine
 from tests.hw.sapphire.back import bench as back
-from tests.hw.sapphire.gated import run_gated
+from tests.support.gated import run_gated
 
 TERMS = 256
 DOTS = dot_layout(TERMS)

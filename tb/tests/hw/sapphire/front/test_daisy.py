@@ -23,7 +23,7 @@ from lanner_spec.sapphire.front_load import ENTRY, POOLING_BASE, front_segments,
 from lanner_spec.sapphire.patterns import PATTERNS
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import columns, configure, marked, pack, packed, through
-from tests.hw.sapphire.gated import run_gated
+from tests.support.gated import run_gated
 
 BUILD = SapphireBuild.preset(max_line=64, ring_cells=256)
 

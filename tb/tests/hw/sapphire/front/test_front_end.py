@@ -15,8 +15,8 @@ from lanner_spec.sapphire.front_load import front_segments, widest_line
 from lanner_spec.streams import LOAD_ADDRESS_BITS
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import pixel_beats
-from tests.hw.sapphire.gated import run_gated
 from tests.support import front_cases as cases
+from tests.support.gated import run_gated
 
 SMALL = {"max_line": 96, "ring_cells": 256, "point_fifo": 64, "trace": True}
 BUILDS = {

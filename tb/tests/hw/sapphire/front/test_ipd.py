@@ -16,8 +16,8 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import columns, configure, marked, pixel_beats, through
-from tests.hw.sapphire.gated import run_gated
 from tests.support import front_cases as cases
+from tests.support.gated import run_gated
 
 BUILD = SapphireBuild.preset(max_line=64)
 GAPS = (0, 0.4)

@@ -3,7 +3,7 @@
 from amaranth import Module
 from amaranth.lib import wiring
 
-from lanner_hw.sapphire.gating import add_gated
+from lanner_hw.lib.clocking import add_block
 from lanner_tb import bench
 
 
@@ -14,7 +14,7 @@ class Gated(wiring.Component):
 
     def elaborate(self, platform):
         m = Module()
-        add_gated(m, platform, block=self._block)
+        add_block(m, platform, "block", self._block, active=self._block.active)
         ours, its = (self.signature.flatten(each) for each in (self, self._block))
         for (_, member, outer), (_, _, inner) in zip(ours, its, strict=True):
             m.d.comb += inner.eq(outer) if member.flow == wiring.In else outer.eq(inner)
