@@ -108,7 +108,7 @@ def test_both_cores_and_two_builds_of_one_share_a_design(bundle, tmp_path):
     bundle("neue"), bundle("sapphire")
     wider = BuildChoice(settings={**SMALL["neue"].settings, "lanes": 8})
     generate("neue", tmp_path / "wider", top="neue_wider", build=wider)
-    texts = [path.read_text() for path in tmp_path.glob("*/*/*.v")]
+    texts = [path.read_text() for path in tmp_path.glob("*/*/*.v") if path.parent.name != "synth"]
     modules = re.findall(r"^module (\w+)", "\n".join(texts), re.MULTILINE)
     assert len(modules) == len(set(modules))
     passes("iverilog -g2005 */rtl/*.v */tb/*.v", tmp_path)
