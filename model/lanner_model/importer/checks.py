@@ -20,8 +20,11 @@ MAX_DISAGREEMENT = 0.05
 """Of the clear cases."""
 _TRIED_IMAGES = 256
 """On which other scalings are tried."""
-_USUAL_SPREAD = 0.5, 25.0
-"""Of a trained network's logits, on inputs of the size that it was trained on."""
+_SMALL_SPREAD, _LARGE_SPREAD, _HUGE_SPREAD = 0.5, 8.0, 25.0
+"""Of logits. MLPerf Tiny's networks have 0.7 to 5 on the right inputs; ResNet-8 has 0.05 on inputs
+255 times too small, and the wake-word network 6 to 16 on inputs 255 times too large."""
+_CURE = 8
+"""The factor by which the other white must change the spread to be the likelier one."""
 _SAME_RANGE, _OTHER_RANGE = 0.05, 0.25
 """How far apart the ends of two input ranges are, as a share of the file's range."""
 _ASK = "state how its input is scaled, with --white 1 or --white 255 and any --mean and --std"
@@ -110,7 +113,7 @@ def check_options(trials: Trials, scaling: Scaling) -> None:
         cause = "its input holds {:.3g} to {:.3g}, not {:.3g} to {:.3g}".format(*ranges)
         raise Unsupported(f"{cause}; try {replace(scalings[0], bgr=scaling.bgr)}")
     if not trials.has_several_classes and len(scalings) > 1:
-        _check_spread(few, scaling)
+        _check_white(few, scaling)
     if labels is None or few.labels is None:
         return
     answers, classes = trials.answers(scaling).labels, len(trials.classes)
@@ -144,22 +147,22 @@ def check_agreement(
         )
 
 
-def _check_spread(trials: Trials, scaling: Scaling) -> None:
+def _check_white(trials: Trials, scaling: Scaling) -> None:
     """Without labels: inputs far too small give one answer, and far too large, huge logits."""
-    least, most = _USUAL_SPREAD
     answers = trials.answers(scaling)
-    if answers.spread < least and len(set(answers.labels)) == 1:
-        symptom = "gives every image the same answer"
-    elif answers.spread > most:
-        symptom = "gives scores far larger than training leaves"
+    if answers.spread < _SMALL_SPREAD and answers.one_sided:
+        symptom, other = "gives nearly every image the same answer", Scaling(white=255)
+    elif answers.spread > _LARGE_SPREAD:
+        symptom, other = "gives unusually large scores", Scaling(white=1)
     else:
         return
-    for other in trials.scalings():
-        found = trials.answers(other)
-        if least <= found.spread <= most and len(set(found.labels)) > 1:
-            raise Unsupported(
-                f"with {scaling} it {symptom}; try {other}, or calibrate on labelled images"
-            )
+    found = trials.answers(other)
+    cured = _SMALL_SPREAD <= found.spread <= _HUGE_SPREAD and len(set(found.labels)) > 1
+    if cured and max(found.spread, answers.spread) > _CURE * min(found.spread, answers.spread):
+        raise Unsupported(
+            f"with {scaling} it {symptom}; try --white {other.white:g} and any --mean and --std "
+            "that it was trained with, or calibrate on labelled images"
+        )
 
 
 def _better_options(trials: Trials, labels: np.ndarray, used: Scaling | None) -> str | None:

@@ -15,6 +15,8 @@ _CLEAR_LEAD = 0.5
 """In logits: with two classes, 62% against 38%."""
 _SUM_TOLERANCE = 0.1
 """Probabilities that were rounded to 8 bits do not quite add up to 1."""
+_ONE_SIDED = 0.9
+"""The share of images with one answer."""
 _SKILL = 0.2
 """The share of the way from chance to 100% below which an accuracy is near chance."""
 _CLEAR_GAIN = 0.1
@@ -55,6 +57,10 @@ class Answers:
     def spread(self) -> float:
         """How far a class's logit moves from image to image."""
         return float((self.logits - self.logits.mean(axis=1, keepdims=True)).std(axis=0).mean())
+
+    @property
+    def one_sided(self) -> bool:
+        return bool(np.bincount(self.labels).max() >= _ONE_SIDED * len(self.labels))
 
     def disagreement(self, labels: np.ndarray) -> float:
         """The share of the clear cases to which `labels` give another answer."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ from lanner_model.importer.network import Network, first_line, quantised_range
 from lanner_model.importer.operators import Attributes
 from lanner_model.importer.values import Unsupported
 
-_OLDEST_OPSET = 7
-"""That ONNX Runtime runs. ONNX's own converter brings older files up to it."""
+_OLDEST_OPSET, _NEWEST_OPSET, _NEWEST_IR = 7, 23, 11
+"""What ONNX Runtime 1.23 runs. The onnx package's own defaults are always ahead of the runtime."""
 _QUANTISATION = ("QuantizeLinear", "DequantizeLinear")
 _QUANTISATION_OPSET = 21
 """ONNX's evaluator lacks the early versions of those two, which this one includes."""
@@ -34,7 +35,7 @@ def read_onnx(path: Path) -> Network:
         onnx.load_external_data_for_model(model, str(path.parent))
         if not model.graph.node:
             raise Unsupported("is not an ONNX or TFLite network")
-        model = _upgraded(model)
+        model = _runnable(model)
         flat = inliner.inline_local_functions(model) if model.functions else model
         constants = {t.name: numpy_helper.to_array(t) for t in flat.graph.initializer}
     except (DecodeError, ValueError, TypeError, onnx.checker.ValidationError) as error:
@@ -67,13 +68,16 @@ def _opset(model: onnx.ModelProto) -> int:
     return max((o.version for o in model.opset_import if o.domain in STANDARD_DOMAINS), default=1)
 
 
-def _upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
-    if _opset(model) >= _OLDEST_OPSET:
+def _runnable(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The model in the nearest opset that ONNX Runtime has."""
+    model.ir_version = min(model.ir_version, _NEWEST_IR)
+    nearest = min(max(_opset(model), _OLDEST_OPSET), _NEWEST_OPSET)
+    if nearest == _opset(model):
         return model
     try:
-        return version_converter.convert_version(model, _OLDEST_OPSET)
+        return version_converter.convert_version(model, nearest)
     except (RuntimeError, version_converter.ConvertError) as error:
-        cause = f"its opset {_opset(model)} cannot be upgraded: {first_line(error)}"
+        cause = f"its opset {_opset(model)} cannot be converted to {nearest}: {first_line(error)}"
         raise Unsupported(cause) from error
 
 
@@ -85,6 +89,16 @@ def _only(what: str, ports: list[onnx.ValueInfoProto]) -> onnx.ValueInfoProto:
     return ports[0]
 
 
+def _in_order(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """Each node after those that it reads. The converter to half precision leaves them unsorted."""
+    makers = {name: place for place, node in enumerate(graph.node) for name in node.output if name}
+    reads = [[makers[name] for name in node.input if name in makers] for node in graph.node]
+    try:
+        return [graph.node[n] for n in TopologicalSorter(dict(enumerate(reads))).static_order()]
+    except CycleError:
+        raise Unsupported("its graph has a cycle") from None
+
+
 def _steps(graph: onnx.GraphProto, constants: dict[str, np.ndarray]) -> list[Step]:
     """The graph's nodes, without quantisation. Dequantised weights are added to `constants`.
 
@@ -92,7 +106,7 @@ def _steps(graph: onnx.GraphProto, constants: dict[str, np.ndarray]) -> list[Ste
     """
     steps = []
     saturated: set[str] = set()  # Integers in the file, and real values here.
-    for node in graph.node:
+    for node in _in_order(graph):
         operator = node.op_type
         if node.domain not in STANDARD_DOMAINS:
             operator = f"{node.domain}.{operator}"

@@ -77,7 +77,7 @@ def test_it_asks_when_two_scalings_fit_the_labels_and_answer_differently(tmp_pat
 def test_a_wrong_scaling_is_refused_and_the_right_one_named(tmp_path, unlabelled, right, wrong):
     network = by_level(tmp_path / "n", right)
     for data in labelled(tmp_path), unlabelled:
-        assert_refused(network, data, f"try --white {right} --mean 0", white=wrong)
+        assert_refused(network, data, f"try --white {right} ", white=wrong)
 
 
 def test_a_wrong_order_of_colours_is_named(tmp_path):

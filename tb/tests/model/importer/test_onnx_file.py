@@ -58,11 +58,19 @@ def test_other_precisions_and_a_fixed_batch(tmp_path, redder, form):
     assert accuracy(chain(tmp_path / "n", SHAPE, steps, **form), redder, white=1) >= 0.99
 
 
-@pytest.mark.parametrize("opset", [1, 4, 6, 7, 8])
-def test_old_opsets(tmp_path, redder, opset):
+@pytest.mark.parametrize("opset", [1, 4, 6, 7, 8, onnx.defs.onnx_opset_version()])
+def test_old_and_new_opsets(tmp_path, redder, opset):
     convolution = ("Conv", [np.eye(3).reshape(3, 3, 1, 1)], {"kernel_shape": [1, 1]})
     steps = [convolution, ("Relu", [], {}), *REDDER, ("Softmax", [], {})]
     assert accuracy(chain(tmp_path / "n", SHAPE, steps, opset, 1), redder, white=1) >= 0.99
+
+
+def test_nodes_out_of_order(tmp_path, redder):
+    model = onnx.load(chain(tmp_path / "n", SHAPE, REDDER))
+    model.graph.node.reverse()
+    model.ir_version = onnx.IR_VERSION
+    onnx.save(model, tmp_path / "n")
+    assert accuracy(tmp_path / "n", redder, white=1) >= 0.99
 
 
 def qdq(scale, zero_point):
