@@ -16,6 +16,7 @@ import numpy as np
 
 from bench.common import Bench, heading, main, row
 from lanner.api.evaluate_falcon import evaluate_falcon
+from lanner.api.import_network import import_network
 from lanner.api.train_falcon import train_falcon
 from lanner_model.cost.neue import estimate, smallest_build
 from lanner_model.golden import falcon as golden
@@ -132,17 +133,26 @@ def network_b(bench: Bench) -> None:
     print(f"RTL: {found.cycles / found.images:,.0f} cycles, {found.mismatches} mismatches")
 
 
-def imported(bench: Bench) -> None:
-    """Each public model, imported with no option by a process of its own, on its test images."""
-    heading("File", "Source", "Imported", "As source", "As float form", "Weights", "s", "MB")
-    for name, task, scaling in PUBLIC:
+def import_cost(bench: Bench) -> None:
+    """Run this part alone: a child's peak memory is never counted as less than its parent's."""
+    heading("File", "CPU seconds", "MB")
+    for name, task, _ in PUBLIC:
         path, output = bench.shared / "models" / name, bench.path(name)
         command = ["lanner", "import", path, "--calibrate", bench.data(task), "-o", output]
         child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
         if status:
             sys.exit(f"{name} was not imported")
-        model, test = load_model(output, "falcon"), bench.open(task)
+        row(f"`{name}`", f"{usage.ru_utime + usage.ru_stime:.0f}", usage.ru_maxrss // 1000)
+
+
+def imported(bench: Bench) -> None:
+    """Each public model, imported with no option, on its test images."""
+    heading("File", "Source", "Imported", "As source", "As float form", "Weights")
+    for name, task, scaling in PUBLIC:
+        path, test = bench.shared / "models" / name, bench.open(task)
+        make = functools.partial(import_network, path, bench.data(task))
+        model = load_model(bench.made(name, make), "falcon")
         network = read_tflite(path) if is_tflite(path) else read_onnx(path)
         images, layout = test.load(model.size), find_layout(network.input_shape, None)
         source = network.run(layout.tensor(images, scaling)).argmax(axis=1)
@@ -152,8 +162,6 @@ def imported(bench: Bench) -> None:
             f"`{name}`",
             *(f"{(one == other).mean():.1%}" for one, other in pairs),
             f"{sum(layer.weights.size for layer in model.layers):,}",
-            f"{usage.ru_utime + usage.ru_stime:.0f}",
-            usage.ru_maxrss // 1000,
         )
 
 
@@ -168,4 +176,4 @@ def caltech12(bench: Bench) -> None:
 
 if __name__ == "__main__":
     rungs = {f"rung-{n + 1}": functools.partial(flat, number=n + 1) for n in range(len(LADDER))}
-    main(shipped, rtl, network_b, imported, caltech12, **rungs, ladder=ladder)
+    main(shipped, rtl, network_b, import_cost, imported, caltech12, **rungs, ladder=ladder)
