@@ -164,7 +164,7 @@ def test_a_tree_of_a_thousand_classes_can_be_evaluated(tmp_path):
     many = Trainer(images, np.arange(1000), list(map(str, range(1000))), 0, False, epochs=1)
     tree = many.flat(many.train(Plan(("pixels",), (64,)), many.every_class, np.arange(1000)))
     assert evaluate_falcon(tree, data).build.endswith("table_kib=17")
-    with pytest.raises(InputError, match="raise table_kib"):
+    with pytest.raises(InputError, match="fits with --set table_kib=17"):
         evaluate_falcon(tree, data, build=BuildChoice("paper"))
 
 
