@@ -1,7 +1,6 @@
 """Verilator's line and toggle coverage of each core under the regression, by block.
 
-Toggles are counted on the signals that the source names, once each way for every bit.
-docs/results/verification.md explains what is left out.
+Toggles are counted once each way for every bit.
 """
 
 import functools
@@ -15,45 +14,41 @@ from lanner_tb.cores.table import CORES
 from lanner_tb.design import core_design
 from lanner_tb.mutation.suite import require_pass
 from lanner_tb.native import build_native
+from lanner_tb.regress.case import AnyCore
 
 # Registers start from zero here, since random values would toggle every bit with no test's help.
 FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024", "--x-initial", "0")
 _POINT = re.compile(r"^C '(.*)' (\d+)$", re.MULTILINE)
 
 
-def hits(core: str) -> tuple[Counter[str], dict[str, list[str]]]:
-    """How often each point was reached, and the lines of each file."""
-    design = core_design(CORES[core].small_build)
+def hits(core: AnyCore) -> Counter[str]:
+    """How often each point was reached."""
+    library = build_native(core_design(core.small_build), FLAGS)
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
-        require_pass(CORES[core], build_native(design, FLAGS), record=Path(name))
+        require_pass(core, library, record=Path(name))
         for path in Path(name).iterdir():
             for point, count in _POINT.findall(path.read_text()):
                 counts[point] += int(count)
-    return counts, {name: text.splitlines() for name, text in design.files.items()}
+    return counts
 
 
-def excluded(kind: str, what: str, line: str) -> str | None:
-    """Why a point does not count."""
-    if kind == "line":
-        return "Yosys's empty branch that wakes a block" if "dump_module" in line else None
-    return "unnamed partial results" if "$" in what or "__024" in what else None
+def block_of(module: str, instance: str) -> str:
+    """The block just below the top module or the engine that a point lies in."""
+    if cell := re.search("_(ram|clock_gate)(__|$)", module):
+        return cell[1]
+    _, _, *path = instance.split(".")
+    return next((part for part in path if part != "engine"), "top and engine")
 
 
 def measure(core: str, bench: Bench) -> None:
-    counts, files = hits(core)
     points: Counter[tuple[str, str]] = Counter()
     reached: Counter[tuple[str, str]] = Counter()
-    left_out: Counter[str] = Counter()
-    for point, count in counts.items():
+    for point, count in hits(CORES[core]).items():
         keys = dict(pair.split("\x02") for pair in point.split("\x01")[1:])
         page, module = keys["page"].split("/")
         kind = "toggle" if page == "v_toggle" else "line"
-        if reason := excluded(kind, keys["o"], files[keys["f"]][int(keys["l"]) - 1]):
-            left_out[reason] += 1
-            continue
-        path = [part for part in module.replace("___05F", "__").split("__")[1:] if part != "engine"]
-        block = "ram" if "_ram" in module else path[0] if path else "top and engine"
+        block = block_of(module, keys["h"])
         for name in (block, "all"):
             points[name, kind] += 1
             reached[name, kind] += count > 0
@@ -68,7 +63,6 @@ def measure(core: str, bench: Bench) -> None:
             for kind in ("line", "toggle")
         ]
         row(block, *cells[0], *cells[1])
-    print("Left out:", "; ".join(f"{count:,} {reason}" for reason, count in left_out.items()))
 
 
 if __name__ == "__main__":

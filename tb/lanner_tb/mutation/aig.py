@@ -1,10 +1,6 @@
-"""An and-inverter graph that estimates when each of its nodes settles.
+"""An and-inverter graph. A literal is twice a node's number, plus one if inverted."""
 
-A literal is twice a node's number, plus one if inverted. Time is counted in AND levels.
-"""
-
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 FALSE, TRUE = 0, 1
 
@@ -12,33 +8,14 @@ FALSE, TRUE = 0, 1
 class Aig:
     def __init__(self) -> None:
         self.fanins: list[tuple[int, int] | None] = [None]
-        self._arrival = [-math.inf]
-        self._delay = [0.0]
         self._known: dict[tuple[int, int], int] = {}
 
-    def _node(self, fanins: tuple[int, int] | None, arrival: float, delay: float) -> int:
+    def _node(self, fanins: tuple[int, int] | None) -> int:
         self.fanins.append(fanins)
-        self._arrival.append(arrival + delay)
-        self._delay.append(delay)
         return 2 * len(self.fanins) - 2
 
-    def input(self, arrival: float) -> int:
-        return self._node(None, arrival, 0.0)
-
-    def time(self, literal: int) -> float:
-        return self._arrival[literal >> 1]
-
-    def load(self, literal: int, fanout: int) -> None:
-        """Slow a node down by the buffers that its fan-out will need."""
-        node = literal >> 1
-        delay = (self.fanins[node] is not None) + 0.7 * math.log2(max(fanout / 2, 1))
-        if delay > self._delay[node]:
-            self._arrival[node] += delay - self._delay[node]
-            self._delay[node] = delay
-
-    def tap(self, literal: int) -> int:
-        """A copy of `literal`, whose deadline depends only on what reads the copy."""
-        return literal if literal <= TRUE else self._node((TRUE, literal), self.time(literal), 0.0)
+    def input(self) -> int:
+        return self._node(None)
 
     def both(self, a: int, b: int) -> int:
         if a > b:
@@ -48,8 +25,7 @@ class Aig:
         if a in (TRUE, b):
             return b
         if (a, b) not in self._known:
-            arrival = max(self._arrival[a >> 1], self._arrival[b >> 1])
-            self._known[a, b] = self._node((a, b), arrival, 1.0)
+            self._known[a, b] = self._node((a, b))
         return self._known[a, b]
 
     def either(self, a: int, b: int) -> int:
@@ -62,16 +38,6 @@ class Aig:
         if low == high:
             return low
         return self.either(self.both(select ^ 1, low), self.both(select, high))
-
-    def deadlines(self, ends: Iterable[tuple[int, float]]) -> list[float]:
-        """By when each node must settle, given by when the literals in `ends` must."""
-        latest = [math.inf] * len(self.fanins)
-        for literal, deadline in ends:
-            latest[literal >> 1] = min(latest[literal >> 1], deadline)
-        for node in range(len(latest) - 1, 0, -1):
-            for literal in self.fanins[node] or ():
-                latest[literal >> 1] = min(latest[literal >> 1], latest[node] - self._delay[node])
-        return latest
 
     def blif(self, inputs: Sequence[int], outputs: Sequence[int], header: str) -> str:
         """The logic behind `outputs`, whose ports are named i0, i1... and o0, o1..."""

@@ -100,7 +100,7 @@ def _read(folder: Path, fault: int) -> _Pair:
         return {int(bit): int(place) for place, bit, name in named if name == port}
 
     graph = Aig()
-    free = [FALSE, *(graph.input(0) for _ in range(state))]
+    free = [FALSE, *(graph.input() for _ in range(state))]
 
     def core(select: int) -> list[int]:
         nodes = free + [FALSE] * gates
@@ -157,7 +157,7 @@ def _unproven(pair: _Pair, differing: set[int], depth: int) -> set[int]:
             return unrolled.both(*(value(each, faulty, cycle, from_start) for each in fanins))
         if cycle and node in pair.registers:
             return value(pair.ends[faulty][pair.registers[node]], faulty, cycle - 1, from_start)
-        inputs.append(unrolled.input(0))
+        inputs.append(unrolled.input())
         return inputs[-1]
 
     # The first cycles begin from equal states; the step lets `differing` begin at anything.
@@ -189,11 +189,11 @@ def _never_differ(pair: _Pair, differing: set[int], nearest: int) -> bool:
     """
     graph = Aig()
     free: list[int] = []
-    started = graph.input(0)
+    started = graph.input()
     held: list[tuple[int, int, bool]] = []
 
     def anything() -> int:
-        free.append(graph.input(0))
+        free.append(graph.input())
         return free[-1]
 
     def value(literal: int, faulty: bool) -> int:
@@ -214,7 +214,7 @@ def _never_differ(pair: _Pair, differing: set[int], nearest: int) -> bool:
             len(held) >= nearest and pair.registers[node] not in differing
         ):
             return anything()
-        held.append((graph.input(0), pair.registers[node], faulty))
+        held.append((graph.input(), pair.registers[node], faulty))
         return graph.choose(started, first_value(node), held[-1][0])
 
     wrong = FALSE
