@@ -30,7 +30,7 @@ def prepared(core, folder):
 
 
 @pytest.mark.parametrize(
-    "core", ["neue", "sapphire", pytest.param("system", marks=pytest.mark.long)]
+    "core", ["neue", *(pytest.param(c, marks=pytest.mark.long) for c in ("sapphire", "system"))]
 )
 def test_the_netlist_equals_the_rtl_and_the_golden_model(core, tmp_path, monkeypatch):
     """The proof refuses latches and loops, so this also shows that the core has none."""
