@@ -35,7 +35,7 @@ BLOCKS = {
     "lanes": ("neurons", "weight_fifo", "drain"),
     "stored_bits": ("t_buffer", "input_fifo"),
     "g_macs": ("front.smooth", "front.lines"),
-    "s_lanes": ("front.pool", "front.patches", "front.out"),
+    "s_lanes": ("front.pool", "front.patches", "front.summariser"),
     "fisher_lanes": ("fisher", "queue"),
     "svm_lanes": ("svm",),
 }

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from bench.common import Bench, heading, main, row
+from bench.common import EXAMPLES, Bench, heading, main, row
 from lanner.api.synth import synth_ecp5
+from lanner.api.train_sapphire import train_sapphire
 from lanner.bundle.synthesis_files import CLOCK
 from lanner.bundle.workload import Workload, load_workload
 from lanner.synth.asic import Mapped
@@ -24,6 +25,7 @@ from lanner.synth.summary import summarise, with_energy
 from lanner_model import kinds
 from lanner_model.cost import neue, sapphire
 from lanner_model.prices import sram
+from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
 from lanner_spec.config import BuildChoice
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
@@ -39,8 +41,27 @@ RUNS = {
     ],
     "sapphire": [
         ("objects13-laptop", "objects13", 2, True),
-        ("camvid-car", "camvid", 2, False),
+        ("objects13-fine", "objects13", 2, True),
+        ("camvid-car", "camvid", 1, False),
+        ("objects13-coarse", "objects13", 2, False),
+        ("camvid-rings", "camvid", 2, False),
     ],
+}
+# Detectors whose blocks share the work in other ways than the default's. Accuracy is not measured.
+_small = functools.partial(FeatureSettings, max_frames=300)
+DETECTORS = {
+    "objects13-fine": (
+        _small(size=(160, 120), scale=1, smoothing=1, smoothing_size=5, transform="T2b", passes=2),
+        SvmSettings(coverage=0.5, kernel="polynomial", max_vectors=40),
+    ),
+    "objects13-coarse": (
+        _small(size=(320, 240), scale=4, tile=8, patch=32, components=32),
+        SvmSettings(coverage=0.5, kernel="linear"),
+    ),
+    "camvid-rings": (
+        _small(size=(320, 240), transform="T2a", pattern="2r8s", patch=64, cell=8, components=16),
+        SvmSettings(coverage=0.5, kernel="linear"),
+    ),
 }
 # The events that each block's energy follows, by the longest start of its name that is listed.
 # Other blocks, and every pin on the ungated clock, follow `cycles`.
@@ -63,12 +84,12 @@ EVENTS = {
         "scaled_pixels": "front",
         "g_macs": "front.smooth",
         "t1_pixels": "front.transform",
-        "pool_macs": "front.pool front.patches front.out",
-        "n_elements": "normalise queue",
+        "pool_macs": "front.pool front.patches front.point_fifo front.summariser",
+        "n_elements": "normalise queue packet.descriptors",
         "deviations": "fisher",
-        "posteriors": "fisher.posterior",
+        "posteriors": "fisher.posterior packet.posteriors",
         "sum_terms": "fisher.sums",
-        "fisher_elements": "fisher.norm",
+        "fisher_elements": "fisher.norm packet",
         "svm_macs": "svm",
     },
 }
@@ -125,6 +146,10 @@ def model_file(bench: Bench, name: str, task: str) -> Path | str:
         return name
     if task == "caltech12":
         bench.tree(task, "efficient")
+    elif name in DETECTORS:
+        features, svm = DETECTORS[name]
+        train = functools.partial(train_sapphire, features=features, svm=svm)
+        bench.made(name, lambda path: train(bench.data(task), EXAMPLES[task], path))
     else:
         bench.detector(task)
     return bench.path(name)

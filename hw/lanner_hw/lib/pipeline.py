@@ -34,6 +34,16 @@ class Pipeline:
         self._m.d.sync += valid.eq(self.valid)
         self._valid.append(valid)
 
+    def stage_if(self, registered: bool, /, **values: Value) -> None:
+        """A `stage` that only some builds need. Without it the values are wires."""
+        if registered:
+            self.stage(**values)
+            return
+        for key, value in values.items():
+            wire = Signal(value.shape(), name=key)
+            self._m.d.comb += wire.eq(value)
+            self._values[key] = len(self._valid) - 1, wire
+
     def __getitem__(self, key: str) -> Value:
         made, value = self._values[key]
         for row in range(made + 1, len(self._valid)):

@@ -52,7 +52,9 @@ class Durations:
     def __init__(self, model: SapphireModel, build: SapphireBuild, memory_latency: int) -> None:
         front, mixture, settings = model.front, model.mixture, model.normalisation
         elements, components = front.dimensions, mixture.components
-        self.pool = front.entries * max(front.bins // build.s_lanes, 1) + elements + 9
+        self.pool_latency = 9 if build.deep_pipelines else 8
+        entries = front.entries * max(front.bins // build.s_lanes, 1)
+        self.pool = entries + elements + self.pool_latency
 
         gain = f.length_format(build.max_dimensions).bits + f.GAIN.bits
         one_pass = 2 * elements + gain + 13
@@ -160,7 +162,8 @@ class Timeline:
         d = self.durations
         self._hold(found, self._popped[0])
         placed = max(self._patches, self._time(found) + _FRONT_LATENCY) + _PLACE_POINT
-        begun = max(placed, self._time(covered) + _FRONT_LATENCY, self._bank - self._lead - 9)
+        bank_free = self._bank - self._lead - d.pool_latency
+        begun = max(placed, self._time(covered) + _FRONT_LATENCY, bank_free)
         self._patches = begun + pool + 2
         self._popped.append(self._patches)
         self._bank = max(self._patches + d.store, self._normalise)

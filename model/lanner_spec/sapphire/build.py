@@ -28,7 +28,7 @@ class SapphireBuild(Build):
             "fisher_lanes": 2,
             "svm_lanes": 4,
         },
-        "ecp5": {"gate_clock": False},
+        "ecp5": {"deep_pipelines": True, "gate_clock": False},
     }
 
     max_line: int = Field(
@@ -42,6 +42,9 @@ class SapphireBuild(Build):
     )
     ring_cells: PowerOfTwo = Field(2048, ge=256, le=32768, description="cell sums kept for pooling")
     pooling_entries: int = Field(1024, ge=64, le=8192, description="non-zero pooling weights")
+    deep_pipelines: bool = Field(
+        False, description="more registers in the front end, for FPGAs and fast clocks"
+    )
     fisher_lanes: Literal[1, 2, 4, 8] = Field(4, description="Fisher-vector lanes")
     svm_lanes: Literal[1, 2, 4, 8] = Field(8, description="SVM dot-product lanes")
     max_dimensions: int = Field(256, ge=16, le=512, description="longest descriptor")

@@ -133,7 +133,8 @@ class FrontEnd(wiring.Component):
         self, m: Module, setup: FrontSetup, lines: Lines
     ) -> tuple[Harris, Suppress, Strongest]:
         """From the columns to the strongest corner of each tile."""
-        harris, suppress, strongest = Harris(), Suppress(self._build), Strongest(self._build)
+        build = self._build
+        harris, suppress, strongest = Harris(build), Suppress(build), Strongest(build)
         _newest_lines(m, lines.o, harris.i)
         wiring.connect(m, harris.o, suppress.i)
         wiring.connect(m, suppress.o, strongest.i)

@@ -8,6 +8,7 @@ from lanner_hw.lib.idioms import bit_length, held, named, trim
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.front.raster import Raster, emit, follow, past_border
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.build import SapphireBuild
 
 _TERMS = {"xx": ("dx", "dx"), "yy": ("dy", "dy"), "xy": ("dx", "dy")}
 _ROWS = range(1, f.HARRIS_BOX + 1)
@@ -22,14 +23,15 @@ class Harris(wiring.Component):
     It takes columns of five pixels and works out all three lines of gradients afresh, which costs
     less than line buffers of products would. The tensor is shifted right until its trace fits
     12 bits, and the quotient is shifted back. The image loses two pixels at each edge.
-    One pixel per cycle; latency 20.
+    One pixel per cycle; latency 20 with `deep_pipelines`, else 10.
     """
 
     i: Raster
     o: Raster
     active: Signal
 
-    def __init__(self) -> None:
+    def __init__(self, build: SapphireBuild) -> None:
+        self._deep = build.deep_pipelines
         column = data.ArrayLayout(f.PIXEL.shape, f.HARRIS_WINDOW)
         super().__init__(
             {"i": In(Raster.of(column)), "o": Out(Raster.of(f.RESPONSE.shape)), "active": Out(1)}
@@ -39,9 +41,9 @@ class Harris(wiring.Component):
         m = Module()
         columns = self._column_products(m)
         p = _box_sums(m, columns)
-        _cut_to_mantissas(m, p)
-        _determinant(m, p)
-        _divide(m, p)
+        _cut_to_mantissas(m, p, deep=self._deep)
+        _determinant(m, p, deep=self._deep)
+        _divide(m, p, bits_per_stage=1 if self._deep else 3)
         p.stage(response=(p["quotient"] << p["shift"])[: f.RESPONSE.bits])
         emit(m, self.o, p, p["response"])
         m.d.comb += self.active.eq(self.i.valid | columns.busy | p.busy)
@@ -56,12 +58,13 @@ class Harris(wiring.Component):
             **{f"dx{k}": right[k] - held(m, f"left{k}", middle[k], valid) for k in _ROWS},
             **{f"dy{k}": middle[k - 1] - middle[k + 1] for k in _ROWS},
         )
-        p.stage(
+        p.stage_if(
+            self._deep,
             **{
                 f"{term}{k}": _bounded(term, p[f"{a}{k}"] * p[f"{b}{k}"], 1)
                 for term, (a, b) in _TERMS.items()
                 for k in _ROWS
-            }
+            },
         )
         sums = {term: p[f"{term}1"] + p[f"{term}2"] + p[f"{term}3"] for term in _TERMS}
         p.stage(**{term: _bounded(term, total, len(_ROWS)) for term, total in sums.items()})
@@ -89,18 +92,20 @@ def _box_sums(m: Module, columns: Pipeline) -> Pipeline:
     return boxes
 
 
-def _cut_to_mantissas(m: Module, p: Pipeline) -> None:
+def _cut_to_mantissas(m: Module, p: Pipeline, *, deep: bool) -> None:
     """Shift the three terms right by `shift`, so that their trace fits a mantissa."""
-    p.stage(excess=(p["xx"] + p["yy"])[f.MANTISSA.bits :], xy=abs(p["xy"])[: f.TENSOR.bits])
+    excess = (p["xx"] + p["yy"])[f.MANTISSA.bits :]
+    p.stage_if(deep, excess=excess, xy=abs(p["xy"])[: f.TENSOR.bits])
     shift = bit_length(m, "shift", p["excess"])
     cut = {term: (p[term] >> shift)[: f.MANTISSA.bits] for term in _TERMS}
     # |xy| is at most half the trace.
     p.stage(xx=cut["xx"], yy=cut["yy"], xy=cut["xy"][:-1], shift=shift)
 
 
-def _determinant(m: Module, p: Pipeline) -> None:
+def _determinant(m: Module, p: Pipeline, *, deep: bool) -> None:
     """Add the stages that give `trace` and `dividend`: twice the determinant, or else zero."""
-    p.stage(
+    p.stage_if(
+        deep,
         diagonal=trim(p["xx"] * p["yy"], _DETERMINANT_BITS),
         cross=p["xy"] * p["xy"],
         trace=trim(p["xx"] + p["yy"], f.MANTISSA.bits),
@@ -109,8 +114,8 @@ def _determinant(m: Module, p: Pipeline) -> None:
     p.stage(dividend=Mux(determinant[-1], 0, Cat(0, determinant[:_DETERMINANT_BITS])))
 
 
-def _divide(m: Module, p: Pipeline) -> None:
-    """`quotient` = ⌊`dividend` / (`trace` + 1)⌋, by restoring division, a bit per stage."""
+def _divide(m: Module, p: Pipeline, *, bits_per_stage: int) -> None:
+    """`quotient` = ⌊`dividend` / (`trace` + 1)⌋, by restoring division."""
     # The quotient's bits enter the dividend from below as its own leave for the remainder.
     for bit in reversed(range(_QUOTIENT_BITS)):
         dividend = p["dividend"]
@@ -119,6 +124,7 @@ def _divide(m: Module, p: Pipeline) -> None:
         trial = named(m, f"trial{bit}", remainder + Cat(~p["trace"], 1))
         goes = trial[-1]
         if bit:
-            p.stage(dividend=Cat(goes, rest, Mux(goes, trial, remainder)[: f.MANTISSA.bits]))
+            reduced = Mux(goes, trial, remainder)[: f.MANTISSA.bits]
+            p.stage_if(bit % bits_per_stage == 0, dividend=Cat(goes, rest, reduced))
         else:
             p.stage(quotient=Cat(goes, rest))

@@ -35,7 +35,7 @@ class Pool(wiring.Component):
     `cells` fill the ring in order, and `table` writes the table. Each entry takes a cycle for every
     `s_lanes` bins, and cells outside the frame count as zero. The pipeline stands still while a
     region's sums go out, one a cycle, and for each write to the ring. A patch is accepted with its
-    descriptor's last value; the pipeline adds 9 cycles to each.
+    descriptor's last value; the pipeline adds 8 cycles to each, or 9 with `deep_pipelines`.
     """
 
     cells: Records
@@ -49,6 +49,7 @@ class Pool(wiring.Component):
 
     def __init__(self, build: SapphireBuild) -> None:
         self._lanes, self._banks = build.s_lanes, Banks.of(build)
+        self._deep = build.deep_pipelines
         super().__init__(
             {
                 "cells": In(Records.signature(payload=CELL)),
@@ -170,7 +171,8 @@ class Pool(wiring.Component):
         lanes = range(self._lanes)
         picks = (Array(cell[n] for n in range(k, f.BINS, self._lanes))[p["group"]] for k in lanes)
         p.stage(bins=Cat(*picks))
-        p.stage(
-            **{f"product{k}": p["bins"].word_select(k, f.CELL.bits) * p["weight"] for k in lanes}
+        p.stage_if(
+            self._deep,
+            **{f"product{k}": p["bins"].word_select(k, f.CELL.bits) * p["weight"] for k in lanes},
         )
         return [p[f"product{k}"] for k in lanes]

@@ -22,7 +22,7 @@ class Scale(wiring.Component):
 
     Only scaled pixels up to `last_x` and `last_y` come out, and none unless `fits`. One pixel per
     cycle while there is `room`, except that outputs are kept `last_pass` + 1 cycles apart for the
-    G-block. Latency 6.
+    G-block. Latency 6 with `deep_pipelines`, else 5.
     """
 
     i: stream.Interface
@@ -37,7 +37,7 @@ class Scale(wiring.Component):
     active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._bank = Banks.of(build).scale_sums
+        self._bank, self._deep = Banks.of(build).scale_sums, build.deep_pipelines
         super().__init__(
             {
                 "i": In(stream.Signature(PIXEL)),
@@ -88,7 +88,8 @@ class Scale(wiring.Component):
     def _weigh_colours(self, p: Pipeline) -> None:
         """Add the stages that give `luma`."""
         pixel, (red, green, blue) = self.i.payload, f.LUMA
-        p.stage(
+        p.stage_if(
+            self._deep,
             red=Mux(self.grey, pixel.r << f.LUMA_WEIGHT.frac, pixel.r * red),
             green=Mux(self.grey, 0, pixel.g * green),
             blue=Mux(self.grey, 0, pixel.b * blue),

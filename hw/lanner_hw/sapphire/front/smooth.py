@@ -40,7 +40,8 @@ class Smooth(wiring.Component):
     each column adds the passes to what its left neighbour had for the pixel before. Columns that
     lie beyond the kernel only pass the pixels on.
 
-    The image loses `kernel_radius` pixels at each edge. Latency `g_rows` + `g_columns` + passes.
+    The image loses `kernel_radius` pixels at each edge. Latency `g_rows` + `g_columns` + passes, or
+    one less where products are not registered: without `deep_pipelines`, on two rows or more.
     """
 
     i: Raster
@@ -54,6 +55,9 @@ class Smooth(wiring.Component):
     def __init__(self, build: SapphireBuild) -> None:
         self._rows, self._columns = build.g_rows, build.g_columns
         self._passes = -(-self._columns // self._rows)
+        self._product_registers = build.deep_pipelines or self._rows == 1
+        # The step at which a column's last register loads, counted from its first pixel's.
+        self._depth = self._rows if self._product_registers else self._rows - 1
         super().__init__(
             {
                 "i": In(Raster.of(data.ArrayLayout(f.PIXEL.shape, self._columns))),
@@ -70,7 +74,7 @@ class Smooth(wiring.Component):
         span = named(m, "span", Cat(0, self.kernel_radius))
         wave = self._start_passes(m, span)
         steps = [_Step(wave.valid, wave["turn"])]
-        for _ in range(self._rows + self._columns + 1):
+        for _ in range(self._depth + self._columns + 1):
             wave.stage()
             steps.append(_Step(wave.valid, wave["turn"]))
 
@@ -81,7 +85,7 @@ class Smooth(wiring.Component):
             used = named(m, f"used{column}", span >= left) if left else Const(1)
             own = [_Step(step.valid & used, step.turn) for step in steps[column:]]
             foot = self._multiply_column(m, column, [row[column] for row in pixels], own)
-            total = _accumulate(m, column, foot, total, own[self._rows :])
+            total = _accumulate(m, column, foot, total, own[self._depth :])
         m.d.comb += [
             self.o.valid.eq(wave.valid & wave["done"]),
             self.o.payload.eq(Cat(total[_DROPPED:], wave["marks"])),
@@ -118,18 +122,20 @@ class Smooth(wiring.Component):
     def _multiply_column(
         self, m: Module, column: int, pixels: list[Signal], steps: list[_Step]
     ) -> Value:
-        """The sum of a column's products, `g_rows` + 1 steps after the wavefront reaches it."""
+        """The sum of a column's products, from its last register."""
         left = self._columns - 1 - column
-        total = None
+        products: list[tuple[Value, _Step]] = []
         for row, pixel in enumerate(pixels):
-            multiply, add = steps[_lag(row) + 1], steps[_lag(row) + 2]
+            multiply = steps[_lag(row) + 1]
             tap = _for_turn([self.taps[up][left] for up in self._lines(row)], multiply.turn)
-            product = held(m, f"product_{row}_{column}", pixel * tap, multiply.valid)
-            if total is None:
-                total = product
+            if self._product_registers:
+                product = held(m, f"product_{row}_{column}", pixel * tap, multiply.valid)
+                products.append((product, steps[_lag(row) + 2]))
             else:
-                total = held(m, f"sum_{row}_{column}", (total + product)[: _SUM.bits], add.valid)
-        assert total is not None
+                products.append((pixel * tap, multiply))
+        total = products[0][0]
+        for row, (term, add) in enumerate(products[1:], 1):
+            total = held(m, f"sum_{row}_{column}", (total + term)[: _SUM.bits], add.valid)
         return total
 
 

@@ -35,7 +35,8 @@ class Transform(wiring.Component):
 
     The gradient is folded into the first octant, where both transforms give four sizes: on its
     major and minor axes, and on the near and far diagonals. The last stage unfolds them. The image
-    loses one pixel at each edge. One pixel per cycle; latency 15 for T1 and 8 for T2.
+    loses one pixel at each edge. One pixel per cycle; the latency is 15 for T1 and 8 for T2 with
+    `deep_pipelines`, else 10 and 7.
     """
 
     i: Raster
@@ -45,7 +46,7 @@ class Transform(wiring.Component):
     active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._bank = Banks.of(build).smooth_lines
+        self._bank, self._deep = Banks.of(build).smooth_lines, build.deep_pipelines
         super().__init__(
             {
                 "i": In(Raster.of(f.SMOOTH.shape)),
@@ -60,12 +61,12 @@ class Transform(wiring.Component):
         m.submodules.lines = lines = Lines(f.SMOOTH, self._bank)
         wiring.connect(m, wiring.flipped(self.i), lines.i)
         p = _gradients(m, lines.o)
-        _fold(m, p)
+        _fold(m, p, deep=self._deep)
 
         folded = {name: p[name] for name in ("larger", "smaller", "octant", "marks")}
         t1 = Pipeline(m, "t1", named(m, "t1_valid", p.valid & ~self.rectify), **folded)
         t2 = Pipeline(m, "t2", named(m, "t2_valid", p.valid & self.rectify), **folded)
-        _polar(m, t1)
+        _polar(m, t1, steps_per_stage=1 if self._deep else 2)
         both = zip(_Sizes._fields, self._split(m, t1), _project(t2), strict=True)
         sizes = _Sizes(*(named(m, name, Mux(self.rectify, two, one)) for name, one, two in both))
         octant = named(m, "octant", Mux(self.rectify, t2["octant"], t1["octant"]))
@@ -80,7 +81,7 @@ class Transform(wiring.Component):
 
     def _split(self, m: Module, p: Pipeline) -> _Sizes:
         """T1: the length, split linearly by angle between the two nearest directions."""
-        p.stage(share=(p["length"] * p["angle"])[f.ANGLE.frac - 1 :])
+        p.stage_if(self._deep, share=(p["length"] * p["angle"])[f.ANGLE.frac - 1 :])
         # Without diagonals the directions are two octants apart.
         halves = named(m, "halves", Mux(self.diagonals, p["share"], p["share"][1:]))
         second = named(m, "second", (halves[1:] + halves[0])[: f.AXIS.bits])
@@ -111,9 +112,10 @@ def _gradients(m: Module, columns: Raster) -> Pipeline:
     return p
 
 
-def _fold(m: Module, p: Pipeline) -> None:
+def _fold(m: Module, p: Pipeline, *, deep: bool) -> None:
     """Add the stages that give the gradient's `larger` and `smaller` part, and its `octant`."""
-    p.stage(
+    p.stage_if(
+        deep,
         across=abs(p["dx"])[: f.SMOOTH.bits],
         down=abs(p["dy"])[: f.SMOOTH.bits],
         signs=Cat(p["dx"][-1], p["dy"][-1]),
@@ -126,7 +128,7 @@ def _fold(m: Module, p: Pipeline) -> None:
     )
 
 
-def _polar(m: Module, p: Pipeline) -> None:
+def _polar(m: Module, p: Pipeline, *, steps_per_stage: int) -> None:
     """Add the CORDIC stages that give the folded gradient's `length` and `angle`."""
     x: Value = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
     y = Cat(Const(0, f.CORDIC_GUARD), p["smaller"], 0).as_signed()
@@ -137,7 +139,8 @@ def _polar(m: Module, p: Pipeline) -> None:
         above = named(m, f"above{step}", ~below)
         x_step = (y ^ below.replicate(len(y)))[step:-1]
         y_step = ((x >> step) ^ above.replicate(len(y)))[: len(y)]
-        p.stage(
+        p.stage_if(
+            step % steps_per_stage == 0,
             x=(x + x_step)[:_CORDIC_BITS],
             # Each rotation halves the bound on y.
             y=(y + y_step + above)[: _CORDIC_BITS + 1 - step].as_signed(),

@@ -12,6 +12,7 @@ SAPPHIRE = Core(
         "g_columns": (5, 6, 8),
         "s_lanes": (1, 2, 4, 8),
         "point_fifo": (128, 256),
+        "deep_pipelines": (False, True),
         "fisher_lanes": (1, 2, 4, 8),
         "svm_lanes": (1, 2, 4, 8),
         "queue_bytes": (1024, 2048),

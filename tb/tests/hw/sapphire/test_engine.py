@@ -159,6 +159,24 @@ def test_cycle_model_is_within_two_percent(slowest, front, back, latency):
     assert sum(busy[name] for name in ("input", "s", "n", "fisher", "svm")) > outcome.cycles
 
 
+def test_clock_gates_change_no_count():
+    model, frames = random_model(10, kernel="polynomial", root=True), random_frames(10, 3)
+
+    def counts(gates_open):
+        def scenario(host):
+            host.pins.set_test_enable(gates_open)
+            image = compile_model(model, DEFAULT)
+            host.load(image)
+            host.pins.attach_memory(image.external, MEMORY_LATENCY)
+            return check_batch(host, model, frames)
+
+        outcome = play(scenario)
+        require_exact(outcome)
+        return outcome.counters
+
+    assert counts(False) == counts(True)
+
+
 def hardest_case(size=(96, 96)):
     """Equal components share every point, and noise has a corner in every tile."""
     model = random_model(7, front=design(tile=8), components=16, kernel="polynomial", vectors=40)

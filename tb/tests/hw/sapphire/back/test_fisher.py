@@ -172,4 +172,5 @@ async def whole_block_with_near_far_and_no_descriptors(dut):
             skipped, shared = skipped + (q == 0).sum(), shared + (q % 128 > 0).sum()
             for values in seen.values():
                 values.clear()
-    assert skipped and shared
+    await ClockCycles(dut.clk, 2)
+    assert skipped and shared and not dut.active.value

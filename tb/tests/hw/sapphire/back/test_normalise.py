@@ -78,6 +78,7 @@ async def every_mode(dut):
             await pulse(dut, "end_ready")
             assert seen == descriptors(settings, FrontResult(None, pooled, places)).ravel().tolist()
         await bench.expect_silence(dut, "end")
+        assert not dut.active.value
 
 
 @cocotb.test()

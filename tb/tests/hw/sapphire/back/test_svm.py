@@ -223,4 +223,4 @@ async def decision_at_the_edges_of_threshold_and_band(dut):
     await back.load(dut, vectors=0)
     await decide(first, f.BAND_EVERYWHERE, False)
     await ClockCycles(dut.clk, 2)
-    assert not dut.busy.value
+    assert not dut.busy.value and not dut.active.value

@@ -51,3 +51,5 @@ async def through(dut, given, expected, *, gaps):
     assert await bench.receive(dut, "o", len(expected)) == expected
     await bench.expect_silence(dut, "o", 40)
     await sender
+    await bench.expect_silence(dut, "o", 10)
+    assert not dut.active.value

@@ -22,7 +22,7 @@ SMALL = {"max_line": 96, "ring_cells": 256, "point_fifo": 64, "trace": True}
 BUILDS = {
     "default": SapphireBuild.preset(trace=True),
     "paper": SapphireBuild.preset("paper", trace=True),
-    "small": SapphireBuild.preset(g_rows=1, g_columns=3, s_lanes=2, **SMALL),
+    "small": SapphireBuild.preset(g_rows=2, g_columns=3, s_lanes=2, deep_pipelines=True, **SMALL),
     "square": SapphireBuild.preset(g_rows=9, g_columns=9, s_lanes=4, **SMALL),
 }
 
@@ -103,6 +103,7 @@ class Front:
         got = await bench.receive(dut, "descriptors", beats, stalls=stalls)
         summaries = [data.Const(SUMMARY, bits) for bits in await summaries]
         await bench.expect_silence(dut, "descriptors")
+        assert not dut.active.value
         assert [summary.bad for summary in summaries] == [n % 2 for n in range(len(frames))]
         return [data.Const(DESCRIPTOR, bits) for bits in got], summaries
 

@@ -2,6 +2,7 @@
 
 import cocotb
 import numpy as np
+import pytest
 from amaranth.lib import data
 
 from lanner_hw.sapphire.front.harris import Harris
@@ -31,8 +32,9 @@ def test_lines():
     run_gated(Lines(f.PIXEL, Banks.of(BUILD).grey_lines), __name__, only="stacks_lines")
 
 
-def test_harris():
-    run_gated(Harris(), __name__, only="measures_corners")
+@pytest.mark.parametrize("deep", [False, True])
+def test_harris(deep):
+    run_gated(Harris(BUILD.changed({"deep_pipelines": deep})), __name__, only="measures_corners")
 
 
 def test_suppress():
