@@ -1,8 +1,8 @@
 """The cores, by their build parameters."""
 
-from lanner_hw.bus.top import Top
 from lanner_hw.neue.engine import NeueEngine
 from lanner_hw.sapphire.engine import SapphireEngine
+from lanner_hw.shell.top import Top
 from lanner_hw.system.engine import SystemEngine
 from lanner_spec.build import Build
 from lanner_spec.neue.build import NeueBuild

@@ -23,6 +23,16 @@ def _check_power_of_two(value: int) -> int:
 PowerOfTwo = Annotated[int, pydantic.AfterValidator(_check_power_of_two)]
 
 
+ALWAYS_ON: dict[str, Setting] = dict.fromkeys(
+    ("camera", "dvp", "change_gate", "power_domains"), True
+)
+"""The parts that a core needs to watch a camera on a battery."""
+SHELL_PARAMETERS = ("gate_clock", *ALWAYS_ON, "scaled_side", "buffer_side")
+"""Those of what surrounds an engine. A memory image does not depend on them."""
+_PART_NEEDS = {"dvp": "camera", "change_gate": "camera", "power_domains": "gate_clock"}
+_LEAST_BUFFER_SIDE = 32  # A smaller buffer would be under 1 KiB, and so no SRAM.
+
+
 class Build(pydantic.BaseModel):
     """The checked parameters of one core. Each core adds its own fields."""
 
@@ -35,6 +45,25 @@ class Build(pydantic.BaseModel):
 
     trace: bool = pydantic.Field(False, description="Add the trace port, for verification")
     gate_clock: bool = pydantic.Field(True, description="Stop the clocks of idle blocks")
+    camera: bool = pydantic.Field(False, description="Convert, crop and scale a camera's frames")
+    dvp: bool = pydantic.Field(False, description="Add a DVP port to the camera input")
+    change_gate: bool = pydantic.Field(False, description="Skip a camera's unchanged frames")
+    power_domains: bool = pydantic.Field(False, description="Switch idle logic off")
+    scaled_side: PowerOfTwo = pydantic.Field(
+        1024, ge=256, le=2048, description="The scaler makes sides shorter than this"
+    )
+    buffer_side: PowerOfTwo = pydantic.Field(
+        0, ge=0, le=256, description="Frames with no longer side wait whole for the engine"
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _check_shell(self) -> Self:
+        for part, needs in _PART_NEEDS.items():
+            if getattr(self, part) and not getattr(self, needs):
+                raise ValueError(f"{part} needs {needs}=true")
+        if 0 < self.buffer_side < _LEAST_BUFFER_SIDE:
+            raise ValueError(f"buffer_side is 0, or {_LEAST_BUFFER_SIDE} or more")
+        return self
 
     @classmethod
     def preset(cls, name: str = "default", /, **changes: object) -> Self:
@@ -109,10 +138,10 @@ class Build(pydantic.BaseModel):
     def build_id(self) -> int:
         """A 32-bit name for the parameters, which ties a memory image to its build.
 
-        The trace port and the clock gates are left out, since they change no memory's layout.
+        The trace port and the shell are left out, since they change no memory's layout.
         """
         values = flatten(self.model_dump(mode="json"))
-        left_out = ("trace", "gate_clock")
+        left_out = ("trace", *SHELL_PARAMETERS)
         kept = {key: value for key, value in values.items() if key.split(".")[-1] not in left_out}
         return zlib.crc32(json.dumps([self.core, kept], sort_keys=True).encode())
 

@@ -8,9 +8,13 @@ from pathlib import Path
 from systemrdl import RDLCompiler
 from systemrdl.node import AddrmapNode, FieldNode
 
+from lanner_spec.build import Build
+
 RDL_FOLDER = Path(__file__).parent / "rdl"
 COMMON = "common"
 """The group of registers that every core has."""
+ALWAYS_ON_MAP = "always_on"
+"""The map of the parts that any core may be built with, named as a core's map is."""
 
 
 class Kind(enum.Enum):
@@ -37,6 +41,15 @@ class Field:
     reset: int
     step_bits: int
     """A counter's increment per cycle has this many bits."""
+    latched: bool
+    """A status that keeps what the hardware last wrote to it."""
+    lowered: bool
+    """A sticky bit that the hardware can clear too."""
+
+    @property
+    def stored(self) -> bool:
+        """Whether it holds a value from one frame to the next."""
+        return self.latched or self.kind in (Kind.SETTING, Kind.COUNTER, Kind.STICKY)
 
     @property
     def group(self) -> str:
@@ -78,11 +91,30 @@ def fields(core: str) -> dict[str, Field]:
             width=node.width,
             reset=reset if isinstance(reset := node.get_property("reset"), int) else 0,
             step_bits=node.get_property("incrwidth") or 1,
+            latched=bool(node.get_property("we")),
+            lowered=bool(node.get_property("hwclr")),
         )
         for node in top.descendants()
         if isinstance(node, FieldNode)
     ]
     return {field.name: field for field in found}
+
+
+def shell_fields(build: Build) -> dict[str, Field]:
+    """The fields that are not the engine's: the common ones, and those of the build's parts."""
+    present = {
+        COMMON: True,
+        "camera": build.camera,
+        "gate": build.change_gate,
+        "watch": build.camera or build.power_domains,
+        "power": build.power_domains,
+    }
+    every = fields(build.core) | fields(ALWAYS_ON_MAP)
+    return {name: field for name, field in every.items() if present.get(field.group)}
+
+
+def engine_fields(core: str) -> dict[str, Field]:
+    return {name: field for name, field in fields(core).items() if field.group != COMMON}
 
 
 def _kind(node: FieldNode) -> Kind:

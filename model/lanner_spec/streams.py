@@ -17,6 +17,8 @@ LABEL_BITS = 16
 NOT_FOUND = (1 << LABEL_BITS) - 1
 BAD_FRAME_BIT = 16
 FAULT_BIT = 17
+REPEATED_BIT = 19
+"""The frame had not changed, so this word is the last answer again, and the whole packet."""
 
 # One trace event, from its lowest bit: value, index, stage.
 TRACE_VALUE_BITS = 32

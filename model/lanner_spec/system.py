@@ -5,18 +5,15 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from lanner_spec.build import Build, PowerOfTwo, Setting, flatten
+from lanner_spec.build import ALWAYS_ON, SHELL_PARAMETERS, Build, PowerOfTwo, Setting, flatten
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.streams import CHANNEL_BITS, FAULT_BIT, LABEL_BITS, TRACE_STAGE_BITS
+from lanner_spec.streams import FAULT_BIT, LABEL_BITS, TRACE_STAGE_BITS
 
 SIDE_BITS = 8
 MAX_SIDE = (1 << SIDE_BITS) - 1
 """Of the thumbnail."""
-SHRINK_BITS = 7
-"""A frame's sides are less than 2**SHRINK_BITS times the thumbnail's."""
-BOX_SUM_BITS = CHANNEL_BITS + 2 * SHRINK_BITS
 
 DROPPED = "dropped"
 """The label of a frame that SAPPHIRE did not pass."""
@@ -32,7 +29,8 @@ SETUP_FIELDS = {"width": SIDE_BITS, "height": SIDE_BITS, "dropped": LABEL_BITS}
 THUMBNAIL_STAGE = (1 << TRACE_STAGE_BITS) - 1
 SAPPHIRE_STAGES = THUMBNAIL_STAGE - 255
 
-_SHARED = {"neue.gate_clock", "sapphire.gate_clock"}
+_SHARED = {f"{core}.{name}": name for core in ("neue", "sapphire") for name in SHELL_PARAMETERS}
+"""The inner cores have no shells of their own, so these follow the system's."""
 
 
 class SystemBuild(Build):
@@ -47,7 +45,7 @@ class SystemBuild(Build):
             "gate_clock": name != "ecp5",
         }
         for name in ("default", "paper", "ecp5")
-    }
+    } | {"always_on": ALWAYS_ON}
 
     neue: NeueBuild = Field(default_factory=NeueBuild.preset)
     sapphire: SapphireBuild = Field(default_factory=SapphireBuild.preset)
@@ -60,9 +58,9 @@ class SystemBuild(Build):
         return {name: value for name, value in super().parameters.items() if name not in _SHARED}
 
     def changed(self, changes: Mapping[str, object]) -> Self:
-        """The inner cores gate their clocks if the system does."""
         build = super().changed(changes)
-        for name in _SHARED & flatten(changes).keys():
-            if flatten(build.model_dump())[name] != build.gate_clock:
-                raise InputError(f"build parameter {name}: set gate_clock, for the whole system")
-        return Build.changed(build, dict.fromkeys(_SHARED, build.gate_clock))
+        values = flatten(build.model_dump())
+        for name in _SHARED.keys() & flatten(changes).keys():
+            if values[name] != values[own := _SHARED[name]]:
+                raise InputError(f"build parameter {name}: set {own}, for the whole system")
+        return Build.changed(build, {name: values[own] for name, own in _SHARED.items()})

@@ -38,7 +38,7 @@ def block_of(module: str, instance: str) -> str:
     if cell := re.search("_(ram|clock_gate)(__|$)", module):
         return cell[1]
     _, _, *path = instance.split(".")
-    return next((part for part in path if part != "engine"), "top and engine")
+    return next((part for part in path if part not in ("worker", "engine")), "top and engine")
 
 
 def measure(core: str, bench: Bench) -> None:

@@ -9,8 +9,8 @@ from bench.common import EXAMPLES, Bench, heading, main, row
 from lanner.api.evaluate_system import evaluate_system
 from lanner_model.cost.system import filtering
 from lanner_model.golden import falcon, sapphire
-from lanner_model.golden.system import downscale
 from lanner_model.models.file import load_model
+from lanner_model.ops.downscale import downscale
 from lanner_spec.system import SystemBuild
 from lanner_tb.check import check
 

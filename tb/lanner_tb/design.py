@@ -15,7 +15,7 @@ from lanner_spec.errors import InputError
 from lanner_tb import outline
 from lanner_tb.cache import cached
 
-_CELLS = ("ram", "clock_gate")
+_CELLS = ("ram", "retained_ram", "clock_gate", "isolation")
 
 
 class RamInstance(NamedTuple):

@@ -1,5 +1,7 @@
 """The host driver: what software does with a core, on either backend."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,6 +32,11 @@ class Host:
         field = self.fields[name]
         kept = self._read(field.address) & ~field.mask if field.kind is Kind.SETTING else 0
         return self.pins.write(field.address, np.array([kept | field.place(value)], np.uint32))
+
+    def set_all(self, values: Mapping[str, int]) -> None:
+        for name, value in values.items():
+            if not self.set(name, int(value)):
+                raise CheckError(f"the core refused a write to {name}")
 
     def take_errors(self) -> list[str]:
         """The names of the sticky errors that are set; they are cleared."""

@@ -16,6 +16,8 @@ _PORTS = re.compile(
 )
 _PARAMETER = re.compile(r"\.(\w+)\s*\(\s*(?:\d+'s?d)?(\d+)\s*\)")
 _INSTANCE = re.compile(rf"\b(\w+)\s+(?:#\s*\(((?:[^()]|\([^()]*\))*)\)\s*)?({_NAME})\s*\(\s*\.")
+_CLOCKED = re.compile(r"\balways\s*@\s*\(\s*posedge\b.*?(?=\balways\b|\Z)", re.S)
+_ASSIGNED = re.compile(r"(?:[;:)]|\bbegin|\belse|\bend|\bendcase)\s*(\w+)(?:\[[^\]]*\])?\s*<=")
 
 
 class Port(NamedTuple):
@@ -42,6 +44,12 @@ def ports(module: str) -> dict[str, Port]:
         for direction, high, names in _PORTS.findall(_ROUTINE.sub("", module))
         for name in names.split(",")
     }
+
+
+def flip_flops(module: str) -> list[str]:
+    """What its clocked blocks assign."""
+    names = (name for block in _CLOCKED.findall(module) for name in _ASSIGNED.findall(block))
+    return list(dict.fromkeys(names))
 
 
 def instances(module: str) -> Iterator[Instance]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lanner_spec.errors import InputError
+from lanner_tb.board import on_board
 from lanner_tb.design import Design
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport, build_native
@@ -47,6 +48,7 @@ def run(
     Under cocotb it runs in the simulator's process, so it and its result must be picklable, and
     `timeout` bounds it in seconds. On either backend, every wait is bounded in cycles.
     """
+    design = on_board(design, camera=setup.backend == "cocotb")
     if setup.backend == "native":
         library = build_native(design, [*FAST, "--trace-fst"] if setup.waves else FAST)
         with NativeTransport(library, setup.stress) as pins:

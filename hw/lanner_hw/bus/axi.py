@@ -1,7 +1,7 @@
 """The AXI interfaces, each as its manager or transmitter sees it."""
 
 from amaranth import Signal
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.ports import Port
 from lanner_spec.streams import (
@@ -16,37 +16,79 @@ from lanner_spec.streams import (
 OKAY, SLVERR = 0b00, 0b10
 INCR = 0b01
 
-AXI_LITE = Signature(
-    {
-        "awaddr": Out(REGISTER_ADDRESS_BITS),
-        "awprot": Out(3),
-        "awvalid": Out(1),
-        "awready": In(1),
-        "wdata": Out(WORD_BITS),
-        "wstrb": Out(WORD_BYTES),
-        "wvalid": Out(1),
-        "wready": In(1),
-        "bresp": In(2),
-        "bvalid": In(1),
-        "bready": Out(1),
-        "araddr": Out(REGISTER_ADDRESS_BITS),
-        "arprot": Out(3),
-        "arvalid": Out(1),
-        "arready": In(1),
-        "rdata": In(WORD_BITS),
-        "rresp": In(2),
-        "rvalid": In(1),
-        "rready": Out(1),
-    }
+
+class AxiLite(Port):
+    """AXI4-Lite."""
+
+    awaddr: Signal
+    awprot: Signal
+    awvalid: Signal
+    awready: Signal
+    wdata: Signal
+    wstrb: Signal
+    wvalid: Signal
+    wready: Signal
+    bresp: Signal
+    bvalid: Signal
+    bready: Signal
+    araddr: Signal
+    arprot: Signal
+    arvalid: Signal
+    arready: Signal
+    rdata: Signal
+    rresp: Signal
+    rvalid: Signal
+    rready: Signal
+
+
+AXI_LITE = AxiLite.signature(
+    awaddr=Out(REGISTER_ADDRESS_BITS),
+    awprot=Out(3),
+    awvalid=Out(1),
+    awready=In(1),
+    wdata=Out(WORD_BITS),
+    wstrb=Out(WORD_BYTES),
+    wvalid=Out(1),
+    wready=In(1),
+    bresp=In(2),
+    bvalid=In(1),
+    bready=Out(1),
+    araddr=Out(REGISTER_ADDRESS_BITS),
+    arprot=Out(3),
+    arvalid=Out(1),
+    arready=In(1),
+    rdata=In(WORD_BITS),
+    rresp=In(2),
+    rvalid=In(1),
+    rready=Out(1),
 )
 
-AXI_VIDEO = Signature(
-    {"tdata": Out(PIXEL_BITS), "tuser": Out(1), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)}
+
+class AxiVideo(Port):
+    """AXI4-Stream, where TUSER starts a frame and TLAST ends a line."""
+
+    tdata: Signal
+    tuser: Signal
+    tlast: Signal
+    tvalid: Signal
+    tready: Signal
+
+
+AXI_VIDEO = AxiVideo.signature(
+    tdata=Out(PIXEL_BITS), tuser=Out(1), tlast=Out(1), tvalid=Out(1), tready=In(1)
 )
 
-AXI_PACKETS = Signature(
-    {"tdata": Out(WORD_BITS), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)}
-)
+
+class AxiPackets(Port):
+    """AXI4-Stream, where TLAST ends a packet."""
+
+    tdata: Signal
+    tlast: Signal
+    tvalid: Signal
+    tready: Signal
+
+
+AXI_PACKETS = AxiPackets.signature(tdata=Out(WORD_BITS), tlast=Out(1), tvalid=Out(1), tready=In(1))
 
 
 class AxiRead(Port):

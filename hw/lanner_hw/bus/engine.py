@@ -1,14 +1,15 @@
 """What the bus shell expects of the engine inside it."""
 
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Protocol, cast
 
 from amaranth import Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Member, Out, Signature
 
-from lanner_hw.bus.axi import AXI_READ
-from lanner_hw.lib.ports import Flow
+from lanner_hw.bus.axi import AXI_READ, AxiRead
+from lanner_hw.lib.ports import POWER_PINS, Flow, PowerPins
 from lanner_spec import streams
 from lanner_spec.build import Build
 from lanner_spec.registers import COMMON, Field, Kind, fields
@@ -42,6 +43,12 @@ TRACE = Trace.signature(
 )
 
 
+class FieldPorts(Protocol):
+    """A signal for each of some register fields."""
+
+    def __getattr__(self, name: str) -> Signal: ...
+
+
 class Engine(wiring.Component):
     """The ports of an engine.
 
@@ -57,6 +64,11 @@ class Engine(wiring.Component):
       the timing. There are none unless the build asks for them.
     - `memory`: an AXI4 read port, for engines that ask for one. With it comes `core_reset`, the
       reset that the bus shares; the engine's own also follows `abort` and `load`.
+    - `inner_power`: the switch of an `inner_domain`, which may be off while a model is `loaded` and
+      the core `may_sleep`.
+
+    The words at the `volatile` load addresses are kept in flip-flops. Loading them again after a
+    reset must bring the whole model back, so all the rest of it must be in RAM.
     """
 
     pixels: stream.Interface
@@ -64,17 +76,29 @@ class Engine(wiring.Component):
     load: stream.Interface
     width: Signal
     height: Signal
-    settings: Any
-    events: Any
+    settings: FieldPorts
+    events: FieldPorts
     model_fault: Signal
     memory_fault: Signal
     active: Signal
     trace: list[Trace]
-    memory: Any
+    memory: AxiRead
+    inner_power: PowerPins
+    loaded: Signal
+    may_sleep: Signal
     core_reset: Signal
 
-    def __init__(self, build: Build, *, trace_channels: int, memory: bool = False) -> None:
-        self.core, self.build_id = build.core, build.build_id
+    def __init__(
+        self,
+        build: Build,
+        *,
+        trace_channels: int,
+        memory: bool = False,
+        volatile: Sequence[range] = (),
+        inner_domain: str | None = None,
+    ) -> None:
+        self.build, self.core, self.volatile = build, build.core, volatile
+        self.inner_domain = inner_domain if build.power_domains else None
         members = {
             "pixels": In(stream.Signature(PIXEL)),
             "results": Out(stream.Signature(RESULT)),
@@ -88,16 +112,17 @@ class Engine(wiring.Component):
             "active": Out(1, init=1),
             "trace": Out(TRACE).array(trace_channels if build.trace else 0),
         }
-        super().__init__(
-            members | ({"memory": Out(AXI_READ), "core_reset": In(1)} if memory else {})
-        )
+        if memory:
+            members |= {"memory": Out(AXI_READ), "core_reset": In(1)}
+        if self.inner_domain:
+            members |= {"inner_power": Out(POWER_PINS), "loaded": In(1), "may_sleep": In(1)}
+        super().__init__(members)
 
-    def port(self, field: Field) -> Signal:
-        """The setting or event that belongs to one of the engine's register fields."""
-        found = self.settings if field.kind is Kind.SETTING else self.events
-        for part in _path(self.core, field):
-            found = getattr(found, part)
-        return found
+
+def register_port(engine: Engine, core: str, field: Field) -> Signal:
+    """The setting or event that belongs to one of the register fields of an engine for `core`."""
+    ports = engine.settings if field.kind is Kind.SETTING else engine.events
+    return cast(Signal, functools.reduce(getattr, _path(core, field), ports))
 
 
 def _path(core: str, field: Field) -> list[str]:

@@ -5,9 +5,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import PIXEL
+from lanner_hw.lib.idioms import named
 from lanner_spec.streams import PIXEL_BITS, SIZE_BITS
 
-BEAT = data.StructLayout({"rgb": PIXEL_BITS, "first": 1, "last": 1})
+BEAT = data.StructLayout({"rgb": PIXEL_BITS, "first": 1, "last": 1, "spoiled": 1})
+"""A `spoiled` beat is no pixel: its source has given up the frame."""
 FRAME_ERRORS = ("line_short", "line_long", "frame_short", "stray_pixel", "no_model")
 
 
@@ -33,6 +35,7 @@ class Framer(wiring.Component):
     frame_short: Signal
     stray_pixel: Signal
     no_model: Signal
+    active: Signal
 
     def __init__(self) -> None:
         super().__init__(
@@ -45,6 +48,7 @@ class Framer(wiring.Component):
                 "cut": In(1),
                 "loaded": In(1),
                 "started": Out(1),
+                "active": Out(1),
             }
             | {error: Out(1) for error in FRAME_ERRORS}
         )
@@ -55,16 +59,18 @@ class Framer(wiring.Component):
         inside, filling, dropping = Signal(), Signal(), Signal()
         at_start = Signal()
         # Down-counters with flags that look one pixel ahead keep comparisons off the handshake.
-        columns = Signal(SIZE_BITS, reset_less=True)
-        rows = Signal(SIZE_BITS, reset_less=True)
-        line_end, last_row = Signal(reset_less=True), Signal(reset_less=True)
-        pixel = Signal(PIXEL.size, reset_less=True)
+        columns = Signal(SIZE_BITS)
+        rows = Signal(SIZE_BITS)
+        line_end, last_row = Signal(), Signal()
+        pixel = Signal(PIXEL.size)
         m.d.comb += self.o.payload.as_value().eq(pixel)
-        m.d.sync += [getattr(self, error).eq(0) for error in FRAME_ERRORS]
+        errors = [getattr(self, error) for error in FRAME_ERRORS]
+        m.d.sync += [error.eq(0) for error in errors]
+        m.d.comb += self.active.eq(Cat(self.i.valid, self.o.valid, self.cut, filling, errors).any())
 
-        room = self.o.ready | ~self.o.valid
-        intruder = beat.first & ~at_start
-        faulty = intruder | (beat.last != line_end)
+        room = named(m, "room", self.o.ready | ~self.o.valid)
+        intruder = named(m, "intruder", beat.first & ~at_start)
+        faulty = intruder | beat.spoiled | (beat.last != line_end)
         usable = self.loaded & self.width.any() & self.height.any()
         step = Signal()
 
@@ -90,7 +96,7 @@ class Framer(wiring.Component):
 
         with m.If(room):
             m.d.sync += self.o.valid.eq(step)
-        frame_end = line_end & last_row
+        frame_end = named(m, "frame_end", line_end & last_row)
         with m.If(step):
             m.d.sync += pixel.eq(Cat(Mux(filling, 0, beat.rgb), line_end, frame_end, filling))
             with m.If(frame_end):

@@ -1,6 +1,6 @@
 """Checks a memory image, and hands its words to the engine and the registers."""
 
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
@@ -13,8 +13,8 @@ from lanner_spec.streams import LOAD_ADDRESS_BITS, WORD_BITS, WORD_BYTES
 class Loader(wiring.Component):
     """Reads the format of `lanner_spec.image` from `i`.
 
-    `begin` starts an image. `loaded` rises after its last checksum; the first fault pulses
-    `corrupt`, `wrong_build` or `short` and ends the load. Words outside a load are `refused`.
+    `begin` starts an image. `complete` pulses at its last checksum; the first fault pulses
+    `corrupt`, `wrong_build` or `short` and ends the load. Words outside a load are dropped.
     A word takes 5 cycles, since a checksum that takes one byte at a time is a quarter the size.
     """
 
@@ -22,17 +22,17 @@ class Loader(wiring.Component):
     o: stream.Interface
     begin: Signal
     finish: Signal
-    refused: Signal
     preset: Signal
     loading: Signal
-    loaded: Signal
+    complete: Signal
     corrupt: Signal
     wrong_build: Signal
     short: Signal
+    active: Signal
 
     def __init__(self, build_id: int) -> None:
         self._build_id = build_id
-        flags = ("refused", "preset", "loading", "loaded", "corrupt", "wrong_build", "short")
+        flags = ("preset", "loading", "complete", "corrupt", "wrong_build", "short", "active")
         super().__init__(
             {
                 "i": In(stream.Signature(WORD_BITS)),
@@ -49,15 +49,14 @@ class Loader(wiring.Component):
         m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
         summed = Signal(range(WORD_BYTES + 1))
         checked = summed == WORD_BYTES
-        address = Signal(LOAD_ADDRESS_BITS, reset_less=True)
-        count = Signal(LOAD_ADDRESS_BITS, reset_less=True)
-        to_register = Signal(reset_less=True)
+        address = Signal(LOAD_ADDRESS_BITS)
+        count = Signal(LOAD_ADDRESS_BITS)
+        to_register = Signal()
         m.d.comb += [
             crc.start.eq(self.begin),
             crc.data.eq(word.word_select(summed[:-1], 8)),
             crc.valid.eq(self.i.valid & self.loading & ~checked),
             self.i.ready.eq(checked | ~self.loading),
-            self.refused.eq(~self.loading),
             self.o.payload.address.eq(address),
             self.o.payload.data.eq(word),
         ]
@@ -68,6 +67,7 @@ class Loader(wiring.Component):
 
         faults = (self.corrupt, self.wrong_build, self.short)
         m.d.sync += [fault.eq(0) for fault in faults]
+        m.d.comb += self.active.eq(Cat(self.begin, self.loading, faults).any())
 
         def fail(fault: Signal) -> None:
             m.d.sync += [fault.eq(1), self.loading.eq(0)]
@@ -105,7 +105,8 @@ class Loader(wiring.Component):
                     with m.If(~crc.match_detected):
                         fail(self.corrupt)
                     with m.Elif(count == 0):
-                        m.d.sync += [self.loaded.eq(1), self.loading.eq(0)]
+                        m.d.comb += self.complete.eq(1)
+                        m.d.sync += self.loading.eq(0)
                 restart()
             with m.State("DATA"):
                 with m.If(checked):
@@ -118,7 +119,7 @@ class Loader(wiring.Component):
                 restart()
 
         with m.If(self.begin):
-            m.d.sync += [self.loading.eq(1), self.loaded.eq(0)]
+            m.d.sync += self.loading.eq(1)
         with m.Elif(self.finish & self.loading):
             fail(self.short)
         return m

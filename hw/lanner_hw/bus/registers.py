@@ -1,162 +1,237 @@
-"""The control registers, built from the SystemRDL."""
+"""Control registers, built from the SystemRDL."""
 
 import functools
 import operator
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl._ast import Assign
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In, Member, Out
 
-from lanner_hw.bus.subordinate import READ, WORD_ADDRESS_BITS, WRITE
-from lanner_spec.registers import COMMON, Field, Kind, fields
+from lanner_hw.bus.subordinate import WORD_ADDRESS_BITS
+from lanner_hw.lib.idioms import named
+from lanner_hw.lib.ports import Port
+from lanner_spec.registers import Field, Kind
 from lanner_spec.streams import WORD_BITS, WORD_BYTES
 
-FRAME_SIZE = ("common.width", "common.height")
 _FAST_COUNTER_BITS = 6
+_BYTE_BITS = WORD_BITS // WORD_BYTES
+
+
+class Access(Port):
+    """A write and a read, each done in the cycle that asks for it. Addresses count words."""
+
+    write: Signal
+    write_address: Signal
+    write_data: Signal
+    strobe: Signal
+    restore: Signal
+    """The write puts a saved word back, into counters, sticky bits and statuses too."""
+    writable: Signal
+    read: Signal
+    read_address: Signal
+    read_data: Signal
+    """Zero unless `readable`."""
+    readable: Signal
+
+
+ACCESS = Access.signature(
+    write=1,
+    write_address=WORD_ADDRESS_BITS,
+    write_data=WORD_BITS,
+    strobe=WORD_BYTES,
+    restore=1,
+    writable=In(1),
+    read=1,
+    read_address=WORD_ADDRESS_BITS,
+    read_data=In(WORD_BITS),
+    readable=In(1),
+)
+
+
+def share_access(m: Module, source: Access, sinks: Iterable[Access]) -> None:
+    """Pass each access to several sets of registers, whose addresses differ."""
+    sinks = list(sinks)
+    for name, member in ACCESS.members.items():
+        own, theirs = getattr(source, name), [getattr(sink, name) for sink in sinks]
+        if member.flow == Out:
+            m.d.comb += [each.eq(own) for each in theirs]
+        else:
+            m.d.comb += own.eq(functools.reduce(operator.or_, theirs))
+
+
+def word_of(field: Field) -> int:
+    return field.address // WORD_BYTES
+
+
+def addresses(address: Value, fields: Iterable[Field]) -> Value:
+    """Whether `address` is that of one of the fields."""
+    return address.matches(*sorted({word_of(field) for field in fields}))
 
 
 class Registers(wiring.Component):
-    """Every field of one core's map, each with a port that `self[name]` gives.
+    """Control registers, with a port for each field.
 
     Settings and pulses are outputs. A status is an input, as is the pulse that sets a sticky bit
-    and the increment of a counter, which is counted a cycle later.
-
-    Refused: an unmapped address, a write to a register that cannot be written, and a new frame
-    size while `busy`. Whole words for `load_data` wait for the loader, which may refuse them, and
-    which presets settings with the same word through `preset`.
+    and the increment of a counter, which is counted a cycle later. `clear` zeroes the counters.
+    `active` leaves the increments out, since the parent knows sooner when they may come.
     """
 
-    write: Any
-    read: Any
-    busy: Signal
-    irq: Signal
-    size_refused: Signal
-    word_valid: Signal
-    word_ready: Signal
-    word_refused: Signal
-    preset: Signal
-    preset_address: Signal
+    access: Access
+    clear: Signal
+    active: Signal
 
-    def __init__(self, core: str) -> None:
-        self._fields = fields(core)
-        members = {
-            "write": In(WRITE),
-            "read": In(READ),
-            "busy": In(1),
-            "irq": Out(1),
-            "size_refused": Out(1),
-            "word_valid": Out(1),
-            "word_ready": In(1),
-            "word_refused": In(1),
-            "preset": In(1),
-            "preset_address": In(WORD_ADDRESS_BITS),
-        }
-        for field in self._fields.values():
+    def __init__(self, fields: Mapping[str, Field]) -> None:
+        self._fields = fields
+        members: dict[str, Member] = {"access": In(ACCESS), "clear": In(1), "active": Out(1)}
+        for field in fields.values():
+            name = _port_name(field)
             if field.kind in (Kind.SETTING, Kind.PULSE):
-                members[_port_name(field)] = Out(field.width, init=field.reset)
+                members[name] = Out(field.width, init=field.reset)
             elif field.kind in (Kind.STATUS, Kind.STICKY):
-                members[_port_name(field)] = In(field.width)
+                members[name] = In(field.width)
             elif field.kind is Kind.COUNTER:
-                members[_port_name(field)] = In(field.step_bits)
+                members[name] = In(field.step_bits)
+            if field.latched:
+                members[f"{name}_update"] = In(1)
+            if field.lowered:
+                members[f"{name}_lower"] = In(1)
+            if field.latched or field.kind is Kind.STICKY:
+                members[f"{name}_kept"] = Out(field.width)
         super().__init__(members)
 
     def __getitem__(self, name: str) -> Signal:
-        return getattr(self, _port_name(self._fields[name]))
+        return self._port(self._fields[name])
+
+    def kept(self, name: str) -> Signal:
+        """What a sticky bit or a latched status holds."""
+        return self._port(self._fields[name], "_kept")
+
+    def update(self, name: str, value: Value | int) -> list[Assign]:
+        """Combinational statements that give a latched status a new value."""
+        return [self[name].eq(value), self._port(self._fields[name], "_update").eq(1)]
+
+    def lower(self, name: str) -> Assign:
+        """A combinational statement that clears a sticky bit."""
+        return self._port(self._fields[name], "_lower").eq(1)
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        write = self.write
-        shown = {name: self._field(m, field) for name, field in self._fields.items()}
-
-        def addressed(*kinds: Kind) -> Value:
-            words = {_word(field) for field in self._fields.values() if field.kind in kinds}
-            return write.address.matches(*sorted(words))
-
-        whole_word = addressed(Kind.PORT) & write.strobe.all()
-        size = write.address.matches(*(_word(self._fields[name]) for name in FRAME_SIZE))
-        plain = addressed(Kind.SETTING, Kind.PULSE, Kind.STICKY) & ~(size & self.busy)
-        m.d.comb += [
-            self.word_valid.eq(write.valid & whole_word),
-            self.size_refused.eq(write.valid & size & self.busy),
-            write.ready.eq(~whole_word | self.word_ready),
-            write.refused.eq(Mux(whole_word, self.word_refused, ~plain)),
-        ]
-
-        registers: dict[int, list[Value]] = {}
+        m, access = Module(), self.access
+        self._written = {
+            word: named(
+                m, f"write_{word * WORD_BYTES:03x}", access.write & (access.write_address == word)
+            )
+            for word in sorted(
+                {word_of(f) for f in self._fields.values() if f.stored or f.kind is Kind.PULSE}
+            )
+        }
+        flags_change = self._flags(m)
+        changes, shown = [access.write, self.clear, flags_change], {}
         for name, field in self._fields.items():
-            registers.setdefault(_word(field), []).append(shown[name].shift_left(field.low))
-        with m.If(self.read.valid), m.Switch(self.read.address):
-            for word, parts in registers.items():
-                with m.Case(word):
-                    m.d.comb += self.read.data.eq(functools.reduce(operator.or_, parts))
-            with m.Default():
-                m.d.comb += self.read.refused.eq(1)
-
-        errors = Cat(value for name, value in shown.items() if name.startswith("common.error."))
-        m.d.sync += self.irq.eq(
-            (self["common.irq_enable.done"] & shown["common.done"])
-            | (self["common.irq_enable.error"] & errors.any())
-        )
+            if field.kind is Kind.COUNTER:
+                shown[name], counting = self._counter(m, field)
+                changes.append(counting)
+                continue
+            shown[name] = self._value(field)
+            if field.kind is Kind.SETTING:
+                self._setting(m, field)
+            elif field.latched:
+                changes.append(self._latch(m, field))
+        self._read(m, shown)
+        writable = self._of_kind(Kind.SETTING, Kind.PULSE, Kind.STICKY)
+        m.d.comb += access.writable.eq(addresses(access.write_address, writable))
+        m.d.comb += self.active.eq(Cat(changes).any())
         return m
 
-    def _field(self, m: Module, field: Field) -> Value:
-        """Add one field's logic, and return what a read of it shows."""
-        if field.kind in (Kind.CONSTANT, Kind.PORT):
+    def _port(self, field: Field, suffix: str = "") -> Signal:
+        return getattr(self, _port_name(field) + suffix)
+
+    def _of_kind(self, *kinds: Kind) -> list[Field]:
+        return [field for field in self._fields.values() if field.kind in kinds]
+
+    def _data(self, field: Field) -> Value:
+        return self.access.write_data[field.low : field.low + field.width]
+
+    def _restored(self, field: Field) -> Value:
+        return self._written[word_of(field)] & self.access.restore
+
+    def _value(self, field: Field) -> Value:
+        """What a read of any field but a counter shows."""
+        if field.kind in (Kind.CONSTANT, Kind.PORT, Kind.PULSE):
             return Const(field.reset, field.width)
-        port = self[field.name]
-        if field.kind is Kind.STATUS:
-            return port
-        if field.kind is Kind.COUNTER:
-            return self._counter(m, field)
+        return (
+            self.kept(field.name)
+            if field.latched or field.kind is Kind.STICKY
+            else self[field.name]
+        )
 
-        bits = slice(field.low, field.low + field.width)
-        written = self.write.valid & (self.write.address == _word(field))
-        data = self.write.data[bits]
-        strobed = Cat(strobe.replicate(WORD_BITS // WORD_BYTES) for strobe in self.write.strobe)
-        ones = Mux(written, data & strobed[bits], 0)
-        if field.kind is Kind.PULSE:
-            m.d.sync += port.eq(ones)
-            return Const(0, field.width)
-        if field.kind is Kind.STICKY:
-            sticky = Signal(field.width, name=f"{_port_name(field)}_sticky")
-            m.d.sync += sticky.eq(sticky & ~ones | port)
-            if field.name == "common.done":
-                with m.If(self["common.control.abort"]):
-                    m.d.sync += sticky.eq(0)
-            return sticky
+    def _read(self, m: Module, shown: Mapping[str, Value]) -> None:
+        words: dict[int, list[Field]] = {}
+        for field in self._fields.values():
+            words.setdefault(word_of(field), []).append(field)
+        with m.If(self.access.read), m.Switch(self.access.read_address):
+            for word, fields in words.items():
+                with m.Case(word):
+                    m.d.comb += self.access.readable.eq(1)
+                    for field in fields:
+                        bits = self.access.read_data[field.low : field.low + field.width]
+                        m.d.comb += bits.eq(shown[field.name])
 
-        if field.name in FRAME_SIZE:
-            written &= ~self.busy
-        if field.name in FRAME_SIZE or field.group != COMMON:
-            written |= self.preset & (self.preset_address == _word(field))
-        for byte, strobe in enumerate(self.write.strobe):
-            part = slice(max(0, 8 * byte - field.low), max(0, 8 * byte + 8 - field.low))
+    def _flags(self, m: Module) -> Value:
+        """The pulses and sticky bits, one bit each. They share an enable, which is returned."""
+        flags = self._of_kind(Kind.PULSE, Kind.STICKY)
+        lowers = {field: self._port(field, "_lower") for field in flags if field.lowered}
+        causes = Cat(self.access.write, map(self._port, flags), lowers.values())
+        change = named(m, "flags_change", causes.any())
+        with m.If(change):
+            for field in flags:
+                strobe = self.access.strobe[field.low // _BYTE_BITS]
+                one = self._written[word_of(field)] & strobe & self._data(field)
+                if field.kind is Kind.PULSE:
+                    m.d.sync += self._port(field).eq(one)
+                else:
+                    kept = self.kept(field.name)  # It is zero before it is restored.
+                    m.d.sync += kept.eq(Mux(one, self.access.restore, kept) | self._port(field))
+            for field, lower in lowers.items():
+                with m.If(lower):
+                    m.d.sync += self.kept(field.name).eq(0)
+        return change
+
+    def _setting(self, m: Module, field: Field) -> None:
+        for byte, strobe in enumerate(self.access.strobe):
+            low = _BYTE_BITS * byte - field.low
+            part = slice(max(0, low), max(0, low + _BYTE_BITS))
             if part.start < min(part.stop, field.width):
-                with m.If(written & strobe):
-                    m.d.sync += port[part].eq(data[part])
-        return port
+                with m.If(self._written[word_of(field)] & strobe):
+                    m.d.sync += self._port(field)[part].eq(self._data(field)[part])
 
-    def _counter(self, m: Module, field: Field) -> Value:
-        """A counter in two parts, so that the upper one is seldom clocked."""
+    def _latch(self, m: Module, field: Field) -> Value:
+        kept, update = self.kept(field.name), self._port(field, "_update")
+        with m.If(self._restored(field)):
+            m.d.sync += kept.eq(self._data(field))
+        with m.Elif(update):
+            m.d.sync += kept.eq(self._port(field))
+        return update
+
+    def _counter(self, m: Module, field: Field) -> tuple[Value, Value]:
+        """Its value, and whether it is counting. The upper part is seldom clocked."""
         name = _port_name(field)
         step = Signal(field.step_bits, name=f"{name}_step")
         low = Signal(field.step_bits + _FAST_COUNTER_BITS, name=f"{name}_low")
         high = Signal(field.width - len(low), name=f"{name}_high")
-        total = low + step
-        m.d.sync += step.eq(self[field.name])
-        with m.If(self["common.control.clear"]):
+        total = named(m, f"{name}_total", low + step)
+        m.d.sync += step.eq(self._port(field))
+        with m.If(self.clear):
             m.d.sync += [low.eq(0), high.eq(0)]
+        with m.Elif(self._restored(field)):
+            m.d.sync += [low.eq(self._data(field)), high.eq(self._data(field)[len(low) :])]
         with m.Elif(step.any()):
             m.d.sync += low.eq(total)
             with m.If(total[-1]):
                 m.d.sync += high.eq(high + 1)
-        return Cat(low, high)
+        return Cat(low, high), step.any()
 
 
 def _port_name(field: Field) -> str:
     return field.name.replace(".", "_")
-
-
-def _word(field: Field) -> int:
-    return field.address // WORD_BYTES

@@ -8,6 +8,7 @@ from amaranth import (
     ClockSignal,
     DomainRenamer,
     Elaboratable,
+    Fragment,
     Instance,
     Module,
     ResetInserter,
@@ -26,13 +27,15 @@ class Asic:
 
     test_enable: Signal
     """Opens every clock gate, for scan."""
+    sleep: Signal | None = None
+    """Inside a power domain: high unless that is awake."""
 
 
 def add_block(
     m: Module,
     platform: object,
     name: str,
-    block: Elaboratable,
+    block: Elaboratable | Fragment,
     *,
     active: Value | None = None,
     reset: Value | None = None,

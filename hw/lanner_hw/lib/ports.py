@@ -4,7 +4,7 @@ import typing
 
 from amaranth import Signal
 from amaranth.hdl import ShapeLike
-from amaranth.lib.wiring import Member, Out, Signature
+from amaranth.lib.wiring import In, Member, Out, Signature
 
 
 class Port:
@@ -43,3 +43,13 @@ class Flow(Port):
     @classmethod
     def signature(cls, **members: Member | ShapeLike) -> Signature:
         return super().signature(valid=1, **members)
+
+
+class PowerPins(Port):
+    """A power switch. `good` follows `on` once the supply has settled, and needs no clock."""
+
+    on: Signal
+    good: Signal
+
+
+POWER_PINS = PowerPins.signature(on=1, good=In(1))

@@ -1,9 +1,11 @@
 """The one large memory."""
 
-from amaranth import ClockSignal, Instance, Signal
+from amaranth import ClockSignal, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
+
+from lanner_hw.lib.clocking import Asic
 
 
 class Ram(wiring.Component):
@@ -33,9 +35,11 @@ class Ram(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: object) -> Instance:
+    def elaborate(self, platform: object) -> Instance | Module:
+        sleep = platform.sleep if isinstance(platform, Asic) else None
         return Instance(
-            "lanner_ram",
+            "lanner_ram" if sleep is None else "lanner_retained_ram",
+            *([] if sleep is None else [("i", "sleep", sleep)]),
             p_DEPTH=self.depth,
             p_ADDR_BITS=len(self.addr),
             p_WIDTH=self.width,

@@ -78,7 +78,7 @@ class NeueEngine(Engine):
 
     def __init__(self, build: NeueBuild) -> None:
         self._build = build
-        super().__init__(build, trace_channels=1)
+        super().__init__(build, trace_channels=1, volatile=layout.VOLATILE)
 
     def elaborate(self, platform: object) -> Module:
         m, b = Module(), _Blocks(self._build)

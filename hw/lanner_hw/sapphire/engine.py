@@ -15,6 +15,7 @@ from lanner_hw.sapphire.packet import Packet
 from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import Stage
+from lanner_spec.sapphire.volatile import volatile
 
 
 class SapphireEngine(Engine):
@@ -27,7 +28,9 @@ class SapphireEngine(Engine):
 
     def __init__(self, build: SapphireBuild) -> None:
         self._build = build
-        super().__init__(build, trace_channels=TRACE_CHANNELS + len(Stage), memory=True)
+        super().__init__(
+            build, trace_channels=TRACE_CHANNELS + len(Stage), memory=True, volatile=volatile(build)
+        )
 
     def elaborate(self, platform: object) -> Module:
         m, build = Module(), self._build

@@ -1,8 +1,7 @@
 """The system's engine: SAPPHIRE and a downscaler on every frame, NeuE on those that pass."""
 
-from typing import Any
-
 from amaranth import (
+    Cat,
     Const,
     Module,
     Mux,
@@ -11,16 +10,28 @@ from amaranth import (
 )
 from amaranth.lib import data, stream, wiring
 
-from lanner_hw.bus.engine import Engine
+from lanner_hw.bus.engine import Engine, Trace, register_port
+from lanner_hw.camera.downscaler import Downscaler
+from lanner_hw.camera.ports import RGB_PIXEL
 from lanner_hw.lib.clocking import add_block
+from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.neue.engine import NeueEngine
+from lanner_hw.power.domain import add_domain
+from lanner_hw.power.replay import Replay
+from lanner_hw.power.switch import PowerSwitch
 from lanner_hw.sapphire.engine import SapphireEngine
-from lanner_hw.system.downscaler import THUMBNAIL_PIXEL, Downscaler
 from lanner_hw.system.sequencer import Sequencer
 from lanner_hw.system.sleep import Sleep
-from lanner_spec.registers import COMMON, Kind, fields
-from lanner_spec.system import NEUE_BIT, SAPPHIRE_STAGES, SETUP_BIT, SETUP_FIELDS, SystemBuild
+from lanner_spec.registers import Kind, engine_fields
+from lanner_spec.system import (
+    NEUE_BIT,
+    SAPPHIRE_STAGES,
+    SETUP_BIT,
+    SETUP_FIELDS,
+    SIDE_BITS,
+    SystemBuild,
+)
 
 
 class SystemEngine(Engine):
@@ -31,20 +42,28 @@ class SystemEngine(Engine):
         self._neue = NeueEngine(build.neue.changed({"trace": build.trace}))
         self._sapphire = SapphireEngine(build.sapphire.changed({"trace": build.trace}))
         channels = len(self._neue.trace) + len(self._sapphire.trace) + 1
-        super().__init__(build, trace_channels=channels, memory=True)
+        volatile = (*self._sapphire.volatile, range(1 << SETUP_BIT, (1 << SETUP_BIT) + 1))
+        super().__init__(
+            build, trace_channels=channels, memory=True, volatile=volatile, inner_domain="neue"
+        )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        neue, sapphire = self._neue, self._sapphire
-        m.submodules.sleep = sleep = Sleep(gated=self._build.gate_clock)
-        add_block(m, platform, "neue", neue, active=neue.active, reset=sleep.reset)
+        m, sapphire = Module(), self._sapphire
+        sleep, sequencer = Sleep(gated=self._build.gate_clock), Sequencer()
+        downscaler = Downscaler(side_bits=SIDE_BITS)
+        queue = RamFifo(RGB_PIXEL, self._build.thumbnail_pixels)
+        queue_moves = named(m, "queue_moves", queue.i.valid | queue.level.any() | queue.o.valid)
+        add_block(m, platform, "sleep", sleep, active=sleep.active)
         add_block(m, platform, "sapphire", sapphire, active=sapphire.active)
-        m.submodules.downscaler = downscaler = Downscaler()
-        m.submodules.thumbnails = queue = RamFifo(THUMBNAIL_PIXEL, self._build.thumbnail_pixels)
-        m.submodules.sequencer = sequencer = Sequencer()
+        add_block(m, platform, "downscaler", downscaler, active=downscaler.active)
+        add_block(m, platform, "thumbnails", queue, active=queue_moves)
+        add_block(m, platform, "sequencer", sequencer, active=sequencer.active)
+        neue, neue_load, running, neue_active = self._add_neue(m, platform, sleep)
+        blocks = (sleep, sapphire, downscaler, sequencer)
+        busy = Cat(self.load.valid, queue_moves, neue_active, (each.active for each in blocks))
+        m.d.comb += self.active.eq(busy.any())
 
-        running = sleep.running
-        setup = self._route_loads(m, running)
+        setup = self._route_loads(m, neue_load, running)
         _join(m, self.pixels, sapphire.pixels, downscaler.i.ready)
         wiring.connect(m, wiring.flipped(self.memory), sapphire.memory)
         wiring.connect(m, downscaler.o, queue.i)
@@ -74,10 +93,10 @@ class SystemEngine(Engine):
                 getattr(neue, side).eq(setup[side]),
                 downscaler.thumbnail[side].eq(setup[side]),
             ]
-        self._connect_registers(m, sapphire, 1)
-        self._connect_registers(m, neue, running)
+        self._connect_registers(m, sapphire, self._sapphire.core, 1)
+        self._connect_registers(m, neue, self._neue.core, running)
         if self._build.trace:
-            sources: list[tuple[Any, Value, int]] = [(event, running, 0) for event in neue.trace]
+            sources: list[tuple[Trace, Value, int]] = [(event, running, 0) for event in neue.trace]
             sources += [(event, Const(1), SAPPHIRE_STAGES) for event in sapphire.trace]
             sources.append((sequencer.trace, Const(1), 0))
             for ours, (event, live, offset) in zip(self.trace, sources, strict=True):
@@ -85,17 +104,47 @@ class SystemEngine(Engine):
                 m.d.comb += [ours.index.eq(event.index), ours.value.eq(event.value)]
         return m
 
-    def _route_loads(self, m: Module, running: Signal) -> data.View:
+    def _add_neue(
+        self, m: Module, platform: object, sleep: Sleep
+    ) -> tuple[Engine, stream.Interface, Value, Value]:
+        """Returns NeuE's ports, where its load words go, whether it runs, and its `active`."""
+        if not self.inner_domain:
+            neue = self._neue
+            add_block(m, platform, "neue", neue, active=neue.active, reset=sleep.reset)
+            return neue, neue.load, sleep.running, neue.active
+
+        switch, replay = PowerSwitch(), Replay(self._neue.volatile)
+        awake = switch.control.awake
+        add_block(m, platform, "neue_switch", switch, active=switch.active)
+        replaying = named(m, "replaying", awake & replay.active)
+        add_block(m, platform, "neue_replay", replay, active=replaying, reset=switch.control.reset)
+        neue = add_domain(m, platform, "neue", self._neue, switch.control)
+        wiring.connect(m, switch.pins, wiring.flipped(self.inner_power))
+        wiring.connect(m, replay.o, neue.load)
+        m.d.comb += [
+            switch.want.eq(sleep.active | ~self.loaded | ~self.may_sleep),
+            switch.saved.eq(~switch.want & ~neue.active),  # Its registers are outside it.
+            replay.loaded.eq(self.loaded),
+        ]
+        running = named(m, "running", sleep.running & awake & replay.ready)
+        return (
+            neue,
+            replay.i,
+            running,
+            self.may_sleep & ~switch.off | switch.active | replaying | neue.active,
+        )
+
+    def _route_loads(self, m: Module, neue_load: stream.Interface, running: Value) -> data.View:
         """Hand each word to its core, and return the setup word."""
         load, layout = self.load, data.StructLayout(SETUP_FIELDS)
         setup = Signal(layout.size)
-        for core in (self._neue, self._sapphire):
-            m.d.comb += core.load.payload.address.eq(load.payload.address[:SETUP_BIT])
-            m.d.comb += core.load.payload.data.eq(load.payload.data)
+        for port in (neue_load, self._sapphire.load):
+            m.d.comb += port.payload.address.eq(load.payload.address[:SETUP_BIT])
+            m.d.comb += port.payload.data.eq(load.payload.data)
         with m.If(load.valid):
             with m.If(load.payload.address[NEUE_BIT]):
-                m.d.comb += self._neue.load.valid.eq(running)
-                m.d.comb += load.ready.eq(running & self._neue.load.ready)
+                m.d.comb += neue_load.valid.eq(running)
+                m.d.comb += load.ready.eq(running & neue_load.ready)
             with m.Elif(load.payload.address[SETUP_BIT]):
                 m.d.sync += setup.eq(load.payload.data)
                 m.d.comb += load.ready.eq(1)
@@ -106,14 +155,13 @@ class SystemEngine(Engine):
                 ]
         return data.View(layout, setup)
 
-    def _connect_registers(self, m: Module, core: Engine, live: Value | int) -> None:
-        for field in fields(core.core).values():
-            if field.group == COMMON:
-                continue
+    def _connect_registers(self, m: Module, inner: Engine, core: str, live: Value | int) -> None:
+        for field in engine_fields(core).values():
+            ours, theirs = register_port(self, self.core, field), register_port(inner, core, field)
             if field.kind is Kind.COUNTER:
-                m.d.comb += self.port(field).eq(Mux(live, core.port(field), 0))
+                m.d.comb += ours.eq(Mux(live, theirs, 0))
             else:
-                m.d.comb += core.port(field).eq(self.port(field))
+                m.d.comb += theirs.eq(ours)
 
 
 def _join(m: Module, source: stream.Interface, sink: stream.Interface, allowed: Value) -> None:

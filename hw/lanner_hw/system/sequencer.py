@@ -1,13 +1,11 @@
 """Acts on SAPPHIRE's verdicts, and joins the two cores' packets."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.bus.engine import PIXEL, RESULT, TRACE
-from lanner_hw.system.downscaler import THUMBNAIL_PIXEL
+from lanner_hw.bus.engine import PIXEL, RESULT, TRACE, Trace
+from lanner_hw.camera.ports import RGB_PIXEL
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT, LABEL_BITS, PIXEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SIDE_BITS, THUMBNAIL_STAGE
 
@@ -31,13 +29,14 @@ class Sequencer(wiring.Component):
     wake: Signal
     kept: Signal
     fault: Signal
-    trace: Any
+    trace: Trace
+    active: Signal
 
     def __init__(self) -> None:
         super().__init__(
             {
                 "verdicts": In(stream.Signature(RESULT)),
-                "thumbnails": In(stream.Signature(THUMBNAIL_PIXEL)),
+                "thumbnails": In(stream.Signature(RGB_PIXEL)),
                 "labels": In(stream.Signature(RESULT)),
                 "pixels": Out(stream.Signature(PIXEL)),
                 "results": Out(stream.Signature(RESULT)),
@@ -46,6 +45,7 @@ class Sequencer(wiring.Component):
                 "wake": Out(1),
                 "kept": Out(1),
                 "fault": Out(1),
+                "active": Out(1),
                 "trace": Out(TRACE),
             }
         )
@@ -56,10 +56,8 @@ class Sequencer(wiring.Component):
         thumbnails, results, keep = self.thumbnails, self.results, self.wake
         rgb = thumbnails.payload.as_value()[:PIXEL_BITS]
         # The sum of running sums, so that the pixels' order counts.
-        total, checksum = (
-            Signal(WORD_BITS, name=n, reset_less=True) for n in ("total", "checksum")
-        )
-        index = Signal(2 * SIDE_BITS, reset_less=True)
+        total, checksum = (Signal(WORD_BITS, name=n) for n in ("total", "checksum"))
+        index = Signal(2 * SIDE_BITS)
         m.d.comb += [
             self.pixels.payload.eq(thumbnails.payload),
             self.trace.valid.eq(thumbnails.valid & thumbnails.ready),
@@ -68,7 +66,7 @@ class Sequencer(wiring.Component):
             self.trace.value.eq(rgb),
         ]
 
-        with m.FSM():
+        with m.FSM() as fsm:
             with m.State("WAIT"), m.If(self.verdicts.valid):
                 # Label 1 with neither flag.
                 m.d.sync += keep.eq(self.fit & (verdict.word[:KEPT_BIT] == 1))
@@ -121,4 +119,5 @@ class Sequencer(wiring.Component):
                 with m.If(results.valid & results.ready & label.last):
                     m.d.sync += keep.eq(0)
                     m.next = "WAIT"
+        m.d.comb += self.active.eq(self.verdicts.valid | ~fsm.ongoing("WAIT"))
         return m

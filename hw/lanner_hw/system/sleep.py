@@ -17,10 +17,13 @@ class Sleep(wiring.Component):
     wake: Signal
     running: Signal
     reset: Signal
+    active: Signal
 
     def __init__(self, *, gated: bool) -> None:
         self._gated = gated
-        super().__init__({"wake": In(1), "running": Out(1), "reset": Out(1, init=1)})
+        super().__init__(
+            {"wake": In(1), "running": Out(1), "reset": Out(1, init=1), "active": Out(1, init=1)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -34,4 +37,5 @@ class Sleep(wiring.Component):
         with m.Elif(linger.any()):
             m.d.sync += linger.eq(linger - 1)
         m.d.sync += self.running.eq(linger.any())
+        m.d.comb += self.active.eq(self.wake | linger.any() | self.running)
         return m

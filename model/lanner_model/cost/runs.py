@@ -10,11 +10,11 @@ from lanner_model.cost import neue, sapphire, system
 from lanner_model.golden.falcon import run as walk_tree
 from lanner_model.golden.sapphire import Frame
 from lanner_model.golden.sapphire import run as detect
-from lanner_model.golden.system import downscale
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.model import Model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_model.ops.walk import Walk
 from lanner_spec.build import Build
 from lanner_spec.neue.build import NeueBuild

@@ -15,8 +15,9 @@ from lanner_model.golden.sapphire import Frame
 from lanner_model.models.system import SystemModel
 from lanner_model.prices import sram
 from lanner_model.prices.logic import SAPPHIRE_PJ
+from lanner_spec.camera import BOX_SUM_BITS
 from lanner_spec.streams import PIXEL_BITS
-from lanner_spec.system import BOX_SUM_BITS, SIDE_BITS, SystemBuild
+from lanner_spec.system import SIDE_BITS, SystemBuild
 
 LOGIC_PJ = {
     "cycle": 0.8,  # the idle clock of the downscaler, the queue and the sequencer

@@ -11,9 +11,9 @@ from lanner_model.data import Pixels
 from lanner_model.golden import falcon
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
-from lanner_model.golden.system import downscale
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
 from lanner_spec.sapphire.build import SapphireBuild

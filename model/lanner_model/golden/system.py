@@ -6,21 +6,9 @@ from numpy.typing import NDArray
 from lanner_model.golden import falcon, sapphire
 from lanner_model.golden.expected import Expected
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_spec.streams import CHANNEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SAPPHIRE_STAGES, THUMBNAIL_STAGE
-
-
-def downscale(images: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:
-    """[N, H, W, 3] at `size`: each pixel is the rounded mean of those whose centres it covers."""
-    columns, rows = (
-        (2 * large * np.arange(small + 1) + small) // (2 * small)
-        for large, small in zip(images.shape[2:0:-1], size, strict=True)
-    )
-    # A band of rows at a time: reduceat is slow on any axis but a short one.
-    bands = [part.sum(1, np.uint16) for part in np.split(images, rows[1:-1], axis=1)]
-    sums = np.add.reduceat(np.stack(bands, 1), columns[:-1], axis=2, dtype=np.int32)
-    areas = np.outer(np.diff(rows), np.diff(columns))[..., None]
-    return ((2 * sums + areas) // (2 * areas)).astype(np.uint8)
 
 
 def predict(

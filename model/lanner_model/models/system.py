@@ -9,7 +9,8 @@ import numpy as np
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.seen import Seen
-from lanner_spec.system import DROPPED, SHRINK_BITS
+from lanner_spec.camera import SHRINK_BITS
+from lanner_spec.system import DROPPED
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import pydantic
 from pydantic import Field
 
-from lanner_spec.build import Build
+from lanner_spec.build import ALWAYS_ON, Build
 from lanner_spec.neue import formats
 
 KIB = 1024
@@ -57,6 +57,7 @@ class NeueBuild(Build):
     clock_mhz: ClassVar[float] = 500
     named: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
+        "always_on": ALWAYS_ON | {"scaled_side": 256, "buffer_side": 128},
         "paper": {
             "weight_kib": 1412,
             "activation_kib": 72,

@@ -19,6 +19,8 @@ TABLE_BITS = 8 * WORD_BYTES
 WEIGHTS_AT = 0
 TABLE_AT = 0x200000
 HEADER_AT = 0x300000
+VOLATILE = (range(HEADER_AT, HEADER_AT + 2),)
+"""The load addresses whose words are kept in flip-flops, and so are lost with the supply."""
 
 INDEX_BITS = 15
 """An input's place in its window. A stored pixel takes four places, so this passes MAX_FAN_IN."""

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from lanner_spec.build import Build, PowerOfTwo
+from lanner_spec.build import ALWAYS_ON, Build, PowerOfTwo
 from lanner_spec.sapphire import front_formats as f
 
 LINE_STEP = 8
@@ -17,6 +17,7 @@ class SapphireBuild(Build):
     clock_mhz: ClassVar[float] = 250
     named: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
+        "always_on": ALWAYS_ON,
         "paper": {
             "max_line": 1920,
             "g_rows": 3,

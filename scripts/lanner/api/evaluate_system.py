@@ -15,10 +15,10 @@ from lanner_model.data.dataset import find_name
 from lanner_model.evaluate import detection
 from lanner_model.evaluate.truth import both_kinds, known_labels
 from lanner_model.golden import falcon, sapphire
-from lanner_model.golden.system import downscale
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_spec.config import BuildChoice
 from lanner_spec.progress import Progress, quiet
 from lanner_spec.system import SystemBuild

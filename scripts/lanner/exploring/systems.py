@@ -14,10 +14,10 @@ from lanner.exploring.space import Space, Sweep, check_count, check_list, combin
 from lanner_model import kinds
 from lanner_model.cost.runs import DetectorRun, Run, SystemRun
 from lanner_model.data import Pixels
-from lanner_model.golden.system import downscale
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.model import Model
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_spec.bits import power_of_two
 from lanner_spec.build import Build, Setting
 from lanner_spec.errors import InputError

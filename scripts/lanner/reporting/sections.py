@@ -5,10 +5,10 @@ from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model.data import Dataset
 from lanner_model.evaluate.truth import known_labels
-from lanner_model.golden.system import downscale
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.system import SystemBuild

@@ -21,6 +21,11 @@ def block_of(name: str) -> str:
     return name.rpartition(".")[0]
 
 
+def _shown(path: str) -> str:
+    """The worker holds nearly everything, so its own name is left out."""
+    return path.removeprefix("worker").removeprefix(".")
+
+
 def _shared_block(first: str, second: str) -> str:
     pairs = zip(first.split("."), second.split("."), strict=False)
     return ".".join(name for name, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
@@ -56,11 +61,11 @@ class Blocks:
 
     def totals(self, values: Floats) -> dict[str, float]:
         """Sum a value of each cell by block. A block's figure leaves out the blocks inside it."""
-        return _sums(zip(self._paths, np.bincount(self._owner, values), strict=True))
+        return _sums(zip(map(_shown, self._paths), np.bincount(self._owner, values), strict=True))
 
     def ram_totals(self, values: Iterable[float]) -> dict[str, float]:
         """The same for a value of each RAM."""
-        return _sums(zip(self._rams, values, strict=True))
+        return _sums(zip(map(_shown, self._rams), values, strict=True))
 
 
 def _sums(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:

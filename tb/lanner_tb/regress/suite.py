@@ -4,16 +4,16 @@ import functools
 import time
 import traceback
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lanner_spec.build import Build
 from lanner_spec.errors import CheckError, InputError
-from lanner_spec.registers import fields
+from lanner_spec.registers import fields, shell_fields
 from lanner_tb.design import core_design
 from lanner_tb.host import Host
-from lanner_tb.regress import bus_faults, frame_faults, models
+from lanner_tb.regress import bus_faults, camera, frame_faults, models, power
 from lanner_tb.regress.case import AnyCase, AnyCore, Test
 from lanner_tb.run import Setup, run
 
@@ -28,6 +28,8 @@ ROTATION = 4
 _CALM, _UNGATED = 3, 5
 """One seed in so many has no gaps or stalls; one in so many holds the clock gates open."""
 _GATES_OPEN = "clock gates held open"
+_ALWAYS_ON = {test.__name__: test for test in (*power.TESTS, *camera.TESTS, *camera.DVP_TESTS)}
+"""These run on a build with a camera input and power domains."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,13 @@ def random_tests(core: AnyCore) -> dict[str, Test]:
 
 def tests(core: AnyCore) -> dict[str, Test]:
     directed = (*models.TESTS, *core.directed_tests, *frame_faults.TESTS, *bus_faults.TESTS)
-    return random_tests(core) | {test.__name__: test for test in directed}
+    return random_tests(core) | {test.__name__: test for test in directed} | _ALWAYS_ON
 
 
 def planned_bins(core: AnyCore) -> set[str]:
     """A core with a read port has that port's error among its own bins."""
     errors = {name.removeprefix("common.") for name in fields(core.name) if ".error." in name}
-    return errors - {"error.memory"} | core.bins | {_GATES_OPEN}
+    return errors - {"error.memory"} | core.bins | power.BINS | camera.BINS | {_GATES_OPEN}
 
 
 def plan(core: AnyCore, seeds: Iterable[int], only: str | None = None) -> list[Job]:
@@ -93,9 +95,16 @@ def draw_build(core: AnyCore, seed: int) -> Build:
     return build.changed({name: int(random.choice(values)) for name, values in choices})
 
 
+def always_on_build(core: AnyCore, seed: int) -> Build:
+    """Every other build has no buffer, so that NeuE meets frames as they come too."""
+    build = core.build_class.preset("always_on", trace=True, **core.small_parameters)
+    return build.changed({"buffer_side": 0}) if seed // SEEDS_PER_BUILD % 2 else build
+
+
 def play(host: Host, job: Job, case: AnyCase) -> frozenset[str]:
     """Run one test on a fresh core, and return the coverage bins that it reached."""
     host.timeout = min(host.timeout, TIMEOUT)
+    host.fields = host.fields | shell_fields(case.build)
     if job.test_enable:
         host.pins.set_test_enable(True)
         case.covered.add(_GATES_OPEN)
@@ -106,6 +115,10 @@ def play(host: Host, job: Job, case: AnyCase) -> frozenset[str]:
 def run_job(core: AnyCore, job: Job, setup: Setup) -> Verdict:
     """Draw a job's case and run it. Only a missing tool or bad usage raises."""
     began, build = time.perf_counter(), draw_build(core, job.seed)
+    if job.test in _ALWAYS_ON:
+        build = always_on_build(core, job.seed)
+    if _ALWAYS_ON.get(job.test) in camera.DVP_TESTS:
+        setup = replace(setup, backend="cocotb")
     try:
         scenario = functools.partial(play, job=job, case=core.case(build, job.seed))
         covered = run(core_design(build), core.name, scenario, setup, TIMEOUT_SECONDS)

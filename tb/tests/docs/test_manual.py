@@ -11,6 +11,7 @@ from lanner.cli import app
 from lanner_model.data.photographs import write_task
 from lanner_model.importer.graph import SUPPORTED
 from lanner_model.models.file import VERSION, shipped_models
+from lanner_spec.build import SHELL_PARAMETERS
 from lanner_spec.cores import build_class
 from tests.support import command
 from tests.support.manual import PAGES, ROOT, blocks, text
@@ -98,7 +99,7 @@ def test_the_tables_of_build_parameters(core, pages):
             for build, column in zip(stated.values(), columns, strict=True):
                 build.update(zip(re.findall(r"\w+", names), column.split(", "), strict=True))
     for build, values in stated.items():
-        actual = build_class(core).preset(build).model_dump(exclude={"trace"})
+        actual = build_class(core).preset(build).model_dump(exclude={"trace", *SHELL_PARAMETERS})
         assert values == {key: str(value).lower() for key, value in actual.items()}
 
 

@@ -3,8 +3,8 @@
 import functools
 
 from lanner_model.golden import sapphire
-from lanner_model.golden.system import downscale
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.downscale import downscale
 from lanner_tb.cores.neue import trees as neue_models
 from lanner_tb.cores.sapphire import detectors
 

@@ -5,15 +5,15 @@ import re
 
 import pytest
 from amaranth.back import verilog
-
 from lanner_hw.bus.top import Top
+
 from lanner_hw.cores import make_core
 from lanner_hw.export import CELL_FOLDER, Export
 from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError
 from lanner_tb.design import Design
 from lanner_tb.equivalence import compare, elaborate
-from tests.hw.bus.adder_engine import AdderEngine
+from tests.hw.shell.adder_engine import AdderEngine
 
 TOP = "lanner"
 """With this name, the cells have the same names on both sides."""

@@ -8,9 +8,9 @@ from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError
 from lanner_tb.design import Design, core_design
 from lanner_tb.run import Setup, run
-from tests.hw.bus import adder_engine as adder
-from tests.hw.bus.test_shell import frames_in_results_out
 from tests.hw.export.tools import slang_passes, verilator_lint
+from tests.hw.shell import adder_engine as adder
+from tests.hw.shell.test_shell import frames_in_results_out
 
 MOST_NEUE_LINES = 10_000
 TIMESCALE = "`timescale 1ns / 1ps\n"

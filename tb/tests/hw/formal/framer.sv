@@ -1,15 +1,15 @@
 // Whatever comes in, only whole frames go out, under the stream rules. Sizes are 1 to 3 a side.
-module proof (input clk, rst, i_valid, o_ready, hold, cut, loaded, input [25:0] i_payload);
+module proof (input clk, rst, i_valid, o_ready, hold, cut, loaded, input [26:0] i_payload);
   (* anyconst *) reg [1:0] columns, rows;
   wire [11:0] width = columns, height = rows;
-  wire i_ready, o_valid, started, line_short, line_long, frame_short, stray_pixel, no_model;
+  wire i_ready, o_valid, started, line_short, line_long, frame_short, stray_pixel, no_model, active;
   wire [26:0] o_payload;
   block block (.*);
 
   reg running = 0;
   always @(posedge clk) running <= 1;
   always @* if (!running) assume (rst);
-  stream_rules #(26, 1) in (clk, rst, i_valid, i_ready, i_payload);
+  stream_rules #(27, 1) in (clk, rst, i_valid, i_ready, i_payload);
   stream_rules #(27) out (clk, rst, o_valid, o_ready, o_payload);
 
   wire line_end = o_payload[24], frame_end = o_payload[25], bad = o_payload[26];

@@ -2,11 +2,11 @@
 // answer, which is the access's own, comes after the request, and is held until it is taken.
 module proof (
     input clk, rst, bus_awvalid, bus_wvalid, bus_bready, bus_arvalid, bus_rready,
-    input write_ready, write_refused, read_refused,
+    input open, serving, write_ready, write_refused, read_refused,
     input [11:0] bus_awaddr, bus_araddr, input [2:0] bus_awprot, bus_arprot,
     input [31:0] bus_wdata, read_data, input [3:0] bus_wstrb
 );
-  wire bus_awready, bus_wready, bus_bvalid, bus_arready, bus_rvalid, write_valid, read_valid;
+  wire bus_awready, bus_wready, bus_bvalid, bus_arready, bus_rvalid, write_valid, read_valid, active;
   wire [1:0] bus_bresp, bus_rresp;
   wire [31:0] bus_rdata, write_data;
   wire [9:0] write_address, read_address;
@@ -16,6 +16,10 @@ module proof (
   reg started = 0;
   always @(posedge clk) started <= 1;
   always @* if (!started) assume (rst);
+  // The core stops serving only when nothing is in hand.
+  reg was_serving;
+  always @(posedge clk) was_serving <= serving && active;
+  always @* if (was_serving) assume (serving);
   stream_rules #(12, 1) aw (clk, rst, bus_awvalid, bus_awready, bus_awaddr);
   stream_rules #(36, 1) w (clk, rst, bus_wvalid, bus_wready, {bus_wdata, bus_wstrb});
   stream_rules #(12, 1) ar (clk, rst, bus_arvalid, bus_arready, bus_araddr);
@@ -46,9 +50,9 @@ module proof (
     assert (addresses <= 1 && words <= 1 && reads <= 1);
     assert (bus_bvalid == write_answers && bus_rvalid == read_answers);
     // No deadlock: an empty channel takes a request, and a whole request is passed on.
-    assert (bus_awready == !addresses && bus_wready == !words && bus_arready == !reads);
-    assert (write_valid == (addresses && words && !write_answers));
-    assert (read_valid == (reads && !read_answers));
+    assert ({bus_awready, bus_wready, bus_arready} == (open ? {!addresses, !words, !reads} : 0));
+    assert (write_valid == (serving && addresses && words && !write_answers));
+    assert (read_valid == (serving && reads && !read_answers));
     if (write_valid) assert ({write_address, write_data, write_strobe} == {sent_aw, sent_w});
     if (read_valid) assert (read_address == sent_ar);
     if (bus_bvalid) assert (bus_bresp == owed_b);

@@ -7,6 +7,7 @@ import pytest
 
 from lanner_hw.bus.framer import Framer
 from lanner_hw.bus.subordinate import Subordinate
+from lanner_hw.camera.dvp import DvpReceiver
 from lanner_hw.export import export
 from lanner_hw.lib.fifo import Fifo
 from lanner_hw.lib.ram_fifo import RamFifo
@@ -23,6 +24,7 @@ PROOFS = {
     "skid": (lambda: Skid(2), "queue.sv", "-DDEPTH=2"),
     "subordinate": (Subordinate, "subordinate.sv", ""),
     "framer": (Framer, "framer.sv", ""),
+    "crossing": (lambda: DvpReceiver(depth=2), "crossing.sv", "-DDEPTH=2 -DBITS=2"),
 }
 # A register with no initial value starts at anything.
 TO_AIGER = [
@@ -37,8 +39,11 @@ COVER = re.compile(r"\bcover (\(.*\));")
 def failing_assertions(files, properties, defines, folder):
     """How many of the assertions in the text `properties` some run can break."""
     (folder / "proof.sv").write_text((HERE / "stream_rules.sv").read_text() + properties)
-    run_yosys(files, [f"read_verilog -formal -sv {defines} proof.sv", *TO_AIGER], folder)
-    command = [program("yosys-abc"), "-s", "-c", "read proof.aig; fold; strash; pdr -a"]
+    steps = TO_AIGER
+    if "$global_clock" in properties:  # Several clocks, each of which may tick at any step.
+        steps = [step.replace("async2sync", "clk2fflogic") for step in steps]
+    run_yosys(files, [f"read_verilog -formal -sv {defines} proof.sv", *steps], folder)
+    command = [program("yosys-abc"), "-s", "-c", "read proof.aig; fold; strash; lcorr; pdr -a"]
     log = run_logged(command, folder, "abc.log")
     counts = re.search(r"All = (\d+)\. Proved = \d+\. Disproved = (\d+)\. Undecided = 0\.", log)
     assert counts and int(counts[1]) > 2, log

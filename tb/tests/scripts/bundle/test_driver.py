@@ -13,7 +13,7 @@ from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport, build_native
 from lanner_tb.tools import run_tool
 from lanner_tb.transport import beats_of
-from tests.hw.bus import adder_engine as adder
+from tests.hw.shell import adder_engine as adder
 
 READ = CFUNCTYPE(c_int, c_void_p, c_uint32, POINTER(c_uint32))
 WRITE = CFUNCTYPE(c_int, c_void_p, c_uint32, c_uint32)

@@ -4,37 +4,22 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.bus.engine import PIXEL
+from lanner_hw.camera.ports import SIZE, pixel_of
 from lanner_hw.lib.divider import Divider
 from lanner_hw.lib.fifo import Fifo
+from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ram import Ram
+from lanner_spec.camera import BOX_SUM_BITS, SHRINK_BITS
 from lanner_spec.streams import CHANNEL_BITS, SIZE_BITS
-from lanner_spec.system import BOX_SUM_BITS, SHRINK_BITS, SIDE_BITS
-
-SIZE = data.StructLayout({"width": SIZE_BITS, "height": SIZE_BITS})
-THUMBNAIL_PIXEL = data.StructLayout(
-    {"r": CHANNEL_BITS, "g": CHANNEL_BITS, "b": CHANNEL_BITS, "line_end": 1, "frame_end": 1}
-)
-
-_BOX_SUMS = data.ArrayLayout(BOX_SUM_BITS, 3)
-# One line of one box.
-_RUN = data.StructLayout(
-    {
-        "sums": data.ArrayLayout(CHANNEL_BITS + SHRINK_BITS, 3),
-        "length": SHRINK_BITS + 1,
-        "bottom": 1,
-        "line_end": 1,
-        "frame_end": 1,
-    }
-)
 
 
 class Downscaler(wiring.Component):
     """Each output pixel is the rounded mean of the input pixels whose centres lie in its box.
 
-    Both sizes must stand still from two cycles before a frame. Unless they `fit` (each side of
+    Both sizes must stand still during a frame. Unless they `fit` (each side of
     the frame from 1 to under 128 times the thumbnail's), frames are taken and nothing comes out.
     One pixel per cycle, but a line of a box takes 2 cycles at least, and its last line 12.
+    The thumbnail's sides have `side_bits` bits, and each letter of `channels` names a channel.
     """
 
     i: stream.Interface
@@ -42,38 +27,54 @@ class Downscaler(wiring.Component):
     frame: data.View
     thumbnail: data.View
     fit: Signal
+    active: Signal
 
-    def __init__(self) -> None:
+    def __init__(self, *, side_bits: int, channels: str = "rgb") -> None:
+        self._side_bits, self._channels = side_bits, channels
+        # One line of one box.
+        self._run = data.StructLayout(
+            {
+                "sums": data.ArrayLayout(CHANNEL_BITS + SHRINK_BITS, len(channels)),
+                "length": SHRINK_BITS + 1,
+                "bottom": 1,
+                "line_end": 1,
+                "frame_end": 1,
+            }
+        )
+        pixels = stream.Signature(pixel_of(channels))
         super().__init__(
             {
-                "i": In(stream.Signature(PIXEL)),
-                "o": Out(stream.Signature(THUMBNAIL_PIXEL)),
+                "i": In(pixels),
+                "o": Out(pixels),
                 "frame": In(SIZE),
                 "thumbnail": In(SIZE),
                 "fit": Out(1),
+                "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.runs = runs = Fifo(_RUN, 2)
+        m.submodules.runs = runs = Fifo(self._run, 2)
         sides = [(self.frame[side], self.thumbnail[side]) for side in SIZE.members]
         fits = Cat((small <= large) & (large[SHRINK_BITS:] < small) for large, small in sides)
-        m.d.sync += self.fit.eq(fits.all())
+        too_long = Cat(small[self._side_bits :] for _, small in sides).any()
+        m.d.comb += self.fit.eq(fits.all() & ~too_long)
         self._sum_runs(m, runs.i)
-        self._sum_boxes(m, runs.o)
+        dividing = self._sum_boxes(m, runs.o)
+        m.d.comb += self.active.eq(self.i.valid | runs.o.valid | dividing | self.o.valid)
         return m
 
     def _sum_runs(self, m: Module, runs: stream.Interface) -> None:
         pixel = self.i.payload
-        step = self.i.valid & self.i.ready
-        inside, within_run = Signal(), Signal()
-        right = self._box_ends(m, "width", step, inside)
-        bottom = self._box_ends(m, "height", step & pixel.line_end, inside | step)
+        step = named(m, "step", self.i.valid & self.i.ready)
+        first_pixel, first_line, within_run = Signal(init=1), Signal(init=1), Signal()
+        right = self._box_ends(m, "width", step, first_pixel)
+        bottom = self._box_ends(m, "height", step & pixel.line_end, first_line)
 
         run = runs.payload
-        so_far = data.View(_RUN, Signal(_RUN.size, name="so_far", reset_less=True))
-        for k, channel in enumerate("rgb"):
+        so_far = data.View(self._run, Signal(self._run.size, name="so_far"))
+        for k, channel in enumerate(self._channels):
             m.d.comb += run.sums[k].eq(Mux(within_run, so_far.sums[k], 0) + pixel[channel])
         m.d.comb += [
             run.length.eq(Mux(within_run, so_far.length, 0) + 1),
@@ -84,33 +85,35 @@ class Downscaler(wiring.Component):
             self.i.ready.eq(runs.ready),
         ]
         with m.If(step):
-            m.d.sync += [so_far.eq(run), inside.eq(~pixel.frame_end)]
+            m.d.sync += [so_far.eq(run), first_pixel.eq(pixel.frame_end)]
+            with m.If(pixel.line_end):
+                m.d.sync += first_line.eq(pixel.frame_end)
             m.d.sync += within_run.eq(~right & ~pixel.line_end)
 
-    def _box_ends(self, m: Module, side: str, step: Value, inside: Value) -> Value:
-        """Whether the next pixel's centre lies beyond this box, by Bresenham's method.
-
-        The count returns to its start after a whole side, so it is set only between frames.
-        """
-        large, small = self.frame[side], self.thumbnail[side][:SIDE_BITS]
-        room = Signal(signed(SIZE_BITS + 2), name=f"{side}_room", reset_less=True)
+    def _box_ends(self, m: Module, side: str, step: Value, starts: Value) -> Value:
+        """Whether the next pixel's centre lies beyond this box, by Bresenham's method."""
+        large, small = self.frame[side], self.thumbnail[side][: self._side_bits]
+        left = Signal(signed(SIZE_BITS + 2), name=f"{side}_left")
+        room = Signal(signed(SIZE_BITS + 2), name=f"{side}_room")
+        m.d.comb += room.eq(Mux(starts, (large - small).shift_left(1) - small, left))
+        ends = named(m, f"{side}_box_ends", room < 0)
         with m.If(step):
-            m.d.sync += room.eq(room + (Mux(room < 0, large, 0) - small).shift_left(1))
-        with m.Elif(~inside):
-            m.d.sync += room.eq((large - small).shift_left(1) - small)
-        return room < 0
+            m.d.sync += left.eq(room + (Mux(ends, large, 0) - small).shift_left(1))
+        return ends
 
-    def _sum_boxes(self, m: Module, runs: stream.Interface) -> None:
-        m.submodules.boxes = boxes = Ram(depth=1 << SIDE_BITS, width=_BOX_SUMS.size)
+    def _sum_boxes(self, m: Module, runs: stream.Interface) -> Value:
+        """Returns whether a box is being divided."""
+        box_sums = data.ArrayLayout(BOX_SUM_BITS, len(self._channels))
+        m.submodules.boxes = boxes = Ram(depth=1 << self._side_bits, width=box_sums.size)
         run = runs.payload
-        column, lines = Signal(SIDE_BITS), Signal(SHRINK_BITS + 1, init=1)
-        top = lines == 1
-        above, sums = data.View(_BOX_SUMS, boxes.rdata), Signal(_BOX_SUMS)
-        for k in range(3):
+        column, lines = Signal(self._side_bits), Signal(SHRINK_BITS + 1, init=1)
+        top = named(m, "top", lines == 1)
+        above, sums = data.View(box_sums, boxes.rdata), Signal(box_sums)
+        for k in range(len(self._channels)):
             m.d.comb += sums[k].eq(Mux(top, 0, above[k]) + run.sums[k])
 
         fetched, dividing, start = Signal(), Signal(), Signal()
-        area = Signal(2 * SHRINK_BITS + 1, reset_less=True)
+        area = Signal(2 * SHRINK_BITS + 1)
         m.d.comb += [
             runs.ready.eq(fetched & ~(run.bottom & (dividing | self.o.valid))),
             boxes.en.eq(Mux(fetched, ~run.bottom, runs.valid)),
@@ -125,14 +128,15 @@ class Downscaler(wiring.Component):
             with m.If(run.line_end):
                 m.d.sync += lines.eq(Mux(run.bottom, 1, lines + 1))
 
-        ends = Signal(2, reset_less=True)
+        ends = Signal(2)
         with m.If(start):
             m.d.sync += [area.eq(run.length * lines), ends.eq(Cat(run.line_end, run.frame_end))]
         # One more quotient bit than the pixel has is worth one half, so adding it rounds.
         dividers = [
-            Divider(denominator_bits=len(area), quotient_bits=CHANNEL_BITS + 1) for _ in "rgb"
+            Divider(denominator_bits=len(area), quotient_bits=CHANNEL_BITS + 1)
+            for _ in self._channels
         ]
-        for k, (channel, divider) in enumerate(zip("rgb", dividers, strict=True)):
+        for k, (channel, divider) in enumerate(zip(self._channels, dividers, strict=True)):
             m.submodules[f"mean_{channel}"] = divider
             m.d.comb += [
                 divider.start.eq(start),
@@ -144,3 +148,4 @@ class Downscaler(wiring.Component):
         done = dividers[0].done
         m.d.sync += dividing.eq(start | (dividing & ~done))
         m.d.sync += self.o.valid.eq(done | (self.o.valid & ~self.o.ready))
+        return dividing

@@ -5,8 +5,9 @@ import numpy as np
 from cocotb.triggers import ClockCycles
 from cocotb.utils import get_sim_time
 
-from lanner_hw.system.downscaler import SIZE, Downscaler
-from lanner_model.golden.system import downscale
+from lanner_hw.camera.downscaler import Downscaler
+from lanner_hw.camera.ports import SIZE
+from lanner_model.ops.downscale import downscale
 from lanner_tb import bench
 from lanner_tb.simulate import PERIOD_NS
 
@@ -74,4 +75,4 @@ async def sizes_that_do_not_fit_give_nothing_and_leave_nothing_behind(dut):
 
 
 def test_downscaler():
-    bench.run_bench(Downscaler(), __name__)
+    bench.run_bench(Downscaler(side_bits=8), __name__)

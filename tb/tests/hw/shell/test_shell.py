@@ -5,7 +5,7 @@ import pytest
 
 from lanner_tb.run import Setup, run
 from lanner_tb.transport import Hang, beats_of
-from tests.hw.bus import adder_engine as adder
+from tests.hw.shell import adder_engine as adder
 
 SETUPS = [
     Setup("native"),

@@ -6,8 +6,8 @@ import numpy as np
 from amaranth import Cat, Const, Module, Signal
 
 from lanner_hw.bus.engine import Engine
-from lanner_hw.bus.top import Top
 from lanner_hw.export import export
+from lanner_hw.shell.top import Top
 from lanner_spec.cores import build_class
 from lanner_spec.image import MemoryImage
 from lanner_tb.design import Design

@@ -1,0 +1,1 @@
+"""From a camera to frames of the size that the model takes."""

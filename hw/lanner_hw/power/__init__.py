@@ -1,0 +1,1 @@
+"""Switching parts of a core off between frames, and bringing them back."""

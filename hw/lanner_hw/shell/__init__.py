@@ -1,0 +1,1 @@
+"""What surrounds an engine, and makes it a whole core."""
