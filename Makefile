@@ -26,14 +26,22 @@ lint: .venv/dev
 test-data: .venv/dev
 	$(BIN)/pytest --quiet --numprocesses auto -m 'data and not long'
 
-# The wheel alone, in a new environment and an empty folder.
+VIDEO_TESTS := $(addprefix tb/tests/,model/data/test_video.py model/data/test_display.py \
+  scripts/api/test_filter.py)
+
+# The wheel alone, on the newest Python and the newest dependencies that it allows.
+NEWEST_PYTHON ?= 3.13
+WHEEL := $(abspath build/wheel)
 test-wheel: .venv/dev
-	rm -rf build/wheel
-	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel .
-	$(PYTHON) -m venv build/wheel/venv
-	build/wheel/venv/bin/pip install --quiet --no-compile --constraint constraints.txt build/wheel/*.whl
-	mkdir build/wheel/empty
-	cd build/wheel/empty && ../venv/bin/lanner demo
+	rm -rf "$(WHEEL)"
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir "$(WHEEL)" .
+	$(BIN)/python .ci/install_python.py $(NEWEST_PYTHON) "$(WHEEL)/python"
+	"$(WHEEL)/python/bin/python" -m venv "$(WHEEL)/venv"
+	"$(WHEEL)/venv/bin/pip" install --quiet --no-compile "$(WHEEL)"/*.whl
+	mkdir "$(WHEEL)/empty"
+	cd "$(WHEEL)/empty" && ../venv/bin/lanner demo
+	"$(WHEEL)/venv/bin/pip" install --quiet --no-compile pytest pytest-timeout hypothesis
+	"$(WHEEL)/venv/bin/pytest" --quiet $(VIDEO_TESTS)
 
 verilog: .venv/base
 	for core in neue sapphire system; do $(BIN)/lanner generate $$core -o build/$$core || exit; done

@@ -10,6 +10,7 @@ from lanner_model.cost.device import Device
 from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Pixels, open_test
 from lanner_model.evaluate import detection
+from lanner_model.evaluate.coverage import coverage_interval
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden.sapphire import Frame, back_end
 from lanner_model.golden.sapphire.front import front_end
@@ -67,6 +68,7 @@ def evaluate_sapphire(
         on_training_set=images.is_training_set,
         positives=int(shown.sum()),
         coverage=own.coverage,
+        coverage_interval=coverage_interval(round(own.coverage * shown.sum()), shown.sum()),
         false_positive_rate=own.false_positive_rate,
         frames_transmitted=own.frames_transmitted,
         frames_transmitted_at_90=detection.at_coverage(scores, shown, 0.9).frames_transmitted,

@@ -13,6 +13,7 @@ from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels, open_test
 from lanner_model.data.dataset import find_name
 from lanner_model.evaluate import detection
+from lanner_model.evaluate.coverage import coverage_interval
 from lanner_model.evaluate.truth import both_kinds, known_labels
 from lanner_model.golden import falcon, sapphire
 from lanner_model.io.files import StrPath
@@ -90,6 +91,7 @@ def evaluate_system(
         on_training_set=images.is_training_set,
         positives=int(shown.sum()),
         coverage=both.coverage,
+        coverage_interval=coverage_interval(kept[shown].sum(), shown.sum()),
         frames_transmitted=both.frames_transmitted,
         accuracy=float(right.mean()) if len(right) else None,
         named=len(right),

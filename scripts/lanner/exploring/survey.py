@@ -14,6 +14,7 @@ from lanner_model.cost.runs import DetectorRun, Run, SystemRun, TreeRun
 from lanner_model.data import Dataset, Pixels, open_data, open_validation
 from lanner_model.data.held_out import without_copies
 from lanner_model.data.reading import absolute
+from lanner_model.evaluate.coverage import check_supported
 from lanner_model.evaluate.detection import choose_frames
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.io.files import StrPath
@@ -142,6 +143,8 @@ def _retrained(
     runner: Runner,
 ) -> tuple[list[Keyed[SapphireModel, DetectorRun]], list[str]]:
     features, svm = detectors.settings_of(model)
+    positives = int(dataset.positives(model.positive)[rows].sum())
+    check_supported(svm.coverage, positives, dataset.source)
     kernels = cast(Sequence[Kernel], asked.get("kernel", detectors.KERNELS))
     choices = detectors.feature_choices(features, {k: v for k, v in asked.items() if k != "kernel"})
     runner.progress("Reading frames", 0, 0)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lanner.exploring.family import Family, Variant
 from lanner_model.cost.runs import TreeRun
 from lanner_model.data import Dataset, Pixels
+from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
 from lanner_model.train.falcon.split import SMALL, split
@@ -53,7 +54,7 @@ def tree_family(
         values = [0, *np.minimum(edges, MAX_MARGIN).astype(int).tolist()]
     variants = []
     for delta in dict.fromkeys([model.delta, *values]):
-        accuracy = float(np.mean(np.where(leads < delta, fallen, own) == truth))
+        accuracy = balanced_accuracy(np.where(leads < delta, fallen, own), truth)
         changed = replace(
             model, delta=delta, notes={**model.notes, "validation_accuracy": accuracy}
         )

@@ -29,6 +29,8 @@ class SapphireEvaluation:
     on_training_set: bool
     positives: int
     coverage: float
+    coverage_interval: tuple[float, float]
+    """At 95% confidence."""
     false_positive_rate: float
     frames_transmitted: float
     frames_transmitted_at_90: float

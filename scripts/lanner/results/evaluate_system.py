@@ -35,6 +35,8 @@ class SystemEvaluation:
     on_training_set: bool
     positives: int
     coverage: float
+    coverage_interval: tuple[float, float]
+    """At 95% confidence."""
     frames_transmitted: float
     accuracy: float | None
     """The tree's, on the `named` kept frames whose true class it knows."""

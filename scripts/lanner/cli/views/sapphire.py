@@ -9,7 +9,7 @@ def show_evaluation(result: SapphireEvaluation) -> None:
     parts = ", ".join(f"{name} {energy:.1f}" for name, energy in result.energy_parts_uj.items())
     rows = [
         ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
-        ("Coverage", f"{result.coverage:.1%}"),
+        ("Coverage", with_interval(result.coverage, result.coverage_interval)),
         ("False positives", f"{result.false_positive_rate:.1%}"),
         ("Frames transmitted", f"{result.frames_transmitted:.1%}"),
         ("The same at 90% coverage", f"{result.frames_transmitted_at_90:.1%}"),
@@ -34,6 +34,10 @@ def show_evaluation(result: SapphireEvaluation) -> None:
         ],
     )
     show_camera(result.system, result.device)
+
+
+def with_interval(share: float, interval: tuple[float, float]) -> str:
+    return "{:.1%} (95% interval: {:.1%} to {:.1%})".format(share, *interval)
 
 
 def show_camera(system: SystemEnergy, device: Device) -> None:

@@ -1,6 +1,7 @@
 """The system's results, for people."""
 
 from lanner.cli.views.console import say, show_table
+from lanner.cli.views.sapphire import with_interval
 from lanner.results.evaluate_system import SystemEvaluation
 
 _CAMERAS = {
@@ -21,6 +22,7 @@ def show_evaluation(result: SystemEvaluation) -> None:
         accuracy = f"{result.accuracy:.1%} of {result.named:,} kept frames"
     rows = [
         ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
+        ("Coverage", with_interval(result.coverage, result.coverage_interval)),
         ("Labelled rightly", accuracy),
         ("Cycles per frame", f"{result.cycles_per_image:,.0f}"),
         ("NeuE awake", f"{result.neue_awake_share:.1%} of cycles"),

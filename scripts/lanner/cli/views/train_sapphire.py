@@ -2,6 +2,7 @@
 
 from lanner.cli.views.classes import show_classes
 from lanner.cli.views.console import say, show_table
+from lanner.cli.views.sapphire import with_interval
 from lanner.results.train_sapphire import SapphireTraining
 
 
@@ -11,11 +12,10 @@ def show_training(result: SapphireTraining) -> None:
         frames += f" (a sample of {result.images:,}: see --max-frames)"
     vectors = f", {result.support_vectors} support vectors" if result.support_vectors else ""
     held_out = result.validation
-    low, high = result.coverage_interval
     rows = [
         ("Frames", frames),
         ("Kernel", result.kernel + vectors),
-        ("Validation coverage", f"{held_out.coverage:.1%} (95% interval: {low:.1%} to {high:.1%})"),
+        ("Validation coverage", with_interval(held_out.coverage, result.coverage_interval)),
         ("Frames sent, if 5% are positive", f"{held_out.frames_transmitted:.1%}"),
     ]
     show_classes(result.classes, result.val_images)

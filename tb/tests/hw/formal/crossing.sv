@@ -29,11 +29,14 @@ module proof (input clk, pclk, href, o_ready, again, level);
   reg [`BITS-1:0] was_written, was_read;
   reg was_restart = 1;
   always @($global_clock) {was_written, was_read, was_restart} <= {\block.written , \block.read , restart};
-  wire [2:0] waiting = sent - taken;
+  wire [2:0] stored = sent - \block.overflowed , waiting = stored - taken;
   always @* if (!restart) begin
-    assert (waiting <= `DEPTH + \block.overflowed );
-    if (o_valid) assert (waiting > \block.overflowed );
+    assert (waiting <= `DEPTH);
+    if (o_valid) assert (waiting != 0);
     if (o_valid && taken == place) assert (seen && o_payload == wanted);
+    // These two say how the pointers count, which spares the prover from finding that out.
+    assert (\block.read == (taken[1:0] ^ taken[1]));
+    assert (\block.written == (stored[1:0] ^ stored[1]));
     if (overflow) assert (\block.overflowed );
     if (!was_restart) assert ($onehot0(was_written ^ \block.written ));
     if (!was_restart) assert ($onehot0(was_read ^ \block.read ));

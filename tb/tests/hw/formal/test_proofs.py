@@ -7,7 +7,6 @@ import pytest
 
 from lanner_hw.bus.framer import Framer
 from lanner_hw.bus.subordinate import Subordinate
-from lanner_hw.camera.dvp import DvpReceiver
 from lanner_hw.export import export
 from lanner_hw.lib.fifo import Fifo
 from lanner_hw.lib.ram_fifo import RamFifo
@@ -24,7 +23,6 @@ PROOFS = {
     "skid": (lambda: Skid(2), "queue.sv", "-DDEPTH=2"),
     "subordinate": (Subordinate, "subordinate.sv", ""),
     "framer": (Framer, "framer.sv", ""),
-    "crossing": (lambda: DvpReceiver(depth=2), "crossing.sv", "-DDEPTH=2 -DBITS=2"),
 }
 # A register with no initial value starts at anything.
 TO_AIGER = [

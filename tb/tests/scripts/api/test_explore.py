@@ -28,7 +28,7 @@ from lanner_tb.cores.neue import trees
 from tests.support import command, scenes
 
 FEW = {"lanes": [4, 16], "weight_fifo_depth": [64], "t_buffer_depth": [16], "bank_kib": [8]}
-ONE = {"g_rows": [3], "s_lanes": [8], "fisher_lanes": [4], "svm_lanes": [8], "clock_mhz": [500]}
+ONE = {"g_rows": [3], "s_lanes": [8], "fisher_lanes": [4], "svm_lanes": [8], "clock_mhz": [250]}
 QUICK = {"confirm": 0, "jobs": 1}
 
 
@@ -79,11 +79,11 @@ def test_the_chosen_files_give_the_chosen_figures(task, tmp_path):
     assert all(point.accuracy == 1 and point.power_mw <= 15 for point in result.front)
     assert chosen.energy_uj == min(point.energy_uj for point in result.front)
     assert chosen.algorithm != {"delta": model.delta / 512}
-    assert build.resolve("neue").model_dump(exclude={"trace"}) == chosen.build
+    assert build.resolve("neue").parameters == chosen.build
     again = lanner.evaluate(result.model, data / "train.npz", build=build)
     assert again.accuracy == 1
     assert again.cycles_per_image == pytest.approx(chosen.cycles_per_image, rel=0.03)
-    leakage = again.energy_parts_uj["leakage"] * (1000 / chosen.clock_mhz - 1)
+    leakage = again.energy_parts_uj["leakage"] * (500 / chosen.clock_mhz - 1)
     assert again.energy_uj + leakage == pytest.approx(chosen.energy_uj, rel=0.03)
     rows = list(csv.DictReader((tmp_path / "points.csv").read_text().splitlines()))
     assert len(rows) == result.points
@@ -187,7 +187,7 @@ def test_the_usual_grid_changes_one_thing_at_a_time():
         ({"sweep": {"lanes": [5]}}, "4, 8, 16 or 32"),
         ({"sweep": {"lanes": []}}, "a list of values"),
         ({"sweep": {"delta": ["nan"]}}, "delta=nan"),
-        ({"sweep": {"clock_mhz": [2000]}}, "1000"),
+        ({"sweep": {"clock_mhz": [2000]}}, "500"),
         ({"sweep": {"weight_kib": range(1, 100)}}, "the limit is 5,000"),
         ({"sweep": {"delta": [1]}, "keep_model": True}, "--keep-model"),
         ({"build": BuildChoice(settings={"feature_slots": 1})}, "raise feature_slots"),
@@ -245,7 +245,7 @@ def test_a_systems_detector_changes_and_its_tree_stays(system, tmp_path):
     [
         ({"delta": [1]}, "the tree alone"),
         ({"neue.clock_mhz": [100]}, "one clock"),
-        ({"clock_mhz": [1000]}, "500"),
+        ({"clock_mhz": [1000]}, "250"),
         ({"thumbnail_pixels": [600]}, "power of two"),
         ({"lanes": [4], "neue.lanes": [8]}, "given twice"),
     ],
