@@ -67,11 +67,11 @@ DETECTORS = {
 # Other blocks, and every pin on the ungated clock, follow `cycles`.
 EVENTS = {
     "neue": {
-        "lane_inputs wide_lane_inputs": "neurons weight_fifo",
-        "inputs": "weight_fifo.inputs weight_fifo.fifos zero_checker",
-        "words": "address input_fifo activation_memory",
-        "weight_reads": "weight_fifo.memory",
-        "sums": "drain activation pooling collector table t_buffer",
+        "lane_inputs product_bits": "neurons",
+        "inputs wide_lane_inputs": "weight_fifo zero_checker",
+        "words": "windows address input_fifo",
+        "activation_accesses": "activation_memory",
+        "sums": "drain activation pooling collector u_table t_buffer",
         "pixels": "frames .framer .pixels_in",
         "feature_cycles": "features",
         "feature_reads": "features.colour features.grey_plane",

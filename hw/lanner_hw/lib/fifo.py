@@ -29,7 +29,7 @@ class Fifo(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         offered = Value.cast(self.i.payload)
-        slots = [Signal(len(offered), reset_less=True, name=f"slot{n}") for n in range(self.depth)]
+        slots = [Signal(len(offered), name=f"slot{n}") for n in range(self.depth)]
         head = Signal(range(max(2, self.depth)))
         tail = Signal.like(head)
         full = Signal()

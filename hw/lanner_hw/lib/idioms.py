@@ -17,8 +17,12 @@ def named(m: Module, name: str, value: Value) -> Signal:
 
 
 def register(name: str, shape: ShapeLike) -> Signal:
-    """A data register. It has no reset, and is clocked only under the `If` that assigns it."""
-    return Signal(shape, name=name, reset_less=True)
+    """A data register, which is clocked only under the `If` that assigns it.
+
+    It has a reset although its value is not used before it is written. In a gate-level simulation,
+    an unknown value gets past a mask wherever synthesis has made two of its paths meet again.
+    """
+    return Signal(shape, name=name)
 
 
 def struct_register(name: str, layout: data.StructLayout) -> data.View:

@@ -52,7 +52,7 @@ class Pipeline:
         return value
 
     def _register(self, key: str, row: int, value: Value) -> Signal:
-        register = Signal(value.shape(), reset_less=True, name=f"{key}_{row}")
+        register = Signal(value.shape(), name=f"{key}_{row}")
         with self._m.If(self._valid[row - 1]):
             self._m.d.sync += register.eq(value)
         return register

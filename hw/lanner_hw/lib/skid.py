@@ -20,8 +20,8 @@ class Skid(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         offered = Value.cast(self.i.payload)
-        front = Signal(len(offered), reset_less=True)
-        spare = Signal(len(offered), reset_less=True)
+        front = Signal(len(offered))
+        spare = Signal(len(offered))
         spare_full = Signal()
         m.d.comb += [self.i.ready.eq(~spare_full), Value.cast(self.o.payload).eq(front)]
 

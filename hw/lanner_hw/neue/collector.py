@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, held, named, register, until_taken
+from lanner_hw.lib.idioms import delayed, held, named, until_taken
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ports import Flow
 from lanner_hw.neue.block import Block
@@ -38,12 +38,11 @@ class Collector(Block):
     """Writes outputs to their tensor, or scores to the log; then logs the stage's checksum.
 
     Outputs come a group of lanes at a time. With `feature` set, they come in order and each has
-    `end` set. `placed` shows each with its index, one cycle later. The log starts at address 0,
-    and holds `logged` words since `clear`, through any reset. `write` may be refused for one cycle
+    `end` set. `placed` shows each with its index, one cycle later. The log starts at address 0
+    and has `logged` words; `logging` pulses for each new one. `write` may be refused for one cycle
     if outputs come every other cycle. `done` pulses as the checksum is written.
     """
 
-    clear: Signal
     start: Signal
     layer: data.View
     feature: Signal
@@ -51,20 +50,21 @@ class Collector(Block):
     placed: Placed
     write: stream.Interface
     logged: Signal
+    logging: Signal
     done: Signal
 
     def __init__(self, build: NeueBuild) -> None:
         self._build = build
         super().__init__(
             {
-                "clear": In(1),
                 "start": In(1),
                 "layer": In(pass_shape(build)),
                 "feature": In(1),
                 "i": In(OUTPUTS),
                 "placed": Out(Placed.signature(value=SCORE.shape, index=_INDEX_BITS, score=1)),
                 "write": Out(stream.Signature(write_shape(build))),
-                "logged": Out(build.address_bits - HALF_BITS),
+                "logged": In(build.address_bits - HALF_BITS),
+                "logging": Out(1),
                 "done": Out(1),
             }
         )
@@ -93,7 +93,7 @@ class Collector(Block):
         self._write(m, pipe["run_ends"], ending[_CHECKSUM_DELAY], checksum)
         busy = placed.valid | Cat(ending[1:]).any() | self.write.valid
         m.d.comb += self.done.eq(ending[-1])
-        m.d.comb += self.active.eq(self.clear | self.start | i.valid | busy)
+        m.d.comb += self.active.eq(self.start | i.valid | busy)
         return m
 
     def _index(self, m: Module) -> Value:
@@ -114,31 +114,21 @@ class Collector(Block):
         """Store what is `placed`, or when `finishing` the checksum."""
         layer, placed = self.layer, self.placed
         request = self.write.payload
-        log_words = register("log_words", len(self.logged))
         storing = named(m, "storing", placed.valid | finishing)
         to_log = named(m, "to_log", finishing | placed.score)
         address = named(m, "address", (layer.target + placed.index)[: len(request.address)])
-        logging = named(m, "logging", storing & to_log)
+        m.d.comb += self.logging.eq(storing & to_log)
         word = Mux(finishing, Cat(checksum, layer.stage), placed.value.as_unsigned())
         word = named(m, "word", word)
         # Only the log takes more than a byte.
         lowest_byte = held(m, "lowest_byte", word[:BYTE], storing)
-        upper_bytes = Signal(len(word) - BYTE)
-        with m.If(logging):
-            m.d.sync += upper_bytes.eq(word[BYTE:])
+        upper_bytes = held(m, "upper_bytes", word[BYTE:], self.logging)
         m.d.comb += request.data.eq(Cat(lowest_byte, upper_bytes))
         for field, value in (
-            ("address", Mux(to_log, log_words.shift_left(HALF_BITS), address)),
+            ("address", Mux(to_log, self.logged.shift_left(HALF_BITS), address)),
             ("half", to_log),
             ("flush", to_log | run_ends | address[:OFFSET_BITS].all()),
         ):
             m.d.comb += request[field].eq(held(m, f"request_{field}", value, storing))
-        with m.If(self.clear):
-            m.d.sync += log_words.eq(0)
-        with m.Elif(logging):
-            m.d.sync += log_words.eq(log_words + 1)
         offered = delayed(m, "offered", storing)[-1]
-        m.d.comb += [
-            self.write.valid.eq(until_taken(m, "waiting", offered, self.write.ready)),
-            self.logged.eq(log_words),
-        ]
+        m.d.comb += self.write.valid.eq(until_taken(m, "waiting", offered, self.write.ready))

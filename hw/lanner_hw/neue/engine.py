@@ -114,7 +114,8 @@ class NeueEngine(Engine):
             b.packet.label.eq(b.selective_path.label),
             b.packet.bad.eq(frame.payload.bad),
             b.packet.fault.eq(sequencer.fault),
-            b.packet.logged.eq(b.collector.logged),
+            b.packet.logging.eq(b.collector.logging),
+            b.collector.logged.eq(b.packet.logged),
         ]
 
     def _connect_control(self, m: Module, b: _Blocks, layer: data.View) -> None:
@@ -177,7 +178,6 @@ class NeueEngine(Engine):
         m.d.comb += [
             b.features.start.eq(sequencer.start_feature),
             b.features.descriptor.eq(b.instruction(layout.feature(self._build)).descriptor),
-            collector.clear.eq(sequencer.start_image),
             collector.start.eq(sequencer.start_pass | sequencer.start_feature),
             collector.feature.eq(is_feature),
             collector.i.valid.eq(made.valid | pooled.valid),

@@ -15,14 +15,15 @@ from lanner_spec.neue.build import NeueBuild
 class Packet(Block):
     """After `start`, gives word 0, and then the `logged` words at the start of the memory.
 
-    Each is asked for on `read`, and is on `half` from three cycles later. `sent` pulses with the
-    last word. Four cycles per word.
+    `logged` counts the pulses of `logging` since the last packet. Each word is asked for on `read`,
+    and is on `half` from three cycles later. `sent` pulses with the last. Four cycles per word.
     """
 
     start: Signal
     label: Signal
     bad: Signal
     fault: Signal
+    logging: Signal
     logged: Signal
     read: stream.Interface
     half: Signal
@@ -36,7 +37,8 @@ class Packet(Block):
                 "label": In(streams.LABEL_BITS),
                 "bad": In(1),
                 "fault": In(1),
-                "logged": In(build.address_bits - HALF_BITS),
+                "logging": In(1),
+                "logged": Out(build.address_bits - HALF_BITS),
                 "read": Out(stream.Signature(build.address_bits)),
                 "half": In(PARTIAL_BITS),
                 "o": Out(stream.Signature(RESULT)),
@@ -52,6 +54,8 @@ class Packet(Block):
         last = named(m, "last", count == self.logged)
         with m.If(self.start | granted):
             m.d.sync += [count.eq(Mux(self.start, 0, count + 1)), at_label.eq(self.start)]
+        with m.If(self.logging | self.sent):
+            m.d.sync += self.logged.eq(Mux(self.sent, 0, self.logged + 1))
         asked = delayed(m, "asked", granted, READ_LATENCY)
         m.d.sync += [
             self.o.valid.eq(self.start | asked[-1] | self.o.valid & ~self.o.ready),
@@ -59,11 +63,12 @@ class Packet(Block):
         ]
         label = Mux(self.fault, streams.NOT_FOUND, self.label)
         first = label | self.bad << streams.BAD_FRAME_BIT | self.fault << streams.FAULT_BIT
+        sending = self.o.valid | self.read.valid | Cat(asked[1:]).any()
         m.d.comb += [
             self.read.payload.eq(count.shift_left(HALF_BITS)),
             self.o.payload.word.eq(Mux(at_label, first, self.half)),
             self.o.payload.last.eq(last),
             self.sent.eq(taken & last),
-            self.active.eq(self.start | self.o.valid | self.read.valid | Cat(asked[1:]).any()),
+            self.active.eq(self.logging | self.start | sending),
         ]
         return m

@@ -169,7 +169,7 @@ class _Ledger:
         writes = -(-pixels // 2)
         energy = writes * self._frame_access().write
         events: Events = {"cycles": pixels - hidden, "hidden_cycles": hidden, "pixels": pixels}
-        self._charge(LOADING, rows, events | {"activation_accesses": writes}, loading=energy)
+        self._charge(LOADING, rows, events | {"frame_writes": writes}, loading=energy)
 
     def _charge(self, stage: str, rows: np.ndarray, events: Events, **parts: Amount) -> None:
         cycles = events["cycles"]
@@ -178,8 +178,9 @@ class _Ledger:
         blocked = events.get("blocked_cycles", port * (1 + port / np.maximum(cycles, 1)) / 2)
         self._idle[rows] += cycles - blocked
         parts["leakage"] = cycles * self._leakage_pj
+        events = events | {"activation_accesses": port + events.get("frame_writes", 0)}
         parts["logic"] = _priced(events, NEUE_PJ) + cycles * ungated_pj(self._plan.build)
-        for name, count in (*events.items(), ("activation_accesses", port)):
+        for name, count in events.items():
             self.events[name] += _total(count, rows)
         for part, energy in parts.items():
             self.energy[rows] += energy

@@ -85,7 +85,7 @@ class Gabor(wiring.Component):
                 for name, (far, near) in self._opposites().items()
             )
             centre = hold(m, "centre", self.window[1][1])
-        cross = named(m, "cross", (centre.shift_left(2) - falling - rising).shift_right(1))
+        cross = named(m, "upright", (centre.shift_left(2) - falling - rising).shift_right(1))
         tilt = named(m, "tilt", down - across)
         spot = named(m, "spot", (centre.shift_left(4) - across - down).shift_right(1))
         first, second = (

@@ -45,7 +45,7 @@ class Window(wiring.Component):
         ended = delayed(m, "ended", place.valid & place.sample_end, 2)
         live = delayed(m, "live", ended[0] & place.live, self.LATENCY)
 
-        total = Signal(SAMPLE.bits + 2 * (LEVELS - 1), reset_less=True)
+        total = Signal(SAMPLE.bits + 2 * (LEVELS - 1))
         mid_sample = Signal()
         with m.If(place.valid):
             m.d.sync += total.eq(Mux(mid_sample, total, 0) + self.grey)
@@ -67,7 +67,7 @@ class Window(wiring.Component):
             lines.wdata.eq(Cat(middle, sample)),
         ]
         for y, newest in enumerate((top, middle, sample)):
-            row = Signal(WINDOW_SIDE * SAMPLE.bits, name=f"row_{y}", reset_less=True)
+            row = Signal(WINDOW_SIDE * SAMPLE.bits, name=f"row_{y}")
             with m.If(ended[2]):
                 m.d.sync += row.eq(Cat(row[SAMPLE.bits :], newest))
             m.d.comb += self.pixels[y].eq(row)

@@ -61,9 +61,13 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
         double=len(plan.frames) == 2,
         timeout=_longest_instruction(plan).bit_length(),
     )
+    # A fetch is as long as the longest instruction, and should never meet an unwritten word.
+    fetched = min(routes_at + layout.layer_pass(build).words, build.table.depth)
+    table = program + routes + neurons
+    table += [0] * (fetched - len(table))
     segments = {
         layout.HEADER_AT: _load_words(np.array(header, "<u8")),
-        layout.TABLE_AT: _load_words(np.array(program + routes + neurons, "<u8")),
+        layout.TABLE_AT: _load_words(np.array(table, "<u8")),
         layout.WEIGHTS_AT: _load_words(np.concatenate(weights)),
     }
     registers = {

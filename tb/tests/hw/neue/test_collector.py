@@ -18,7 +18,14 @@ def test_collector():
 @cocotb.test()
 async def outputs_reach_their_tensor_or_the_log(dut):
     await start(dut)
-    await pulse(dut, "clear", write_ready=1)
+    await step(dut, write_ready=1)
+
+    async def count_the_log():
+        while True:
+            await step(dut)
+            dut.logged.value = int(dut.logged.value) + int(dut.logging.value)
+
+    cocotb.start_soon(count_the_log())
     writes, dones = watch(dut, "write_valid", "write_payload"), watch(dut, "done")
     log = 0
     for stage, (kind, places, outputs) in enumerate(

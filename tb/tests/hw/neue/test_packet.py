@@ -21,7 +21,9 @@ async def the_label_leads_the_log(dut):
     sent = watch(dut, "sent")
     cases = [(20, 0, 0, 0x00123), (1, 1, 0, 0x10123), (0, 0, 1, 0x2FFFF), (3, 1, 1, 0x3FFFF)]
     for logged, bad, fault, first in cases:
-        await pulse(dut, "start", label=0x123, bad=bad, fault=fault, logged=logged)
+        for _ in range(logged):
+            await pulse(dut, "logging")
+        await pulse(dut, "start", label=0x123, bad=bad, fault=fault)
         words = [first, *log[:logged]]
         words[-1] |= 1 << 32
         assert await receive(dut, "o", len(words)) == words
