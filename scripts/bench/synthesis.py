@@ -34,9 +34,9 @@ _LINE_BUFFER = sram.bank(512, 16)
 # A model, its data, how many images, and whether the prices are fitted to it.
 RUNS = {
     "neue": [
-        ("cifar10-accurate", "cifar10", 20, True),
+        ("cifar10-accurate", "cifar10", 20, False),
         ("caltech12-efficient", "caltech12", 20, True),
-        ("cifar10-small", "cifar10", 4, False),
+        ("cifar10-small", "cifar10", 4, True),
         ("cifar10-dense", "cifar10", 20, False),
     ],
     "sapphire": [

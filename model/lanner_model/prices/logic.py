@@ -5,26 +5,27 @@ gate-level runs of the `default` builds.
 """
 
 NEUE_PJ = {
-    "cycles": 2.3,  # the clock and control, busy or not
-    "lane_inputs": 0.743,  # one lane and one non-zero input
-    "wide_lane_inputs": 0.308,  # what that costs more if the weights are not narrow
-    "inputs": 2.06,  # a non-zero input on its way to the lanes
-    "words": 4.44,  # eight inputs through the address generator, input FIFO and zero checker
-    "weight_reads": 0.061,  # a word of the weight memory, through its bank multiplexer
-    "sums": 5.97,  # a sum through the activation unit
-    "pixels": 1.29,  # a pixel from the bus to its buffer
+    "cycles": 1.91,  # the clock and control, busy or not
+    "lane_inputs": 0.766,  # one lane and one non-zero input
+    "product_bits": 0.05,  # what a MAC costs more for each input bit and each one in its weight
+    "inputs": 4.7,  # a non-zero input and its weights on their way to the lanes
+    "wide_lane_inputs": 0.061,  # what a lane's weight costs more there if it is not narrow
+    "words": 4.28,  # eight inputs through the address generator and the input FIFO
+    "activation_accesses": 1.79,  # the activation memory's port and bank multiplexer
+    "sums": 7.99,  # a sum through the activation unit
+    "pixels": 1.8,  # a pixel from the bus to its buffer
 }
 FEATURE_PJ = {
-    "feature_cycles": 1.67,
-    "feature_reads": 0.533,
-    "feature_windows": 9.0,  # with the line buffer's read and write
-    "feature_additions": 0.518,
-    "feature_outputs": 3.0,
+    "feature_cycles": 2.37,
+    "feature_reads": 0.708,
+    "feature_windows": 12.6,  # with the line buffer's read and write
+    "feature_additions": 0.71,
+    "feature_outputs": 4.21,
 }
-NEUE_IDLE_PJ = 1.4
+NEUE_IDLE_PJ = 1.11
 """A cycle of the clock between frames."""
 NEUE_UNGATED_PJ = 4.0
-"""What any cycle costs more if only synthesis gates clocks, and no block's clock stops."""
+"""What any cycle costs more if no block's clock stops. It is a guess, and not fitted."""
 NEUE_LEAKAGE_MW_PER_UM2 = 2.05e-5
 
 SAPPHIRE_PJ = {

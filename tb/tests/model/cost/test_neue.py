@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from lanner_model.cost.neue import estimate, smallest_build
+from lanner_model.cost.neue import estimate, idle_power_uw, leakage_mw, smallest_build
 from lanner_model.golden.falcon import run
 from lanner_model.prices import sram
 from lanner_spec.neue.build import NeueBuild
@@ -56,6 +56,19 @@ def test_a_smaller_memory_costs_less_and_is_as_fast(tree):
     small, large = cost(tree, build=smallest_build(tree)), cost(tree)
     assert small.cycles == pytest.approx(large.cycles, rel=0.02)
     assert small.parts["leakage"] < large.parts["leakage"]
+
+
+def test_small_inputs_cost_less_than_large_ones_in_as_many_macs():
+    model = trees.dense_model(0, IMAGES, (17,))
+    dim, bright = cost(model, IMAGES // 64 + 1), cost(model, IMAGES // 2 + 128)
+    assert dim.macs == bright.macs
+    assert dim.parts["logic"] < 0.9 * bright.parts["logic"]
+
+
+def test_idle_power_is_leakage_and_what_the_clock_still_reaches():
+    ungated, more_lanes = DEFAULT.changed({"gate_clock": False}), DEFAULT.changed({"lanes": 32})
+    assert 1000 * leakage_mw(DEFAULT) < idle_power_uw(DEFAULT) < idle_power_uw(ungated)
+    assert leakage_mw(more_lanes) > 1.2 * leakage_mw(DEFAULT)
 
 
 def test_no_images_have_no_cost(tree):
