@@ -37,8 +37,8 @@ class Divider(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         # The numerator's low bits leave `bits` at the top as the quotient's enter at the bottom.
-        bits = Signal(len(self.quotient), reset_less=True)
-        remainder = Signal(len(self.denominator), reset_less=True)
+        bits = Signal(len(self.quotient))
+        remainder = Signal(len(self.denominator))
         steps = Signal(range(len(bits) + 1))
         grown = Cat(bits[-1], remainder)
         trial = named(m, "trial", grown - self.denominator)

@@ -30,9 +30,9 @@ class SerialMultiplier(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        a = Signal(self.a.shape(), reset_less=True)
-        high = Signal(self.a.shape(), reset_less=True)
-        low = Signal(len(self.b), reset_less=True)  # b leaves as the product's low bits enter
+        a = Signal(self.a.shape())
+        high = Signal(self.a.shape())
+        low = Signal(len(self.b))  # b leaves as the product's low bits enter
         steps = Signal(range(len(low) + 1))
         # b's sign bit has a negative weight: add the complement, and carry one in.
         negative = Signal()

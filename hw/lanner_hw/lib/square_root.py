@@ -31,9 +31,9 @@ class SquareRoot(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         width = len(self.root)
-        rest = Signal(2 * width, reset_less=True)
-        root = Signal(width, reset_less=True)
-        remainder = Signal(width, reset_less=True)  # the last, which is wider, is not needed
+        rest = Signal(2 * width)
+        root = Signal(width)
+        remainder = Signal(width)  # the last, which is wider, is not needed
         steps = Signal(range(width + 1))
         next_remainder, next_root = _digit(remainder, root[:-1], rest[-2:])
         m.d.comb += self.root.eq(root)

@@ -30,9 +30,9 @@ def front_accesses(
     cells_across, cells_down = config.cell_grid(size)
     radius, points = config.margin - 1, len(corners)
     smooth_width, smooth_height = width - 2 * radius, height - 2 * radius
+    responses_across, responses_down = width - f.HARRIS_WINDOW + 1, height - f.HARRIS_WINDOW + 1
     both_ways = {
         "scale_sums": width * height * (config.scale - 1),
-        "maxima": (width - f.HARRIS_WINDOW + 1) * (height - f.HARRIS_WINDOW + 1),
         "tiles": tiles_across * (height - 2 * f.CORNER_MARGIN - tiles_down),
         "points": points + tiles_down,
         "cell_sums": cells_across * (height - 2 * config.margin - cells_down),
@@ -43,6 +43,7 @@ def front_accesses(
     inside = (place >= 0) & (place < np.array([[cells_across], [cells_down]]))
     reads = (inside[:, 1] @ np.count_nonzero(config.weights, axis=0) * inside[:, 0]).sum()
     return {name: (count, count) for name, count in both_ways.items()} | {
+        "maxima": (responses_across * (responses_down - 1), responses_across * responses_down),
         "grey_lines": (width * (height - 1), width * height),
         "smooth_lines": (smooth_width * (smooth_height - 1), smooth_width * smooth_height),
         "ring": (int(reads), cells_across * cells_down),

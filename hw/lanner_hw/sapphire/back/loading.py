@@ -23,7 +23,7 @@ def loading(load: Records, region: Region) -> Value:
 def setting(m: Module, load: Records, name: str, *, below: int | None = None) -> Signal:
     """A register that takes one of `layout.SETTINGS`, cut to what a build's limit `below` needs."""
     width = layout.SETTINGS[name] if below is None else max(1, ceil_log2(below))
-    register = Signal(Shape(width, name in layout.SIGNED_SETTINGS), reset_less=True, name=name)
+    register = Signal(Shape(width, name in layout.SIGNED_SETTINGS), name=name)
     address = Region.SETTINGS.base + list(layout.SETTINGS).index(name)
     with m.If(load.valid & (load.payload.address == address)):
         m.d.sync += register.eq(load.payload.data[:width])

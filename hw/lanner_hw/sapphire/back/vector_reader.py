@@ -71,11 +71,11 @@ class VectorReader(wiring.Component):
         bus, low = self.memory, exact_log2(BURST_BEATS)
         beats = setting(m, self.load, "beats")
         last_beat = named(m, "last_beat", (beats - 1)[: len(beats)])
-        asking, in_flight = (
-            register("asking", 1),
-            register("in_flight", range(BURSTS_IN_FLIGHT + 1)),
-        )
-        burst, length = register("burst", BASE_BITS), register("length", low)
+        # These outlast the engine's own reset.
+        asking = Signal(reset_less=True)
+        in_flight = Signal(range(BURSTS_IN_FLIGHT + 1), reset_less=True)
+        burst = Signal(BASE_BITS, reset_less=True)
+        length = Signal(low, reset_less=True)
         bursts_left = register("bursts_left", len(beats) - low)  # after the one in `burst`
         m.d.comb += [
             bus.arvalid.eq(asking),

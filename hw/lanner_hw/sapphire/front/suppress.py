@@ -45,6 +45,9 @@ class Suppress(wiring.Component):
         m.submodules.even = even = RowStore(self._bank)
         m.submodules.odd = odd = RowStore(self._bank)
         x = count(m, "x", len(even.place) + 1, step=self.i.valid, restart=self.i.payload.line_end)
+        first_line = Signal(init=1)  # with nothing above it in the RAMs
+        with m.If(self.i.valid & self.i.payload.line_end):
+            m.d.sync += first_line.eq(self.i.payload.last_line)
         p = self._line_maxima(m, x[0])
 
         stored = named(m, "stored", Mux(p["odd"], odd.stored, even.stored))
@@ -55,7 +58,7 @@ class Suppress(wiring.Component):
             m.d.comb += [
                 store.visit.eq(self.i.valid & (x[0] == parity)),
                 store.place.eq(x[1:]),
-                store.fetch.eq(1),
+                store.fetch.eq(~first_line),
                 store.keep.eq(1),
                 store.value.eq(entry),
             ]
