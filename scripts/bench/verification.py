@@ -15,6 +15,8 @@ from lanner_model.models.falcon import FalconModel
 from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
 
+_TIMED_FRAMES = 50
+
 
 def verified(bench: Bench, task: str, name: str, tree: FalconModel, backend: str) -> None:
     limit, stress = (None, None) if backend == "native" else (100, 1)
@@ -42,17 +44,18 @@ def test_sets(bench: Bench) -> None:
 
 
 def speeds(bench: Bench) -> None:
-    tree = bench.tree("cifar10", "paper")
+    tree = lanner.load_model("cifar10-dense", "falcon")
     images, began = bench.open("cifar10").load(tree.size), time.process_time()
     falcon.predict(tree, images)
     print(f"Golden model: {len(images) / (time.process_time() - began):,.0f} images per CPU second")
 
-    _, image = kinds.fit_build(tree, lanner.BuildChoice())
-    design = core_design(image.build.changed({"trace": True}))
-    scenario = functools.partial(computing_speed, image=image, frames=images[:50])
-    for backend in ("native", "cocotb"):
-        speed = run(design, "neue", scenario, Setup(backend))
-        print(f"{backend}, while the core computes: {speed:,.0f} cycles per CPU second")
+    heading("Model", "Native, cycles/s", "cocotb, cycles/s")
+    for name in ("cifar10-dense", "cifar10-small"):
+        _, image = kinds.fit_build(lanner.load_model(name), lanner.BuildChoice())
+        design = core_design(image.build.changed({"trace": True}))
+        scenario = functools.partial(computing_speed, image=image, frames=images[:_TIMED_FRAMES])
+        rates = (run(design, "neue", scenario, Setup(each)) for each in ("native", "cocotb"))
+        row(f"`{name}`", *(f"{rate:,.0f}" for rate in rates))
 
 
 if __name__ == "__main__":

@@ -18,12 +18,17 @@ _ALWAYS = (
     # Registers and memories start from random values, as they do in silicon.
     *("--x-initial", "unique", "--x-assign", "fast"),
 )
-FAST = ("-O3", "-MAKEFLAGS", "OPT_FAST=-O2")
+# Verilator's own library is optimised too: under cocotb, half the time would go in its VPI.
+FAST = ("-O3", "-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O2")
+# Little logic hangs on a core's inputs, so running it is cheaper than seeing which have changed.
+_NO_INPUT_TRIGGERS, _KNOWN_FROM = "-fno-ico-change-detect", "5.052"
 
 
 def verilate(design: Design, flags: Sequence[str], extra: Mapping[str, str]) -> Path:
     """The program or library that Verilator builds from `design` and the `extra` source files."""
     verilator = tool("verilator")
+    if verilator.version >= _KNOWN_FROM:
+        flags = [*flags, _NO_INPUT_TRIGGERS]
 
     def build(folder: Path) -> None:
         if " " in str(folder):

@@ -69,9 +69,12 @@ lanner_status lanner_open_mapped(lanner_device *device, uintptr_t base) {
 /* The sum of the words times ..., 7, 5, 3, with no multiplication. */
 static uint32_t quick_sum(const uint32_t *word, const uint32_t *end) {
     uint32_t plain = 0, weighted = 0;
-    while (word != end) {
-        plain += *word++;
-        weighted += plain;
+    for (; (end - word) % 4; ++word) weighted += plain += *word;
+    for (; word != end; word += 4) { /* Unrolled, since a branch costs more than a word does. */
+        weighted += plain += word[0];
+        weighted += plain += word[1];
+        weighted += plain += word[2];
+        weighted += plain += word[3];
     }
     return plain + 2 * weighted;
 }

@@ -27,8 +27,10 @@ module lanner_ram #(
   always @(posedge clk)
     if (en) begin
       if (we == 0) rdata <= words[addr];
-      else
+      else begin
+        /* verilator unroll_disable */  // Unrolled, each lane would cost time in every cycle.
         for (lane = 0; lane < GRAINS; lane = lane + 1)
           if (we[lane]) words[addr][lane*LANE_BITS+:LANE_BITS] <= wdata[lane*LANE_BITS+:LANE_BITS];
+      end
     end
 endmodule

@@ -9,6 +9,8 @@ import pytest
 import lanner
 from lanner.bundle.render import write_files
 from lanner_model import kinds
+from lanner_model.cost import neue
+from lanner_model.golden import falcon
 from lanner_spec.neue.build import NeueBuild
 from lanner_tb.check import check
 from lanner_tb.cores.neue import trees
@@ -36,9 +38,15 @@ def test_every_stage_is_compared(task):
     stages = set(kinds.kind_of(model).stage_names(model).values())
     assert (result["images"], result["mismatches"], result["traced"]) == (40, 0, True)
     assert set(result["stages_reached"]) == set(result["float_errors"]) == stages
-    assert result["values_compared"] > 40 * 100
-    assert result["cycles_per_image"] > SIZE[0] * SIZE[1]
-    assert result["simulated_cycles_per_second"] > 0
+    images = trees.random_images(0, 40, SIZE)
+    expected = kinds.kind_of(model).expected(model, images)
+    values = sum(
+        each.size for wanted in expected for each in (wanted.packet, *wanted.stages.values())
+    )
+    assert result["values_compared"] == values
+    cost = neue.estimate(model, NeueBuild.preset(), falcon.run(model, images))
+    assert result["cycles_per_image"] == pytest.approx(cost.cycles, rel=0.04)
+    assert result["counters_per_image"]["neue.macs"] == pytest.approx(cost.events["macs"])
 
 
 def test_cocotb_with_gaps_and_stalls(task):
