@@ -23,8 +23,8 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_MOST_TERNARY_KEYS = 3
-"""A choice among more is a `case`."""
+_FEWEST_CASE_KEYS = 3
+"""Besides its default. A smaller choice is written with `?:`."""
 
 
 @dataclass(eq=False)
@@ -59,8 +59,9 @@ class Net(Node):
     fields: list[Field] = field(default_factory=list)
 
     def field_at(self, low: int, width: int) -> Field | None:
-        """The field that holds those bits."""
-        return next((f for f in self.fields if f.low <= low <= f.low + f.width - width), None)
+        """The narrowest field that holds those bits. A net may have several layouts."""
+        holders = (f for f in self.fields if f.low <= low <= f.low + f.width - width)
+        return min(holders, key=lambda holder: holder.width, default=None)
 
 
 _NODES: WeakValueDictionary[object, Node] = WeakValueDictionary()
@@ -141,7 +142,9 @@ def concat(parts: Iterable[Node]) -> Node:
     """The parts side by side, the lowest first."""
     joined: list[Node] = []
     for each in parts:
-        for part in each.args if each.op == "concat" else [each] * bool(each.width):
+        if not each.width:
+            continue
+        for part in each.args if each.op == "concat" else [each]:
             if joined and (both := _join(joined[-1], part)):
                 joined[-1] = both
             else:
@@ -198,7 +201,7 @@ def binary(op: str, a: Node, b: Node) -> Node:
     """A `BITWISE` or `ARITHMETIC` operator on equal widths."""
     if a.op == b.op == "const":
         return const((BITWISE | ARITHMETIC)[op](a.value, b.value), a.width)
-    for kept, other in ((a, b), (b, a))[: 1 if op == "-" else 2]:
+    for kept, other in [(a, b)] if op == "-" else [(a, b), (b, a)]:
         if is_const(other, {"&": -1, "*": 1}.get(op, 0)):
             return kept
         if op in "&*|" and is_const(other, -1 if op == "|" else 0):
@@ -275,7 +278,7 @@ def case(test: Node, arms: Iterable[tuple[Keys, Node]], default: Node) -> Node:
         default = list(chosen_by)[-1]
     chosen_by.pop(default, None)
     count = sum(map(len, chosen_by.values()))
-    if count >= _MOST_TERNARY_KEYS + (len(chosen_by) == 1):
+    if count > _FEWEST_CASE_KEYS or (count == _FEWEST_CASE_KEYS and len(chosen_by) > 1):
         table = tuple(chosen_by.values())
         return make("case", default.width, test, default, *chosen_by, keys=table)
     for arm, keys in reversed(chosen_by.items()):

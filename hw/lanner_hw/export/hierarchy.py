@@ -9,7 +9,7 @@ from amaranth.hdl._ir import Design
 from amaranth.hdl._xfrm import TransformedElaboratable
 from amaranth.lib import wiring
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export import statements
 from lanner_hw.export.expression import Net, Node
 from lanner_hw.export.lowering import Lowering
@@ -84,7 +84,7 @@ class Block:
 
 
 def net_of(target: Node) -> Net:
-    net = x.sliced(target)[0]
+    net = expr.sliced(target)[0]
     assert isinstance(net, Net), "a cell's output must be a signal or a slice of one"
     return net
 
@@ -155,7 +155,7 @@ class Hierarchy:
         if domain.clk_edge != "pos":
             raise NotImplementedError("no Verilog for a falling clock edge")
         clock, signals = self.lowering.net(domain.clk), self.lowering.signals
-        reset = x.const(0, 1) if domain.rst is None else self.lowering.net(domain.rst)
+        reset = expr.const(0, 1) if domain.rst is None else self.lowering.net(domain.rst)
         with_reset = _joined([run for run in runs if not signals[net_of(run)].reset_less])
         resets = [Assign(run, self.lowering.initial(run)) for run in with_reset]
         if not domain.async_reset or not resets:
@@ -164,7 +164,7 @@ class Hierarchy:
         running = statements.gather(statements.only(body, lambda target: net_of(target) in nets))
         rest = statements.gather(statements.only(body, lambda target: net_of(target) not in nets))
         processes = [Process(title, (clock, reset), [Branch(reset, [resets], running)])]
-        return processes + [Process(title, (clock,), rest)] * bool(rest)
+        return [*processes, Process(title, (clock,), rest)] if rest else processes
 
     def _give_each_net_one_driver(self) -> None:
         """Where a net's bits have several sources, a wire gathers them from nets of their own."""
@@ -187,16 +187,16 @@ class Hierarchy:
                     home.assigns[run] = self._split_off(block, clocked, run)
 
     def _split_off(self, block: Block, process: Process | None, run: Node) -> Net:
-        net, low = net_of(run), x.sliced(run)[1]
+        net, low = net_of(run), expr.sliced(run)[1]
         known = net.field_at(low, run.width)
         name = known.name if known else f"from{low}" if low else "low"
         piece = Net("net", run.width, name=f"{net.name}_{name}")
         self.drivers[piece] = block
 
         def move(target: Node) -> Node:
-            whole, start = x.sliced(target)
+            whole, start = expr.sliced(target)
             inside = whole is net and low <= start < low + run.width
-            return x.bits(piece, start - low, start - low + target.width) if inside else target
+            return expr.bits(piece, start - low, start - low + target.width) if inside else target
 
         if process:
             process.body = statements.rewrite(process.body, target=move)
@@ -211,7 +211,7 @@ class Hierarchy:
         for block in self.top.descend():
             for net in block.members if not block.cell else ():
                 users[net] += block.lineage[-2:]
-            for node in x.walk(block.reads()):
+            for node in expr.walk(block.reads()):
                 if isinstance(node, Net):
                     users[node].append(block)
         for net, blocks in users.items():
@@ -219,7 +219,10 @@ class Hierarchy:
             if net not in self.drivers and not (member and member.is_input):
                 self._tie_off(net, blocks)
             inside = self.drivers[net].lineage if net in self.drivers else []
-            for lineage in [block.lineage for block in blocks] + [[]] * bool(member):
+            lineages = [block.lineage for block in blocks]
+            if member:  # It has a user outside every block.
+                lineages.append([])
+            for lineage in lineages:
                 for block in lineage:
                     if block not in inside:
                         block.inputs[net] = None
@@ -249,13 +252,13 @@ def _runs(targets: list[Node], slack: int = 0) -> dict[Node, Node]:
     run_of: dict[Node, Node] = {}
     for net, parts in by_net.items():
         groups: list[tuple[int, int, list[Node]]] = []
-        for part in sorted(parts, key=lambda part: x.sliced(part)[1]):
-            low = x.sliced(part)[1]
+        for part in sorted(parts, key=lambda part: expr.sliced(part)[1]):
+            low = expr.sliced(part)[1]
             start, stop, group = (
                 groups.pop() if groups and low < groups[-1][1] + slack else (low, low, [])
             )
             groups.append((start, max(stop, low + part.width), [*group, part]))
-        run_of |= {part: x.bits(net, low, high) for low, high, group in groups for part in group}
+        run_of |= {part: expr.bits(net, low, high) for low, high, group in groups for part in group}
     return run_of
 
 
@@ -267,10 +270,11 @@ def _joined(runs: list[Node]) -> list[Node]:
 def _gaps(net: Net, runs: list[Node]) -> list[Node]:
     """The runs of `net` that are none of `runs`."""
     gaps, reached = [], 0
-    for low, width in [*sorted((x.sliced(run)[1], run.width) for run in runs), (net.width, 0)]:
+    for low, width in [*sorted((expr.sliced(run)[1], run.width) for run in runs), (net.width, 0)]:
         if low < reached:
             raise ValueError(f"bit {low} of {net.name} has two drivers")
-        gaps += [x.bits(net, reached, low)] * (low > reached)
+        if low > reached:
+            gaps.append(expr.bits(net, reached, low))
         reached = low + width
     return gaps
 
@@ -281,5 +285,5 @@ def _with_reset(body: Body, reset: Node, resets: Body) -> Body:
         same = len(last.arms[0]) == len(resets) and all(each in last.arms[0] for each in resets)
         if last.keys or last.otherwise or not same:
             break
-        body, reset = body[:-1], x.binary("|", reset, last.test)
+        body, reset = body[:-1], expr.binary("|", reset, last.test)
     return [*statements.gather(body), *statements.when(reset, resets)]

@@ -7,7 +7,7 @@ from amaranth import Shape
 from amaranth.hdl import _ast as ast
 from amaranth.lib import data
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export.expression import Field, Keys, Net, Node
 from lanner_hw.export.source_names import SourceNames
 from lanner_hw.export.statements import Assign, Body, Branch, when
@@ -37,36 +37,36 @@ class Lowering:
 
     def initial(self, target: Node) -> Node:
         """The value of a net, or a slice of one, that nothing assigns or that is in reset."""
-        net, low = x.sliced(target)
+        net, low = expr.sliced(target)
         assert isinstance(net, Net)
-        return x.const(self.signals[net].init >> low, target.width)
+        return expr.const(self.signals[net].init >> low, target.width)
 
     def describe(self, value: ast.Value, shape: object) -> None:
         """Name the fields, or the values, of the net that `value` is a part of."""
-        net, low = x.sliced(self.value(value))
+        net, low = expr.sliced(self.value(value))
         if isinstance(net, Net):
             net.labels = net.labels or (_members(shape) if len(value) == net.width else {})
             net.fields += (each for each in _fields(shape, "", low) if each not in net.fields)
 
     def value(self, value: ast.Value) -> Node:
-        node = self._value(value) if len(value) else x.const(0, 0)
+        node = self._value(value) if len(value) else expr.const(0, 0)
         if hint := self._source.of(value):
             self.hints.setdefault(node, hint)
         return node
 
     def _sized(self, value: ast.Value, width: int) -> Node:
-        return x.resize(self.value(value), width, value.shape().signed)
+        return expr.resize(self.value(value), width, value.shape().signed)
 
     def _value(self, value: ast.Value) -> Node:
         match value:
             case ast.Const():
-                return x.const(value.value, len(value))
+                return expr.const(value.value, len(value))
             case ast.Signal():
                 return self.net(value)
             case ast.Slice():
-                return x.bits(self.value(value.value), value.start, value.stop)
+                return expr.bits(self.value(value.value), value.start, value.stop)
             case ast.Concat():
-                return x.concat(map(self.value, value.parts))
+                return expr.concat(map(self.value, value.parts))
             case ast.Part():
                 return self._part(value)
             case ast.SwitchValue():
@@ -80,25 +80,27 @@ class Lowering:
 
     def _unary(self, op: str, operand: ast.Value, width: int) -> Node:
         if op == "-":
-            return x.binary("-", x.const(0, width), self._sized(operand, width))
+            return expr.binary("-", expr.const(0, width), self._sized(operand, width))
         node = self.value(operand)
         if op in ("s", "u"):
             return node
-        return x.invert(node) if op == "~" else x.reduction("|" if op == "b" else op[1], node)
+        return expr.invert(node) if op == "~" else expr.reduction("|" if op == "b" else op[1], node)
 
     def _binary(self, op: str, a: ast.Value, b: ast.Value, width: int) -> Node:
         signed = a.shape().signed or b.shape().signed
         # Beside a signed operand, an unsigned one takes one more bit.
         widths = [len(each) + (signed and not each.shape().signed) for each in (a, b)]
-        if op in x.COMPARISONS:
-            return x.compare(op, self._sized(a, max(widths)), self._sized(b, max(widths)), signed)
+        if op in expr.COMPARISONS:
+            return expr.compare(
+                op, self._sized(a, max(widths)), self._sized(b, max(widths)), signed
+            )
         if op in ("<<", ">>"):
             op = ">>>" if op == ">>" and signed else op
-            return x.shift(op, self._sized(a, width), self.value(b))
+            return expr.shift(op, self._sized(a, width), self.value(b))
         if op == "*" and signed:
-            return x.signed_product(self._sized(a, widths[0]), self._sized(b, widths[1]), width)
-        if op in x.BITWISE | x.ARITHMETIC:
-            return x.binary(op, self._sized(a, width), self._sized(b, width))
+            return expr.signed_product(self._sized(a, widths[0]), self._sized(b, widths[1]), width)
+        if op in expr.BITWISE | expr.ARITHMETIC:
+            return expr.binary(op, self._sized(a, width), self._sized(b, width))
         raise NotImplementedError(f"no Verilog for the operator {op}")
 
     def _part(self, part: ast.Part) -> Node:
@@ -106,19 +108,19 @@ class Lowering:
         signed, stride, width = part.value.shape().signed, part.stride, part.width
         reach = stride * ((1 << offset.width) - 1) + width
         if reach <= vector.width and stride.bit_count() == 1:
-            scaled = x.concat([x.const(0, stride.bit_length() - 1), offset])
-            return x.index(x.bits(vector, 0, reach), scaled, width)
-        padded = x.resize(vector, vector.width + width, signed)
+            scaled = expr.concat([expr.const(0, stride.bit_length() - 1), offset])
+            return expr.index(expr.bits(vector, 0, reach), scaled, width)
+        padded = expr.resize(vector, vector.width + width, signed)
         if stride == 1:
-            whole = x.bits(padded, 0, max(vector.width, width))
-            return x.bits(x.shift(">>>" if signed else ">>", whole, offset), 0, width)
+            whole = expr.bits(padded, 0, max(vector.width, width))
+            return expr.bits(expr.shift(">>>" if signed else ">>", whole, offset), 0, width)
         starts = enumerate(range(0, min(vector.width, reach - width + 1), stride))
-        words = [((key,), x.bits(padded, low, low + width)) for key, low in starts]
-        return x.case(offset, words, x.bits(padded, vector.width, padded.width))
+        words = [((key,), expr.bits(padded, low, low + width)) for key, low in starts]
+        return expr.case(offset, words, expr.bits(padded, vector.width, padded.width))
 
     def _choice(self, choice: ast.SwitchValue) -> Node:
         test, width = self.value(choice.test), len(choice)
-        patterns, arms, result = [], [], x.const(0, width)
+        patterns, arms, result = [], [], expr.const(0, width)
         for pattern, arm in choice.cases:
             if pattern is None:
                 result = self._sized(arm, width)
@@ -126,9 +128,9 @@ class Lowering:
             patterns.append(pattern)
             arms.append(self._sized(arm, width))
         if keys := _keys(test, patterns):
-            return x.case(test, zip(keys, arms, strict=True), result)
+            return expr.case(test, zip(keys, arms, strict=True), result)
         for pattern, node in zip(reversed(patterns), reversed(arms), strict=True):
-            result = x.mux(_matches(test, pattern), node, result)
+            result = expr.mux(_matches(test, pattern), node, result)
         return result
 
     def body(self, statements: Iterable[ast.Statement]) -> Body:
@@ -145,13 +147,13 @@ class Lowering:
 
     def _assign(self, target: ast.Value, low: int, value: Node) -> Body:
         """Assign `value` to the bits of `target` from `low` up, as far as there are any."""
-        value = x.bits(value, max(0, -low), min(value.width, len(target) - low))
+        value = expr.bits(value, max(0, -low), min(value.width, len(target) - low))
         low = max(0, low)
         if not value.width:
             return []
         match target:
             case ast.Signal():
-                return [Assign(x.bits(self.net(target), low, low + value.width), value)]
+                return [Assign(expr.bits(self.net(target), low, low + value.width), value)]
             case ast.Slice():
                 return self._assign(target.value, target.start + low, value)
             case ast.Operator():
@@ -207,10 +209,10 @@ def _matches(test: Node, patterns: tuple[str, ...]) -> Node:
     found = []
     for pattern in patterns:
         cared = [n for n in range(test.width) if pattern[-1 - n] != "-"]
-        seen = x.concat(x.bits(test, n, n + 1) for n in cared)
-        wanted = x.concat(x.const(int(pattern[-1 - n]), 1) for n in cared)
-        found.append(x.compare("==", seen, wanted))
-    return x.reduction("|", x.concat(found))
+        seen = expr.concat(expr.bits(test, n, n + 1) for n in cared)
+        wanted = expr.concat(expr.const(int(pattern[-1 - n]), 1) for n in cared)
+        found.append(expr.compare("==", seen, wanted))
+    return expr.reduction("|", expr.concat(found))
 
 
 def _states(signal: ast.Signal, name: str) -> dict[int, str]:

@@ -33,5 +33,5 @@ def _wishes(block: Block, top: str) -> list[str]:
     for count in range(fewest, len(path) + 1):
         words = [*kind, *(word for step in path[len(path) - count :] for word in step)]
         name = "_".join(["top", *dict.fromkeys(words)])
-        names.append(name + "_block" * name.endswith(_RESERVED_ENDS))
+        names.append(f"{name}_block" if name.endswith(_RESERVED_ENDS) else name)
     return names

@@ -6,7 +6,7 @@ slice an expression, so `count + 1` is rebuilt here at the width of `count`.
 
 from collections.abc import Mapping, Sequence
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export.expression import Node
 
 _Span = tuple[Node, int, int]
@@ -15,7 +15,7 @@ _Span = tuple[Node, int, int]
 
 def narrow(roots: Sequence[Node], inlined: Mapping[Node, Node]) -> dict[Node, Node]:
     """What becomes of each node under `roots`. A net in `inlined` gives way to its definition."""
-    order = x.walk(roots, lambda node: [inlined[node]] if node in inlined else node.args)
+    order = expr.walk(roots, lambda node: [inlined[node]] if node in inlined else node.args)
     wanted = {root: (0, root.width) for root in roots}
     needs: dict[Node, list[_Span]] = {}
     for node in reversed(order):
@@ -33,7 +33,7 @@ def narrow(roots: Sequence[Node], inlined: Mapping[Node, Node]) -> dict[Node, No
     built: dict[Node, Node] = {}
     for node in filter(needs.__contains__, order):
         operands = [
-            x.bits(built[operand], low - wanted[operand][0], high - wanted[operand][0])
+            expr.bits(built[operand], low - wanted[operand][0], high - wanted[operand][0])
             for operand, low, high in needs[node]
         ]
         low, high = wanted[node]
@@ -43,9 +43,9 @@ def narrow(roots: Sequence[Node], inlined: Mapping[Node, Node]) -> dict[Node, No
 
 def _computed(node: Node, low: int, high: int) -> tuple[int, int]:
     """The bits that must be computed for those that are wanted."""
-    if node.op in (*x.BITWISE, "~", "mux", "case", "slice", "concat", "repeat"):
+    if node.op in (*expr.BITWISE, "~", "mux", "case", "slice", "concat", "repeat"):
         return low, high
-    return (0, high) if node.op in (*x.ARITHMETIC, "<<", "index") else (0, node.width)
+    return (0, high) if node.op in (*expr.ARITHMETIC, "<<", "index") else (0, node.width)
 
 
 def _needs(node: Node, low: int, high: int) -> list[_Span]:
@@ -56,36 +56,40 @@ def _needs(node: Node, low: int, high: int) -> list[_Span]:
         case "slice":
             return [(node.args[0], node.value + low, node.value + high)]
         case "concat":
-            return list(x.overlaps(node, low, high))
+            return list(expr.overlaps(node, low, high))
         case "mux" | "case":
             return whole[:1] + same[1:]
         case "<<":
             return same[:1] + whole[1:]
-    return same if node.op in (*x.BITWISE, *x.ARITHMETIC, "~") else whole
+    return same if node.op in (*expr.BITWISE, *expr.ARITHMETIC, "~") else whole
 
 
 def _rebuild(node: Node, width: int, operands: list[Node]) -> Node:
     match node.op, operands:
         case "concat", _:
-            return x.concat(operands)
+            return expr.concat(operands)
         case "slice", [part]:
             return part
         case "repeat", [bit]:
-            return x.repeat(bit, width)
+            return expr.repeat(bit, width)
         case "~", [operand]:
-            return x.invert(operand)
+            return expr.invert(operand)
         case reduce, [operand]:
-            return x.reduction(reduce.removeprefix("reduce"), operand)
+            return expr.reduction(reduce.removeprefix("reduce"), operand)
         case "mux", [test, high, low]:
-            return x.mux(test, high, low)
+            return expr.mux(test, high, low)
         case "case", [test, default, *arms]:
-            return x.case(test, zip(node.keys, arms, strict=True), default)
+            return expr.case(test, zip(node.keys, arms, strict=True), default)
         case "index", [vector, offset]:
-            return x.index(vector, offset, width)
+            return expr.index(vector, offset, width)
         case "<<" | ">>" | ">>>", [value, amount]:
-            return x.shift(node.op, value, amount)
+            return expr.shift(node.op, value, amount)
         case "*", [a, b] if node.signed:
-            return x.signed_product(a, b, width)
+            return expr.signed_product(a, b, width)
         case op, [a, b]:
-            return x.compare(op, a, b, node.signed) if op in x.COMPARISONS else x.binary(op, a, b)
+            return (
+                expr.compare(op, a, b, node.signed)
+                if op in expr.COMPARISONS
+                else expr.binary(op, a, b)
+            )
     return node

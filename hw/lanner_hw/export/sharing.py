@@ -4,7 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export.expression import Field, Net, Node
 
 _KINDS = {
@@ -38,15 +38,17 @@ class Sharing:
         self._uses = Counter(root for root, _ in roots)
         self._needs_net: set[Node] = set()
         for root, fed in roots:
-            for node in x.walk([root]):
+            for node in expr.walk([root]):
                 self._feeds[node][fed] = None
         for node in reversed(self._feeds):
             for operand in node.args:
                 self._uses[operand] += self._uses[node] if _is_slight(node) else 1
             # Verilog selects bits of nets only, and takes a sign from the whole right-hand side.
-            self._needs_net.update(node.args[: node.op in ("slice", "index")])
+            if node.op in ("slice", "index"):
+                self._needs_net.add(node.args[0])
             self._needs_net.update(operand for operand in node.args if _stands_alone(operand))
-            self._needs_net.update([node] * (node.op == "case"))
+            if node.op == "case":
+                self._needs_net.add(node)
 
     def tree(self, node: Node) -> Node:
         if node not in self._trees:
@@ -61,11 +63,13 @@ class Sharing:
     def _tree(self, node: Node) -> Node:
         if isinstance(node, Net):
             return node
-        whole, low = x.sliced(node)
+        whole, low = expr.sliced(node)
         if isinstance(whole, Net) and (field := whole.field_at(low, node.width)):
-            return x.bits(self._alias(whole, field), low - field.low, low - field.low + node.width)
+            return expr.bits(
+                self._alias(whole, field), low - field.low, low - field.low + node.width
+            )
         operands = map(self.tree, node.args)
-        tree = x.make(
+        tree = expr.make(
             node.op, node.width, *operands, value=node.value, keys=node.keys, signed=node.signed
         )
         if node in self._needs_net or (self._uses[node] > 1 and not _is_slight(node)):
@@ -80,7 +84,7 @@ class Sharing:
         return net
 
     def _alias(self, net: Net, field: Field) -> Net:
-        part = x.bits(net, field.low, field.low + field.width)
+        part = expr.bits(net, field.low, field.low + field.width)
         if part not in self._aliases:
             alias = Net("net", field.width, name=field.name, labels=field.labels)
             self._aliases[part] = alias
@@ -91,7 +95,7 @@ class Sharing:
         """Names for a new net, the best first: the source's, what it is, and what it feeds."""
         node, tree = self.wires[net], self.definitions[net]
         if net.name:
-            return [f"{names[x.sliced(tree)[0]]}_{net.name}"]
+            return [f"{names[expr.sliced(tree)[0]]}_{net.name}"]
         feeds = list(filter(None, self._feeds[node])) or ["shared"]
         kind = hint or ("condition" if node.width == 1 else _KINDS.get(node.op, "term"))
         common, description = _common_words(feeds), _describe(tree, names)

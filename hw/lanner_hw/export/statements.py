@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export.expression import Keys, Node
 
 
@@ -39,10 +39,10 @@ def when(test: Node, then: Body, otherwise: Body = ()) -> Body:
     if test.op == "const":
         return then if test.value else otherwise
     if not then:
-        return when(x.invert(test), otherwise) if otherwise else []
+        return when(expr.invert(test), otherwise) if otherwise else []
     match then:
         case [Branch(inner, [body], [], [])] if not otherwise:
-            return [Branch(x.binary("&", test, inner), [body])]
+            return [Branch(expr.binary("&", test, inner), [body])]
     return [Branch(test, [then], otherwise)]
 
 
@@ -63,7 +63,7 @@ def only(body: Body, wanted: Callable[[Node], bool]) -> Body:
     kept: list[Assign | Branch] = []
     for each in body:
         if isinstance(each, Assign):
-            kept += [each] * wanted(each.target)
+            kept += [each] if wanted(each.target) else []
         elif any(map(wanted, targets([each]))):
             *arms, otherwise = (only(arm, wanted) for arm in (*each.arms, each.otherwise))
             case = [Branch(each.test, arms, otherwise, each.keys)]
@@ -77,7 +77,7 @@ def gather(body: Body) -> Body:
     open_ifs: dict[Node, int] = {}
     last_write: dict[Node, int] = {}
     for each in body:
-        written = [x.sliced(target)[0] for target in targets([each])]
+        written = [expr.sliced(target)[0] for target in targets([each])]
         place = len(gathered)
         if isinstance(each, Branch) and not each.keys and not each.otherwise:
             if open_ifs.get(each.test, -1) >= max(last_write.get(net, 0) for net in written):
@@ -108,9 +108,9 @@ def settle(body: Body, values: MutableMapping[Node, Node], run_of: Rewrite) -> N
     for statement in body:
         if isinstance(statement, Assign):
             run = run_of(statement.target)
-            low = x.sliced(statement.target)[1] - x.sliced(run)[1]
-            above = x.bits(values[run], low + statement.value.width, run.width)
-            values[run] = x.concat([x.bits(values[run], 0, low), statement.value, above])
+            low = expr.sliced(statement.target)[1] - expr.sliced(run)[1]
+            above = expr.bits(values[run], low + statement.value.width, run.width)
+            values[run] = expr.concat([expr.bits(values[run], 0, low), statement.value, above])
             continue
         bodies = [*statement.arms, statement.otherwise]
         outcomes = [ChainMap({}, values) for _ in bodies]
@@ -120,6 +120,6 @@ def settle(body: Body, values: MutableMapping[Node, Node], run_of: Rewrite) -> N
             *arms, otherwise = (outcome[run] for outcome in outcomes)
             if statement.keys:
                 keyed = zip(statement.keys, arms, strict=True)
-                values[run] = x.case(statement.test, keyed, otherwise)
+                values[run] = expr.case(statement.test, keyed, otherwise)
             else:
-                values[run] = x.mux(statement.test, arms[0], otherwise)
+                values[run] = expr.mux(statement.test, arms[0], otherwise)

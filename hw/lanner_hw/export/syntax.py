@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export.expression import Keys, Net, Node
 from lanner_hw.export.identifiers import plain
 from lanner_hw.export.statements import Assign, Body, Branch
@@ -35,10 +35,11 @@ class Syntax:
             case "const", _:
                 return self._constant(node, like)
             case "slice", [net]:
-                high = f"{node.value + node.width - 1}:" * (node.width > 1)
+                high = f"{node.value + node.width - 1}:" if node.width > 1 else ""
                 return f"{text(net)}[{high}{node.value}]"
             case "index", [net, offset]:
-                return f"{text(net)}[{text(offset)}{f' +: {node.width}' * (node.width > 1)}]"
+                count = f" +: {node.width}" if node.width > 1 else ""
+                return f"{text(net)}[{text(offset)}{count}]"
             case "repeat", [bit]:
                 return f"{{{node.width}{{{text(bit)}}}}}"
             case "concat", parts:
@@ -49,7 +50,7 @@ class Syntax:
                 otherwise = text(low, like) if low.op == "mux" else operand(low, like)
                 return f"{operand(test)} ? {operand(high, like)} : {otherwise}"
             case "~", [inner] if inner.op in _OPPOSITE:
-                return text(x.make(_OPPOSITE[inner.op], 1, *inner.args, signed=inner.signed))
+                return text(expr.make(_OPPOSITE[inner.op], 1, *inner.args, signed=inner.signed))
             case "~", [inner] if inner.op.startswith("reduce"):
                 return f"~{text(inner)}"
             case "~", [inner]:
@@ -64,16 +65,16 @@ class Syntax:
 
     def _binary(self, node: Node) -> str:
         op, (a, b) = node.op, map(_spread_sum, node.args)
-        if op == "-" and x.is_const(a, 0):
+        if op == "-" and expr.is_const(a, 0):
             return f"-({self.expression(b)})" if b.op == "~" else f"-{self._operand(b)}"
         logical = node.width == 1 and op in _LOGICAL
-        chain = ("+", "-") if op in ("+", "-") else (op,) * (op in x.BITWISE)
+        chain = ("+", "-") if op in ("+", "-") else (op,) if op in expr.BITWISE else ()
 
         def side(operand: Node, bare: bool) -> str:
-            bare |= logical and operand.op in x.COMPARISONS
+            bare |= logical and operand.op in expr.COMPARISONS
             return self.expression(operand, a) if bare else self._operand(operand, a)
 
-        left, right = side(a, a.op in chain), side(b, b.op == op and op in x.BITWISE)
+        left, right = side(a, a.op in chain), side(b, b.op == op and op in expr.BITWISE)
         return f"{left} {_LOGICAL[op] if logical else op} {right}"
 
     def _operand(self, node: Node, like: Node | None = None) -> str:
@@ -105,7 +106,7 @@ class Syntax:
     def assignment(self, before: str, target: Node, sign: str, value: Node) -> list[str]:
         """One line or more. An assignment to a field names it in a comment."""
         lines = wrap(f"{before}{self.expression(target)} {sign} {self.expression(value, target)};")
-        net, low = x.sliced(target)
+        net, low = expr.sliced(target)
         if (
             isinstance(net, Net)
             and net is not target
@@ -143,7 +144,7 @@ class Syntax:
         test, inner = branch.test, indent + INDENT
 
         def label(keys: Keys) -> str:
-            return ", ".join(self._constant(x.const(key, test.width), test) for key in keys)
+            return ", ".join(self._constant(expr.const(key, test.width), test) for key in keys)
 
         yield from wrap(f"{indent}case ({self.expression(test)})")
         for keys, arm in zip(branch.keys, branch.arms, strict=True):
@@ -166,8 +167,8 @@ def _spread_sum(node: Node) -> Node:
     """`{0, {0, a} + {0, b}}` as `{00, a} + {00, b}`, so that a chain of sums reads as one."""
     match node.op, node.args:
         case "concat", [Node(op="+" | "|" as op, args=terms), Node(op="const", value=0)]:
-            if op == "|" or all(x.significant(term) < term.width for term in terms):
-                return x.make(op, node.width, *(x.resize(term, node.width) for term in terms))
+            if op == "|" or all(expr.significant(term) < term.width for term in terms):
+                return expr.make(op, node.width, *(expr.resize(term, node.width) for term in terms))
     return node
 
 

@@ -8,7 +8,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lanner_hw.export import expression as x
+from lanner_hw.export import expression as expr
 from lanner_hw.export.expression import Node
 from lanner_hw.export.hierarchy import Block, Process, net_of
 from lanner_hw.export.module import VerilogModule
@@ -94,13 +94,17 @@ def _note(net: Node) -> str:
 
 def _ports(module: VerilogModule, variables: Iterable[Node]) -> Iterator[str]:
     size = max((len(vector(port.node.width)) for port in module.ports), default=0)
-    for number, (bus, ports) in enumerate(itertools.groupby(module.ports, lambda port: port.bus)):
-        yield from [""] * bool(number) + [f"{INDENT * 2}// {bus}"] * bool(bus)
+    for number, (group, ports) in enumerate(
+        itertools.groupby(module.ports, lambda port: port.group)
+    ):
+        if number:
+            yield ""
+        yield f"{INDENT * 2}// {group}"
         for port in ports:
             way = "input " if port.is_input else "output"
             kind = "reg " if port.node in variables else "wire"
             words = filter(None, (way, kind, vector(port.node.width).rjust(size), port.name))
-            comma = "," * (port is not module.ports[-1])
+            comma = "" if port is module.ports[-1] else ","
             yield f"{INDENT * 2}{' '.join(words)}{comma}{_note(port.node)}"
 
 
@@ -119,10 +123,10 @@ class _Logic:
         cases = [net for net, value in module.assigns.items() if value.op == "case"]
         self.variables = {*module.registers, *cases}
         self._fields: dict[Node, list[Node]] = defaultdict(list)
-        for field in sorted(module.fields, key=lambda field: x.sliced(module.assigns[field])[1]):
+        for field in sorted(module.fields, key=lambda field: expr.sliced(module.assigns[field])[1]):
             self._fields[net_of(module.assigns[field])].append(field)
             del self._runs[field]
-        self._order = [net for net in x.walk(self._runs, self._reads) if net in self._runs]
+        self._order = [net for net in expr.walk(self._runs, self._reads) if net in self._runs]
         self._declared = {port.node for port in module.ports}
 
     def _reads(self, node: Node) -> Sequence[Node]:
@@ -133,7 +137,7 @@ class _Logic:
         new = [net for net in dict.fromkeys(nets) if net not in self._declared]
         self._declared.update(new)
         size = max((len(vector(net.width)) for net in new), default=0)
-        lines = [f"{INDENT}// {title}"] * bool(title and new)
+        lines = [f"{INDENT}// {title}"] if title and new else []
         for net in new:
             kind = "reg" if net in self.variables else "wire"
             words = filter(None, (kind, vector(net.width).rjust(size), self._module.names[net]))
@@ -164,11 +168,11 @@ class _Logic:
         lines: list[str] = []
         for net in self._order:
             runs, assigns = (
-                sorted(self._runs[net], key=lambda r: x.sliced(r)[1]),
+                sorted(self._runs[net], key=lambda r: expr.sliced(r)[1]),
                 self._module.assigns,
             )
             # Only where some bits of a net depend on others is a net read before its definition.
-            read = x.walk(self._reads(net), lambda n: () if n in self._runs else self._reads(n))
+            read = expr.walk(self._reads(net), lambda n: () if n in self._runs else self._reads(n))
             lines += self._declare("", (each for each in read if each in self._runs))
             if net in self.variables:
                 yield lines
@@ -192,7 +196,7 @@ class _Logic:
 def _always(process: Process, syntax: Syntax) -> list[str]:
     edges = " or ".join(f"posedge {syntax.expression(edge)}" for edge in process.edges)
     return [
-        *[f"{INDENT}// {process.title}"] * bool(process.title),
+        *([f"{INDENT}// {process.title}"] if process.title else []),
         f"{INDENT}always @({edges}) begin",
         *syntax.body(process.body, INDENT * 2),
         f"{INDENT}end",
@@ -202,10 +206,12 @@ def _always(process: Process, syntax: Syntax) -> list[str]:
 def _instance(module: VerilogModule, child: Block, kind: str, syntax: Syntax) -> list[str]:
     pins, name = module.instances[child], module.instance_names[child]
     settings = ", ".join(f".{key}({value})" for key, value in child.parameters.items())
-    lines = wrap(f"{INDENT}{kind}{f' #({settings})' * bool(settings)} {name} (")
+    lines = wrap(
+        f"{INDENT}{kind} #({settings}) {name} (" if settings else f"{INDENT}{kind} {name} ("
+    )
     size = max((len(pin.name) for pin in pins), default=0)
     for pin in pins:
-        comma = "," * (pin is not pins[-1])
+        comma = "" if pin is pins[-1] else ","
         lines += wrap(f"{INDENT * 2}.{pin.name:{size}}({syntax.expression(pin.node)}){comma}")
     return [*lines, f"{INDENT});"]
 
@@ -215,12 +221,12 @@ def _unused(module: VerilogModule, syntax: Syntax) -> list[str]:
     read: dict[Node, int] = defaultdict(int)
     roots = [node for node, _ in module.uses()]
     roots += [port.node for port in module.ports if not port.is_input]
-    operands = (each for node in x.walk(roots) if node.op != "slice" for each in node.args)
+    operands = (each for node in expr.walk(roots) if node.op != "slice" for each in node.args)
     for node in (*roots, *operands):
-        net, low = x.sliced(node)
+        net, low = expr.sliced(node)
         read[net] |= (1 << node.width) - 1 << low
     idle = [
-        x.bits(net, *run.span())
+        expr.bits(net, *run.span())
         for net in module.names
         for run in re.finditer("0+", f"{read[net]:0{net.width}b}"[::-1])
     ]

@@ -64,9 +64,16 @@ def amaranths_circuit(exported):
     )
 
 
-@pytest.mark.parametrize("core", CORES)
-def test_a_core_is_equivalent(core):
-    build = build_class(core).preset()
+@pytest.mark.parametrize(
+    ("core", "preset"),
+    [
+        pytest.param(core, preset, marks=() if preset == "default" else pytest.mark.long)
+        for core in CORES
+        for preset in build_class(core).PRESETS
+    ],
+)
+def test_a_core_is_equivalent(core, preset):
+    build = build_class(core).preset(preset)
     exported = Export(make_core(build), TOP, gate_clock=build.gate_clock)
     written = elaborate(Design(TOP, exported.files()))
     assert compare(amaranths_circuit(exported), written) > 1000
