@@ -69,7 +69,7 @@ def amaranths_circuit(exported):
     [
         pytest.param(core, preset, marks=() if preset == "default" else pytest.mark.long)
         for core in CORES
-        for preset in build_class(core).PRESETS
+        for preset in build_class(core).named
     ],
 )
 def test_a_core_is_equivalent(core, preset):
