@@ -5,10 +5,10 @@ import re
 
 import pytest
 from amaranth.back import verilog
-from lanner_hw.bus.top import Top
 
 from lanner_hw.cores import make_core
 from lanner_hw.export import CELL_FOLDER, Export
+from lanner_hw.shell.top import Top
 from lanner_spec.cores import CORES, build_class
 from lanner_spec.errors import CheckError
 from lanner_tb.design import Design
@@ -92,12 +92,13 @@ def shell():
     [
         (r"(in_flight <= in_flight) \+", r"\1 -"),
         (r"in_flight <= 6'd0;", "in_flight <= 6'd32;"),
-        (r"(\.en *\()", r"\1!rst && irq || "),
+        (r"(\.en *\().*\),", r"\g<1>1'b0),"),
     ],
 )
 def test_a_seeded_fault_fails_the_proof(good, bad, shell):
     files, reference = shell
-    broken, count = re.subn(good, bad, files[f"{TOP}.v"], count=1)
+    name = f"{TOP}_shell.v"
+    broken, count = re.subn(good, bad, files[name], count=1)
     assert count
     with pytest.raises(CheckError, match="not equivalent"):
-        compare(reference, elaborate(Design(TOP, files | {f"{TOP}.v": broken})))
+        compare(reference, elaborate(Design(TOP, files | {name: broken})))
