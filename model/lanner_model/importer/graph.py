@@ -24,13 +24,13 @@ _KEEPS = ("Cast", "Dropout", "Identity")
 #: At the end of a network these leave the winner as it is.
 _ENDINGS = ("Softmax", "LogSoftmax")
 _AFTER_ENDINGS = (*_MOVES, *_KEEPS, "Saturate", "Shape")
-_SUPPORTED = (*OPERATORS, *_MOVES, *_KEEPS, *_ENDINGS, "Shape")
 _REAL_TYPES = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
 _SOFTMAX_OVER_ONE_AXIS = 13
 """Before this opset, a softmax is over its axis and all that follow."""
 _LISTED_OPERATORS = 8
 
 STANDARD_DOMAINS = ("", "ai.onnx")
+SUPPORTED = (*OPERATORS, *_MOVES, *_KEEPS, *_ENDINGS, "Shape")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Graph:
             nested = any(a.HasField("g") or a.graphs for a in node.attribute)
             on_image = bool(live.intersection(node.input))
             foreign = node.domain not in STANDARD_DOMAINS
-            if foreign or nested or (on_image and node.op_type not in _SUPPORTED):
+            if foreign or nested or (on_image and node.op_type not in SUPPORTED):
                 unknown.setdefault(step.operator, step.layer)
             if on_image and node.op_type != "Shape":
                 live.update(node.output)

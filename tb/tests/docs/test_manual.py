@@ -113,7 +113,8 @@ def test_a_list_is_complete(page, names):
 
 
 def test_the_importers_operators_are_listed():
-    plain = {operator.removeprefix("Global") for operator in SUPPORTED}
+    in_files = {*SUPPORTED, "QuantizeLinear"} - {"Saturate"}  # The graph's own name for it.
+    plain = {operator.removeprefix("Global") for operator in in_files}
     assert not [operator for operator in plain if f"`{operator}`" not in text("networks.md")]
 
 
