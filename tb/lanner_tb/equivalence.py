@@ -25,7 +25,9 @@ from lanner_tb.yosys import program, run_logged, run_yosys
 TEST_ENABLE = "test_en"
 """The port that opens every clock gate. Proofs hold it low."""
 _FORCED_FLIP_FLOP = re.compile(r"\$_DFF_P(?P<level>[PN])(?P<value>[01])_")
-_CEC = "cec -n -T 1800 -C 10000000"
+_QUICK_CEC = "&r 0.aig; &miter -d 1.aig; &fraig -x; &cec -m -d"
+_FULL_CEC = "cec -n -T 1800 -C 10000000 0.aig 1.aig"
+"""Thirty times slower, but it tries harder, and names an output that differs."""
 
 
 @dataclass(frozen=True)
@@ -229,15 +231,20 @@ def _compare_registers(sides: tuple[_Side, _Side], group: _Group) -> None:
 
 def _run_cec(sides: tuple[_Side, _Side]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, commands = Path(scratch), []
+
+        def abc(script: str) -> str:
+            return run_logged([program("yosys-abc"), "-s", "-c", script], Path(scratch), "abc.log")
+
         for k, side in enumerate(sides):
-            (folder / f"{k}.blif").write_text(side.blif(), encoding="utf-8")
+            Path(scratch, f"{k}.blif").write_text(side.blif(), encoding="utf-8")
             # The detour through BDDs gives each cell's truth table a compact form.
-            commands.append(f"read_blif {k}.blif; bdd; sop; strash; write_aiger {k}.aig")
-        script = "; ".join([*commands, f"{_CEC} 0.aig 1.aig"])
-        log = run_logged([program("yosys-abc"), "-s", "-c", script], folder, "abc.log")
-    if "Networks are equivalent" in log and "non-driven" not in log:
-        return
+            log = abc(f"read_blif {k}.blif; bdd; sop; strash; write_aiger {k}.aig")
+            if "non-driven" in log or not Path(scratch, f"{k}.aig").exists():
+                cause = " ".join(log.strip().splitlines()[1:4])
+                raise CheckError(f"a net is undriven, driven twice or in a loop: {cause}")
+        for script in (_QUICK_CEC, _FULL_CEC):
+            if "Networks are equivalent" in (log := abc(script)):
+                return
     if differing := re.search(r"^Output po(\d+)", log, re.MULTILINE):
         name = sides[0].outputs[int(differing[1])].removeprefix("out:").partition(":")[0]
         raise CheckError(f"not equivalent: {name} can differ")

@@ -31,6 +31,8 @@ def test_another_form_of_the_same_design_is_proved(body):
         (SUM.replace("sum + x", "sum + x ^ (&{sum, x}) << 2"), r"sum\[2\] can differ"),
         (GATED.replace(".en(en)", ".en(en & x[0])"), "can differ"),
         (TWINS.replace("twin <= sum + x", "twin <= sum | x"), "can differ"),
+        (SUM.replace("y = sum", "y = ~sum"), r"y\[\d\] can differ"),
+        (SUM.replace("y = sum", "y = sum & {y[0], y[3:1]}"), "in a loop"),
         (SUM.replace("posedge", "negedge"), "not a rising-edge"),
         (
             SUM.replace(
@@ -43,7 +45,7 @@ def test_another_form_of_the_same_design_is_proved(body):
             "not a rising-edge",
         ),
     ],
-    ids=["one state in 256", "enable", "twin", "edge", "reset", "latch"],
+    ids=["one state in 256", "enable", "twin", "always", "loop", "edge", "reset", "latch"],
 )
 def test_a_difference_is_found(body, cause):
     with pytest.raises(CheckError, match=cause):
