@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -151,6 +152,14 @@ class Layer(Wiring):
             return bool(self.knots.min() < 0)
         return self.activation is Activation.IDENTITY
 
+    @cached_property
+    def reach(self) -> NDArray[np.int64]:
+        """For each output, a bound on the magnitude of its total and of every part of that."""
+        gains = np.abs(self.weights.reshape(-1, self.outputs), dtype=np.int16).sum(0, np.int64)
+        if self.residual_shift is not None:
+            gains += 1 << self.residual_shift.astype(np.int64)
+        return gains * formats.VALUE.max + np.abs(self.bias)
+
     def check(self, tensors: Mapping[str, Tensor], stage: int, scores: bool) -> Tensor:
         """Its output, given the tensors that it may read. Raises ValueError past any limit."""
         self._check_arrays()
@@ -199,11 +208,7 @@ class Layer(Wiring):
             if real is not None:
                 fits = real.dtype == np.float32 and real.shape == whole.shape
                 need(fits and bool(np.isfinite(real).all()), "float weights are malformed")
-        reach = np.abs(weights.reshape(-1, self.outputs).astype(np.int16)).sum(0, dtype=np.int64)
-        if self.residual_shift is not None:
-            reach += 1 << self.residual_shift.astype(np.int64)
-        worst = reach * formats.VALUE.max + np.abs(self.bias)
-        need(worst.max() < 1 << formats.ACCUMULATOR.bits - 1, "the accumulator could overflow")
+        need(self.reach.max() <= formats.ACCUMULATOR.max, "the accumulator could overflow")
 
     def _check_activation(self, scores: bool) -> None:
         need, knots = self._need, self.knots

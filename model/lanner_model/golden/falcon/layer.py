@@ -1,62 +1,96 @@
 """One layer in integers, bit for bit as NeuE computes it."""
 
+import math
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.models.layer import Layer
-from lanner_model.ops.windows import combine, gather, pool_windows
+from lanner_model.ops.windows import combine_windows, pool_windows, windows_of
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Pooling, Precision
 
 _EXACT = 1 << 24
 """float32 holds every integer up to here, so BLAS is exact while no partial sum can pass it."""
+_CACHED_VALUES = 1 << 17
+"""A layer takes as many images at a time as keep their windows in the processor's cache."""
+_LEAST_WINDOWS = 256
+"""With fewer at a time, reading the weights would take longer than using them."""
 
-_blocks: WeakKeyDictionary[Layer, list[tuple[slice, NDArray[np.float32]]]] = WeakKeyDictionary()
+_spans: WeakKeyDictionary[Layer, list[slice]] = WeakKeyDictionary()
 
 
 def run_layer(layer: Layer, tensors: Mapping[str, np.ndarray], scores: bool = False) -> np.ndarray:
     """The layer's output [N, height, width, channels]: uint8, int8, or int16 for `scores`."""
-    total = accumulate(layer, tensors)
-    if layer.residual is not None and layer.residual_shift is not None:
-        total = total + tensors[layer.residual] * np.exp2(layer.residual_shift, dtype=np.float64)
-    windowed = layer.pool != (1, 1)
-    maximum = windowed and layer.pooling is Pooling.MAX
-    if maximum and layer.knots is None:
-        # Everything after this point is monotonic, so the maximum may be taken first.
-        total = np.maximum.reduce(pool_windows(total, layer.pool))
-    if layer.knots is None:
-        values = activate(rescale(layer, total), layer.activation, scores, layer.output_precision)
-    else:
-        values = interpolate(rescale(layer, total), layer.knots)
-        values = np.maximum.reduce(pool_windows(values, layer.pool)) if maximum else values
-    if windowed and layer.pooling is Pooling.AVERAGE:
-        shift = formats.pool_shift(layer.pool[0] * layer.pool[1])
-        sums = np.add.reduce(pool_windows(values, layer.pool), dtype=np.int32)
-        values = ((sums + (1 << shift >> 1)) >> shift).astype(values.dtype)
-    return values
+    windows, weights = windows_of(layer, tensors, np.float32), layer.weights.astype(np.float32)
+    count, height, width = windows.shape[:3]
+    at_once = max(_CACHED_VALUES // math.prod(windows.shape[3:]), _LEAST_WINDOWS)
+    step = -(-at_once // (height * width))
+    neurons, outputs = _Neurons(layer, width), []
+    for images in (slice(start, start + step) for start in range(0, count, step)):
+        sums = accumulate(layer, windows[images], weights)
+        residual = None if layer.residual is None else tensors[layer.residual][images]
+        outputs.append(_activate_and_pool(layer, neurons.rescale(sums, residual), scores))
+    return np.concatenate(outputs)
 
 
-def accumulate(layer: Layer, tensors: Mapping[str, np.ndarray]) -> np.ndarray:
+def accumulate(layer: Layer, windows: np.ndarray, weights: NDArray[np.float32]) -> np.ndarray:
     """The sums of input times weight, as whole numbers in floating point."""
-    if layer.geometry.channelwise:  # One kernel's sum stays far below `_EXACT`.
-        return combine(layer, tensors, layer.weights.astype(np.float32))
-    inputs = gather(layer, tensors)
-    rows = inputs.reshape(-1, layer.fan_in)
-    parts = [rows[:, span].astype(np.float32) @ block for span, block in _exact_blocks(layer)]
-    total = parts[0] if len(parts) == 1 else np.sum(parts, axis=0, dtype=np.float64)
-    return total.reshape(*inputs.shape[:-1], layer.outputs)
+    spans = _exact_spans(layer)
+    if len(spans) <= 1:
+        return combine_windows(layer, windows, weights)
+    rows, weights = windows.reshape(-1, layer.fan_in), weights.reshape(-1, layer.outputs)
+    sums = np.sum([rows[:, span] @ weights[span] for span in spans], axis=0, dtype=np.float64)
+    return sums.reshape(*windows.shape[:3], layer.outputs)
 
 
-def rescale(layer: Layer, total: np.ndarray) -> NDArray[np.float64]:
-    """Add the bias, scale, and round to nearest with ties towards +inf. Exact in float64."""
-    gain = np.ldexp(layer.multiplier.astype(np.float64), -layer.shift.astype(np.int32))
-    value = total * gain
-    value += layer.bias * gain + 0.5
-    return np.floor(value, out=value)
+class _Neurons:
+    """A layer's numbers for each output, in the quickest type that no input can overflow.
+
+    They are repeated along a row, so that NumPy's inner loop is longer than the few channels.
+    """
+
+    def __init__(self, layer: Layer, width: int) -> None:
+        largest = layer.reach * layer.multiplier + (1 << layer.shift.astype(np.int64))
+        self._dtype: type[np.signedinteger] = (
+            np.int32 if largest.max() <= np.iinfo(np.int32).max else np.int64
+        )
+
+        def along_row(per_output: np.ndarray) -> np.ndarray:
+            return per_output.astype(self._dtype)[None].repeat(width, axis=0)
+
+        self._multiplier, self._shift = along_row(layer.multiplier), along_row(layer.shift)
+        self._offset = along_row(layer.bias) * self._multiplier + (1 << self._shift >> 1)
+        shifts = layer.residual_shift
+        self._residual_shift = 0 if shifts is None else along_row(shifts)
+
+    def rescale(self, sums: np.ndarray, residual: np.ndarray | None) -> np.ndarray:
+        """Add the bias and residual, scale, and round to nearest with ties towards +inf."""
+        value: NDArray[np.signedinteger] = sums.astype(self._dtype)
+        if residual is not None:
+            value += residual << self._residual_shift
+        value *= self._multiplier
+        value += self._offset
+        value >>= self._shift
+        return value
+
+
+def _activate_and_pool(layer: Layer, value: np.ndarray, scores: bool) -> np.ndarray:
+    if layer.knots is None:
+        outputs = activate(value, layer.activation, scores, layer.output_precision)
+    else:
+        outputs = interpolate(value, layer.knots)
+    if layer.pool == (1, 1):
+        return outputs
+    windows = pool_windows(outputs, layer.pool)
+    if layer.pooling is Pooling.MAX:
+        return reduce(np.maximum, windows)
+    shift = formats.pool_shift(len(windows))
+    sums = np.add.reduce(windows, dtype=np.int32)
+    return ((sums + (1 << shift >> 1)) >> shift).astype(outputs.dtype)
 
 
 def activate(
@@ -90,16 +124,16 @@ def _sigmoid_table() -> NDArray[np.int16]:
     return np.where(value < 0, formats.SCORE_ONE - upper, upper).astype(np.int16)
 
 
-def _exact_blocks(layer: Layer) -> list[tuple[slice, NDArray[np.float32]]]:
-    """The weights, cut into runs of inputs over which float32 sums are exact."""
-    if layer not in _blocks:
-        weights = layer.weights.reshape(-1, layer.outputs).astype(np.float32)
-        reach = np.cumsum(np.abs(weights), axis=0, dtype=np.float64) * 255
-        blocks, start = [], 0
-        while start < len(weights):
+def _exact_spans(layer: Layer) -> list[slice]:
+    """The inputs, cut into runs over which float32 sums are exact. One kernel's are one run."""
+    if layer not in _spans:
+        magnitudes = np.abs(layer.weights.reshape(-1, layer.outputs), dtype=np.int64)
+        reach = np.cumsum(magnitudes, axis=0) * formats.VALUE.max
+        spans, start = [], 0
+        while start < len(reach):
             before = reach[start - 1] if start else 0
             stop = start + int(((reach[start:] - before).max(axis=1) <= _EXACT).sum())
-            blocks.append((slice(start, stop), weights[start:stop]))
+            spans.append(slice(start, stop))
             start = stop
-        _blocks[layer] = blocks
-    return _blocks[layer]
+        _spans[layer] = spans
+    return _spans[layer]

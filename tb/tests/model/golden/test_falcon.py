@@ -8,9 +8,10 @@ import pytest
 from scipy.special import expit
 
 from lanner_model.golden import falcon as golden
-from lanner_model.golden.falcon.layer import activate
+from lanner_model.golden.falcon.layer import accumulate, activate
 from lanner_model.models.node import Route
 from lanner_model.ops.walk import confidence, follow
+from lanner_model.ops.windows import windows_of
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Divergence, Pooling
 from lanner_spec.neue.geometry import CONVOLUTION, DEPTHWISE, MAXIMUM
@@ -112,7 +113,8 @@ def test_sums_past_float32_are_exact():
     images = np.full((1, 50, 75, 3), 255, np.uint8)
     images[0, 0, 0, 0] = 254
     totals = np.array([127, -128, 127, -128]) * int(images.sum())
-    assert golden.layer.accumulate(layer, {"pixels": images}).ravel().tolist() == totals.tolist()
+    windows = windows_of(layer, {"pixels": images}, np.float32)
+    assert accumulate(layer, windows, np.float32(layer.weights)).ravel().tolist() == totals.tolist()
     wanted = slow_layer(layer, {"pixels": images[0].astype(np.int64)}, True)
     np.testing.assert_array_equal(golden.run_layer(layer, {"pixels": images}, True)[0], wanted)
 
