@@ -11,9 +11,9 @@ from scipy.special import expit, ndtr
 class Curve:
     """A function of one real value. An integer layer holds it sampled, as knots."""
 
-    function: Literal["hard_swish", "silu", "leaky_relu", "hard_sigmoid", "gelu"]
+    function: Literal["hard_swish", "silu", "leaky_relu", "gelu"]
     slope: float = 0.0
-    """Of `leaky_relu` below zero, and of `hard_sigmoid` about zero."""
+    """Of `leaky_relu`, below zero."""
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         match self.function:
@@ -23,7 +23,5 @@ class Curve:
                 return x * expit(x)
             case "leaky_relu":
                 return np.where(x < 0, self.slope * x, x)
-            case "hard_sigmoid":
-                return np.clip(self.slope * x + 0.5, 0, 1)
             case "gelu":
                 return x * ndtr(x)

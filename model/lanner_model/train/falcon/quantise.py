@@ -11,7 +11,7 @@ from lanner_model.golden.falcon import run_layer
 from lanner_model.golden.features import extract
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer, Wiring
-from lanner_model.ops.windows import combine
+from lanner_model.ops.windows import Tensors, combine
 from lanner_model.train.falcon.scales import Extremes, fit_curve, hidden_scale
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Pooling, Precision
@@ -43,11 +43,19 @@ class Quantiser:
         """The last layer gives the scores. Raises ValueError if the formats cannot hold a layer."""
         return tuple(self.layer(layer, scores=layer is layers[-1]) for layer in layers)
 
-    def layer(self, real: FloatLayer, scores: bool = False) -> Layer:
-        """One layer of a node, after those that it reads."""
+    def layer(
+        self, real: FloatLayer, scores: bool = False, means: np.ndarray | None = None
+    ) -> Layer:
+        """One layer of a node, after those that it reads.
+
+        The bias takes up the mean effect of rounding the weights. Given the `means` of the float
+        network's totals on the images, it takes up that of every earlier error too.
+        """
         if missing := [name for name in real.reads if name not in self.tensors]:
             self.tensors.update(extract(self.tensors[PIXELS], missing))
-        layer = self._quantise(real, scores) if real.geometry.weighted else self._hand_on(real)
+        layer = (
+            self._quantise(real, scores, means) if real.geometry.weighted else self._hand_on(real)
+        )
         outputs = [run_layer(layer, batch, scores) for batch in self._batches(layer)]
         self.tensors[layer.name] = np.concatenate(outputs)
         self._scales[layer.name] = layer.scale
@@ -74,7 +82,7 @@ class Quantiser:
         layer = replace(layer, activation=activation, output_precision=precision)
         return replace(unit_layer(layer), scale=self._scale(source))
 
-    def _quantise(self, layer: FloatLayer, scores: bool) -> Layer:
+    def _quantise(self, layer: FloatLayer, scores: bool, means: np.ndarray | None) -> Layer:
         if not (np.isfinite(layer.weights).all() and np.isfinite(layer.bias).all()):
             raise ValueError(f"layer {layer.name!r}: its weights are not finite")
         weights = layer.weights * self._input_scales(layer)
@@ -105,8 +113,9 @@ class Quantiser:
         whole = np.rint(weights / (step if on_grid else actual_step))
         if np.abs(whole).max() > layer.weight_precision.weight_limits[1]:
             raise ValueError(f"layer {layer.name!r}: its weights are too large for its outputs")
-        # The bias takes up the mean effect of rounding the weights.
-        bias = layer.bias - centre + self._mean_sums(layer, weights - whole * actual_step)
+        if means is None:
+            means = layer.bias + self._mean_sums(layer, weights)
+        bias = means - centre - self._mean_sums(layer, whole * actual_step)
 
         output_scale = output_scale or scale
         if layer.pooling is Pooling.AVERAGE:
@@ -147,16 +156,20 @@ class Quantiser:
         extremes = Extremes(count, layer.output_precision)
         single, bias = weights.astype(np.float32), layer.bias.astype(np.float32)
         for batch in self._batches(layer):
-            sums = combine(layer, batch, single) + bias
-            if layer.residual is not None:
-                sums += batch[layer.residual] * np.float32(self._scale(layer.residual))
-            extremes.add(sums)
+            extremes.add(self._sums(layer, batch, single) + bias)
         return extremes
 
     def _mean_sums(self, layer: FloatLayer, weights: np.ndarray) -> np.ndarray:
         """Each output's mean over images and positions. Sums are linear, so one image will do."""
-        mean_image = {name: self.tensors[name].mean(0, keepdims=True) for name in layer.inputs}
-        return combine(layer, mean_image, weights).mean(axis=(0, 1, 2))
+        mean_image = {name: self.tensors[name].mean(0, keepdims=True) for name in layer.reads}
+        return self._sums(layer, mean_image, weights).mean(axis=(0, 1, 2))
+
+    def _sums(self, layer: FloatLayer, tensors: Tensors, weights: np.ndarray) -> np.ndarray:
+        """The real totals without the bias, given the weights on integer inputs."""
+        sums = combine(layer, tensors, weights)
+        if layer.residual is not None:
+            sums += tensors[layer.residual] * np.float32(self._scale(layer.residual))
+        return sums
 
 
 def unit_layer(layer: FloatLayer) -> Layer:

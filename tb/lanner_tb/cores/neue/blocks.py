@@ -21,7 +21,7 @@ CURVES = (
     Curve("hard_swish"),
     Curve("silu"),
     Curve("leaky_relu", 0.1),
-    Curve("hard_sigmoid", 1 / 6),
+    Curve("leaky_relu", -0.5),
 )
 _CHANNELS = (1, 3, 8, 15, 16, 17, 32, 33, 40)
 """On both sides of every number of lanes."""

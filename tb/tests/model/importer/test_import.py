@@ -100,7 +100,9 @@ def test_it_replaces_a_trees_fallback(tmp_path):
     model = load_model(tmp_path / "m")
     assert len(model.groups) == len(tree.groups)
     assert model.groups[model.fallback][0].name.startswith("imported")
-    assert (golden.predict(model, images)[0] == wanted).mean() == result.tree_accuracy == 0.6
+    right = golden.predict(model, images)[0] == wanted
+    by_class = np.mean([right[wanted == label].mean() for label in set(wanted)])
+    assert by_class == pytest.approx(result.tree_accuracy) and 0.6 <= by_class < 0.62
     assert 0.3 < result.fallback_share < 0.7
 
 

@@ -109,7 +109,6 @@ def test_max_pooling_equals_pytorch():
         (Curve("hard_swish"), F.hardswish),
         (Curve("silu"), F.silu),
         (Curve("leaky_relu", 0.01), F.leaky_relu),
-        (Curve("hard_sigmoid", 1 / 6), F.hardsigmoid),
         (Curve("gelu"), F.gelu),
     ],
 )

@@ -22,17 +22,24 @@ def ramp(reach, **wiring):
 
 @pytest.mark.parametrize("reach", [0.5, 4, 40])
 @pytest.mark.parametrize("curve", [*CURVES, Curve("gelu"), Curve("leaky_relu", 0.01)])
-def test_a_curve_is_within_three_steps_of_its_function(curve, reach):
+def test_a_curve_is_within_two_steps_of_its_function(curve, reach):
     real, quantiser = ramp(reach, activation=Activation.CURVE, curve=curve), Quantiser(IMAGES)
     layer = quantiser.layer(real)
     wanted = run_layer(real, {"pixels": IMAGES * INPUT_SCALE}) / layer.scale
-    assert np.abs(quantiser.tensors["y"] - wanted).max() < 3
+    assert np.abs(quantiser.tensors["y"] - wanted).max() < 2
     assert np.abs(wanted).max() > 110, "the range is wasted"
 
 
 def test_a_ceiling_is_where_the_output_saturates():
     layer = Quantiser(IMAGES).layer(ramp(20, activation=Activation.RELU, ceiling=6))
     assert layer.scale * 255 == pytest.approx(6)
+
+
+def test_the_bias_brings_each_output_to_its_stated_mean():
+    quantiser, means = Quantiser(IMAGES), np.array([0.02, -0.02, 0])
+    layer = quantiser.layer(ramp(1), means=means)
+    got = quantiser.tensors["y"].mean(axis=(0, 1, 2)) * layer.scale
+    np.testing.assert_allclose(got, means, atol=layer.scale / 2)
 
 
 def test_weights_on_a_grid_keep_their_integers():
