@@ -3,13 +3,16 @@
 The parts `neue` and `sapphire` also fit the prices of lanner_model/prices/logic.py, and print them.
 """
 
+import csv
 import functools
 import json
+from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
@@ -21,6 +24,7 @@ from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
 from lanner.synth.power import LAYOUT_SHARE, dynamic_energy
+from lanner.synth.rams import table_rams
 from lanner.synth.summary import summarise, with_energy
 from lanner_model import kinds
 from lanner_model.cost import neue, sapphire
@@ -30,6 +34,7 @@ from lanner_spec.config import BuildChoice
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
 
+PAPER_MHZ = 1000.0
 _LINE_BUFFER = sram.bank(512, 16)
 # A model, its data, how many images, and whether the prices are fitted to it.
 RUNS = {
@@ -155,6 +160,57 @@ def model_file(bench: Bench, name: str, task: str) -> Path | str:
     return bench.path(name)
 
 
+def show_core(run: dict[str, Any]) -> None:
+    heading(f"`{run['core']}`", "")
+    row("Clock", f"{run['fmax_mhz']:.0f} MHz")
+    row("Critical path", "`{start}` → `{end}`".format(**run["critical_paths"][0]))
+    row("Slowest gate enable", f"{run['gate_enable_path']['delay_ns']:.2f} ns")
+    row("Pins over the slew limit", len(run["slew_violations"]))
+    row("Logic", f"{run['logic_area_um2']:,.0f} µm², {run['gates'] / 1000:.0f} k gates")
+    if run["core_area_um2"]:
+        row("Logic but for the feature unit", f"{run['core_area_um2']:,.0f} µm²")
+    row("Flip-flops", f"{run['flip_flops']:,}, with {run['clock_gates']} clock gates")
+    sram_mm2 = run["sram_area_um2"] / 1e6
+    row("SRAM", f"{run['sram_kib']:.0f} KiB in {run['sram_banks']} banks, {sram_mm2:.2f} mm²")
+    row("Leakage", f"{run['leakage_mw']:.2f} mW")
+    clocked = f"{run['idle_flip_flops_clocked']} flip-flops clocked"
+    row("Idle, with the clock running", f"{run['idle_power_mw']:.2f} mW, {clocked}")
+
+
+def show_runs(runs: list[tuple[str, bool, dict[str, Any], float]]) -> None:
+    """Each is a model's name, whether prices are fitted to it, its run, and its estimate in µJ."""
+    figures = ("Images", "Cycles", "Flip-flops clocked", "mW", "µJ", "Core pJ/MAC")
+    heading("Model", *figures, "Prices fitted to it", "Cost model's error")
+    for name, fitted, run, estimate_uj in runs:
+        row(
+            f"`{name}`",
+            run["images"],
+            f"{run['cycles_per_image']:,.0f}",
+            f"{run['flip_flops_clocked']:.0f}",
+            f"{run['power_mw']:.1f}",
+            f"{run['energy_uj']:.3f}",
+            f"{run['core_pj_per_mac']:.2f}" if run["core_pj_per_mac"] else "",
+            "yes" if fitted else "no",
+            f"{estimate_uj / run['energy_uj'] - 1:+.1%}",
+        )
+    heading("µJ per image", *runs[0][2]["energy_parts_uj"])
+    for name, _, run, _ in runs:
+        row(f"`{name}`", *(f"{uj:.3f}" for uj in run["energy_parts_uj"].values()))
+
+
+def show_blocks(run: dict[str, Any]) -> None:
+    figures = ("area_um2", "flip_flops_clocked", "energy_uj")
+    blocks: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(figures)))
+    for name, block in run["blocks"].items():
+        short = (
+            f"`{name.split('.')[1]}`" if name.startswith("engine.") else "Shell, and shared logic"
+        )
+        blocks[short] += [block[key] for key in figures]
+    heading("Block", "µm²", "Flip-flops clocked", "µJ")
+    for name, (area, clocked, uj) in blocks.items():
+        row(name, f"{area:,.0f}", f"{clocked:.0f}", f"{uj:.3f}")
+
+
 def asic(bench: Bench, core: str) -> None:
     build = BuildChoice().resolve(core)
     library = Library(bench.liberty)
@@ -171,54 +227,29 @@ def asic(bench: Bench, core: str) -> None:
         )
         rows.append((name, fitted, run, estimate))
 
-    first = rows[0][2]
-    keys = "fmax_mhz logic_area_um2 core_area_um2 gates flip_flops clock_gates sram_kib sram_banks"
-    print(f"\n{core}:", {key: first[key] for key in [*keys.split(), "sram_area_um2", "leakage_mw"]})
-    print("idle:", {key: first[key] for key in ("idle_flip_flops_clocked", "idle_power_mw")})
-    print("slew violations:", len(first["slew_violations"]))
-    if per_mac := first["core_pj_per_mac"]:
-        rate = first["counters_per_image"]["neue.macs"] / first["cycles_per_image"]
-        print(f"core power: {per_mac * rate * first['clock_mhz'] / 1000:.1f} mW")
-    print("critical path: {start} -> {end}".format(**first["critical_paths"][0]))
-    heading(
-        "Model",
-        "Images",
-        "Cycles",
-        "MACs",
-        "mW",
-        "µJ",
-        "pJ/MAC",
-        "Glitches",
-        "Clocked",
-        "Fitted",
-        "Estimate's error",
-    )
-    for name, fitted, run, estimate in rows:
-        row(
-            f"`{name}`",
-            run["images"],
-            f"{run['cycles_per_image']:,.0f}",
-            f"{run['counters_per_image'].get('neue.macs', 0):,.0f}",
-            f"{run['power_mw']:.1f}",
-            f"{run['energy_uj']:.3f}",
-            f"{run['core_pj_per_mac'] or 0:.2f}",
-            f"{run['glitch_share']:.0%}",
-            f"{run['flip_flops_clocked']:.0f}",
-            fitted,
-            f"{estimate.energy_uj / run['energy_uj'] - 1:+.1%}",
-        )
-    for name, _, run, _ in rows:
-        print(name, {part: round(uj, 3) for part, uj in run["energy_parts_uj"].items()})
-    blocks: dict[str, Any] = {}
-    figures = ("area_um2", "flip_flops_clocked", "energy_uj")
-    for name, block in first["blocks"].items():
-        short = name.split(".")[1] if name.startswith("engine.") else "(shell)"
-        blocks[short] = blocks.get(short, 0) + np.array([block[key] for key in figures])
-    heading("Block", "µm²", "Flip-flops clocked", "µJ")
-    for name, (area, clocked, uj) in blocks.items():
-        row(f"`{name}`", f"{area:,.0f}", f"{clocked:.0f}", f"{uj:.3f}")
+    show_core(rows[0][2])
+    show_runs([(name, fitted, run, cost.energy_uj) for name, fitted, run, cost in rows])
+    show_blocks(rows[0][2])
     print("fitted pJ:", fit(core, [(r["dynamic_pj"], e.events) for _, used, r, e in rows if used]))
     print(f"logic leakage: {mapped.netlist.leakage_mw.sum():.2f} mW")
+
+
+def fast_sram(bench: Bench) -> None:
+    """NeuE's limit at the paper's clock, on SRAM whose periphery is fast and leaky."""
+    with (bench.shared / "tech/sram45.csv").open(newline="") as file:
+        rows = [{key: float(text) for key, text in line.items()} for line in csv.DictReader(file)]
+    banks = {
+        (int(r.pop("kib")), int(r.pop("word_bits"))): sram.Bank(**r, access_ns=r["cycle_ns"])
+        for r in rows
+    }
+    design = core_design(BuildChoice().resolve("neue"))
+    rams = table_rams(design, sram.SramTable("45 nm fast", banks))
+    mapped = Mapped(design, Library(bench.liberty), PAPER_MHZ, rams=rams)
+    found = summarise(mapped, "neue", "default", bench.out)
+    worst = found.critical_paths[0]
+    heading("SRAM", "MHz", "Critical path", "Leakage, mW")
+    path = f"`{worst.start}` → `{worst.end}`"
+    row(found.sram, f"{found.fmax_mhz:.0f}", path, f"{found.leakage_mw:.1f}")
 
 
 def ecp5(bench: Bench, core: str) -> None:
@@ -229,5 +260,8 @@ def ecp5(bench: Bench, core: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {core: functools.partial(asic, core=core) for core in RUNS}
-    main(**parts, **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS})
+    main(
+        **{core: functools.partial(asic, core=core) for core in RUNS},
+        fast=fast_sram,
+        **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS},
+    )
