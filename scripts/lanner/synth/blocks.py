@@ -95,8 +95,8 @@ class PathNames:
         instances = [self._instances.get(pin.rpartition("/")[0]) for pin in route.pins]
         cells = [self._netlist.cell(k) for k in dict.fromkeys(instances) if k is not None]
         return TimingPath(
-            start=self._name(route.pins[0]),
-            end=self._name(route.pins[-1]),
+            start=_shown(self._name(route.pins[0])),
+            end=_shown(self._name(route.pins[-1])),
             delay_ns=round(self._period_ns - route.slack_ns, 3),
             cells=[cell.name for cell in cells if cell.clock is None],
         )
@@ -121,4 +121,4 @@ class PathNames:
             return block_of(instance)
         # Yosys gives its own gates no names.
         gated = netlist.flip_flops[netlist.clock_of(netlist.flip_flops) == netlist.drives[k, 0]]
-        return f"the gate of {netlist.names[gated[0]].removesuffix(REGISTER_SUFFIX)}"
+        return f"the gate of {_shown(netlist.names[gated[0]]).removesuffix(REGISTER_SUFFIX)}"
