@@ -26,11 +26,15 @@ from lanner.synth.liberty import Library
 from lanner.synth.power import LAYOUT_SHARE, dynamic_energy
 from lanner.synth.rams import table_rams
 from lanner.synth.summary import summarise, with_energy
-from lanner_model import kinds
 from lanner_model.cost import neue, sapphire
+from lanner_model.cost.runs import DetectorRun, TreeRun
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.sapphire import SapphireModel
 from lanner_model.prices import sram
 from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
 from lanner_spec.config import BuildChoice
+from lanner_spec.neue.build import NeueBuild
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_tb.cache import cached
 from lanner_tb.design import core_design
 
@@ -160,6 +164,16 @@ def model_file(bench: Bench, name: str, task: str) -> Path | str:
     return bench.path(name)
 
 
+def estimate(work: Workload) -> neue.Cost | sapphire.Estimate:
+    """What the cost model gives for the same images."""
+    model, build = work.model, work.image.build
+    if isinstance(model, FalconModel):
+        return neue.estimate(model, NeueBuild.checked(build), TreeRun.on(model, work.images).walks)
+    assert isinstance(model, SapphireModel)
+    frames = DetectorRun.on(model, work.images).frames
+    return sapphire.estimate(model, SapphireBuild.checked(build), frames)
+
+
 def show_core(run: dict[str, Any]) -> None:
     heading(f"`{run['core']}`", "")
     row("Clock", f"{run['fmax_mhz']:.0f} MHz")
@@ -220,12 +234,7 @@ def asic(bench: Bench, core: str) -> None:
         model, folder = model_file(bench, name, task), bench.data(task)
         work = load_workload(core, model, folder, BuildChoice("default"), count, None)
         assert work
-        run = measure(core, mapped, work)
-        cost: Any = neue if core == "neue" else sapphire
-        estimate = cost.estimate(
-            work.model, build, kinds.kind_of(work.model).run(work.model, work.images)
-        )
-        rows.append((name, fitted, run, estimate))
+        rows.append((name, fitted, measure(core, mapped, work), estimate(work)))
 
     show_core(rows[0][2])
     show_runs([(name, fitted, run, cost.energy_uj) for name, fitted, run, cost in rows])
