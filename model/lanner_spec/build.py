@@ -88,6 +88,11 @@ class Build(pydantic.BaseModel):
         values = flatten(self.model_dump())
         return {name: value for name, value in values.items() if name.split(".")[-1] != "trace"}
 
+    @property
+    def inner_domain(self) -> "Build | None":
+        """The build of an engine inside this one's that can be switched off on its own."""
+        return None
+
     def options_from(self, start: "Build") -> str:
         """The command-line options that make this build of `start`."""
         before = start.parameters

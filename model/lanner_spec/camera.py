@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ GATE_RAM_WORDS = 1024
 YUV_FRACTION = 6
 RED_FROM_V, GREEN_FROM_U, GREEN_FROM_V, BLUE_FROM_U = 90, 22, 46, 113
 """BT.601 at full range, as in JPEG, with YUV_FRACTION fraction bits."""
+
+_QVGA_PIXELS = 320 * 240
 
 
 class Source(enum.IntEnum):
@@ -73,15 +76,19 @@ class Camera:
 
     size: tuple[int, int]
     """Width, height."""
-    format: str = "grey"
+    format: str = "rgb565"
     crop: tuple[int, int, int, int] | None = None
     """Left, top, width, height. None is the whole frame."""
+    pixel_mhz: float | None = None
+    """Millions of pixels a second during a frame. None is 12 up to QVGA, and 25 above."""
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
             raise InputError(f"no pixel format {self.format!r}; choose {', '.join(FORMATS)}")
         if not all(1 <= side < 1 << SIZE_BITS for side in self.size):
             raise InputError(f"a camera's sides must be from 1 to {(1 << SIZE_BITS) - 1}")
+        if self.pixel_mhz is not None and not 0 < self.pixel_mhz < math.inf:
+            raise InputError(f"the pixel rate must be above 0, not {self.pixel_mhz:g}")
         left, top, width, height = self.window
         if min(left, top, width - 1, height - 1) < 0 or not (
             left + width <= self.size[0] and top + height <= self.size[1]
@@ -97,6 +104,11 @@ class Camera:
     @property
     def window(self) -> tuple[int, int, int, int]:
         return self.crop or (0, 0, *self.size)
+
+    @property
+    def readout_seconds(self) -> float:
+        pixels = math.prod(self.size)
+        return pixels * 1e-6 / (self.pixel_mhz or (12 if pixels <= _QVGA_PIXELS else 25))
 
     def check_gives(self, size: tuple[int, int]) -> None:
         """Refuse a model's size that the scaler cannot make of the crop."""

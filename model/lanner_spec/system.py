@@ -57,6 +57,10 @@ class SystemBuild(Build):
     def parameters(self) -> dict[str, Setting]:
         return {name: value for name, value in super().parameters.items() if name not in _SHARED}
 
+    @property
+    def inner_domain(self) -> NeueBuild:
+        return self.neue
+
     def changed(self, changes: Mapping[str, object]) -> Self:
         build = super().changed(changes)
         values = flatten(build.model_dump())

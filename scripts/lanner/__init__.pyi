@@ -19,6 +19,7 @@ from .api.merge import merge as merge
 from .api.model_file import load_model as load_model
 from .api.model_file import save_model as save_model
 from .api.options import BuildChoice as BuildChoice
+from .api.options import Camera as Camera
 from .api.options import Device as Device
 from .api.options import FeatureSettings as FeatureSettings
 from .api.options import Source as Source

@@ -57,7 +57,7 @@ def on_board(core: Design, *, camera: bool) -> Design:
     A `camera` needs a simulator with delays. It plays TAPE_FILE when `camera_play` rises, and then
     raises `camera_done`.
     """
-    domains = [name for name in DOMAIN_PATHS if f"{name}_power_on" in core.ports]
+    domains = core.power_domains
     own = [
         name
         for name in core.ports

@@ -12,6 +12,7 @@ import lanner_spec
 from lanner_spec.build import Build
 from lanner_spec.cores import CORES
 from lanner_spec.errors import InputError
+from lanner_spec.power import DOMAIN_PATHS
 from lanner_tb import outline
 from lanner_tb.cache import cached
 
@@ -47,6 +48,11 @@ class Design:
             raise InputError(f"the Verilog has no module {self.top}")
         return outline.ports(self.modules[self.top])
 
+    @property
+    def power_domains(self) -> list[str]:
+        """Those that it has switches for, the outermost first."""
+        return [name for name in DOMAIN_PATHS if f"{name}_power_on" in self.ports]
+
     @functools.cached_property
     def rams(self) -> list[RamInstance]:
         """Every instance of the RAM cell, with its path from the top module."""
@@ -55,6 +61,8 @@ class Design:
             for child in outline.instances(self.modules[module]):
                 if child.module == f"{self.top}_ram":
                     yield RamInstance(path + child.name, child.parameters)
+                elif child.module == f"{self.top}_retained_ram":
+                    yield RamInstance(f"{path}{child.name}.ram", child.parameters)
                 elif child.module in self.modules:
                     yield from walk(child.module, f"{path}{child.name}.")
 

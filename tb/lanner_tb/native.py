@@ -55,7 +55,12 @@ def shim_source(design: Design) -> str:
     defines = (
         f"#define {name}\n" for port, name in _OPTIONAL_PORTS.items() if port in design.ports
     )
-    return "".join(defines) + _SHIM.read_text("utf-8")
+    follow = (f"top->{name}_power_good = top->{name}_power_on;" for name in design.power_domains)
+    return (
+        "".join(defines)
+        + f"#define FOLLOW_SWITCHES {' '.join(follow)}\n"
+        + _SHIM.read_text("utf-8")
+    )
 
 
 def build_native(design: Design, flags: Sequence[str] = FAST) -> Path:

@@ -62,6 +62,7 @@ struct Core {
 
   // The first half of a cycle: afterwards the pins show what the rising edge will see.
   void fall() {
+    FOLLOW_SWITCHES  // Each power switch, if there are any, is good as soon as it is on.
 #ifdef MEMORY_PORT
     top->m_axi_arready = willing();
     if (read_taken || top->rst) top->m_axi_rvalid = 0;

@@ -30,6 +30,24 @@ class Spent(NamedTuple):
     leakage_uj: float
     start_cycles: float = 0
     """What the first image takes more, if `cycles` leaves that out."""
+    inner_cycles: float = 0
+    """Those for which the engine in a domain of its own works."""
+
+    @classmethod
+    def of_tree(cls, cost: neue.Cost) -> Self:
+        leakage = cost.parts["leakage"]
+        return cls(cost.cycles, cost.energy_uj - leakage, leakage, cost.latency - cost.cycles)
+
+    @classmethod
+    def of_detector(cls, cost: sapphire.Estimate) -> Self:
+        leakage = cost.parts["leakage"]
+        return cls(cost.cycles, cost.energy_uj - leakage, leakage)
+
+    @classmethod
+    def of_system(cls, ahead: system.Filtering | None, behind: system.Labelling) -> Self:
+        energy = sum(behind.parts.values()) + (ahead.energy_uj if ahead else 0)
+        leakage = behind.leakage_uj + (ahead.leakage_uj if ahead else 0)
+        return cls(behind.cycles, energy - leakage, leakage, inner_cycles=behind.awake_cycles)
 
     @property
     def energy_uj(self) -> float:
@@ -53,9 +71,7 @@ class TreeRun:
         return cls(model, list(walk_tree(model, images)))
 
     def cost(self, build: Build) -> Spent:
-        cost = neue.estimate(self.model, NeueBuild.checked(build), self.walks)
-        leakage = cost.parts["leakage"]
-        return Spent(cost.cycles, cost.energy_uj - leakage, leakage, cost.latency - cost.cycles)
+        return Spent.of_tree(neue.estimate(self.model, NeueBuild.checked(build), self.walks))
 
 
 @dataclass(frozen=True)
@@ -70,9 +86,9 @@ class DetectorRun:
         return cls(model, list(detect(model, images)), np.full(len(images), 1 / len(images)))
 
     def cost(self, build: Build) -> Spent:
-        cost = sapphire.estimate(self.model, SapphireBuild.checked(build), self.frames, self.shares)
-        leakage = cost.parts["leakage"]
-        return Spent(cost.cycles, cost.energy_uj - leakage, leakage)
+        return Spent.of_detector(
+            sapphire.estimate(self.model, SapphireBuild.checked(build), self.frames, self.shares)
+        )
 
 
 @dataclass(frozen=True)
@@ -92,10 +108,8 @@ class SystemRun:
 
     def cost(self, build: Build) -> Spent:
         build = SystemBuild.checked(build)
-        ahead, energy, leakage = None, 0.0, 0.0
+        ahead = None
         if self.detector:
             ahead = system.filtering(self.model, build, self.detector.frames, self.detector.shares)
-            energy, leakage = ahead.energy_uj, ahead.leakage_uj
         behind = system.labelling(self.model, build, self.thumbnails, self.named, ahead)
-        leakage += behind.leakage_uj
-        return Spent(behind.cycles, energy + sum(behind.parts.values()) - leakage, leakage)
+        return Spent.of_system(ahead, behind)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.cost import neue, sapphire
-from lanner_model.cost.sapphire import estimate, frame_cycles, work_of
+from lanner_model.cost.sapphire import Estimate, estimate, frame_cycles, work_of
 from lanner_model.cost.sapphire_timing import Timeline
 from lanner_model.golden import falcon
 from lanner_model.golden.sapphire import Frame
@@ -36,9 +36,8 @@ class Filtering:
     cycles: float
     energy_uj: float
     leakage_uj: float
-    alone_cycles: float
-    alone_uj: float
-    """With `alone_cycles`, as a core of its own, which never waits for a thumbnail."""
+    alone: Estimate
+    """As a core of its own, which never waits for a thumbnail."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ def filtering(
     leakage_uj = alone.leakage_mw * cycles / build.clock_mhz / 1000
     idle_uj = (cycles - alone.cycles) * SAPPHIRE_PJ["cycles"] * 1e-6
     energy_uj = alone.energy_uj - alone.parts["leakage"] + leakage_uj + idle_uj
-    return Filtering(cycles, energy_uj, leakage_uj, alone.cycles, alone.energy_uj)
+    return Filtering(cycles, energy_uj, leakage_uj, alone)
 
 
 def _shrinking_cycles(model: SystemModel) -> int:

@@ -1,10 +1,10 @@
 """What a SAPPHIRE or system model decides about a run of frames, and what deciding costs."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
+from lanner_model.cost.runs import Spent
 from lanner_model.cost.sapphire import estimate
 from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels
@@ -23,14 +23,13 @@ from lanner_spec.system import SystemBuild
 
 @dataclass(frozen=True)
 class Verdicts:
-    """For each frame, the detector's decision and score, and a label. Costs are totals."""
+    """For each frame, the detector's decision and score, and a label. Costs are means."""
 
     sent: list[bool]
     scores: list[float]
     labels: list[int]
     """Indices into the model's classes; -1 is NOT FOUND."""
-    cycles: float
-    energy_uj: float
+    spent: Spent
 
 
 def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> Verdicts:
@@ -46,12 +45,10 @@ def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> V
         labels[~sent] = model.dropped
         labels[sent] = falcon.predict(model.falcon, thumbnails)[0]
         shares = np.full(len(thumbnails), 1 / len(images))
-        ahead = filtering(model, cast(SystemBuild, build), frames, None)
-        added = labelling(model, cast(SystemBuild, build), thumbnails, shares, ahead)
-        cycles, energy_uj = added.cycles, ahead.energy_uj + sum(added.parts.values())
+        ahead = filtering(model, SystemBuild.checked(build), frames, None)
+        added = labelling(model, SystemBuild.checked(build), thumbnails, shares, ahead)
+        spent = Spent.of_system(ahead, added)
     else:
-        cost = estimate(model, cast(SapphireBuild, build), frames)
-        cycles, energy_uj = cost.cycles, cost.energy_uj
+        spent = Spent.of_detector(estimate(model, SapphireBuild.checked(build), frames))
     scores = [frame.score / SCORE.one for frame in frames]
-    count = len(frames)
-    return Verdicts(sent.tolist(), scores, labels.tolist(), count * cycles, count * energy_uj)
+    return Verdicts(sent.tolist(), scores, labels.tolist(), spent)

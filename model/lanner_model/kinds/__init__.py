@@ -1,15 +1,20 @@
 """One `Kind` for each kind of model, and what can be done with any of them."""
 
+from dataclasses import replace
 from typing import cast
 
-from lanner_model.cost.device import CoreLoad
+from lanner_model.cost import always_on
+from lanner_model.cost.device import CoreLoad, Device
+from lanner_model.cost.runs import Spent
 from lanner_model.kinds.falcon import FALCON
 from lanner_model.kinds.kind import Kind
 from lanner_model.kinds.sapphire import SAPPHIRE
 from lanner_model.kinds.system import SYSTEM
 from lanner_model.models.model import Model
 from lanner_model.prices import sram
+from lanner_spec.bits import power_of_two
 from lanner_spec.build import Build
+from lanner_spec.camera import Camera
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError, Misfit
 from lanner_spec.image import MemoryImage
@@ -47,21 +52,64 @@ def least_build(model: Model, like: Build) -> Build:
         raise InputError(f"no build holds the model: {error}") from None
 
 
-def fit_build(model: Model, choice: BuildChoice) -> tuple[str, MemoryImage]:
+def fit_build(
+    model: Model, choice: BuildChoice, camera: Camera | None = None
+) -> tuple[str, MemoryImage]:
     """The chosen build in words, and the model compiled for it.
 
-    With no build or parameter given, that is `default`, enlarged if the model needs it.
+    With no build or parameter given, that is `default`, enlarged if the model needs it. Behind a
+    `camera`, `always_on` takes the place of `default`.
     """
+    free = choice == BuildChoice()
+    if camera and not choice.name:
+        choice = replace(choice, name="always_on")
     build = choice.resolve(kind_of(model).core)
-    if choice == BuildChoice():
+    if camera:
+        _check_camera(build, camera, model.size)
+    if free:
         build = least_build(model, build)
     return choice.describe(build), compile_model(model, build)
 
 
-def core_load(build: Build, cycles: float, energy_uj: float) -> CoreLoad:
-    """For frames that each take so many cycles and so much energy, at the core's own clock."""
-    idle_power_uw = kind_on(build.core).idle_power_uw(build)
-    return CoreLoad(energy_uj, cycles / build.clock_mhz * 1e-6, idle_power_uw)
+def _check_camera(build: Build, camera: Camera, size: tuple[int, int]) -> None:
+    if not build.camera:
+        raise InputError("this build has no camera input; choose --build always_on")
+    camera.check_gives(size)
+    if camera.window[2:] != tuple(size) and max(size) >= build.scaled_side:
+        side = power_of_two(max(size) + 1)
+        raise InputError(f"the scaler cannot make so long a side; add --set scaled_side={side}")
+
+
+def core_load(
+    build: Build,
+    size: tuple[int, int],
+    spent: Spent,
+    device: Device,
+    computed_share: float | None = None,
+) -> CoreLoad:
+    """What a core takes in `device`, with a model of `size` that has `spent` so much on a frame.
+
+    A `computed_share` of the frames gets past the change gate, if that is on.
+    """
+    logic_uw, sram_uw = _idle_uw(build)
+    if not device.camera:
+        standing = {"idle logic": logic_uw, "SRAM": sram_uw}
+        busy_seconds = spent.cycles / build.clock_mhz * 1e-6
+        work = {"engine": spent.energy_uj - sum(standing.values()) * busy_seconds}
+        return CoreLoad.of_parts(work, standing, busy_seconds)
+    inner_uw = _idle_uw(build.inner_domain)[0] if build.inner_domain else 0
+    cycles = spent.cycles + spent.start_cycles
+    engine = always_on.EngineWork(
+        spent.dynamic_uj, cycles, logic_uw, sram_uw, inner_uw, spent.inner_cycles
+    )
+    return always_on.load_of(build, size, device.camera, device.off_leakage, engine, computed_share)
+
+
+def _idle_uw(build: Build) -> tuple[float, float]:
+    """The idle power of an engine's logic, and of its SRAM."""
+    kind = kind_on(build.core)
+    sram_uw = 1000 * sum(sram.bank(*shape).leakage_mw for shape in kind.ram_shapes(build))
+    return kind.idle_power_uw(build) - sram_uw, sram_uw
 
 
 def area_mm2(build: Build) -> float:

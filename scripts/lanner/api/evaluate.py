@@ -14,6 +14,8 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
+_SENDING = ("sensor_mj", "encoder_mj", "radio_mj")
+
 
 def evaluate(
     model: StrPath | Model,
@@ -28,19 +30,19 @@ def evaluate(
 ) -> Evaluation:
     """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, by the model's kind.
 
-    A tree sends no frames, so of `device` it takes only `fps`.
+    A tree sends no frames, so it has no use for `device`'s sensor, encoder and radio.
     """
     loaded = as_model(model)
     if isinstance(loaded, FalconModel):
-        if device and device != Device(fps=device.fps):
-            raise InputError("a falcon model has no sensor, radio or battery; only --fps applies")
+        if device and any(getattr(device, name) != getattr(Device, name) for name in _SENDING):
+            raise InputError("a tree sends no frames, so sensor, encoder and radio do not apply")
         return evaluate_falcon(
             loaded,
             data,
             baselines=baselines,
             delta=delta,
             divergence=divergence,
-            fps=device.fps if device else None,
+            device=device,
             build=build,
             progress=progress,
         )

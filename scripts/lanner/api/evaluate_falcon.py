@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lanner.results.evaluate_falcon import Baseline, CurvePoint, FalconEvaluation
+from lanner.results.power import Power
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.neue import Cost, estimate, smallest_build
+from lanner_model.cost.runs import Spent
 from lanner_model.data import Dataset, has_parts, open_test
 from lanner_model.golden import falcon as golden
 from lanner_model.io.files import StrPath
@@ -73,14 +75,14 @@ def evaluate_falcon(
     build: BuildChoice = BuildChoice(),
     delta: float | None = None,
     divergence: str | None = None,
-    fps: float | None = None,
+    device: Device | None = None,
     progress: Progress = quiet,
 ) -> FalconEvaluation:
     """Evaluate on the test part of `data`. Labels are matched to the model's classes by name.
 
     `delta` and `divergence` override the model's, as the core's registers do. `baselines` trains
     flat networks on the training part; every model, the tree too, is then charged for the least
-    SRAM that holds it. `fps` asks for the average power at that frame rate.
+    SRAM that holds it. A `device` asks for the average power at its frame rate.
     """
     tree = as_model(model, "falcon")
     if delta is not None:
@@ -96,18 +98,23 @@ def evaluate_falcon(
     if baselines and not has_parts(data):
         raise InputError(f"{data}: baselines need a training part; make train/ and test/ folders")
     like = NeueBuild.checked(build.resolve(NeueBuild.core))
-    if baselines:
-        hardware = smallest_build(tree, like)
+    if not baselines:
+        name, image = kinds.fit_build(tree, build, device.camera if device else None)
+        hardware = NeueBuild.checked(image.build)
+    elif device and device.camera:
+        raise InputError("--baselines compares energy per image; leave out --camera")
     else:
-        hardware = NeueBuild.checked(kinds.fit_build(tree, build)[1].build)
+        hardware = smallest_build(tree, like)
+        name = build.describe(hardware)
 
     progress("Evaluating", 0, 4)
     test = _Test(dataset, tree)
     progress("Evaluating", 1, 4)
     run = test.run(tree, hardware)
-    load = kinds.core_load(hardware, run.cost.cycles, run.cost.energy_uj)
-    if fps is not None:
-        load.check_rate(Device(fps=fps).fps)
+    load = kinds.core_load(hardware, tree.size, Spent.of_tree(run.cost), device or Device())
+    if device:
+        load.check_rate(device.fps)
+    power = Power.of(load, device) if device else None
     progress("Evaluating", 2, 4)
     curve = _curve(test, tree, hardware, run)
     progress("Evaluating", 3, 4)
@@ -129,11 +136,11 @@ def evaluate_falcon(
         energy_uj=run.cost.energy_uj,
         energy_parts_uj=run.cost.parts,
         idle_power_uw=load.idle_power_uw,
-        fps=fps,
-        average_power_uw=None if fps is None else load.average_power_uw(fps),
+        average_power_uw=power.average_uw if power else None,
+        power=power,
         fallback_share=0.0 if tree.fallback is None else shares[tree.fallback],
         not_found_share=float(np.mean(run.labels < 0)),
-        build=build.describe(hardware),
+        build=name,
         delta=tree.delta / SCORE_ONE,
         divergence=tree.divergence.name.lower(),
         class_accuracy={

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanner.results.evaluate_sapphire import CurvePoint, SapphireEvaluation
+from lanner.results.power import Power
 from lanner_model import kinds
 from lanner_model.cost.device import Device
+from lanner_model.cost.runs import Spent
 from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Pixels, open_test
 from lanner_model.evaluate import detection
@@ -36,7 +38,7 @@ def evaluate_sapphire(
 ) -> SapphireEvaluation:
     """Run the golden model on `data`'s test part."""
     detector = as_model(model, "sapphire")
-    build_name, image = kinds.fit_build(detector, build)
+    build_name, image = kinds.fit_build(detector, build, device.camera)
     images = open_test(data, detector)
     shown = both_kinds(images, detector.positive)
     scores, polynomial = np.zeros(len(images)), np.zeros(len(images), bool)
@@ -52,7 +54,7 @@ def evaluate_sapphire(
 
     shares = detection.field_shares(shown)
     cost = estimate(detector, SapphireBuild.checked(image.build), frames(), shares)
-    load = kinds.core_load(image.build, cost.cycles, cost.energy_uj)
+    load = kinds.core_load(image.build, detector.size, Spent.of_detector(cost), device)
     load.check_rate(device.fps)
     own = detection.operating_point(scores, shown, detector.threshold / SCORE.one)
     system = device.energy(load, own.frames_transmitted)
@@ -78,6 +80,7 @@ def evaluate_sapphire(
         energy_parts_uj=cost.parts,
         idle_power_uw=load.idle_power_uw,
         average_power_uw=load.average_power_uw(device.fps),
+        power=Power.of(load, device),
         system_energy_gain=system.gain,
         system=system,
         device=device,

@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner.results.evaluate_system import Camera, SystemEvaluation
+from lanner.results.power import Power
 from lanner_model import kinds
 from lanner_model.cost.device import CoreLoad, Device
-from lanner_model.cost.system import filtering, labelling
+from lanner_model.cost.runs import Spent, TreeRun
+from lanner_model.cost.sapphire import idle_power_uw
+from lanner_model.cost.system import Labelling, filtering, labelling
 from lanner_model.data import Pixels, open_test
 from lanner_model.data.dataset import find_name
 from lanner_model.evaluate import detection
@@ -21,6 +24,7 @@ from lanner_model.models.file import as_model
 from lanner_model.models.system import SystemModel
 from lanner_model.ops.downscale import downscale
 from lanner_spec.config import BuildChoice
+from lanner_spec.neue.build import NeueBuild
 from lanner_spec.progress import Progress, quiet
 from lanner_spec.system import SystemBuild
 
@@ -36,7 +40,7 @@ def evaluate_system(
     """Run the golden model on `data`'s test part."""
     system = as_model(model, "system")
     detector, tree = system.sapphire, system.falcon
-    build_name, image = kinds.fit_build(system, build)
+    build_name, image = kinds.fit_build(system, build, device.camera)
     hardware = SystemBuild.checked(image.build)
     images = open_test(data, system)
     shown = both_kinds(images, detector.positive)
@@ -67,13 +71,13 @@ def evaluate_system(
 
     everything, wanted = np.ones_like(kept), find_name(detector.positive, tree.classes)
     chosen = everything if wanted is None else labels == wanted
-    load = kinds.core_load(hardware, behind.cycles, sum(parts.values()))
+    spent = Spent.of_system(ahead, behind)
+    load = kinds.core_load(hardware, system.size, spent, device)
     load.check_rate(device.fps)
-    detector_load = kinds.core_load(hardware.sapphire, ahead.alone_cycles, ahead.alone_uj)
-    tree_load = replace(
-        kinds.core_load(hardware, alone.cycles, sum(alone.parts.values())),
-        idle_power_uw=load.idle_power_uw - detector_load.idle_power_uw,
+    detector_load = kinds.core_load(
+        hardware.sapphire, system.size, Spent.of_detector(ahead.alone), device
     )
+    tree_load = _tree_alone(system, hardware, thumbnails, alone, device)
     both = camera(kept, load)
     cameras = {
         "streaming": camera(everything, CoreLoad()),
@@ -97,11 +101,24 @@ def evaluate_system(
         named=len(right),
         cycles_per_image=behind.cycles,
         neue_awake_share=behind.awake_cycles / behind.cycles,
-        energy_uj=both.energy_uj,
+        energy_uj=spent.energy_uj,
         energy_parts_uj=parts,
         idle_power_uw=load.idle_power_uw,
         average_power_uw=load.average_power_uw(device.fps),
+        power=Power.of(load, device),
         system_energy_gain=both.system_energy_gain,
         cameras=cameras,
         device=device,
     )
+
+
+def _tree_alone(
+    system: SystemModel, build: SystemBuild, thumbnails: Pixels, work: Labelling, device: Device
+) -> CoreLoad:
+    """NeuE on every frame: behind its own camera input, or else behind the system's downscaler."""
+    if device.camera:
+        neue = build.neue.changed({"buffer_side": NeueBuild.preset("always_on").buffer_side})
+        spent = TreeRun.on(system.falcon, thumbnails).cost(neue)
+        return kinds.core_load(neue, system.falcon.size, spent, device)
+    load = kinds.core_load(build, system.size, Spent.of_system(None, work), device)
+    return replace(load, idle_power_uw=load.idle_power_uw - idle_power_uw(build.sapphire))

@@ -11,8 +11,10 @@ from typing import TextIO
 import numpy as np
 
 from lanner.api.predict import NOT_FOUND
+from lanner.results.power import Power
 from lanner_model import kinds
 from lanner_model.cost.device import Device, SystemEnergy
+from lanner_model.cost.runs import Spent
 from lanner_model.data import Fit, Pixels, Reading
 from lanner_model.data.events import CLOCK_SLACK, Events
 from lanner_model.data.images import UnreadableImageError
@@ -53,6 +55,7 @@ class Filtering:
     energy_uj: float
     average_power_uw: float
     """At the rate that is examined, idle time included."""
+    power: Power
     system_energy_gain: float
     system: SystemEnergy
     device: Device
@@ -85,7 +88,7 @@ def filter_video(
         if rate is not None and not 1e-6 <= rate <= 1e6:
             raise InputError(f"{name} must be above 0 and at most a million, not {rate:g}")
     loaded = load_model(model, ("sapphire", "system"))
-    build_name, image = kinds.fit_build(loaded, build)
+    build_name, image = kinds.fit_build(loaded, build, device.camera)
     reading = Reading(bit_depth, fit).for_model(loaded)
     recording = Recording(video, source_fps)
     detector = loaded.sapphire if isinstance(loaded, SystemModel) else loaded
@@ -108,9 +111,9 @@ def filter_video(
             raise InputError(f"no frame can be read: {run.unreadable[0]}")
         if truth:
             truth.check_all_met()
-        sent, energy_uj = run.sent / run.examined, run.energy_uj / run.examined
+        sent, spent = run.sent / run.examined, Spent(*(run.spent / run.examined).tolist())
         device = replace(device, fps=min(fps or math.inf, recording.fps))
-        load = kinds.core_load(image.build, run.cycles / run.examined, energy_uj)
+        load = kinds.core_load(image.build, loaded.size, spent, device)
         system = device.energy(load, sent)
         warnings = [f"{video}: {recording.damage}"] if recording.damage else []
         warnings += [f"{cause}; the frame was left out" for cause in run.unreadable]
@@ -126,9 +129,10 @@ def filter_video(
             frames_examined=run.examined,
             frames_sent=run.sent,
             frames_transmitted=sent,
-            cycles_per_image=run.cycles / run.examined,
-            energy_uj=energy_uj,
+            cycles_per_image=spent.cycles,
+            energy_uj=spent.energy_uj,
             average_power_uw=load.average_power_uw(device.fps),
+            power=Power.of(load, device),
             system_energy_gain=system.gain,
             system=system,
             device=device,
@@ -183,7 +187,7 @@ class _Run:
         self._rows = csv.writer(table)
         self._rows.writerow(["frame", "time", "score", "sent", "label", "file"])
         self.frames = self.examined = self.sent = 0
-        self.cycles = self.energy_uj = 0.0
+        self.spent = np.zeros(len(Spent._fields))
         self.events = EventCounter()
 
     def play(self, batches: Iterator[_Batch], simulate: Simulate | None) -> None:
@@ -211,8 +215,10 @@ class _Run:
         """Write the frames' rows and files, and return which were sent, by number."""
         frames, images = [frame for frame, _ in read], np.stack([pixels for _, pixels in read])
         verdicts = judge(self._model, self._build, images)
-        self.cycles += simulate(frames, images) if simulate else verdicts.cycles
-        self.energy_uj += verdicts.energy_uj
+        spent = verdicts.spent
+        if simulate:
+            spent = spent._replace(cycles=simulate(frames, images) / len(frames))
+        self.spent += len(frames) * np.array(spent)
         self.examined += len(frames)
         self.sent += sum(verdicts.sent)
         for frame, keep, score, label in zip(

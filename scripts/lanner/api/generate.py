@@ -26,7 +26,7 @@ from lanner_tb.design import core_design
 
 _FRAMES, _PIXELS = 3, 640 * 480
 # Verilator renames modules that have `__`, and the endings name a bundle's other modules.
-_TOP = re.compile(r"(?!.*(__|_(ram|clock_gate|tb|vectors|)$))[A-Za-z][A-Za-z0-9_]{0,63}")
+_TOP = re.compile(r"(?!.*(__|_(ram|clock_gate|isolation|tb|vectors|)$))[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
 def generate(
@@ -50,7 +50,8 @@ def generate(
     if not _TOP.fullmatch(top):
         raise InputError(
             f"--top {top!r}: expected up to 64 letters, digits and single underscores, "
-            "with a letter first, and not ending in _, _ram, _clock_gate, _tb or _vectors"
+            "with a letter first, "
+            "and not ending in _, _ram, _clock_gate, _isolation, _tb or _vectors"
         )
     if top in KEYWORDS:
         raise InputError(f"--top {top}: is a Verilog keyword")

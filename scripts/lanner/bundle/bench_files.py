@@ -49,6 +49,7 @@ def bench_files(
         top=top,
         ports=design.ports,
         fields=fields(image.build.core),
+        domains=design.power_domains,
         timeout=_TIMEOUT,
         ram_shapes=_ram_shapes(design),
         frames=len(frames),

@@ -10,12 +10,13 @@ from peakrdl_cheader.exporter import CHeaderExporter
 from peakrdl_markdown import MarkdownExporter
 
 import lanner_hw
+from lanner.bundle.power_intent import power_intent
 from lanner.bundle.render import render
 from lanner.bundle.synthesis_files import NANGATE45, constraints, synthesis_files
 from lanner.synth.rams import table_rams
 from lanner_spec.build import Build, flatten
 from lanner_spec.config import RECORD_NAME, record
-from lanner_spec.registers import RDL_FOLDER, address_map
+from lanner_spec.registers import ALWAYS_ON_MAP, RDL_FOLDER, address_map
 from lanner_tb.design import Design
 
 _DRIVER = Path(lanner_hw.__file__).with_name("driver")
@@ -57,7 +58,17 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"{top}.core": render("core", **values),
         "fusesoc_synth.tcl": render("fusesoc_synth.tcl", **values),
         **register_files(build.core),
+        **_always_on_files(design, build),
     }
+
+
+def _always_on_files(design: Design, build: Build) -> dict[str, str | bytes]:
+    """What the camera input and power management add, if the build has either."""
+    if not (build.camera or build.power_domains):
+        return {}
+    files = register_files(ALWAYS_ON_MAP)
+    files["registers_always_on.md"] = files.pop("registers.md")
+    return files | ({f"{design.top}.upf": power_intent(design)} if build.power_domains else {})
 
 
 def register_files(core: str) -> dict[str, str | bytes]:

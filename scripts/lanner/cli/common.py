@@ -63,7 +63,7 @@ OutputOption = Annotated[Path, typer.Option("--output", "-o", help="Where to wri
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed repeats a run.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 BuildOption = Annotated[
-    str | None, typer.Option("--build", metavar="NAME", help="default, paper or ecp5.")
+    str | None, typer.Option("--build", metavar="NAME", help="default, always_on, paper or ecp5.")
 ]
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE.toml", help="Build parameters.")
@@ -111,7 +111,7 @@ def source(
     return Source(data, bit_depth, fit)
 
 
-def parse_size(text: str | None) -> tuple[int, int] | None:
+def parse_size(text: str | None, option: str = "--size") -> tuple[int, int] | None:
     """`WxH` as a width and a height."""
     if text is None:
         return None
@@ -119,7 +119,7 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     try:
         return int(width), int(height)
     except ValueError:
-        raise InputError(f"--size {text}: expected WIDTHxHEIGHT, such as 640x480") from None
+        raise InputError(f"{option} {text}: expected WIDTHxHEIGHT, such as 640x480") from None
 
 
 def emit(result: T, as_json: bool, show: Callable[[T], None]) -> None:

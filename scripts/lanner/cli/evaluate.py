@@ -27,8 +27,12 @@ def evaluate(
     battery_mah: device.BatteryMah = DEVICE.battery_mah,
     fps: Annotated[
         float | None,
-        Option(help="The frame rate, for average power and battery life; 10 for detectors."),
+        Option(help="The frame rate, for average power and battery life; 10 by default."),
     ] = None,
+    camera: device.CameraSize = None,
+    camera_format: device.CameraFormat = None,
+    pixel_mhz: device.PixelMhz = None,
+    off_leakage: device.OffLeakage = DEVICE.off_leakage,
     bit_depth: common.BitDepthOption = None,
     fit: common.FitOption = None,
     build: common.BuildOption = None,
@@ -40,9 +44,11 @@ def evaluate(
     from lanner.api.evaluate import evaluate
     from lanner.cli.views.evaluate import show_evaluation
 
-    camera = Device(
-        sensor_mj, encoder_mj, radio_mj, battery_mah, DEVICE.fps if fps is None else fps
+    rate, lens = (
+        DEVICE.fps if fps is None else fps,
+        device.camera_of(camera, camera_format, pixel_mhz),
     )
+    whole = Device(sensor_mj, encoder_mj, radio_mj, battery_mah, rate, lens, off_leakage)
     with common.progress_display() as progress:
         result = evaluate(
             model,
@@ -50,7 +56,7 @@ def evaluate(
             baselines=baselines,
             delta=delta,
             divergence=divergence,
-            device=None if fps is None and camera == DEVICE else camera,
+            device=None if fps is None and whole == DEVICE else whole,
             build=common.build_choice(build, config, settings),
             progress=progress,
         )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from lanner.results.power import Power
+
 if TYPE_CHECKING:
     from lanner_model.train.falcon.baselines import Rung
 
@@ -46,9 +48,9 @@ class FalconEvaluation:
     energy_uj: float
     energy_parts_uj: dict[str, float]
     idle_power_uw: float
-    fps: float | None
     average_power_uw: float | None
-    """At `fps`, idle time included."""
+    """At the frame rate, if one was given, idle time included."""
+    power: Power | None
     fallback_share: float
     not_found_share: float
     build: str

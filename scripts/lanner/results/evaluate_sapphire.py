@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from lanner.results.power import Power
 from lanner_model.cost.device import Device, SystemEnergy
 
 
@@ -41,6 +42,7 @@ class SapphireEvaluation:
     idle_power_uw: float
     average_power_uw: float
     """At `device.fps`, idle time included."""
+    power: Power
     system_energy_gain: float
     system: SystemEnergy
     device: Device

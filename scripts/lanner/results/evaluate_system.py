@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from lanner.results.power import Power
 from lanner_model.cost.device import Device
 
 
@@ -48,6 +49,7 @@ class SystemEvaluation:
     idle_power_uw: float
     average_power_uw: float
     """At `device.fps`, idle time included."""
+    power: Power
     system_energy_gain: float
     cameras: dict[str, Camera]
     """`streaming` has no core. `neue_alone` sends what the tree gives the detector's label, or

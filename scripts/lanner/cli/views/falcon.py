@@ -1,6 +1,7 @@
 """FALCON's training, growth and evaluation, for people to read."""
 
 from lanner.cli.views.console import say, show_table
+from lanner.cli.views.power import show_power
 from lanner.results.evaluate_falcon import Baseline, FalconEvaluation
 
 
@@ -18,10 +19,9 @@ def show_evaluation(result: FalconEvaluation) -> None:
         ("Idle power, estimated", f"{result.idle_power_uw:,.0f} µW"),
         ("Build", result.build),
     ]
-    if result.average_power_uw is not None:
-        power = f"{result.average_power_uw:,.0f} µW at {result.fps:g} frames/s"
-        rows.insert(-1, ("Average power, estimated", power))
     show_table(f"{result.images:,} images; costs are per image", (), rows)
+    if result.power:
+        show_power(result.power)
     shares = [(name, f"{share:.1%}") for name, share in result.node_shares.items()]
     show_table("Paths", ("Node", "Images that ran it"), shares)
     worst = sorted(result.class_accuracy.items(), key=lambda item: item[1])[:5]

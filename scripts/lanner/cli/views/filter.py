@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lanner.cli.views.console import say, show_table
+from lanner.cli.views.power import show_power
 from lanner.cli.views.sapphire import show_camera
 
 if TYPE_CHECKING:
@@ -24,5 +25,6 @@ def show_filtering(result: "Filtering") -> None:
             rows.append(("Persistence", f"{events.frames_per_event:.1f} frames per event"))
     engine = "the RTL, which matched the golden model" if result.rtl else "the golden model"
     show_table(f"Filtered by {engine}", (), rows)
+    show_power(result.power)
     show_camera(result.system, result.device)
     say(f"Wrote {result.output}")

@@ -1,6 +1,7 @@
 """SAPPHIRE's results, for people."""
 
 from lanner.cli.views.console import show_table
+from lanner.cli.views.power import show_power
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model.cost.device import Device, SystemEnergy
 
@@ -16,10 +17,10 @@ def show_evaluation(result: SapphireEvaluation) -> None:
         ("Polynomial runs on", f"{result.polynomial_share:.1%}"),
         ("Cycles per frame", f"{result.cycles_per_image:,.0f}"),
         ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
-        ("Average power", f"{result.average_power_uw:,.0f} µW ({result.idle_power_uw:,.0f} idle)"),
         ("Build", result.build),
     ]
     show_table(f"Detector for {result.positive}, if 5% of frames are positive", (), rows)
+    show_power(result.power)
     show_table(
         "Other thresholds, chosen on these frames",
         ("Coverage", "Frames transmitted", "Threshold", "Energy gain"),

@@ -1,6 +1,7 @@
 """The system's results, for people."""
 
 from lanner.cli.views.console import say, show_table
+from lanner.cli.views.power import show_power
 from lanner.cli.views.sapphire import with_interval
 from lanner.results.evaluate_system import SystemEvaluation
 
@@ -27,10 +28,10 @@ def show_evaluation(result: SystemEvaluation) -> None:
         ("Cycles per frame", f"{result.cycles_per_image:,.0f}"),
         ("NeuE awake", f"{result.neue_awake_share:.1%} of cycles"),
         ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
-        ("Average power", f"{result.average_power_uw:,.0f} µW ({result.idle_power_uw:,.0f} idle)"),
         ("Build", result.build),
     ]
     show_table(f"System for {result.positive}, if 5% of frames are positive", (), rows)
+    show_power(result.power)
     device = result.device
     show_table(
         f"The whole camera, estimated at {device.fps:.4g} frames/s on {device.battery_mah:g} mAh",

@@ -53,7 +53,7 @@ def test_the_cycle_model_counts_the_waits_for_the_queue_and_the_downscaler():
     model = with_threshold(model, SCORE.max)
     cost = filtering(model, BUILD, sapphire.run(model.sapphire, frames), None)
     assert check(model, BUILD, frames).cycles / len(frames) == pytest.approx(cost.cycles, rel=0.02)
-    assert cost.energy_uj > 1.05 * cost.alone_uj
+    assert cost.energy_uj > 1.05 * cost.alone.energy_uj
 
 
 def test_neue_sleeps_through_dropped_frames_and_counts_only_its_own_work():

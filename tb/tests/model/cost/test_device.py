@@ -29,5 +29,5 @@ def test_the_battery_pays_for_the_time_between_frames():
 
 
 def test_a_rate_that_the_core_cannot_follow_is_refused():
-    with pytest.raises(InputError, match="keeps up with 4 frames/s, not with 5"):
+    with pytest.raises(InputError, match="keep up with 4 frames/s, not with 5"):
         CoreLoad(busy_seconds=0.25).check_rate(5)
