@@ -63,6 +63,10 @@ class Blocks:
         """Sum a value of each cell by block. A block's figure leaves out the blocks inside it."""
         return _sums(zip(map(_shown, self._paths), np.bincount(self._owner, values), strict=True))
 
+    def by_instance(self, values: Floats) -> dict[str, float]:
+        """The same, by whole paths."""
+        return _sums(zip(self._paths, np.bincount(self._owner, values), strict=True))
+
     def ram_totals(self, values: Iterable[float]) -> dict[str, float]:
         """The same for a value of each RAM."""
         return _sums(zip(map(_shown, self._rams), values, strict=True))

@@ -35,8 +35,11 @@ def probed_nets(netlist: Netlist) -> list[int]:
     return [*sources, *padding, *netlist.drives[_flops(netlist), 0].tolist()]
 
 
-def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
-    """Write the tables into `folder`, and return the Verilog that runs them, by file name."""
+def gate_model(netlist: Netlist, folder: Path, cue: str = "s_axis_tvalid") -> dict[str, str]:
+    """Write the tables into `folder`, and return the Verilog that runs them, by file name.
+
+    Activity is recorded while the port `cue` is high, and while a frame is in flight.
+    """
     flops = _flops(netlist)
     kinds = [kind for k in flops if (kind := netlist.cell(k).flip_flop)]
     data = netlist.reads[flops, [kind.data for kind in kinds]]
@@ -87,7 +90,7 @@ def gate_model(netlist: Netlist, folder: Path) -> dict[str, str]:
         "FORCES": len(forces) // 2,
         "BLOCK": BLOCK,
     }
-    top = _top(netlist, sizes, folder)
+    top = _top(netlist, sizes, folder, cue)
     return {_SIMULATOR.name: _SIMULATOR.read_text("utf-8"), f"{netlist.top}.v": top}
 
 
@@ -103,7 +106,7 @@ def _forces(netlist: Netlist, node: Ints) -> list[int]:
     return words
 
 
-def _top(netlist: Netlist, sizes: dict[str, int], folder: Path) -> str:
+def _top(netlist: Netlist, sizes: dict[str, int], folder: Path, cue: str) -> str:
     """The core's ports, and the models of its RAMs, around gates.sv."""
     lines = [f"module {netlist.top}({', '.join([*netlist.inputs, *netlist.outputs])});"]
     for way, ports in (("input", netlist.inputs), ("output", netlist.outputs)):
@@ -131,7 +134,7 @@ def _top(netlist: Netlist, sizes: dict[str, int], folder: Path) -> str:
     parameters = sizes | {"FOLDER": json.dumps(str(folder), ensure_ascii=False)}
     lines += [
         f"  lanner_gates #({', '.join(f'.{key}({value})' for key, value in parameters.items())})",
-        f"  gates (.clk({CLOCK}), .sinks, .offered(!rst && s_axis_tvalid),",
+        f"  gates (.clk({CLOCK}), .sinks, .offered(!rst && {cue}),",
         f"    .sources({sizes['SOURCES']}'({{{', '.join(sources[::-1])}}})),",
         "    .begins(s_axis_tvalid && s_axis_tready && s_axis_tuser),",
         "    .ends(m_axis_tvalid && m_axis_tready && m_axis_tlast));",
