@@ -11,10 +11,10 @@ from lanner_model.golden.falcon import run_layer
 from lanner_model.golden.features import extract
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import INPUT_SCALE, FloatLayer, Layer, Wiring
-from lanner_model.ops.windows import Tensors, combine
+from lanner_model.ops.windows import combine
 from lanner_model.train.falcon.scales import Extremes, fit_curve, hidden_scale
 from lanner_spec.neue import formats
-from lanner_spec.neue.formats import Activation, Pooling, Precision
+from lanner_spec.neue.formats import CURVE_INPUT, Activation, Pooling, Precision
 from lanner_spec.neue.weights import WEIGHT_DTYPE
 
 _BATCH_VALUES = 1 << 22
@@ -53,9 +53,13 @@ class Quantiser:
         """
         if missing := [name for name in real.reads if name not in self.tensors]:
             self.tensors.update(extract(self.tensors[PIXELS], missing))
-        layer = (
-            self._quantise(real, scores, means) if real.geometry.weighted else self._hand_on(real)
-        )
+        if not (np.isfinite(real.weights).all() and np.isfinite(real.bias).all()):
+            raise ValueError(f"layer {real.name!r}: its weights are not finite")
+        if real.geometry.weighted:
+            layer = self._quantise(real if means is None else self._centred(real, means), scores)
+            layer = replace(layer, float_bias=real.bias.astype(np.float32))
+        else:
+            layer = self._hand_on(real)
         outputs = [run_layer(layer, batch, scores) for batch in self._batches(layer)]
         self.tensors[layer.name] = np.concatenate(outputs)
         self._scales[layer.name] = layer.scale
@@ -82,9 +86,14 @@ class Quantiser:
         layer = replace(layer, activation=activation, output_precision=precision)
         return replace(unit_layer(layer), scale=self._scale(source))
 
-    def _quantise(self, layer: FloatLayer, scores: bool, means: np.ndarray | None) -> Layer:
-        if not (np.isfinite(layer.weights).all() and np.isfinite(layer.bias).all()):
-            raise ValueError(f"layer {layer.name!r}: its weights are not finite")
+    def _centred(self, layer: FloatLayer, means: np.ndarray) -> FloatLayer:
+        """With the bias that gives its totals these means, on the integer inputs."""
+        bias = means - self._mean_sums(layer, layer.weights * self._input_scales(layer))
+        if layer.residual is not None:
+            bias -= self.tensors[layer.residual].mean(axis=(0, 1, 2)) * self._scale(layer.residual)
+        return replace(layer, bias=bias)
+
+    def _quantise(self, layer: FloatLayer, scores: bool) -> Layer:
         weights = layer.weights * self._input_scales(layer)
         # `scale` is the real value of one unit of the scaled total, and `centre` that of its zero.
         centre, knots, output_scale = 0.0, None, None
@@ -96,7 +105,9 @@ class Quantiser:
             extremes = self._extremes(layer, weights)
             scale = hidden_scale(layer, extremes)
 
-        step = self._finest_step(layer, weights)
+        # A curve's centre, which goes into the bias, lies among the totals.
+        room = 0 if fixed or layer.curve is None else extremes.magnitude + scale * CURVE_INPUT.max
+        step = self._finest_step(layer, weights, np.abs(layer.bias) + room)
         if not fixed:  # Outputs that barely leave zero would ask for more than the largest gain.
             scale = max(scale, float(step.max()) / formats.MULTIPLIER.max)
         residual_shift = None
@@ -113,9 +124,7 @@ class Quantiser:
         whole = np.rint(weights / (step if on_grid else actual_step))
         if np.abs(whole).max() > layer.weight_precision.weight_limits[1]:
             raise ValueError(f"layer {layer.name!r}: its weights are too large for its outputs")
-        if means is None:
-            means = layer.bias + self._mean_sums(layer, weights)
-        bias = means - centre - self._mean_sums(layer, whole * actual_step)
+        bias = layer.bias - centre + self._mean_sums(layer, weights - whole * actual_step)
 
         output_scale = output_scale or scale
         if layer.pooling is Pooling.AVERAGE:
@@ -141,14 +150,14 @@ class Quantiser:
         widths = [one.shape[-1] if layer.geometry.windowed else one.size for one in sources]
         return np.repeat(scales, widths)[:, None]
 
-    def _finest_step(self, layer: FloatLayer, weights: np.ndarray) -> np.ndarray:
+    def _finest_step(self, layer: FloatLayer, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
         """Each output's finest weight step that holds its weights, and its bias with a bit to
         spare; or the step that it was trained with."""
         largest = np.abs(weights).reshape(-1, layer.outputs).max(axis=0)
         step = largest / layer.weight_precision.weight_limits[1]
         if layer.weight_step is not None:
             step = np.maximum(step, layer.weight_step * self._input_scales(layer).max())
-        return np.maximum(step, np.abs(layer.bias) / (1 << formats.BIAS.bits - 2))
+        return np.maximum(step, bias / (1 << formats.BIAS.bits - 2))
 
     def _extremes(self, layer: FloatLayer, weights: np.ndarray) -> Extremes:
         """The ends of the real outputs before the activation."""
@@ -156,20 +165,16 @@ class Quantiser:
         extremes = Extremes(count, layer.output_precision)
         single, bias = weights.astype(np.float32), layer.bias.astype(np.float32)
         for batch in self._batches(layer):
-            extremes.add(self._sums(layer, batch, single) + bias)
+            sums = combine(layer, batch, single) + bias
+            if layer.residual is not None:
+                sums += batch[layer.residual] * np.float32(self._scale(layer.residual))
+            extremes.add(sums)
         return extremes
 
     def _mean_sums(self, layer: FloatLayer, weights: np.ndarray) -> np.ndarray:
         """Each output's mean over images and positions. Sums are linear, so one image will do."""
-        mean_image = {name: self.tensors[name].mean(0, keepdims=True) for name in layer.reads}
-        return self._sums(layer, mean_image, weights).mean(axis=(0, 1, 2))
-
-    def _sums(self, layer: FloatLayer, tensors: Tensors, weights: np.ndarray) -> np.ndarray:
-        """The real totals without the bias, given the weights on integer inputs."""
-        sums = combine(layer, tensors, weights)
-        if layer.residual is not None:
-            sums += tensors[layer.residual] * np.float32(self._scale(layer.residual))
-        return sums
+        mean_image = {name: self.tensors[name].mean(0, keepdims=True) for name in layer.inputs}
+        return combine(layer, mean_image, weights).mean(axis=(0, 1, 2))
 
 
 def unit_layer(layer: FloatLayer) -> Layer:
