@@ -10,8 +10,8 @@ all wins; ties go to the lowest node and output. Then:
 The answer's score is the last group's highest, also for NOT FOUND.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -101,6 +101,14 @@ class FalconModel:
     @property
     def has_float_weights(self) -> bool:
         return all(layer.float_weights is not None for layer in self.layers)
+
+    def with_layers(self, change: Callable[[Layer], Layer]) -> Self:
+        """The same tree after a change to each layer, in their order."""
+        groups = tuple(
+            tuple(replace(node, layers=tuple(map(change, node.layers))) for node in group)
+            for group in self.groups
+        )
+        return replace(self, groups=groups)
 
     def routes(self, group: int) -> list[Route]:
         """The routes of a group's nodes, joined as their scores are."""

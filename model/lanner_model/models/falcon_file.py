@@ -27,6 +27,7 @@ class _Layer(_Record):
     curve: Curve | None = None
     weight_precision: Precision = Precision.INT8
     output_precision: Precision = Precision.INT8
+    threshold: int = 0
     stride: tuple[int, int]
     padding: tuple[int, int, int, int]
     pool: tuple[int, int]

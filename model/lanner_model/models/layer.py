@@ -140,6 +140,8 @@ class Layer(Wiring):
     residual_shift: NDArray[np.uint8] | None = None
     knots: NDArray[np.int16] | None = None
     """Of `Activation.CURVE`, as `formats.CURVE_KNOTS` defines them."""
+    threshold: int = 0
+    """A hidden ReLU gives zero below this value, which saves its readers those inputs."""
     scale: float = 1.0
     """The real value of one unit of the output. The hardware has no use for it."""
     float_weights: NDArray[np.float32] | None = None
@@ -214,6 +216,8 @@ class Layer(Wiring):
         need, knots = self._need, self.knots
         hidden_relu = self.activation is Activation.RELU and not scores
         need(self.output_precision is Precision.INT8 or hidden_relu, "only a ReLU gives 4 bits")
+        most = formats.THRESHOLD.max if hidden_relu and self.geometry.weighted else 0
+        need(0 <= self.threshold <= most, f"its threshold must be from 0 to {most}")
         curved = self.activation is Activation.CURVE
         need(curved == (knots is not None) == (self.curve is not None), "its curve lacks a part")
         if knots is not None:

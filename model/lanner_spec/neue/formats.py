@@ -27,6 +27,8 @@ BIAS = Q(24, signed=True)
 MULTIPLIER = Q(4)
 SHIFT = Q(5)
 RESIDUAL_SHIFT = Q(4)
+THRESHOLD = Q(4)
+"""A hidden ReLU gives zero for a `value` below its layer's threshold, ahead of any pooling."""
 ACCUMULATOR = Q(30, signed=True)
 """A model is refused if any input could take `total`, or part of it, outside this."""
 

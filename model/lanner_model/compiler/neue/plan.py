@@ -104,6 +104,7 @@ def _require_supported(layer: Layer) -> None:
         (layer.geometry.channelwise, f"a {layer.geometry.name} layer"),
         (layer.geometry.windowed and len(layer.inputs) > 1, "a convolution of several tensors"),
         (layer.knots is not None, "a curve"),
+        (layer.threshold, "a threshold"),
         (layer.output_precision is not Precision.INT8, "4-bit outputs"),
     ):
         if unsupported:

@@ -83,6 +83,8 @@ def _activate_and_pool(layer: Layer, value: np.ndarray, scores: bool) -> np.ndar
         outputs = activate(value, layer.activation, scores, layer.output_precision)
     else:
         outputs = interpolate(value, layer.knots)
+    if layer.threshold:
+        outputs *= outputs >= layer.threshold
     if layer.pool == (1, 1):
         return outputs
     windows = pool_windows(outputs, layer.pool)

@@ -5,6 +5,7 @@ on its own would cost accuracy; here the weights that are not yet rounded make u
 as far as the correlation of their inputs allows.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -16,9 +17,12 @@ from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.ops.windows import gather
 from lanner_spec.neue import formats
+from lanner_spec.neue.geometry import CONVOLUTION
 
 _DAMPING = 0.01
-_BATCH = 64
+_BATCH_VALUES = 1 << 20
+_MOST_INPUTS = 1600
+"""Of a layer that is rounded: the time grows with their square."""
 
 
 def requantise_convolutions(
@@ -26,25 +30,25 @@ def requantise_convolutions(
 ) -> FalconModel:
     """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
 
-    Dense layers and those that read the pixels keep theirs: they do few of the multiplications,
-    and suffer most. Every tensor keeps its scale.
+    Dense and depthwise layers and those that read the pixels keep theirs: they do few of the
+    multiplications, and suffer most. Every tensor keeps its scale.
     """
     tensors = {PIXELS: images, **extract(images, model.features)}
-    changed = {}
-    for layer in model.layers:
-        batches = [
-            {name: tensors[name][start : start + _BATCH] for name in layer.reads}
-            for start in range(0, len(images), _BATCH)
-        ]
-        kept = layer.dense or PIXELS in layer.inputs
-        changed[layer] = new = layer if kept else _requantise(layer, batches, bits)
-        scores = model.tensors[layer.name].scores
-        tensors[layer.name] = np.concatenate([run_layer(new, batch, scores) for batch in batches])
-    groups = tuple(
-        tuple(replace(node, layers=tuple(changed[l] for l in node.layers)) for node in group)
-        for group in model.groups
-    )
-    return replace(model, groups=groups)
+
+    def requantised(layer: Layer) -> Layer:
+        shared = layer.geometry is CONVOLUTION and PIXELS not in layer.inputs
+        if shared and layer.fan_in <= _MOST_INPUTS:
+            positions = math.prod(layer.unpooled_shape(model.tensors[layer.inputs[0]].shape)[:2])
+            step = max(_BATCH_VALUES // (positions * layer.fan_in), 1)
+            batches = [
+                {name: tensors[name][start : start + step] for name in layer.inputs}
+                for start in range(0, len(images), step)
+            ]
+            layer = _requantise(layer, batches, bits)
+        tensors[layer.name] = run_layer(layer, tensors, model.tensors[layer.name].scores)
+        return layer
+
+    return model.with_layers(requantised)
 
 
 def _requantise(layer: Layer, batches: list[dict[str, np.ndarray]], bits: int) -> Layer:

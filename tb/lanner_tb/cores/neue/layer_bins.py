@@ -18,7 +18,7 @@ LAYER_BINS = (
     *(f"activation {activation.name.lower()}" for activation in Activation),
     *(f"kernel side {side}" for side in range(1, MAX_KERNEL + 1)),
     *("joined channels", "max pooling", "average pooling", "residual"),
-    *("signed curve", "unsigned curve", "pooled curve"),
+    *("signed curve", "unsigned curve", "pooled curve", "threshold"),
     *("4-bit weights", "4-bit outputs", "4-bit weights and inputs"),
 )
 
@@ -44,6 +44,7 @@ def layer_bins(model: FalconModel, layer: Layer) -> Iterator[str]:
         ("residual", layer.residual),
         ("signed curve" if layer.signed else "unsigned curve", curved),
         ("pooled curve", curved and pooled),
+        ("threshold", layer.threshold),
         ("4-bit weights", small_weights),
         ("4-bit outputs", layer.output_precision is Precision.INT4),
         ("4-bit weights and inputs", small_weights and small_inputs),

@@ -7,7 +7,7 @@ import numpy as np
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import Layer
 from lanner_spec.neue import formats
-from lanner_tb.chance import Random, any_size, mixed
+from lanner_tb.chance import Random, any_size, between, mixed
 
 
 def rough_tree(random: Random, model: FalconModel) -> FalconModel:
@@ -33,8 +33,16 @@ def rough_tree(random: Random, model: FalconModel) -> FalconModel:
             knots=knots,
         )
 
-    groups = tuple(
-        tuple(replace(node, layers=tuple(map(rough, node.layers))) for node in group)
-        for group in model.groups
-    )
-    return replace(model, groups=groups)
+    return model.with_layers(rough)
+
+
+def with_thresholds(random: Random, model: FalconModel) -> FalconModel:
+    """Every ReLU that can have a threshold has any."""
+
+    def draw(layer: Layer) -> Layer:
+        hidden = layer.geometry.weighted and not model.tensors[layer.name].scores
+        if hidden and layer.activation is formats.Activation.RELU:
+            return replace(layer, threshold=between(random, 0, formats.THRESHOLD.max))
+        return layer
+
+    return model.with_layers(draw)

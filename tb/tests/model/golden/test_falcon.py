@@ -18,7 +18,7 @@ from lanner_spec.neue.geometry import CONVOLUTION, DEPTHWISE, MAXIMUM
 from lanner_spec.streams import NOT_FOUND
 from lanner_tb.cores.neue.blocks import block_model
 from lanner_tb.cores.neue.layer_bins import LAYER_BINS, layer_bins
-from lanner_tb.cores.neue.rough import rough_tree
+from lanner_tb.cores.neue.rough import rough_tree, with_thresholds
 from lanner_tb.cores.neue.trees import conv_model, random_images, tree_model
 from tests.support.extreme import extreme_model
 
@@ -65,6 +65,8 @@ def slow_layer(layer, tensors, scores):
         value = min(max(value, low), high)
         if layer.activation is Activation.SIGMOID:
             value = slow_sigmoid(value) if scores else min(slow_sigmoid(value) >> 1, 255)
+        if layer.activation is Activation.RELU and value < layer.threshold:
+            value = 0
         if layer.activation is Activation.CURVE:
             value = slow_curve(layer.knots.tolist(), value)
         out[y, x, o] = value
@@ -102,8 +104,8 @@ def test_every_kind_of_block_equals_the_slow_loops():
     seen = set()
     for seed in range(36):
         images = random_images(seed, 8, (8, 7))
-        model = block_model(seed, images)
-        model = rough_tree(np.random.default_rng(seed), model) if seed % 2 else model
+        model, rng = block_model(seed, images), np.random.default_rng(seed)
+        model = with_thresholds(rng, rough_tree(rng, model)) if seed % 2 else model
         seen.update(*(layer_bins(model, layer) for layer in compared_layers(model, images)))
     assert seen >= set(LAYER_BINS) - {"activation sigmoid"}
 

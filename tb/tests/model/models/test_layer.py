@@ -44,6 +44,8 @@ def test_a_depthwise_layer_counts_one_kernel_per_output():
     [
         (SMALL, {"activation": IDENTITY}, "only a ReLU gives 4 bits"),
         (SMALL, {"activation": Activation.CURVE, "output_precision": Precision.INT8}, "lacks"),
+        (SMALL, {"threshold": 16}, "from 0 to 15"),
+        (CURVED, {"threshold": 1}, "from 0 to 0"),
         (CURVED, {"knots": CURVED.knots[1:]}, "33 int16 knots"),
         (CURVED, {"knots": CURVED.knots * 2}, "knots out of range"),
         (CURVED, {"inputs": (SMALL.name, SMALL.name)}, "reads 2 tensors"),
