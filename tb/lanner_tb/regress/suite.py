@@ -28,7 +28,7 @@ ROTATION = 4
 _CALM, _UNGATED = 3, 5
 """One seed in so many has no gaps or stalls; one in so many holds the clock gates open."""
 _GATES_OPEN = "clock gates held open"
-_ALWAYS_ON = {test.__name__: test for test in (*power.TESTS, *camera.TESTS, *camera.DVP_TESTS)}
+ALWAYS_ON = {test.__name__: test for test in (*power.TESTS, *camera.TESTS, *camera.DVP_TESTS)}
 """These run on a build with a camera input and power domains."""
 
 
@@ -63,7 +63,7 @@ def random_tests(core: AnyCore) -> dict[str, Test]:
 
 def tests(core: AnyCore) -> dict[str, Test]:
     directed = (*models.TESTS, *core.directed_tests, *frame_faults.TESTS, *bus_faults.TESTS)
-    return random_tests(core) | {test.__name__: test for test in directed} | _ALWAYS_ON
+    return random_tests(core) | {test.__name__: test for test in directed} | ALWAYS_ON
 
 
 def planned_bins(core: AnyCore) -> set[str]:
@@ -115,9 +115,9 @@ def play(host: Host, job: Job, case: AnyCase) -> frozenset[str]:
 def run_job(core: AnyCore, job: Job, setup: Setup) -> Verdict:
     """Draw a job's case and run it. Only a missing tool or bad usage raises."""
     began, build = time.perf_counter(), draw_build(core, job.seed)
-    if job.test in _ALWAYS_ON:
+    if job.test in ALWAYS_ON:
         build = always_on_build(core, job.seed)
-    if _ALWAYS_ON.get(job.test) in camera.DVP_TESTS:
+    if ALWAYS_ON.get(job.test) in camera.DVP_TESTS:
         setup = replace(setup, backend="cocotb")
     try:
         scenario = functools.partial(play, job=job, case=core.case(build, job.seed))
