@@ -127,7 +127,9 @@ def _priced(mapped: Mapped, activity: Activity, cycles: int) -> GateFrame:
         totals = dict.fromkeys(["always_on", *domains], 0.0)
         for path, value in blocks.by_instance(values).items():
             inside = [name for name in domains if f"{path}.".startswith(f"{DOMAIN_PATHS[name]}.")]
-            totals[inside[-1] if inside else "always_on"] += value
+            # Mapping is flat, and leaves at the top the shell's logic that feeds several places.
+            rest = "always_on" if path else "input"
+            totals[inside[-1] if inside else rest] += value
         return totals
 
     banks = [macro.cell.bank for macro in netlist.macros]

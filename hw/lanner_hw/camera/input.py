@@ -227,7 +227,8 @@ class CameraInput(wiring.Component):
             with m.If(schedule.sending):
                 m.d.comb += [out.valid.eq(buffer.o.valid), buffer.o.ready.eq(out.ready)]
                 m.d.comb += pixel.eq(buffer.o.payload)
-                m.d.comb += schedule.sent.eq(out.valid & out.ready & pixel.frame_end)
+                # After its last pixel the buffer is empty.
+                m.d.comb += schedule.sent.eq(~buffer.o.valid & (buffer.level == 0))
         with m.If(schedule.spoiling):
             m.d.comb += [out.valid.eq(open_frame), out.payload.spoiled.eq(1)]
         with m.If(out.valid & out.ready):

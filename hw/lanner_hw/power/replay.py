@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 
 from amaranth import Cat, Module, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import LOAD
 from lanner_hw.lib.ram import Ram
 from lanner_spec.power import REPLAY_BITS, REPLAY_WORDS
-
-_ENTRY = data.StructLayout({"word": LOAD, "used": REPLAY_BITS - LOAD.size})
 
 
 class Replay(wiring.Component):
@@ -36,48 +34,44 @@ class Replay(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.log = log = Ram(depth=REPLAY_WORDS, width=REPLAY_BITS)
-        index, volatile = Signal(range(REPLAY_WORDS)), Signal()
-        address, entry = self.i.payload.address, data.View(_ENTRY, log.rdata)
+        logged, sent, volatile = Signal(range(REPLAY_WORDS)), Signal(range(REPLAY_WORDS)), Signal()
+        address = self.i.payload.address
         inside = ((address >= each.start) & (address < each.stop) for each in self._volatile)
         m.d.comb += [
             volatile.eq(Cat(inside).any()),
-            log.addr.eq(index),
             self.o.payload.eq(self.i.payload),
             self.active.eq(~self.ready | self.i.valid),
         ]
+        # The log's first word is the count of those after it.
         with m.FSM():
             with m.State("START"):
+                m.d.comb += log.en.eq(self.loaded)
                 with m.If(self.loaded):
-                    m.d.comb += log.en.eq(1)
-                    m.d.sync += index.eq(1)
-                    m.next = "REPLAY"
+                    m.next = "READ_COUNT"
                 with m.Else():
-                    m.next = "END_LOG"
+                    m.next = "WRITE_COUNT"
+            with m.State("READ_COUNT"):
+                m.d.comb += [log.en.eq(1), log.addr.eq(1)]
+                m.d.sync += logged.eq(log.rdata)
+                m.next = "REPLAY"
             with m.State("REPLAY"):
-                m.d.comb += [self.o.valid.eq(entry.used[0]), self.o.payload.eq(entry.word)]
-                with m.If(~entry.used[0]):
+                m.d.comb += [self.o.valid.eq(sent != logged), self.o.payload.eq(log.rdata)]
+                with m.If(~self.o.valid):
                     m.next = "READY"
                 with m.Elif(self.o.ready):
-                    m.d.comb += log.en.eq(1)
-                    m.d.sync += index.eq(index + 1)
-            with m.State("END_LOG"):
-                m.d.comb += [log.en.eq(1), log.we.eq(1)]
+                    m.d.comb += [log.en.eq(1), log.addr.eq(sent + 2)]
+                    m.d.sync += sent.eq(sent + 1)
+            with m.State("WRITE_COUNT"):
+                m.d.comb += [log.en.eq(1), log.we.eq(1), log.wdata.eq(logged)]
                 m.next = "READY"
             with m.State("READY"):
-                m.d.comb += [
-                    self.ready.eq(1),
-                    self.o.valid.eq(self.i.valid),
-                    self.i.ready.eq(self.o.ready),
-                ]
+                m.d.comb += self.ready.eq(1)
+                m.d.comb += [self.o.valid.eq(self.i.valid), self.i.ready.eq(self.o.ready)]
                 with m.If(self.i.valid & self.o.ready & volatile):
-                    with m.If(index.all()):
-                        m.d.comb += self.overflow.eq(1)
-                    with m.Else():
-                        m.d.comb += [
-                            log.en.eq(1),
-                            log.we.eq(1),
-                            log.wdata.eq(Cat(self.i.payload, 1)),
-                        ]
-                        m.d.sync += index.eq(index + 1)
-                        m.next = "END_LOG"
+                    m.d.comb += self.overflow.eq(logged.all())
+                    with m.If(~self.overflow):
+                        m.d.comb += [log.en.eq(1), log.we.eq(1), log.addr.eq(logged + 1)]
+                        m.d.comb += log.wdata.eq(self.i.payload)
+                        m.d.sync += logged.eq(logged + 1)
+                        m.next = "WRITE_COUNT"
         return m

@@ -60,10 +60,10 @@ def banks(build: SapphireBuild) -> dict[str, Bank]:
 def idle_power_uw(build: SapphireBuild) -> float:
     """Between frames. Without clock gates, the clock runs on."""
     clock_uw = 0 if build.gate_clock else SAPPHIRE_PJ["cycles"] * build.clock_mhz
-    return 1000 * _leakage_mw(build) + clock_uw
+    return 1000 * leakage_mw(build) + clock_uw
 
 
-def _leakage_mw(build: SapphireBuild) -> float:
+def leakage_mw(build: SapphireBuild) -> float:
     memories = (sram.bank(b.depth, b.width).leakage_mw * b.copies for b in banks(build).values())
     return SAPPHIRE_LEAKAGE_MW + sum(memories)
 
@@ -79,7 +79,6 @@ def estimate(
     """The cost of `frames`, which `golden.sapphire.run` gives; `shares` weights the means."""
     memories = banks(build)
     prices = {name: sram.bank(bank.depth, bank.width) for name, bank in memories.items()}
-    leakage_mw = _leakage_mw(build)
     timeline = Timeline(model, build, memory_latency=memory_latency)
     counted: dict[str, list[float]] = defaultdict(list)
     sram_pj: list[float] = []
@@ -108,7 +107,7 @@ def estimate(
         "logic": np.sum([events[name] * pj for name, pj in SAPPHIRE_PJ.items()], axis=0),
         "sram": np.array(sram_pj),
         "off_chip": events["memory_beats"] * BEAT_BYTES * sram.OFF_CHIP_PJ_PER_BYTE,
-        "leakage": cycles * leakage_mw * 1e3 / build.clock_mhz,
+        "leakage": cycles * leakage_mw(build) * 1e3 / build.clock_mhz,
     }
     each_uj = np.sum(list(parts_pj.values()), axis=0) * 1e-6
 
@@ -124,7 +123,7 @@ def estimate(
         energy_uj=mean(each_uj),
         parts={name: mean(pj) * 1e-6 for name, pj in parts_pj.items()},
         events={name: mean(counts) for name, counts in events.items()},
-        leakage_mw=leakage_mw,
+        leakage_mw=leakage_mw(build),
         each_energy_uj=each_uj,
     )
 

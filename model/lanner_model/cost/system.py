@@ -65,6 +65,11 @@ def idle_power_uw(build: SystemBuild) -> float:
     return cores + 1000 * _joining_leakage_mw(build) + clock_uw
 
 
+def leakage_mw(build: SystemBuild) -> float:
+    cores = neue.leakage_mw(build.neue) + sapphire.leakage_mw(build.sapphire)
+    return cores + _joining_leakage_mw(build)
+
+
 def _joining_leakage_mw(build: SystemBuild) -> float:
     """Of the downscaler, the queue and the sequencer."""
     return LOGIC_LEAKAGE_MW + sum(sram.bank(*shape).leakage_mw for shape in banks(build))

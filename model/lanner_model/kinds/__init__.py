@@ -91,13 +91,15 @@ def core_load(
 
     A `computed_share` of the frames gets past the change gate, if that is on.
     """
-    logic_uw, sram_uw = _idle_uw(build)
+    logic_uw, sram_uw = _leakage_uw(build)
     if not device.camera:
-        standing = {"idle logic": logic_uw, "SRAM": sram_uw}
+        kind = kind_on(build.core)
+        clock_uw = kind.idle_power_uw(build) - 1000 * kind.leakage_mw(build)
+        standing = {"idle clock": clock_uw, "logic leakage": logic_uw, "SRAM": sram_uw}
         busy_seconds = spent.cycles / build.clock_mhz * 1e-6
         work = {"engine": spent.energy_uj - sum(standing.values()) * busy_seconds}
         return CoreLoad.of_parts(work, standing, busy_seconds)
-    inner_uw = _idle_uw(build.inner_domain)[0] if build.inner_domain else 0
+    inner_uw = _leakage_uw(build.inner_domain)[0] if build.inner_domain else 0
     cycles = spent.cycles + spent.start_cycles
     engine = always_on.EngineWork(
         spent.dynamic_uj, cycles, logic_uw, sram_uw, inner_uw, spent.inner_cycles
@@ -105,11 +107,11 @@ def core_load(
     return always_on.load_of(build, size, device.camera, device.off_leakage, engine, computed_share)
 
 
-def _idle_uw(build: Build) -> tuple[float, float]:
-    """The idle power of an engine's logic, and of its SRAM."""
+def _leakage_uw(build: Build) -> tuple[float, float]:
+    """Of a core's logic, and of its SRAM, with no camera input or power domains."""
     kind = kind_on(build.core)
     sram_uw = 1000 * sum(sram.bank(*shape).leakage_mw for shape in kind.ram_shapes(build))
-    return kind.idle_power_uw(build) - sram_uw, sram_uw
+    return 1000 * kind.leakage_mw(build) - sram_uw, sram_uw
 
 
 def area_mm2(build: Build) -> float:

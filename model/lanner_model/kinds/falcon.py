@@ -27,6 +27,7 @@ FALCON = Kind(
     enlarge=compiler.enlarge,
     run=TreeRun.on,
     idle_power_uw=cost.idle_power_uw,
+    leakage_mw=cost.leakage_mw,
     logic_um2=area.logic_um2,
     ram_shapes=area.ram_shapes,
 )

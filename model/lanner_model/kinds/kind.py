@@ -41,6 +41,8 @@ class Kind(Generic[M, B]):
     run: Callable[[M, Pixels], Run]
     """The golden model's work on some images, to be priced on any build."""
     idle_power_uw: Callable[[B], float]
+    leakage_mw: Callable[[B], float]
+    """Of the logic and the SRAM: what is left of the idle power with the clock stopped."""
     logic_um2: Callable[[B], float]
     ram_shapes: Callable[[B], list[tuple[int, int]]]
     """The depth and width of every SRAM bank."""

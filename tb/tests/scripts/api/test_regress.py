@@ -8,12 +8,23 @@ import pytest
 import lanner
 from lanner_spec.cores import CORES
 from lanner_tb.cores import table
-from lanner_tb.regress import frame_faults, suite
+from lanner_tb.regress import camera, frame_faults, power, suite
 from tests.support import command
 
 
-@pytest.mark.parametrize("core", CORES)
-def test_the_default_build_passes_and_reaches_every_bin(core, tmp_path):
+@pytest.mark.parametrize("core", ["sapphire", "system"])
+def test_the_default_build_passes_and_reaches_its_bins(core, tmp_path, monkeypatch):
+    monkeypatch.setattr(suite, "ALWAYS_ON", {})  # They take two more builds.
+    result = lanner.regress(tmp_path, seeds=8, cores=[core], backend="native", jobs=1)
+    assert result.failures == []
+    assert set(result.bins_missed[core]) == camera.BINS | power.BINS
+
+
+@pytest.mark.parametrize(
+    "core",
+    ["neue", *(pytest.param(core, marks=pytest.mark.long) for core in ("sapphire", "system"))],
+)
+def test_the_default_and_always_on_builds_pass_and_reach_every_bin(core, tmp_path):
     result = lanner.regress(tmp_path, seeds=8, cores=[core], backend="native", jobs=1)
     assert result.failures == []
     assert result.bins_missed == {core: []}
