@@ -35,12 +35,12 @@ module proof (input clk, pclk, href, o_ready, again, level);
     if (o_valid) assert (waiting != 0);
     if (o_valid && taken == place) assert (seen && o_payload == wanted);
     // These two say how the pointers count, which spares the prover from finding that out.
-    assert (\block.read == (taken[1:0] ^ taken[1]));
-    assert (\block.written == (stored[1:0] ^ stored[1]));
+    assert (\block.read == (taken[`BITS-1:0] ^ taken[`BITS-1:1]));
+    assert (\block.written == (stored[`BITS-1:0] ^ stored[`BITS-1:1]));
     if (overflow) assert (\block.overflowed );
     if (!was_restart) assert ($onehot0(was_written ^ \block.written ));
     if (!was_restart) assert ($onehot0(was_read ^ \block.read ));
-    cover (o_valid && taken == place && place == 0);
+    cover (o_valid && taken == place && place == 5 && o_payload[8]);
     cover (\block.overflowed );
   end
 endmodule

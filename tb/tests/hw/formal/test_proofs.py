@@ -7,6 +7,7 @@ import pytest
 
 from lanner_hw.bus.framer import Framer
 from lanner_hw.bus.subordinate import Subordinate
+from lanner_hw.camera.dvp import DvpReceiver
 from lanner_hw.export import export
 from lanner_hw.lib.fifo import Fifo
 from lanner_hw.lib.ram_fifo import RamFifo
@@ -23,6 +24,7 @@ PROOFS = {
     "skid": (lambda: Skid(2), "queue.sv", "-DDEPTH=2"),
     "subordinate": (Subordinate, "subordinate.sv", ""),
     "framer": (Framer, "framer.sv", ""),
+    "crossing": (lambda: DvpReceiver(depth=4), "crossing.sv", "-DDEPTH=4 -DBITS=3"),
 }
 # A register with no initial value starts at anything.
 TO_AIGER = [
@@ -39,9 +41,10 @@ def failing_assertions(files, properties, defines, folder):
     (folder / "proof.sv").write_text((HERE / "stream_rules.sv").read_text() + properties)
     steps = TO_AIGER
     if "$global_clock" in properties:  # Several clocks, each of which may tick at any step.
-        steps = [step.replace("async2sync", "clk2fflogic") for step in steps]
+        (folder / "edges.v").write_text((HERE / "edges.v").read_text())
+        steps = [step.replace("async2sync", "techmap -map edges.v; async2sync") for step in steps]
     run_yosys(files, [f"read_verilog -formal -sv {defines} proof.sv", *steps], folder)
-    command = [program("yosys-abc"), "-s", "-c", "read proof.aig; fold; strash; lcorr; pdr -a"]
+    command = [program("yosys-abc"), "-s", "-c", "read proof.aig; fold; strash; pdr -a"]
     log = run_logged(command, folder, "abc.log")
     counts = re.search(r"All = (\d+)\. Proved = \d+\. Disproved = (\d+)\. Undecided = 0\.", log)
     assert counts and int(counts[1]) > 2, log
