@@ -3,7 +3,6 @@
 The parts `neue` and `sapphire` also fit the prices of lanner_model/prices/logic.py, and print them.
 """
 
-import csv
 import functools
 import json
 from collections import defaultdict
@@ -31,6 +30,7 @@ from lanner_model.cost.runs import DetectorRun, TreeRun
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.prices import sram
+from lanner_model.prices.sram_files import read_sram
 from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
 from lanner_spec.config import BuildChoice
 from lanner_spec.neue.build import NeueBuild
@@ -245,14 +245,8 @@ def asic(bench: Bench, core: str) -> None:
 
 def fast_sram(bench: Bench) -> None:
     """NeuE's limit at the paper's clock, on SRAM whose periphery is fast and leaky."""
-    with (bench.shared / "tech/sram45.csv").open(newline="") as file:
-        rows = [{key: float(text) for key, text in line.items()} for line in csv.DictReader(file)]
-    banks = {
-        (int(r.pop("kib")), int(r.pop("word_bits"))): sram.Bank(**r, access_ns=r["cycle_ns"])
-        for r in rows
-    }
     design = core_design(BuildChoice().resolve("neue"))
-    rams = table_rams(design, sram.SramTable("45 nm fast", banks))
+    rams = table_rams(design, read_sram([bench.shared / "tech/sram45.csv"]))
     mapped = Mapped(design, Library(bench.liberty), PAPER_MHZ, rams=rams)
     found = summarise(mapped, "neue", "default", bench.out)
     worst = found.critical_paths[0]

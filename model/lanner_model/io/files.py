@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,6 +21,11 @@ _STAGING = ".lanner-staging"
 _DRAFT = ".lanner-draft"
 
 StrPath = str | os.PathLike[str]
+StrPaths = StrPath | Sequence[StrPath]
+
+
+def as_paths(given: StrPaths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
 def check_writable(path: StrPath, inputs: Iterable[object]) -> None:

@@ -1,7 +1,10 @@
 """What memory costs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Protocol
 
 OFF_CHIP_PJ_PER_BYTE = 100.0
 BITS_PER_KIB = 8 * 1024
@@ -19,6 +22,15 @@ class Bank:
     """The shortest clock period."""
     access_ns: float
     """From the clock edge to the data."""
+
+
+class Sram(Protocol):
+    """What a process offers: a table of banks, or macros."""
+
+    @property
+    def name(self) -> str: ...
+
+    def bank(self, depth: int, width: int) -> Bank: ...
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,7 @@ class SramTable:
 
 
 LOW_LEAKAGE = SramTable(
-    "45 nm low-leakage",
+    "the 45 nm low-leakage table",
     {
         (1, 16): Bank(1.15, 1.36, 36e-6, 0.0034, 0.63, 0.79),
         (1, 32): Bank(1.32, 2.07, 35e-6, 0.0034, 0.63, 0.79),
@@ -94,4 +106,24 @@ LOW_LEAKAGE = SramTable(
 )
 """From CACTI 7.0 at 45 nm and 300 K, with low-standby-power cells and periphery."""
 
-bank = LOW_LEAKAGE.bank
+_chosen: ContextVar[Sram] = ContextVar("sram", default=LOW_LEAKAGE)
+
+
+def chosen() -> Sram:
+    """The SRAM that the cost models go by: `LOW_LEAKAGE`, unless inside `priced_with`."""
+    return _chosen.get()
+
+
+def bank(depth: int, width: int) -> Bank:
+    """A RAM of the chosen SRAM."""
+    return chosen().bank(depth, width)
+
+
+@contextmanager
+def priced_with(sram: Sram) -> Iterator[None]:
+    """Choose the SRAM for a block or a function, in this thread only."""
+    token = _chosen.set(sram)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)

@@ -7,6 +7,7 @@ import numpy as np
 
 from lanner.results.evaluate_falcon import Baseline, CurvePoint, FalconEvaluation
 from lanner.results.power import Power
+from lanner.results.priced_in import PricedIn
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.neue import Cost, estimate, smallest_build
@@ -135,6 +136,7 @@ def evaluate_falcon(
         latency_cycles=run.cost.latency,
         energy_uj=run.cost.energy_uj,
         energy_parts_uj=run.cost.parts,
+        priced_in=PricedIn.of(hardware),
         idle_power_uw=load.idle_power_uw,
         average_power_uw=power.average_uw if power else None,
         power=power,

@@ -6,6 +6,7 @@ import numpy as np
 
 from lanner.results.evaluate_sapphire import CurvePoint, SapphireEvaluation
 from lanner.results.power import Power
+from lanner.results.priced_in import PricedIn
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.runs import Spent
@@ -78,6 +79,7 @@ def evaluate_sapphire(
         cycles_per_image=cost.cycles,
         energy_uj=cost.energy_uj,
         energy_parts_uj=cost.parts,
+        priced_in=PricedIn.of(image.build),
         idle_power_uw=load.idle_power_uw,
         average_power_uw=load.average_power_uw(device.fps),
         power=Power.of(load, device),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lanner.results.evaluate_system import Camera, SystemEvaluation
 from lanner.results.power import Power
+from lanner.results.priced_in import PricedIn
 from lanner_model import kinds
 from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.cost.runs import Spent, TreeRun
@@ -103,6 +104,7 @@ def evaluate_system(
         neue_awake_share=behind.awake_cycles / behind.cycles,
         energy_uj=spent.energy_uj,
         energy_parts_uj=parts,
+        priced_in=PricedIn.of(hardware),
         idle_power_uw=load.idle_power_uw,
         average_power_uw=load.average_power_uw(device.fps),
         power=Power.of(load, device),

@@ -20,6 +20,7 @@ FEWEST_GATED = 3
 REGISTER_SUFFIX = "_reg"
 REFERENCE = "rtl.blif"
 """The RTL in generic gates, as the script leaves it before any gating or mapping."""
+RAM_WRAPPER = "synth/ram.v"
 SCRIPT, TIMING_SCRIPT = "synth/synth.ys", "synth/timing.tcl"
 _TEMPLATES = (SCRIPT, TIMING_SCRIPT, "synth/abc.script", "synth/abc.constr", "synth/clock_gate.v")
 
@@ -108,4 +109,4 @@ def synthesis_files(design: Design, clock_mhz: float, cells: Cells, rams: Rams) 
         "fewest_gated": FEWEST_GATED,
     }
     scripts = {name: render(name, **values) for name in _TEMPLATES}
-    return scripts | {"synth/ram.v": rams.wrapper, **rams.liberty}
+    return scripts | {RAM_WRAPPER: rams.wrapper, **rams.liberty}

@@ -61,6 +61,14 @@ DataArgument = Annotated[
 ]
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed repeats a run.")]
+SramOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--sram",
+        metavar="FILE",
+        help="A CSV table of SRAM banks, a macro's Liberty file, or a folder of those. Repeatable.",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 BuildOption = Annotated[
     str | None, typer.Option("--build", metavar="NAME", help="default, always_on, paper or ecp5.")

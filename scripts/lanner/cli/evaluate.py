@@ -33,6 +33,7 @@ def evaluate(
     camera_format: device.CameraFormat = None,
     pixel_mhz: device.PixelMhz = None,
     off_leakage: device.OffLeakage = DEVICE.off_leakage,
+    sram: common.SramOption = None,
     bit_depth: common.BitDepthOption = None,
     fit: common.FitOption = None,
     build: common.BuildOption = None,
@@ -57,6 +58,7 @@ def evaluate(
             delta=delta,
             divergence=divergence,
             device=None if fps is None and whole == DEVICE else whole,
+            sram=sram or (),
             build=common.build_choice(build, config, settings),
             progress=progress,
         )

@@ -18,6 +18,7 @@ def synth(
         list[Path] | None,
         Option(metavar="FILE", help="The cell library, plain or gzipped. Repeat for each file."),
     ] = None,
+    sram: common.SramOption = None,
     clock_gate: Annotated[
         str | None, Option(metavar="CELL", help="The library's clock gate; else its smallest.")
     ] = None,
@@ -30,7 +31,10 @@ def synth(
     ] = None,
     clock: Annotated[
         float | None,
-        Option(metavar="MHZ", help="The clock to aim for; else 500 (neue), 250, or 100 (ecp5)."),
+        Option(
+            metavar="MHZ",
+            help="The clock to aim for; else the core's own, or one that is met.",
+        ),
     ] = None,
     bit_depth: common.BitDepthOption = None,
     build: common.BuildOption = None,
@@ -41,8 +45,10 @@ def synth(
     """Synthesise a core, and report its area, clock and energy."""
     if target == "asic" and not liberty:
         raise InputError("--target asic needs a cell library: --liberty FILE")
-    if target == "ecp5" and (liberty or clock_gate or model or data or limit):
-        raise InputError("--liberty, --clock-gate, --model, --data and --limit are for ASICs")
+    if target == "ecp5" and (liberty or sram or clock_gate or model or data or limit):
+        raise InputError(
+            "--liberty, --sram, --clock-gate, --model, --data and --limit are for ASICs"
+        )
 
     from lanner.api.synth import synth_asic, synth_ecp5
     from lanner.cli.views.synth import show_asic, show_ecp5
@@ -58,6 +64,7 @@ def synth(
             core,
             output,
             liberty,
+            sram=sram or (),
             clock_gate=clock_gate,
             model=model,
             data=common.source(data, bit_depth) if data else None,

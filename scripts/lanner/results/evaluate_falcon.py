@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from lanner.results.power import Power
+from lanner.results.priced_in import PricedIn
 
 if TYPE_CHECKING:
     from lanner_model.train.falcon.baselines import Rung
@@ -47,6 +48,7 @@ class FalconEvaluation:
     latency_cycles: float
     energy_uj: float
     energy_parts_uj: dict[str, float]
+    priced_in: PricedIn
     idle_power_uw: float
     average_power_uw: float | None
     """At the frame rate, if one was given, idle time included."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from lanner.results.power import Power
+from lanner.results.priced_in import PricedIn
 from lanner_model.cost.device import Device, SystemEnergy
 
 
@@ -39,6 +40,7 @@ class SapphireEvaluation:
     cycles_per_image: float
     energy_uj: float
     energy_parts_uj: dict[str, float]
+    priced_in: PricedIn
     idle_power_uw: float
     average_power_uw: float
     """At `device.fps`, idle time included."""

@@ -10,11 +10,11 @@ import numpy as np
 from lanner.synth.cells import Cell
 from lanner.synth.gate_model import BLOCK
 from lanner.synth.glitches import CYCLES_AT_ONCE, count_transitions
-from lanner.synth.liberty_syntax import evaluate
 from lanner.synth.netlist import Netlist
 from lanner.synth.samples import ZERO, Bits, Samples, pack, unpack
 from lanner.synth.tables import Floats, Ints
 from lanner.synth.wires import Wires
+from lanner_model.io.liberty_syntax import evaluate
 
 GLITCH_CYCLES = 2048
 """How many of the recorded cycles are run again with delays."""

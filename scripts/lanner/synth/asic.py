@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import math
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -14,9 +15,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from lanner.bundle.render import write_files
+from lanner.bundle.render import render, write_files
 from lanner.bundle.synthesis_files import (
     PORT_SHARE,
+    RAM_WRAPPER,
     REFERENCE,
     SCRIPT,
     constraints,
@@ -43,7 +45,7 @@ from lanner_tb.native import NativeTransport, build_native
 from lanner_tb.verilate import FAST
 from lanner_tb.yosys import program, run_yosys
 
-NETLIST = "netlist.v"
+NETLIST, FILE_LIST = "netlist.v", "netlist.f"
 _READ_BACK = "netlist.blif"
 _SETTLING_CYCLES = 256
 """After its last result, a core is taken to be idle once this many cycles have passed."""
@@ -78,10 +80,8 @@ class Mapped:
         self.files = {
             **{f"rtl/{name}": text for name, text in design.files.items()},
             **synthesis_files(design, clock_mhz, self.cells, self.rams),
-            "constraints.sdc": constraints(design, clock_mhz, self.cells),
-            "rams.v": self.rams.models,
         }
-        """With the library, all that Yosys and OpenSTA read."""
+        """With the library, all that Yosys reads. It maps for speed, whatever the clock."""
         program("yosys-abc")
         digests = [hashlib.sha256(text.encode("latin1")).digest() for text in library.texts]
         key = self.files, digests, importlib.metadata.version("pyosys")
@@ -89,10 +89,24 @@ class Mapped:
         blif = read_blif(self.folder / _READ_BACK)
         self.netlist = read_netlist(blif, design.top, library, self.rams)
 
+    @property
+    def _constraints(self) -> dict[str, str]:
+        return {"constraints.sdc": constraints(self.design, self.clock_mhz, self.cells)}
+
+    def slowed_to_meet_timing(self) -> "Mapped":
+        """The same netlist, with its clock lowered to a round figure that it meets."""
+        if self.fmax_mhz >= self.clock_mhz:
+            return self
+        step = 10.0 ** math.floor(math.log10(self.fmax_mhz)) / 2
+        clock_mhz, gate = self.fmax_mhz // step * step, self.cells.gate.cell
+        slower = Mapped(self.design, self.library, clock_mhz, clock_gate=gate, rams=self.rams)
+        # The ports' delays grow with the period, so the new clock may be missed too.
+        return slower.slowed_to_meet_timing()
+
     @contextmanager
     def _inputs_in(self, folder: Path) -> Iterator[None]:
         texts = (text.encode("latin1") for text in self.library.texts)
-        files: dict[str, str | bytes] = {**self.files}
+        files: dict[str, str | bytes] = {**self.files, **self._constraints}
         files.update(zip(self.cells.files, texts, strict=True))
         write_files(folder, files)
         yield
@@ -122,8 +136,8 @@ class Mapped:
             with self._inputs_in(folder):
                 opensta.run_opensta(folder)
 
-        key = self.folder, opensta.find_opensta(), opensta.RECORDS_SCRIPT.read_bytes()
-        return cached("asic", key, run)
+        tool = opensta.find_opensta(), opensta.RECORDS_SCRIPT.read_bytes()
+        return cached("asic", (self.folder, self._constraints, tool), run)
 
     @cached_property
     def timing(self) -> opensta.Timing:
@@ -141,8 +155,13 @@ class Mapped:
         return wires_of(self.netlist, self.cells, self.timing.slews_ns, port_ns)
 
     def write(self, folder: Path) -> None:
-        """Leave the netlist and its reports in `folder`, with all but the library to remake it."""
-        write_files(folder, {**self.files})
+        """Leave the netlist, its reports and models, and all but the library to remake it."""
+        used = [self.library.cells[kind] for kind in np.unique(self.netlist.kind)]
+        models = {"cells.v": render("synth/cells.v", cells=used), "rams.v": self.rams.models}
+        # A bundle's testbench also tests the RAM module on its own.
+        sources = NETLIST, *models, *[RAM_WRAPPER] * self.rams.is_tiled
+        listed = "".join(f"{name}\n" for name in sources)
+        write_files(folder, {**self.files, **self._constraints, **models, FILE_LIST: listed})
         for path in (self.folder / NETLIST, self.folder / "area.rpt", self._timed / opensta.REPORT):
             shutil.copy(path, folder)
 

@@ -8,34 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lanner.bundle.synthesis_files import ClockGate
-from lanner.synth.liberty_syntax import Group, evaluate, expression
 from lanner.synth.tables import Tables
+from lanner_model.io.liberty import Units, leakage_mw
+from lanner_model.io.liberty_syntax import Group, evaluate, expression
 
 MAX_INPUTS = 6
 MAX_OUTPUTS = 2
 _EDGES = ("rise", "fall")
-_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 _SPECIAL = ("is_level_shifter", "is_isolation_cell", "always_on", "pad_cell")
-
-
-@dataclass(frozen=True)
-class Units:
-    """What a Liberty file's numbers count."""
-
-    ns: float
-    ff: float
-    volt: float
-    mw: float
-
-    @classmethod
-    def of(cls, library: Group) -> "Units":
-        given = library.attributes
-        return cls(
-            ns=_unit(given.get("time_unit", "1ns"), "s") * 1e9,
-            ff=_unit(given.get("capacitive_load_unit", "1pf"), "f") * 1e15,
-            volt=_unit(given.get("voltage_unit", "1V"), "v"),
-            mw=_unit(given.get("leakage_power_unit", "1nW"), "w") * 1e3,
-        )
 
 
 class Arc(NamedTuple):
@@ -128,8 +108,6 @@ def read_cell(group: Group, units: Units, tables: Tables) -> Cell | None:
         or any("three_state" in pin.attributes for pin in pins.values())
     ):
         return None
-    states = [state.number("value") for state in group.each("leakage_power")]
-    leakage = group.number("cell_leakage_power", sum(states) / max(len(states), 1))
     loads = [
         [pins[n].number(f"{edge}_capacitance", pins[n].number("capacitance")) for edge in _EDGES]
         for n in inputs
@@ -137,7 +115,7 @@ def read_cell(group: Group, units: Units, tables: Tables) -> Cell | None:
     cell = Cell(
         name=group.name,
         area=group.number("area"),
-        leakage_mw=leakage * units.mw,
+        leakage_mw=leakage_mw(group, units),
         inputs=inputs,
         outputs=outputs,
         capacitance_ff=[(rise + fall) / 2 * units.ff for rise, fall in loads],
@@ -231,14 +209,7 @@ def _read_energies(cell: Cell, pins: dict[str, Group], units: Units, tables: Tab
                 t for t in power.groups if t.kind in ("rise_power", "fall_power", "power")
             ]:
                 share = 1.0 if power.first("power") else 0.5
-                table = tables.add(parts, share * units.ff * units.volt**2, np.add)
+                table = tables.add(parts, share * units.fj, np.add)
                 when = expression(power.attributes.get("when", "1"))
                 related = power.attributes.get("related_pin", "")
                 cell.energies.append(Energy(name, related, when, table))
-
-
-def _unit(text: str, base: str) -> float:
-    match = re.fullmatch(rf"([\d.]+)[\s,]*([munpf]?){base}", text.strip().lower())
-    if not match:
-        raise ValueError(f"unknown unit {text!r}")
-    return float(match[1]) * _PREFIXES[match[2]]

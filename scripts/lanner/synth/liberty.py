@@ -1,23 +1,22 @@
 """A standard-cell library, in ns, fF, fJ and mW whatever units its Liberty files have."""
 
-import gzip
 import math
 import re
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from lanner.bundle.synthesis_files import Cells, ClockGate
-from lanner.synth.cells import Cell, Units, is_special, read_cell
-from lanner.synth.liberty_syntax import Group, numbers, parse
+from lanner.synth.cells import Cell, is_special, read_cell
 from lanner.synth.tables import Floats, Ints, Tables
+from lanner_model.io.liberty import Units, open_liberty
+from lanner_model.io.liberty_syntax import Group, numbers, parse
 from lanner_spec.errors import InputError
 
-MAX_BYTES = 1 << 30
 _INVERTER, _BUFFER, _NAND = 0b01, 0b10, 0b0111
 _TYPICAL_FANOUT = 4
+_NANGATE45_GATE_UM2 = 0.798
 _SCRIPT_WORD = re.compile(r"[\w.+-]+", re.ASCII)
 
 
@@ -34,19 +33,9 @@ class Library:
         self._special: list[str] = []
         self._wire_load: tuple[Group, Units] | None = None
         for path in paths:
-            try:
-                self.texts.append(read_text(path))
-                self._add_file(parse(self.texts[-1]))
-            except (
-                OSError,
-                EOFError,
-                zlib.error,
-                ValueError,
-                LookupError,
-                RecursionError,
-            ) as error:
-                cause = error.strerror if isinstance(error, OSError) and error.strerror else error
-                raise InputError(f"{path}: not a usable Liberty file: {cause}") from None
+            with open_liberty(path) as text:
+                self.texts.append(text)
+                self._add_file(parse(text))
         self.tables.freeze()
         self.name = ", ".join(self._names)
         self.index = {cell.name: kind for kind, cell in enumerate(self.cells)}
@@ -57,6 +46,11 @@ class Library:
         self.gate_area = self._smallest(2, _NAND, "two-input NAND gate").area
         if not any(cell.flip_flop and not cell.dont_use for cell in self.cells):
             raise InputError(f"{self._where}: has no rising-edge flip-flop with timing tables")
+
+    @property
+    def is_nangate45(self) -> bool:
+        """Whether the default SRAM and clocks suit it. Its NAND gate tells, whatever its name."""
+        return math.isclose(self.gate_area, _NANGATE45_GATE_UM2)
 
     def _add_file(self, top: Group) -> None:
         given, units = top.attributes, Units.of(top)
@@ -141,13 +135,3 @@ class Library:
 
 def _file_names(texts: Sequence[str]) -> tuple[str, ...]:
     return ("cells.lib", *(f"cells{k}.lib" for k in range(2, len(texts) + 1)))
-
-
-def read_text(path: Path) -> str:
-    """A Liberty file, plain or gzipped."""
-    with path.open("rb") as file:
-        is_packed = file.peek(2).startswith(b"\x1f\x8b")
-        data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20:,} MiB")
-    return data.decode("latin1")

@@ -1,10 +1,10 @@
 """The cells that a design's RAMs become, and all that the flow needs to know of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lanner.bundle.render import render
-from lanner_model.prices.sram import LOW_LEAKAGE, Bank, SramTable
+from lanner_model.prices.sram import LOW_LEAKAGE, Bank, Sram
 from lanner_tb.design import Design
 
 # A table gives no figures for a bank's pins. These are a flip-flop's at 45 nm, rounded up.
@@ -37,6 +37,8 @@ class RamCell:
     enable: str = "en"
     write: str = "we"
     pin_load_ff: float = _PIN_LOAD_FF
+    toggle_pj: Mapping[str, float] = field(default_factory=dict)
+    """What a transition costs on a bit of each input, whether or not there is an access."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Rams:
     """The Liberty text of `cells`, by file name."""
     models: str
     """Verilog that simulates `cells`."""
+    is_tiled: bool = False
+    """Whether `cells` are real macros. If not, `models` also has the RTL's RAM module."""
 
 
 def ram_shapes(design: Design) -> list[RamShape]:
@@ -62,7 +66,7 @@ def ram_shapes(design: Design) -> list[RamShape]:
     return sorted({RamShape(*(ram.parameters[key] for key in keys)) for ram in design.rams})
 
 
-def table_rams(design: Design, table: SramTable = LOW_LEAKAGE) -> Rams:
+def table_rams(design: Design, table: Sram = LOW_LEAKAGE) -> Rams:
     """One cell for each shape, with the figures of the table's next larger bank."""
     top = design.top
     shapes = {f"{top}_ram_{s.depth}x{s.width}_g{s.grains}": s for s in ram_shapes(design)}

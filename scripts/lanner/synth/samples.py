@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from lanner.bundle.synthesis_files import CLOCK
 from lanner.synth.gate_model import BLOCK, WORD_BITS, probed_nets
-from lanner.synth.liberty_syntax import evaluate
 from lanner.synth.netlist import UNUSED, Netlist
 from lanner.synth.tables import Ints
+from lanner_model.io.liberty_syntax import evaluate
 
 Bits = NDArray[np.uint64]
 ZERO = np.uint64(0)

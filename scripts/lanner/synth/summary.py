@@ -122,9 +122,14 @@ def with_energy(result: AsicResult, mapped: Mapped, run: Simulated) -> AsicResul
 
 def _accesses_pj(activity: Activity) -> Floats:
     """By RAM, in a cycle."""
-    banks = [macro.cell.bank for macro in activity.netlist.macros]
-    reads = activity.reads * [bank.read_pj for bank in banks]
-    return reads + activity.writes * [bank.write_pj for bank in banks]
+    macros, transitions = activity.netlist.macros, activity.toggles + activity.glitches
+    reads = activity.reads * [macro.cell.bank.read_pj for macro in macros]
+    writes = activity.writes * [macro.cell.bank.write_pj for macro in macros]
+    pins = [
+        sum(pj * transitions[macro.inputs[pin]].sum() for pin, pj in macro.cell.toggle_pj.items())
+        for macro in macros
+    ]
+    return reads + writes + np.array(pins)
 
 
 def _folded(totals: Mapping[str, float]) -> dict[str, float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.synth.liberty_syntax import Group, numbers
+from lanner_model.io.liberty_syntax import Group, numbers
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

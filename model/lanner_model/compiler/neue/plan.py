@@ -16,6 +16,7 @@ from lanner_model.compiler.neue.passes import (
 )
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
+from lanner_model.prices.sram import LOW_LEAKAGE, priced_with
 from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
@@ -134,6 +135,7 @@ class _Block:
     address: int = 0
 
 
+@priced_with(LOW_LEAKAGE)  # A memory image is the same, whatever SRAM an estimate is for.
 def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int) -> Plan:
     uses: dict[str, list[int]] = {name: [] for name in model.tensors}
     for time, layer in enumerate(model.layers):

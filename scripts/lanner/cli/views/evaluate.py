@@ -6,6 +6,7 @@ from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluate_system import SystemEvaluation
 from lanner.results.evaluation import Evaluation
+from lanner_model.prices.sram import LOW_LEAKAGE
 
 
 def show_evaluation(result: Evaluation) -> None:
@@ -20,3 +21,7 @@ def show_evaluation(result: Evaluation) -> None:
             sapphire.show_evaluation(result)
         case SystemEvaluation():
             system.show_evaluation(result)
+    priced = result.priced_in
+    say(f"Logic is priced in {priced.logic}, and SRAM from {priced.sram}.")
+    if priced.sram != LOW_LEAKAGE.name:
+        say("For the logic and the clock of another process, run `lanner synth` in its library.")

@@ -18,7 +18,7 @@ def show_asic(result: AsicResult) -> None:
     show_table("Critical paths", ("From → to", "Cells", "ns"), paths)
     if result.images:
         _show_energy(result)
-    say(f"Figures are before layout, with {result.sram} SRAM.")
+    say(f"Figures are before layout, with SRAM from {result.sram}.")
     say(f"The netlist, its scripts and the reports are in {result.folder}.")
 
 

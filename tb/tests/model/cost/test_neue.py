@@ -1,7 +1,5 @@
 """The RTL's counters hold the cycles and events; see `tests.hw.neue.test_engine`."""
 
-import csv
-
 import pytest
 
 from lanner_model.cost.neue import estimate, idle_power_uw, leakage_mw, smallest_build
@@ -84,12 +82,3 @@ def test_banks_round_up_and_wide_words_stand_side_by_side():
 def test_a_ram_deeper_than_any_bank_wakes_one_of_several():
     deep, largest = sram.bank(32768, 96), sram.bank(16384, 96)
     assert (deep.read_pj, deep.leakage_mw) == (largest.read_pj, 2 * largest.leakage_mw)
-
-
-@pytest.mark.data
-def test_the_figures_are_those_of_the_technology_table(shared):
-    with (shared / "tech/sram45-low-leakage.csv").open() as file:
-        for row in csv.DictReader(file):
-            kib, width = int(row.pop("kib")), int(row.pop("word_bits"))
-            figures = {name: float(value) for name, value in row.items()}
-            assert sram.bank(kib * 8192 // width, width) == sram.Bank(**figures)

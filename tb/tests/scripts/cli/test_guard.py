@@ -12,9 +12,11 @@ import lanner
 from lanner.cli import app
 from lanner_model.io.files import output_folder
 from tests.support import command
+from tests.support.sram import table_file
 from tests.support.system_models import system_case
 
 LIBRARY = Path(__file__).parents[1] / "synth/tiny.lib"
+ASIC = "synth neue --target asic"
 
 
 @pytest.fixture
@@ -33,6 +35,8 @@ def home(tmp_path, monkeypatch):
     Path("alias").symlink_to("data")
     Path("page.html").symlink_to("x.npz")
     os.link("tree", "twin")
+    shutil.copy(LIBRARY, "a.lib")
+    table_file(tmp_path)
     return tmp_path
 
 
@@ -82,7 +86,8 @@ def contents(folder):
         ("compile out/model.bin -o out", ("compile-model", "model.bin", "tree")),
         ("generate neue --model tree --data data -o data/out", None),
         ("generate neue --config out/build.toml -o out", ("generate", "build.toml", b"")),
-        ("synth neue --target asic --liberty out/a.lib -o out", ("synth-asic", "a.lib", LIBRARY)),
+        (f"{ASIC} --liberty out/a.lib --sram banks.csv -o out", ("synth-asic", "a.lib", LIBRARY)),
+        (f"{ASIC} --liberty a.lib --sram out/a.csv -o out", ("synth-asic", "a.csv", "banks.csv")),
         ("synth neue --target ecp5 --config out/a.toml -o out", ("synth-ecp5", "a.toml", b"")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

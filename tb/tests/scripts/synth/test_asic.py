@@ -20,6 +20,7 @@ from lanner_spec.errors import CheckError, InputError, ToolError
 from lanner_tb.blif import read_blif
 from lanner_tb.yosys import run_yosys
 from tests.scripts.synth.blocks import TINY, Camera, Fan, Nest, design_of, split_library
+from tests.support.sram import table_file
 
 NEST = design_of(Nest())
 SETUP_NS = 0.04
@@ -168,6 +169,7 @@ def test_a_faulty_netlist_ends_the_command_with_code_1(monkeypatch, capsys, tmp_
     monkeypatch.setattr(asic, "synthesis_files", faulty)
     monkeypatch.setattr(api, "core_design", lambda build: NEST)
     options = ["--target", "asic", "--liberty", str(TINY), "-o", str(tmp_path / "out")]
+    options += ["--sram", str(table_file(tmp_path))]
     monkeypatch.setattr(sys, "argv", ["lanner", "synth", "sapphire", *options])
     with pytest.raises(SystemExit) as ended:
         cli.main()
@@ -179,7 +181,7 @@ def test_a_faulty_netlist_ends_the_command_with_code_1(monkeypatch, capsys, tmp_
 def test_a_missing_opensta_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ToolError, match="apt-get install opensta"):
-        api.synth_asic("neue", tmp_path / "out", TINY)
+        api.synth_asic("neue", tmp_path / "out", TINY, sram=table_file(tmp_path))
 
 
 @pytest.mark.data

@@ -5,9 +5,9 @@ import gzip
 import numpy as np
 import pytest
 
-from lanner.synth import liberty
 from lanner.synth.liberty import Library
-from lanner.synth.liberty_syntax import evaluate, expression
+from lanner_model.io import liberty
+from lanner_model.io.liberty_syntax import evaluate, expression
 from lanner_spec.errors import InputError
 from tests.scripts.synth.blocks import TINY, split_library
 
