@@ -23,7 +23,7 @@ def block_of(name: str) -> str:
 
 def _shown(path: str) -> str:
     """The worker holds nearly everything, so its own name is left out."""
-    return path.removeprefix("worker").removeprefix(".")
+    return re.sub(r"^worker(\.|$)", "", path)
 
 
 def _shared_block(first: str, second: str) -> str:
