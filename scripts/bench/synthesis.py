@@ -17,13 +17,13 @@ from scipy.optimize import nnls
 from bench.common import EXAMPLES, Bench, heading, main, row
 from lanner.api.synth import synth_ecp5
 from lanner.api.train_sapphire import train_sapphire
+from lanner.bundle.rams import table_rams
 from lanner.bundle.synthesis_files import CLOCK
 from lanner.bundle.workload import Workload, load_workload
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
 from lanner.synth.power import LAYOUT_SHARE, dynamic_energy
-from lanner.synth.rams import table_rams
 from lanner.synth.summary import summarise, with_energy
 from lanner_model.cost import neue, sapphire
 from lanner_model.cost.runs import DetectorRun, TreeRun

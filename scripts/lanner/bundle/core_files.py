@@ -11,9 +11,9 @@ from peakrdl_markdown import MarkdownExporter
 
 import lanner_hw
 from lanner.bundle.power_intent import power_intent
+from lanner.bundle.rams import table_rams
 from lanner.bundle.render import render
 from lanner.bundle.synthesis_files import NANGATE45, constraints, synthesis_files
-from lanner.synth.rams import table_rams
 from lanner_spec.build import Build, flatten
 from lanner_spec.config import RECORD_NAME, record
 from lanner_spec.registers import ALWAYS_ON_MAP, RDL_FOLDER, address_map

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from lanner.bundle.rams import Rams
 from lanner.bundle.render import render
-from lanner.synth.rams import Rams
 from lanner_tb.blif import WRITE_BLIF
 from lanner_tb.design import Design
 

@@ -15,6 +15,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from lanner.bundle.rams import Rams, table_rams
 from lanner.bundle.render import render, write_files
 from lanner.bundle.synthesis_files import (
     PORT_SHARE,
@@ -29,7 +30,6 @@ from lanner.synth.activity import Activity
 from lanner.synth.gate_model import IDLE_SAMPLE, SAMPLES, gate_model
 from lanner.synth.liberty import Library
 from lanner.synth.netlist import read_netlist
-from lanner.synth.rams import Rams, table_rams
 from lanner.synth.wires import Wires, wires_of
 from lanner_model.models.model import Model
 from lanner_spec.errors import CheckError

@@ -9,10 +9,10 @@ from graphlib import TopologicalSorter
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner.bundle.rams import RamCell, Rams
 from lanner.bundle.synthesis_files import CAMERA_CLOCK, CLOCK
 from lanner.synth.cells import MAX_INPUTS, MAX_OUTPUTS, Cell
 from lanner.synth.liberty import Library
-from lanner.synth.rams import RamCell, Rams
 from lanner.synth.tables import Floats, Ints
 from lanner_spec.errors import ToolError
 from lanner_tb.blif import FALSE, TRUE, Blif

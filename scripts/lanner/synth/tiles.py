@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from lanner.bundle.rams import RamCell, Rams, RamShape, ram_shapes, table_rams
 from lanner.bundle.render import render
-from lanner.synth.rams import RamCell, Rams, RamShape, ram_shapes, table_rams
 from lanner_model.prices.macros import Column, Macro, Macros, Pinout
 from lanner_model.prices.sram import SramTable
 from lanner_tb.design import Design

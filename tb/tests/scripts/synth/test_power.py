@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from lanner.bundle.rams import Rams
 from lanner.synth.activity import Activity
 from lanner.synth.asic import Mapped
 from lanner.synth.gate_model import BLOCK, probed_nets
@@ -14,7 +15,6 @@ from lanner.synth.glitches import count_transitions
 from lanner.synth.liberty import Library
 from lanner.synth.netlist import read_netlist
 from lanner.synth.power import dynamic_energy
-from lanner.synth.rams import Rams
 from lanner.synth.saif import saif
 from lanner.synth.samples import Samples, unpack
 from lanner.synth.wires import wires_of
