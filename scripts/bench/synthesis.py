@@ -92,7 +92,7 @@ EVENTS = {
         "pixels": "front.scale .framer .pixels_in",
         "scaled_pixels": "front",
         "g_macs": "front.smooth",
-        "t1_pixels": "front.transform",
+        "t1_pixels t2_pixels": "front.transform",
         "pool_macs": "front.pool front.patches front.point_fifo front.summariser",
         "n_elements": "normalise queue packet.descriptors",
         "deviations": "fisher",

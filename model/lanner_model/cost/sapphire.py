@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lanner_model.cost.sapphire_area import logic_um2
 from lanner_model.cost.sapphire_back import back_accesses, back_events
 from lanner_model.cost.sapphire_front import front_accesses, front_events
 from lanner_model.cost.sapphire_timing import MEMORY_LATENCY, Timeline, Times, Work
 from lanner_model.golden.sapphire import Frame
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.prices import sram
-from lanner_model.prices.logic import SAPPHIRE_LEAKAGE_MW, SAPPHIRE_PJ
+from lanner_model.prices.logic import SAPPHIRE_IDLE_PJ, SAPPHIRE_LEAKAGE_MW_PER_UM2, SAPPHIRE_PJ
 from lanner_spec.sapphire.banks import Bank, Banks
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_formats import CORNER_MARGIN
@@ -58,14 +59,14 @@ def banks(build: SapphireBuild) -> dict[str, Bank]:
 
 
 def idle_power_uw(build: SapphireBuild) -> float:
-    """Between frames. Without clock gates, the clock runs on."""
-    clock_uw = 0 if build.gate_clock else SAPPHIRE_PJ["cycles"] * build.clock_mhz
-    return 1000 * leakage_mw(build) + clock_uw
+    """Between frames, with the clock running. Without gates it costs what it does in a frame."""
+    cycle_pj = SAPPHIRE_IDLE_PJ if build.gate_clock else SAPPHIRE_PJ["cycles"]
+    return 1000 * leakage_mw(build) + cycle_pj * build.clock_mhz
 
 
 def leakage_mw(build: SapphireBuild) -> float:
     memories = (sram.bank(b.depth, b.width).leakage_mw * b.copies for b in banks(build).values())
-    return SAPPHIRE_LEAKAGE_MW + sum(memories)
+    return SAPPHIRE_LEAKAGE_MW_PER_UM2 * logic_um2(build) + sum(memories)
 
 
 def estimate(

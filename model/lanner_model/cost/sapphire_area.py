@@ -1,14 +1,14 @@
 """An estimate of SAPPHIRE's area at 45 nm, without synthesis."""
 
-from lanner_model.cost.sapphire import banks
+from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 
 LOGIC_UM2 = {
-    "fixed": 72008.2,
-    "g_macs": 665.1,
-    "s_lanes": 596.3,
-    "fisher_lanes": 2397.5,
-    "svm_lanes": 562.6,
+    "fixed": 81158.4,
+    "g_macs": 623.3,
+    "s_lanes": 697.1,
+    "fisher_lanes": 3006.2,
+    "svm_lanes": 694.8,
 }
 """The area of one of each of `logic_terms`. bench.exploring fits it to synthesised blocks."""
 
@@ -29,4 +29,4 @@ def logic_um2(build: SapphireBuild) -> float:
 
 
 def ram_shapes(build: SapphireBuild) -> list[tuple[int, int]]:
-    return [(bank.depth, bank.width) for bank in banks(build).values() for _ in range(bank.copies)]
+    return [(bank.depth, bank.width) for bank in Banks.of(build) for _ in range(bank.copies)]

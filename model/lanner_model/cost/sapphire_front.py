@@ -17,6 +17,7 @@ def front_events(config: FrontConfig, size: Size, points: float) -> dict[str, fl
         "scaled_pixels": width * height,
         "g_macs": width * height * int(np.count_nonzero(config.taps)),
         "t1_pixels": width * height * config.transform.startswith("T1"),
+        "t2_pixels": width * height * config.transform.startswith("T2"),
         "pool_macs": points * config.entries * config.bins,
     }
 

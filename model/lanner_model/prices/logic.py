@@ -29,18 +29,20 @@ NEUE_UNGATED_PJ = 4.0
 NEUE_LEAKAGE_MW_PER_UM2 = 2.05e-5
 
 SAPPHIRE_PJ = {
-    "cycles": 1.64,  # the clock and control, busy or not
-    "pixels": 3.15,
-    "scaled_pixels": 30.5,  # through the line buffers, interest-point detection and the T-block
-    "g_macs": 1.2,
-    "t1_pixels": 8.12,  # what the T1 transforms add
-    "pool_macs": 1.78,
-    "n_elements": 10.3,  # an element through one pass of the N-block
-    "deviations": 2.07,  # z and z² in one Fisher lane
-    "posteriors": 5.37,
-    "sum_terms": 4.52,  # a term added to a Fisher sum
-    "fisher_elements": 8.24,  # an element through power and L2 normalisation
-    "svm_macs": 2.52,
+    "cycles": 1.52,  # the clock and control, while a frame is in flight
+    "pixels": 3.62,
+    "scaled_pixels": 37.3,  # through the line buffers, interest-point detection and the cell sums
+    "g_macs": 1.88,
+    "t1_pixels": 8.89,  # a scaled pixel through the T-block, as T1
+    "t2_pixels": 6.52,  # and as T2
+    "pool_macs": 1.86,
+    "n_elements": 15.3,  # an element through one pass of the N-block
+    "deviations": 3.65,  # z and z² in one Fisher lane
+    "posteriors": 9.13,
+    "sum_terms": 7.03,  # a term added to a Fisher sum
+    "fisher_elements": 12.1,  # an element through power and L2 normalisation
+    "svm_macs": 1.52,
 }
-SAPPHIRE_LEAKAGE_MW = 2.08
-"""Of the logic."""
+SAPPHIRE_IDLE_PJ = 0.056
+"""A cycle of the clock between frames: it reaches only the outermost gates."""
+SAPPHIRE_LEAKAGE_MW_PER_UM2 = 2.113e-5

@@ -32,6 +32,7 @@ _BLOCK_OF = {
     "pixels": "Input",
     "scaled_pixels": "Interest points and T-block",
     "t1_pixels": "Interest points and T-block",
+    "t2_pixels": "Interest points and T-block",
     "g_macs": "G-block",
     "pool_macs": "S-block",
     "n_elements": "N-block",
