@@ -89,6 +89,11 @@ class Build(pydantic.BaseModel):
         return {name: value for name, value in values.items() if name.split(".")[-1] != "trace"}
 
     @property
+    def engine_parameters(self) -> dict[str, Setting]:
+        """Those that a core keeps when it is put inside another."""
+        return {key: value for key, value in self.parameters.items() if key not in SHELL_PARAMETERS}
+
+    @property
     def inner_domain(self) -> "Build | None":
         """The build of an engine inside this one's that can be switched off on its own."""
         return None

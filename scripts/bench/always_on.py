@@ -10,6 +10,7 @@ from bench.common import Bench, heading, main, row
 from bench.gate_camera import GateFrame, run_frame
 from bench.system import system_model
 from lanner.synth.asic import Mapped
+from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
 from lanner_model import kinds
 from lanner_model.cost.always_on import input_events
@@ -80,7 +81,25 @@ def fit(bench: Bench) -> None:
     prices, _ = nnls(counts / energies[:, None] * 1e-6, np.ones(len(frames)))
     print({name: round(float(pj), 3) for name, pj in zip(events[0], prices, strict=True)})
     print("Errors:", np.round(counts @ prices * 1e-6 / energies - 1, 3))
-    print("Leakage, µW:", {name: round(uw, 1) for name, uw in frames[0].leakage_uw.items()})
+    _fit_area(watching, frames[0])
+
+
+def _fit_area(watching: Watching, frame: GateFrame) -> None:
+    netlist, build = watching.mapped.netlist, watching.image.build
+    areas = Blocks(netlist).by_instance(netlist.area)
+
+    def under(block: str) -> float:
+        return sum(um2 for path, um2 in areas.items() if f"{path}.".startswith(f"{block}."))
+
+    parts = {"dvp": under("shell.camera.dvp"), "change_gate": under("shell.camera.gate")}
+    parts["camera"] = under("shell.camera") - sum(parts.values())
+    total, plain = sum(areas.values()), kinds.kind_on(build.core).logic_um2(build)
+    parts["power_domains"] = total - plain - under("shell.camera")
+    density = sum(frame.leakage_uw.values()) / total
+    print("SHELL_UM2:", {name: round(um2) for name, um2 in parts.items()})
+    print("BUSES_UM2:", round(frame.leakage_uw["input"] / density - under("shell.camera")))
+    print("ALWAYS_ON_UM2:", round(frame.leakage_uw["always_on"] / density))
+    print("LEAKAGE_UW_PER_UM2:", round(density, 4))
 
 
 def _check(bench: Bench, source: object, camera: Camera, rates: tuple[int, ...]) -> None:

@@ -27,6 +27,8 @@ from lanner_tb.threads import stoppable_pool
 _BATCH_PIXELS = 1_000_000
 _BATCH_IMAGES = 200
 """A batch runs back to back. Its limits bound memory and the wait after Ctrl-C."""
+_BATCH_CYCLES = 1 << 23
+"""At the first image's pace. The core's 32-bit counters last eight times as long."""
 
 
 class Frames(Protocol):
@@ -159,7 +161,9 @@ def _load_and_check(
 ) -> Outcome:
     host.load(image)
     width, height = model.size
-    step = max(1, min(_BATCH_IMAGES, _BATCH_PIXELS // (width * height)))
+    cycles = kinds.kind_of(model).run(model, images[:1]).cost(image.build).cycles
+    limits = _BATCH_IMAGES, _BATCH_PIXELS // (width * height), int(_BATCH_CYCLES / cycles)
+    step = max(1, min(limits))
     total = Outcome()
     for first in which[::step]:
         outcome = check_batch(host, model, images[first : min(first + step, which.stop)], traced)

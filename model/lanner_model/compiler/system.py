@@ -33,8 +33,8 @@ def compile_model(model: SystemModel, build: SystemBuild) -> MemoryImage:
 def enlarge(model: SystemModel, build: SystemBuild) -> SystemBuild:
     """`build`, raised no further than `model` needs."""
     inner = {
-        "sapphire": sapphire.enlarge(model.sapphire, build.sapphire).model_dump(),
-        "neue": neue.enlarge(model.falcon, build.neue).model_dump(),
+        "sapphire": sapphire.enlarge(model.sapphire, build.sapphire).engine_parameters,
+        "neue": neue.enlarge(model.falcon, build.neue).engine_parameters,
     }
     return build.changed(inner | build.lacks(_needs(model)))
 

@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from lanner_model.cost.device import CoreLoad
 from lanner_model.prices import sram
-from lanner_model.prices.shell import SHELL_LEAKAGE_UW, SHELL_PJ
+from lanner_model.prices.shell import (
+    ALWAYS_ON_UM2,
+    BUSES_UM2,
+    LEAKAGE_UW_PER_UM2,
+    SHELL_PJ,
+    SHELL_UM2,
+)
 from lanner_spec import power
 from lanner_spec.build import Build
 from lanner_spec.camera import (
@@ -36,6 +42,15 @@ class EngineWork(NamedTuple):
     """The part of `logic_uw` that is in a domain of its own."""
     inner_cycles: float = 0
     """For which that domain is on."""
+
+
+def added_um2(build: Build) -> float:
+    """The logic of the camera input and power management."""
+    return sum(um2 for part, um2 in SHELL_UM2.items() if build.parameters[part])
+
+
+def _input_um2(build: Build) -> float:
+    return BUSES_UM2 + added_um2(build) - build.power_domains * SHELL_UM2["power_domains"]
 
 
 def ram_shapes(build: Build) -> dict[str, tuple[int, int]]:
@@ -74,8 +89,8 @@ def load_of(
     waiting_cycles = 0 if buffered else share * max(readout_s / cycle_s - pixels, 0)
 
     with_switches = 1 + SWITCH_SHARE * build.power_domains
-    input_uw = with_switches * SHELL_LEAKAGE_UW["input"]
-    engine_uw = with_switches * (engine.logic_uw + SHELL_LEAKAGE_UW["engine"])
+    input_uw = with_switches * LEAKAGE_UW_PER_UM2 * _input_um2(build)
+    engine_uw = with_switches * (engine.logic_uw + LEAKAGE_UW_PER_UM2 * added_um2(build)) - input_uw
     inner_uw = with_switches * engine.inner_logic_uw
     off = off_leakage if build.power_domains else 1
     inner_s = share * engine.inner_cycles * cycle_s
@@ -87,7 +102,7 @@ def load_of(
     }
     own_sram_uw = 1000 * sum(sram.bank(*shape).leakage_mw for shape in ram_shapes(build).values())
     standing_uw = {
-        "always on": SHELL_LEAKAGE_UW["always_on"],
+        "always on": LEAKAGE_UW_PER_UM2 * ALWAYS_ON_UM2,
         "SRAM": engine.sram_uw + own_sram_uw,
         "logic, off" if build.power_domains else "logic leakage": off * (input_uw + engine_uw),
     }

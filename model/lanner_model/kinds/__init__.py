@@ -117,5 +117,6 @@ def _leakage_uw(build: Build) -> tuple[float, float]:
 def area_mm2(build: Build) -> float:
     """An estimate for logic and SRAM at 45 nm, before layout."""
     kind = kind_on(build.core)
-    memory = sum(sram.bank(*shape).area_mm2 for shape in kind.ram_shapes(build))
-    return kind.logic_um2(build) * 1e-6 + memory
+    shapes = [*kind.ram_shapes(build), *always_on.ram_shapes(build).values()]
+    memory = sum(sram.bank(*shape).area_mm2 for shape in shapes)
+    return (kind.logic_um2(build) + always_on.added_um2(build)) * 1e-6 + memory

@@ -11,5 +11,9 @@ SHELL_PJ = {
     "boxes": 25.0,  # three divisions, and the way to the engine
     "waiting_cycles": 0.5,  # an engine that has begun a frame waits for its next pixel
 }
-SHELL_LEAKAGE_UW = {"always_on": 4.0, "input": 260.0, "engine": -40.0}
-"""By domain. The engine's is what it has beside the logic of a `default` build."""
+SHELL_UM2 = {"camera": 8710.0, "dvp": 580.0, "change_gate": 2690.0, "power_domains": 3000.0}
+"""The logic that each of those build parameters adds."""
+BUSES_UM2 = 4000.0
+"""The rest of the input domain."""
+ALWAYS_ON_UM2 = 100.0
+LEAKAGE_UW_PER_UM2 = 0.0205

@@ -89,7 +89,7 @@ class SystemSpace:
         assert isinstance(family.dear, SystemRun)
         run, model = replace(family.dear, detector=None), family.dear.model
         neues = list(self._tree.builds(model.falcon))
-        builds = [self.start.changed({"neue": neue.model_dump()}) for neue in neues]
+        builds = [self.start.changed({"neue": neue.engine_parameters}) for neue in neues]
         points = screen(Family(family.variants[:1], run, run), builds, self.clocks)
         front = [point.build for point in pareto_front(points)]
         self._neues = [build.neue for build in builds if build.parameters in front]
@@ -104,7 +104,7 @@ class SystemSpace:
         check_count(len(sapphires) * len(self._neues) * len(joins))
         every = [
             self.start.changed(
-                {"sapphire": sapphire.model_dump(), "neue": neue.model_dump()} | join
+                {"sapphire": sapphire.engine_parameters, "neue": neue.engine_parameters} | join
             )
             for sapphire, neue, join in itertools.product(sapphires, self._neues, joins)
         ]

@@ -50,6 +50,6 @@ def test_a_missing_isolation_cell_fails(domain):
 
 
 def test_a_register_that_is_not_restored_fails():
-    forgotten = ("_shell_retention", r"address = 10'd9;", "address = 10'd10;")
+    forgotten = ("_retention_shell", r"address = 10'd9;", "address = 10'd10;")
     with pytest.raises(CheckError, match=r"common\.width"):
         play("registers_outlive_the_supply", edit=forgotten)

@@ -183,7 +183,7 @@ def test_the_usual_grid_changes_one_thing_at_a_time():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"sweep": {"lane": [4]}}, "choose among delta, clock_mhz, lanes"),
+        ({"sweep": {"lane": [4]}}, "choose among delta, clock_mhz, .*lanes"),
         ({"sweep": {"lanes": [5]}}, "4, 8, 16 or 32"),
         ({"sweep": {"lanes": []}}, "a list of values"),
         ({"sweep": {"delta": ["nan"]}}, "delta=nan"),
