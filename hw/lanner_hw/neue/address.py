@@ -38,12 +38,13 @@ class AddressGenerator(Block):
         has_row, last_word = Signal(), Signal()
         taken = named(m, "taken", self.o.valid & self.o.ready)
         wants_row = named(m, "wants_row", ~self.o.valid | self.o.ready & last_word)
-        new_window = named(m, "new_window", self.i.valid & ~has_row)
+        new_window = named(m, "new_window", self.i.valid & self.i.ready)
         new_row = named(m, "new_row", has_row & wants_row)
-        m.d.comb += [self.i.ready.eq(~has_row), self.active.eq(new_window | new_row | taken)]
+        m.d.comb += self.active.eq(new_window | new_row | taken)
         with m.If(wants_row):
             m.d.sync += self.o.valid.eq(has_row)
         row = self._walk_rows(m, new_window, new_row, has_row)
+        m.d.comb += self.i.ready.eq(~has_row | new_row & (row.more_rows == 0))
         self._walk_words(m, row, new_row, taken, last_word)
         return m
 
@@ -82,7 +83,7 @@ class AddressGenerator(Block):
                 read.tag.padding.eq(padding),
                 read.tag.index.eq(row.index - low),
                 read.tag.fill.eq(row.fill),
-                read.tag.last.eq(~row.fill & (row.more_rows == 0)),
+                read.tag.last.eq(~row.fill & (row.more_rows == 0) & ~row.more_columns),
                 read.tag.move.eq(row.move),
                 read.tag.tail.eq(row.tail),
                 words_left.eq(high[OFFSET_BITS:]),

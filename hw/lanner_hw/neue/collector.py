@@ -11,6 +11,7 @@ from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
+    NIBBLE,
     OFFSET_BITS,
     OUTPUTS,
     Move,
@@ -18,6 +19,7 @@ from lanner_hw.neue.shapes import (
     pass_shape,
     write_shape,
 )
+from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import CHECKSUM, CHECKSUM_PHASES, MAX_TENSOR, SCORE
 
@@ -41,6 +43,8 @@ class Collector(Block):
     `end` set. `placed` shows each with its index, one cycle later. The log starts at address 0
     and has `logged` words; `logging` pulses for each new one. `write` may be refused for one cycle
     if outputs come every other cycle. `done` pulses as the checksum is written.
+
+    If the layer `packs`, each two outputs share a byte, with the first in the lower half.
     """
 
     start: Signal
@@ -99,7 +103,9 @@ class Collector(Block):
     def _index(self, m: Module) -> Value:
         """The place in its tensor of the output on `i`."""
         i, layer = self.i, self.layer
-        lane, group = Signal(self._build.lane_bits), Signal(len(layer.last_group))
+        lane, first_channel = Signal(self._build.lane_bits), Signal(layout.CHANNEL_BITS)
+        # A group's size is a power of two.
+        channel = named(m, "channel", first_channel | lane)
         position_base = Signal(_INDEX_BITS)
         next_group = named(m, "next_group", i.move == Move.GROUP)
         with m.If(self.start | i.valid):
@@ -107,23 +113,28 @@ class Collector(Block):
         with m.If(self.start | i.valid & i.end):
             stride = Mux(self.feature, 1, layer.outputs)
             m.d.sync += position_base.eq(Mux(self.start | next_group, 0, position_base + stride))
-            m.d.sync += group.eq(Mux(self.start, 0, group + next_group))
-        return (position_base + Cat(lane, group))[:_INDEX_BITS]
+        with m.If(self.start | i.valid & i.end & next_group):
+            m.d.sync += first_channel.eq(Mux(self.start, 0, channel + 1))
+        return (position_base + channel)[:_INDEX_BITS]
 
     def _write(self, m: Module, run_ends: Value, finishing: Value, checksum: Value) -> None:
         """Store what is `placed`, or when `finishing` the checksum."""
         layer, placed = self.layer, self.placed
         request = self.write.payload
-        storing = named(m, "storing", placed.valid | finishing)
+        packing = named(m, "packing", placed.valid & layer.packs & ~self.feature)
+        opens, joins = packing & ~placed.index[0], named(m, "joins", packing & placed.index[0])
+        storing = named(m, "storing", placed.valid & ~opens | finishing)
         to_log = named(m, "to_log", finishing | placed.score)
-        address = named(m, "address", (layer.target + placed.index)[: len(request.address)])
+        offset = Mux(layer.packs & ~self.feature, placed.index[1:], placed.index)
+        address = named(m, "address", (layer.target + offset)[: len(request.address)])
         m.d.comb += self.logging.eq(storing & to_log)
         word = Mux(finishing, Cat(checksum, layer.stage), placed.value.as_unsigned())
         word = named(m, "word", word)
+        low = held(m, "low_nibble", word[:NIBBLE], placed.valid & ~joins | finishing)
+        high = held(m, "high_nibble", Mux(joins, word[:NIBBLE], word[NIBBLE:BYTE]), storing)
         # Only the log takes more than a byte.
-        lowest_byte = held(m, "lowest_byte", word[:BYTE], storing)
         upper_bytes = held(m, "upper_bytes", word[BYTE:], self.logging)
-        m.d.comb += request.data.eq(Cat(lowest_byte, upper_bytes))
+        m.d.comb += request.data.eq(Cat(low, high, upper_bytes))
         for field, value in (
             ("address", Mux(to_log, self.logged.shift_left(HALF_BITS), address)),
             ("half", to_log),

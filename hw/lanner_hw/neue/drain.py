@@ -17,13 +17,15 @@ from lanner_hw.neue.shapes import (
     Move,
     Read,
     Sums,
+    column_bytes,
     is_half_rate,
+    last_lane,
     pass_shape,
     record,
 )
 from lanner_spec.neue import layout
-from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
-from lanner_spec.neue.formats import ACCUMULATOR, Activation
+from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import ACCUMULATOR
 
 
 class Drain(Block):
@@ -32,7 +34,8 @@ class Drain(Block):
     It asks for the neuron on `neuron`, and two cycles later reads `entry`. In the same cycle it
     asks for the residual on `residual`, or pulses `resume`, and three cycles later reads `half` or
     `partial`, and the `sum` of `lane`, whose `OFFSET` it takes off. Latency 5 and a lane per cycle;
-    in a pass that has a residual or partial sums, latency 6 and a lane every other cycle.
+    in a pass at half rate, latency 6 and a lane every other cycle. Half a word of the residual
+    serves all the lanes whose bytes it holds.
     """
 
     start: Signal
@@ -52,7 +55,7 @@ class Drain(Block):
     o: Sums
 
     def __init__(self, build: NeueBuild) -> None:
-        self._lanes = build.lanes
+        self._build = build
         super().__init__(
             {
                 "start": In(1),
@@ -68,7 +71,7 @@ class Drain(Block):
                 "resume": Out(1),
                 "partial": In(ACCUMULATOR.shape),
                 "lane": Out(build.lane_bits),
-                "sum": In(ACCUMULATOR.shape),
+                "sum": In(ACCUMULATOR.bits),
                 "o": Out(SUMS),
             }
         )
@@ -77,32 +80,33 @@ class Drain(Block):
         m = Module()
         layer = self.layer
         half_rate = named(m, "half_rate", is_half_rate(layer))
-        next_lane, last_lane = Signal(len(self.lane)), Signal(len(self.lane))
-        group, window_move = Signal(len(layer.last_group)), Signal(Move)
+        next_lane, final_lane = Signal(len(self.lane)), Signal(len(self.lane))
+        first_channel, window_move = Signal(layout.CHANNEL_BITS), Signal(Move)
+        # A group's size is a power of two.
+        channel = named(m, "channel", first_channel | next_lane)
         reading, pausing = Signal(), Signal()
-        end = named(m, "at_last_lane", next_lane == last_lane)
+        end = named(m, "at_last_lane", next_lane == final_lane)
         more, window_done = named(m, "more", reading & ~end), named(m, "window_done", reading & end)
         m.d.sync += pausing.eq(more & half_rate)
         m.d.sync += reading.eq(self.closed | pausing | more & ~half_rate)
         with m.If(self.closed):
             m.d.sync += window_move.eq(self.move)
-            m.d.sync += last_lane.eq(Mux(self.tail, layer.last_lane, self._lanes - 1))
+            m.d.sync += final_lane.eq(last_lane(layer, self._build, self.tail))
         with m.If(self.closed | reading):
             m.d.sync += next_lane.eq(Mux(self.closed, 0, next_lane + 1))
         with m.If(self.start | window_done & (window_move == Move.GROUP)):
-            m.d.sync += group.eq(Mux(self.start, 0, group + 1))
+            m.d.sync += first_channel.eq(Mux(self.start, 0, channel + 1))
 
-        channel = Cat(next_lane, group)
+        byte = self.residual.address[:HALF_BITS]
         residual_base = self._follow_residual(m, window_done, window_move)
         m.d.comb += [
             self.neuron.valid.eq(reading),
             self.neuron.address.eq(layer.neurons + channel),
-            self.residual.valid.eq(reading & layer.residual),
+            self.residual.valid.eq(reading & layer.residual & ((next_lane == 0) | (byte == 0))),
             self.residual.address.eq(residual_base + channel),
             self.resume.eq(reading & layer.resume),
         ]
 
-        byte = self.residual.address[:HALF_BITS]
         pipe = Pipeline(m, "pipe", reading, lane=next_lane, byte=byte, end=end, move=window_move)
         for _ in range(READ_LATENCY):
             pipe.stage()
@@ -115,7 +119,7 @@ class Drain(Block):
     def _follow_residual(self, m: Module, window_done: Value, move: Value) -> Signal:
         """The address of the residual's channel 0 at this window."""
         layer, base = self.layer, Signal(len(self.frame), name="residual_base")
-        right = Mux(layer.residual_pixels, PARTIAL_BYTES, layer.outputs)
+        right = column_bytes(layer, layer.residual_pixels)
         strides = Array([right, layer.residual_down, layer.residual_next, layer.residual_row])
         stride = strides[move[: Move.ROW.bit_length()]]
         new_group = named(m, "new_group", self.start | (move >= Move.GROUP))
@@ -140,8 +144,7 @@ class Drain(Block):
         # ReLU will make a negative total zero, so it moves no further, and only `zero` says so.
         bias = Mux(layer.resume, 0, pipe["bias"].as_signed())
         with_bias = named(m, "with_bias", trim(self.sum + bias - OFFSET, ACCUMULATOR.bits))
-        relu = layer.activation == Activation.RELU
-        rectified = named(m, "rectified", relu & ~half_rate & with_bias[-1])
+        rectified = named(m, "rectified", layer.relu & ~half_rate & with_bias[-1])
         biased = held(m, "biased", with_bias, pipe.valid & ~rectified)
         pipe.stage(zero=rectified)
 

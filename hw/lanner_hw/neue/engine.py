@@ -23,6 +23,7 @@ from lanner_hw.neue.sequencer import Sequencer
 from lanner_hw.neue.shapes import HALF_BITS, OFFSET_BITS, READ_LATENCY, Move, record
 from lanner_hw.neue.t_buffer import TBuffer
 from lanner_hw.neue.table import Table
+from lanner_hw.neue.taps import Taps
 from lanner_hw.neue.watchdog import Watchdog
 from lanner_hw.neue.weight_fifo import WeightFifos
 from lanner_hw.neue.windows import Windows
@@ -49,8 +50,9 @@ class _Blocks:
         self.address = AddressGenerator(build)
         self.input_fifo = InputFifo(build)
         self.zero_checker = ZeroChecker(build)
+        self.taps = Taps(build)
         self.weight_fifo = WeightFifos(build)
-        self.neurons = NeuronArray(build.lanes, build.dsp)
+        self.neurons = NeuronArray(build)
         self.drain = Drain(build)
         self.t_buffer = TBuffer(build)
         self.activation = ActivationUnit(build)
@@ -86,7 +88,8 @@ class NeueEngine(Engine):
         layer = b.instruction(layout.layer_pass(self._build))
         self._connect_frames(m, b)
         self._connect_control(m, b, layer)
-        self._connect_layers(m, b, layer)
+        self._connect_inputs(m, b, layer)
+        self._connect_sums(m, b, layer)
         self._connect_outputs(m, b, layer)
         self._connect_table(m, b)
         self._connect_activation_memory(m, b)
@@ -139,27 +142,46 @@ class NeueEngine(Engine):
             self.model_fault.eq(sequencer.finished & sequencer.fault | b.table.stray),
         ]
 
-    def _connect_layers(self, m: Module, b: _Blocks, layer: data.View) -> None:
-        """The datapath of a pass, from its windows to its pooled outputs."""
-        started = (b.windows, b.weight_fifo, b.drain, b.t_buffer)
-        m.d.comb += [block.start.eq(b.sequencer.start_pass) for block in started]
-        for block in (*started, b.address, b.zero_checker, b.activation, b.pooling, b.collector):
+    def _connect_inputs(self, m: Module, b: _Blocks, layer: data.View) -> None:
+        """A pass, from its windows to the lanes: through the zero checker, or through the taps."""
+        for block in (b.windows, b.address, b.zero_checker, b.taps, b.weight_fifo, b.neurons):
             m.d.comb += block.layer.eq(layer)
         wiring.connect(m, b.windows.o, b.address.i)
-        wiring.connect(m, b.address.o, b.input_fifo.i)
         wiring.connect(m, b.input_fifo.o, b.zero_checker.i)
-        wiring.connect(m, b.zero_checker.o, b.weight_fifo.i)
         wiring.connect(m, b.weight_fifo.o, b.neurons.i)
+        reads, picked, taps = b.address.o, b.zero_checker, b.taps
+        m.d.comb += [
+            b.windows.start.eq(b.sequencer.start_pass),
+            b.windows.frame.eq(b.frames.o.payload.address),
+            b.input_fifo.i.valid.eq(reads.valid & ~layer.channelwise),
+            b.input_fifo.i.payload.eq(reads.payload),
+            taps.i.valid.eq(reads.valid & layer.channelwise),
+            taps.i.payload.eq(reads.payload),
+            reads.ready.eq(Mux(layer.channelwise, taps.i.ready, b.input_fifo.i.ready)),
+            b.weight_fifo.start.eq(b.sequencer.start_pass),
+            b.weight_fifo.i.valid.eq(picked.o.valid | taps.o.valid),
+            b.weight_fifo.i.value.eq(picked.o.value),
+            b.weight_fifo.move.eq(b.drain.move),
+            b.neurons.own.eq(taps.values),
+            b.drain.move.eq(Mux(layer.channelwise, taps.move, picked.move)),
+            b.drain.tail.eq(Mux(layer.channelwise, taps.tail, picked.tail)),
+        ]
+        for name in ("index", "fill", "last"):
+            either = Mux(layer.channelwise, getattr(taps.o, name), getattr(picked.o, name))
+            m.d.comb += getattr(b.weight_fifo.i, name).eq(either)
+
+    def _connect_sums(self, m: Module, b: _Blocks, layer: data.View) -> None:
+        """A pass, from the lanes to its pooled outputs."""
+        for block in (b.drain, b.t_buffer, b.activation, b.pooling, b.collector):
+            m.d.comb += block.layer.eq(layer)
         wiring.connect(m, b.activation.o, b.pooling.i)
+        wiring.connect(m, b.pooling.running, b.t_buffer.running)
         sums = b.drain.o
         m.d.comb += [
-            b.windows.frame.eq(b.frames.o.payload.address),
-            b.weight_fifo.move.eq(b.zero_checker.move),
+            b.drain.start.eq(b.sequencer.start_pass),
             b.drain.frame.eq(b.frames.o.payload.address),
             b.drain.closed.eq(b.weight_fifo.closed),
-            b.drain.move.eq(b.zero_checker.move),
-            b.drain.tail.eq(b.zero_checker.tail),
-            b.neurons.narrow.eq(layer.narrow),
+            b.t_buffer.start.eq(b.sequencer.start_pass),
             b.neurons.lane.eq(b.drain.lane),
             b.drain.sum.eq(b.neurons.sum),
             b.t_buffer.resume.eq(b.drain.resume),
@@ -193,7 +215,8 @@ class NeueEngine(Engine):
                 m.d.comb += [event.index.eq(placed.index), event.value.eq(placed.value)]
 
     def _connect_table(self, m: Module, b: _Blocks) -> None:
-        table, readers = b.table, (b.sequencer.read, b.drain.neuron, b.selective_path.read)
+        table = b.table
+        readers = (b.sequencer.read, b.drain.neuron, b.activation.read, b.selective_path.read)
         wiring.connect(m, wiring.flipped(self.load), table.load)
         wiring.connect(m, table.weights, b.weight_fifo.load)
         m.d.comb += [
@@ -201,6 +224,7 @@ class NeueEngine(Engine):
             table.read.address.eq(one_of((reader.valid, reader.address) for reader in readers)),
             b.sequencer.entry.eq(table.entry),
             b.drain.entry.eq(table.entry),
+            b.activation.piece.eq(table.entry),
             b.selective_path.route.eq(table.entry),
         ]
 
@@ -209,9 +233,11 @@ class NeueEngine(Engine):
         wiring.connect(m, b.frames.store, memory.image)
         urgent = (b.drain.residual, b.t_buffer.recall)
         writers = (b.collector.write, b.t_buffer.spill)
-        inputs, pixels, log = readers = (b.input_fifo.read, b.features.read, b.packet.read)
+        readers = (b.input_fifo.read, b.taps.read, b.features.read, b.packet.read)
+        inputs, taps, pixels, log = readers
         addresses = (
             (inputs.valid, inputs.payload.shift_left(OFFSET_BITS)),
+            (taps.valid, taps.payload.shift_left(OFFSET_BITS)),
             (pixels.valid, frame + pixels.payload.shift_left(HALF_BITS)),
             (log.valid, log.payload),
         )
@@ -223,17 +249,18 @@ class NeueEngine(Engine):
             memory.urgent.address.eq(one_of((user.valid, user.address) for user in urgent)),
             memory.write.payload.eq(one_of((w.valid, Value.cast(w.payload)) for w in writers)),
             memory.read.payload.address.eq(one_of(addresses)),
-            memory.read.payload.half.eq(~inputs.valid),
+            memory.read.payload.half.eq(pixels.valid | log.valid),
             memory.drop.eq(b.sequencer.finished),
             memory.pixels.eq(b.frames.pair),
             b.input_fifo.data.eq(memory.data),
+            b.taps.data.eq(memory.data),
             b.features.pixel.eq(memory.half),
         ]
         m.d.comb += [block.half.eq(memory.half) for block in (b.drain, b.t_buffer, b.packet)]
 
     def _connect_counters(self, m: Module, b: _Blocks) -> None:
         m.d.comb += [
-            self.events.macs.eq(b.zero_checker.macs),
+            self.events.macs.eq(b.zero_checker.macs | b.taps.macs),
             self.events.skipped_inputs.eq(b.zero_checker.skipped),
             self.events.weight_reads.eq(b.weight_fifo.memory_read),
             self.events.activation_accesses.eq(b.activation_memory.accessed),

@@ -6,15 +6,14 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.idioms import held, named, one_of, register
 from lanner_hw.lib.ports import Port
-from lanner_spec.neue.formats import ACCUMULATOR, NARROW_MAGNITUDE, VALUE, WEIGHT
+from lanner_spec.neue.formats import ACCUMULATOR, HALF_SUM, HALF_SUM_START, VALUE, WEIGHT, Precision
+from lanner_spec.neue.weights import PAIRED_MAGNITUDE_BITS
 
-_LOW_BITS = VALUE.bits + NARROW_MAGNITUDE.bits + 1
-"""The part of a sum that changes with every product. A narrow product fits half its range."""
-_PRODUCT_BITS = (VALUE.max * -WEIGHT.min).bit_length()
-"""Of a product's magnitude."""
+OFFSET = HALF_SUM_START << HALF_SUM.bits | HALF_SUM_START
+"""Where every sum starts."""
 _DIGIT_BITS = 2
-OFFSET = (1 << _LOW_BITS) // 3
-"""Where every sum starts: at 0101..., as far as can be from where many bits turn over at once."""
+_PAIRED_INPUT = Precision.INT4.values()
+_PAIRED_PRODUCT_BITS = _PAIRED_INPUT.bits + PAIRED_MAGNITUDE_BITS
 
 FACTOR = data.StructLayout({"once": VALUE.bits, "thrice": VALUE.bits + 2, "negative": 1})
 """An input as the lanes take it: one and three times its magnitude, and its sign."""
@@ -27,22 +26,22 @@ def factor(m: Module, value: Value) -> Value:
 
 
 class Steps(Port):
-    """What every lane does in a cycle."""
+    """What a lane does in a cycle."""
 
     multiply: Signal
     """In a `dsp` build, a cycle before `add`."""
     add: Signal
     first: Signal
     """The next product opens a window."""
-    wide: Signal
-    """With `add`: the product's top bits may change."""
-    added: Signal
-    opened: Signal
     closed: Signal
-    """These three come a cycle after any product, a window's first, and its last."""
+    """A cycle after a window's last product."""
+    high_add: Signal
+    high_first: Signal
+    high_last: Signal
+    """These three mark any product, a window's first and its last, as the high half meets them."""
 
 
-STEPS = Steps.signature(multiply=1, add=1, first=1, wide=1, added=1, opened=1, closed=1)
+STEPS = Steps.signature(multiply=1, add=1, first=1, closed=1, high_add=1, high_first=1, high_last=1)
 
 
 class Lane(wiring.Component):
@@ -53,11 +52,16 @@ class Lane(wiring.Component):
     that the sign stirs only the last adder. With `dsp`, the product is a plain one with its own
     register.
 
-    Only the sum's low part changes with every product. The carry and the product's top bits reach
-    the high part a cycle later, and that part is clocked only when they change it.
+    Only the sum's low half changes with every product. Its carry reaches the high half a cycle
+    later, and that half is clocked only when it changes.
+
+    With `paired`, the value has four bits and `weight` holds two weights, as
+    `lanner_spec.neue.weights` packs them. The high half then adds up the second one's products, in
+    step with the low half.
     """
 
     steps: Steps
+    paired: Signal
     value: data.View
     weight: Signal
     result: Signal
@@ -67,70 +71,88 @@ class Lane(wiring.Component):
         super().__init__(
             {
                 "steps": In(STEPS),
+                "paired": In(1),
                 "value": In(FACTOR),
                 "weight": In(WEIGHT.bits),
-                "result": Out(ACCUMULATOR.shape),
+                "result": Out(ACCUMULATOR.bits),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        steps = self.steps
-        product = self._multiply(m)
-        subtract = named(m, "subtract", self.weight[-1] ^ self.value.negative)
-        if self._dsp:
-            product = held(m, "held_product", product, steps.multiply)
-            subtract = held(m, "held_subtract", subtract, steps.multiply)
-
-        # A product is subtracted as ~product + 1.
-        term = product[:_LOW_BITS] ^ subtract.replicate(_LOW_BITS)
-        low, carry, negative = (
-            register("low", _LOW_BITS),
-            register("carry", 1),
-            register("negative", 1),
+        steps, sign = self.steps, self.weight[-1]
+        shared = self.weight[PAIRED_MAGNITUDE_BITS:-1]
+        bits = named(
+            m, "bits", Cat(self.weight[:PAIRED_MAGNITUDE_BITS], Mux(self.paired, 0, shared))
         )
-        with m.If(steps.add):
-            m.d.sync += Cat(low, carry).eq(Mux(steps.first, OFFSET, low) + term + subtract)
-            m.d.sync += negative.eq(subtract)
-        top = held(m, "top", product[_LOW_BITS:], steps.wide)
-
-        high = self._add_to_high(m, top, carry, negative)
-        # The mask keeps every product's toggles from the flip-flops' inputs.
-        total = Cat(Mux(steps.closed, low, 0), high)
-        m.d.comb += self.result.eq(held(m, "last_sum", total, steps.closed))
-        return m
-
-    def _multiply(self, m: Module) -> Signal:
-        """The product of the magnitudes, with a row for every two bits of the weight."""
-        value, sign, bits = self.value, self.weight[-1], self.weight[:-1]
         # -0 stands for the most negative weight.
         magnitude = named(m, "magnitude", Cat(bits, sign & ~bits.any()))
+        product = self._multiply(m, "product", VALUE.bits, magnitude, -WEIGHT.min)
+        product = self._staged(m, "held_product", product)
+        subtract = self._staged(m, "subtract", sign ^ self.value.negative)
+
+        # A product is subtracted as ~product + 1.
+        low, carry = register("low", HALF_SUM.bits), register("carry", 1)
+        term = product ^ subtract.replicate(len(low))
+        with m.If(steps.add):
+            m.d.sync += Cat(low, carry).eq(Mux(steps.first, HALF_SUM_START, low) + term + subtract)
+        negative = held(m, "negative", subtract, steps.add)
+        wrapped = named(m, "wrapped", (carry ^ negative) & ~self.paired)
+
+        second = named(m, "second_weight", Mux(self.paired, shared, 0))
+        most = Precision.INT4.weight_limits[1]
+        second_product = self._multiply(m, "second", _PAIRED_INPUT.bits, second[1:], most)
+        high = self._add_to_high(
+            m,
+            step=self._staged(m, "second_step", second_product) | wrapped,
+            down=self._staged(m, "second_down", second[0]) | wrapped & negative,
+            moves=self._staged(m, "second_moves", second[1:].any()) | wrapped,
+        )
+        # The mask keeps every product's toggles from the flip-flops' inputs.
+        last_low = held(m, "last_low", Mux(steps.closed, low, 0), steps.closed)
+        m.d.comb += self.result.eq(Cat(last_low, held(m, "last_high", high, steps.high_last)))
+        return m
+
+    def _staged(self, m: Module, name: str, value: Value) -> Signal:
+        """Something made from the operands, as it is when they are added."""
+        return held(m, name, value, self.steps.multiply) if self._dsp else named(m, name, value)
+
+    def _multiply(self, m: Module, name: str, bits: int, magnitude: Value, most: int) -> Signal:
+        """A value of `bits` bits times a `magnitude` up to `most`, with a row for every digit."""
+        once, width = self.value.once[:bits], (((1 << bits) - 1) * most).bit_length()
         if self._dsp:
-            return named(m, "product", (value.once * magnitude)[:_PRODUCT_BITS])
-        multiples = {1: value.once, 2: value.once.shift_left(1), 3: value.thrice}
+            return named(m, name, (once * magnitude)[:width])
+        multiples = {1: once, 2: once.shift_left(1), 3: self.value.thrice[: bits + _DIGIT_BITS]}
         rows = []
         for shift in range(0, len(magnitude), _DIGIT_BITS):
             digit = magnitude[shift : shift + _DIGIT_BITS]
-            possible = [n for n in multiples if n << shift <= -WEIGHT.min]
-            row = one_of((digit == n, multiples[n]) for n in possible)
-            rows.append((shift, named(m, f"row_{shift}", row)))
+            row = one_of((digit == n, multiples[n]) for n in multiples if n << shift <= most)
+            rows.append((shift, named(m, f"{name}_row_{shift}", row)))
 
         # From the top row down, so that the adders of rows that are zero rest. As one sum, the rows
         # would become a carry-save tree, in which every adder toggles.
         _, product = rows.pop()
         for shift, row in reversed(rows):
             joined = Cat(row[:_DIGIT_BITS], row[_DIGIT_BITS:] + product)
-            product = named(m, f"product_from_{shift}", joined[: _PRODUCT_BITS - shift])
+            product = named(m, f"{name}_from_{shift}", joined[: width - shift])
         return product
 
-    def _add_to_high(self, m: Module, top: Value, carry: Value, negative: Value) -> Value:
-        """The sum's high part, with the last product's `top` bits and the low part's `carry`."""
-        high = register("high", ACCUMULATOR.bits - _LOW_BITS)
-        changes = named(m, "changes", top.any() | (carry ^ negative))
-        down = named(m, "down", negative & changes)
-        step = Cat(top ^ down.replicate(len(top)), down).as_signed()
-        total = Mux(self.steps.opened, 0, high) + step + (carry & changes)
-        total = named(m, "next_high", total[: len(high)])
-        with m.If(self.steps.opened | self.steps.added & changes):
-            m.d.sync += high.eq(total)
-        return total
+    def _add_to_high(self, m: Module, step: Value, down: Value, moves: Value) -> Value:
+        """The sum's high half, after a `step` up or `down`. That is zero unless it `moves`.
+
+        The bits above a step's are clocked only when its carry reaches them.
+        """
+        steps, down = self.steps, named(m, "down", down)
+        near = register("near", _PAIRED_PRODUCT_BITS)
+        far = register("far", HALF_SUM.bits - len(near))
+        before = named(m, "high", Mux(steps.high_first, HALF_SUM_START, Cat(near, far)))
+        nearer = before[: len(near)] + (step ^ down.replicate(len(near))) + down
+        nearer = named(m, "next_near", nearer[: len(near) + 1])
+        reaches = named(m, "reaches", nearer[-1] ^ down)
+        farther = before[len(near) :] + Cat(reaches, reaches & down).as_signed()
+        farther = named(m, "next_far", farther[: len(far)])
+        with m.If(steps.high_add & (steps.high_first | moves)):
+            m.d.sync += near.eq(nearer)
+        with m.If(steps.high_add & (steps.high_first | reaches)):
+            m.d.sync += far.eq(farther)
+        return Cat(nearer[:-1], farther)

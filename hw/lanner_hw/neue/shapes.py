@@ -1,6 +1,6 @@
 """What passes between NeuE's blocks."""
 
-from amaranth import Signal, Value
+from amaranth import Mux, Signal, Value
 from amaranth.lib import data, enum
 
 from lanner_hw.lib.ports import Flow
@@ -8,6 +8,7 @@ from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
 BYTE = 8
+NIBBLE = BYTE // 2
 OFFSET_BITS = (WORD_BYTES - 1).bit_length()
 """A byte's place in a word of the activation memory."""
 HALF_BITS = (PARTIAL_BYTES - 1).bit_length()
@@ -120,5 +121,22 @@ def write_shape(build: NeueBuild) -> data.StructLayout:
 
 
 def is_half_rate(layer: data.View) -> Value:
-    """Sums leave every other cycle when each needs a read or a write of its own."""
-    return layer.resume | layer.suspend | layer.residual
+    """Sums leave every other cycle when each may need a read or a write of its own."""
+    return layer.resume | layer.suspend | layer.residual | layer.curved
+
+
+def last_lane(layer: data.View, build: NeueBuild, tail: Value | bool = False) -> Value:
+    """The outputs of a group, less one. The `tail` is the layer's last group."""
+    broadcast = Mux(layer.paired, build.paired_lanes - 1, build.lanes - 1)
+    return Mux(tail, layer.last_lane, Mux(layer.channelwise, build.depthwise_lanes - 1, broadcast))
+
+
+def column_bytes(layer: data.View, pixels: Value) -> Value:
+    """From one position to the next, in the frame or in a tensor with the layer's channels."""
+    return Mux(pixels, PARTIAL_BYTES, layer.outputs)
+
+
+def window_bytes(tag: data.View) -> Value:
+    """A flag for each byte of a word that lies from `tag.low` to `tag.high`."""
+    every = (1 << WORD_BYTES) - 1
+    return (every << tag.low)[:WORD_BYTES] & every >> ~tag.high

@@ -1,6 +1,6 @@
 """The weight memory, and the weight FIFOs that keep a group's weights near the lanes."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -28,7 +28,8 @@ class WeightFifos(Block):
 
     A fill copies the group's first `layer.held` words into the FIFOs, in order. Every window then
     replays them, and steps over those of its zeros. Other weights come from the weight memory,
-    whose larger banks cost several times as much to read.
+    whose larger banks cost several times as much to read. With `layer.half_idle`, the upper half of
+    the lanes gets zeros, and its FIFOs rest.
 
     Latency 2, or 4 in a `dsp` build. `move` must be valid with a window's last input. `closed`
     pulses two cycles before that input leaves, or one in a `dsp` build, whose lanes take a cycle
@@ -68,7 +69,7 @@ class WeightFifos(Block):
         m = Module()
         layer, i = self.layer, self.i
         # Every fourth place in a row of pixels has no weight.
-        gaps = Mux(layer.pixels & ~i.fill, i.index.shift_right(HALF_BITS), 0)
+        gaps = Mux(layer.pixels & ~layer.channelwise & ~i.fill, i.index.shift_right(HALF_BITS), 0)
         number = named(m, "weight_number", (i.index - gaps)[: len(i.index)])
         is_held = named(m, "is_held", number < layer.held)
         fetching = named(m, "fetching", i.valid & (is_held == i.fill))
@@ -128,8 +129,8 @@ class WeightFifos(Block):
 
     def _replay(self, m: Module, used: Value, number: Value, fetched: Value) -> tuple[Value, Value]:
         """An input's weights, from the FIFOs if `used`; and whether a clock is needed."""
-        m.submodules.fifos = fifos = Banks(self._build.weight_fifo)
-        slots = Pipeline(m, "slots", used, slot=number[: len(fifos.addr)], fill=self.i.fill)
+        store = self._build.weight_fifo
+        slots = Pipeline(m, "slots", used, slot=number[: store.address_bits], fill=self.i.fill)
         for _ in range(2 * self._slices):
             slots.stage()
         # A fill's write comes a cycle later than a read would, when its word has been fetched.
@@ -137,24 +138,38 @@ class WeightFifos(Block):
         fills, writing = delayed(m, "writing", named(m, "fills", fills))
         reads, replaying = delayed(m, "replaying", named(m, "reads", reads))
         write_slot = held(m, "write_slot", slots["slot"], fills)
-        m.d.comb += [
-            fifos.en.eq(reads | writing),
-            fifos.we.eq(writing),
-            fifos.addr.eq(Mux(writing, write_slot, slots["slot"])),
-            fifos.wdata.eq(fetched),
-        ]
-        return named(m, "weights", Mux(replaying, fifos.rdata, fetched)), slots.busy | writing
+        slot = named(m, "slot", Mux(writing, write_slot, slots["slot"]))
+        replayed = []
+        for side, (name, in_use) in enumerate(self._sides.items()):
+            m.submodules[f"{name}_fifos"] = fifos = Banks(store)
+            m.d.comb += [
+                fifos.en.eq((reads | writing) & in_use),
+                fifos.we.eq(writing),
+                fifos.addr.eq(slot),
+                fifos.wdata.eq(fetched.word_select(side, store.width)),
+            ]
+            replayed.append(fifos.rdata)
+        return named(m, "weights", Mux(replaying, Cat(replayed), fetched)), slots.busy | writing
+
+    @property
+    def _sides(self) -> dict[str, Value]:
+        """The two halves of the lanes, and whether each is in use."""
+        return {"lower": Const(1), "upper": ~self.layer.half_idle}
 
     def _hold(self, m: Module, weights: Value, valid: Value) -> Value:
-        """The lanes' register. The bits that narrow weights lack are cleared once, and rest."""
-        lanes = [weights.word_select(lane, WEIGHT.bits) for lane in range(self._build.lanes)]
-        low_bits = NARROW_MAGNITUDE.bits
-        upper_bits = WEIGHT.bits - 1 - low_bits
-        signs = held(m, "signs", Cat(weight[-1] for weight in lanes), valid)
-        lows = held(m, "lows", Cat(weight[:low_bits] for weight in lanes), valid)
-        uppers = Mux(self.start, 0, Cat(weight[low_bits:-1] for weight in lanes))
-        uppers = held(m, "uppers", uppers, self.start | valid & ~self.layer.narrow)
-        return Cat(
-            Cat(lows.word_select(lane, low_bits), uppers.word_select(lane, upper_bits), signs[lane])
-            for lane in range(len(lanes))
-        )
+        """The lanes' register. Bits that a layer has no use for are cleared once, and rest."""
+        low_bits, kept = NARROW_MAGNITUDE.bits, []
+        wide_bits, count = WEIGHT.bits - 1 - low_bits, self._build.lanes // len(self._sides)
+        cleared = named(m, "cleared", Mux(self.start, 0, weights))
+        for side, (name, in_use) in enumerate(self._sides.items()):
+            lanes = [cleared.word_select(side * count + n, WEIGHT.bits) for n in range(count)]
+            loading = named(m, f"{name}_loading", self.start | valid & in_use)
+            widening = loading & (self.start | ~self.layer.narrow)
+            signs = held(m, f"{name}_signs", Cat(weight[-1] for weight in lanes), loading)
+            lows = held(m, f"{name}_lows", Cat(weight[:low_bits] for weight in lanes), loading)
+            highs = held(m, f"{name}_highs", Cat(weight[low_bits:-1] for weight in lanes), widening)
+            kept += [
+                Cat(lows.word_select(n, low_bits), highs.word_select(n, wide_bits), signs[n])
+                for n in range(count)
+            ]
+        return Cat(kept)

@@ -3,19 +3,22 @@
 from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from lanner_hw.lib.idioms import named
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.shapes import Move, pass_shape
+from lanner_hw.neue.shapes import OFFSET_BITS, Move, column_bytes, last_lane, pass_shape
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import NeueBuild
 
 _LOOPS = ("pool_column", "pool_row", "column", "row", "group")
 """From the innermost out, in the order of `Move`: each wraps on the moves after its own."""
+_NO_LINE = 1 << layout.LINE_BITS - 1
+"""So far below any input that every row of a kernel is padding there."""
 
 
 def window_shape(build: NeueBuild) -> data.StructLayout:
-    """A window's first row, cut to the bytes that are not padding."""
+    """The first row of a window, or of one of its columns, cut to what is not padding."""
     return data.StructLayout(
         {
             "start": build.address_bits,
@@ -23,6 +26,7 @@ def window_shape(build: NeueBuild) -> data.StructLayout:
             "index": layout.INDEX_BITS,
             "line": layout.LINE_BITS,
             "more_rows": range(formats.MAX_KERNEL),
+            "more_columns": 1,
             "fill": 1,
             "move": Move,
             "tail": 1,
@@ -35,6 +39,9 @@ class Windows(Block):
 
     A group that holds weights opens with a `fill` window, which spans them. It is one too long,
     which gives the weight FIFOs a cycle to turn from writing to reading. Two cycles per window.
+
+    A channelwise window is given column by column, two cycles each, since the group's channels are
+    only a part of each position. There, every weight has a word's worth of places.
     """
 
     start: Signal
@@ -43,6 +50,7 @@ class Windows(Block):
     o: stream.Interface
 
     def __init__(self, build: NeueBuild) -> None:
+        self._build = build
         super().__init__(
             {
                 "start": In(1),
@@ -54,23 +62,29 @@ class Windows(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        layer = self.layer
+        layer, window = self.layer, self.o.payload
         move, fill, tail, moved = Signal(Move), Signal(), Signal(), Signal()
+        kernel_column = Signal(len(layer.last_kernel_column))
+        more_columns = named(m, "more_columns", kernel_column != layer.last_kernel_column)
         taken = named(m, "taken", self.o.valid & self.o.ready)
         leaving = named(m, "leaving", taken & ~fill)
-        moving = named(m, "moving", self.start | leaving)
+        sliding = named(m, "sliding", leaving & more_columns)
+        moving = named(m, "moving", self.start | leaving & ~more_columns)
         # A pass starts as a new group does.
         step = named(m, "step", Mux(self.start, Move.END, move))
         new_group = named(m, "new_group", step >= Move.GROUP)
-        x, y, line = self._place(m, moving, step, new_group)
-        at_end = self._count(m, moving, step)
+        at_end, next_group = self._count(m, moving, step)
+        x = self._place_across(m, moving, sliding, step)
+        y, line = self._place_down(m, moving, step, new_group, next_group)
         with m.If(self.start | taken):
             m.d.sync += fill.eq(moving & new_group & layer.held.any())
+        with m.If(moving | sliding):
+            m.d.sync += kernel_column.eq(Mux(moving, 0, kernel_column + 1))
 
         # In the cycle after a move: find the next one, and how far the window overhangs the line.
         right_overhang = Signal(layout.INDEX_BITS)
-        past_line = named(m, "past_line", x + layer.span - layer.pitch)
-        m.d.sync += moved.eq(self.start | leaving & (move != Move.END))
+        past_line = named(m, "past_line", x + Mux(layer.channelwise, 1, layer.span) - layer.pitch)
+        m.d.sync += moved.eq(self.start | sliding | leaving & (move != Move.END))
         with m.If(moved):
             next_move: Value | int = Move.END
             for loop in reversed(range(len(_LOOPS))):
@@ -80,51 +94,73 @@ class Windows(Block):
         with m.Elif(leaving):
             m.d.sync += self.o.valid.eq(0)
 
-        window = self.o.payload
-        left_padding = named(m, "left_padding", Mux(x < 0, -x, 0)[: layout.INDEX_BITS])
         m.d.comb += [window.fill.eq(fill), window.move.eq(move), window.tail.eq(tail)]
         with m.If(fill):
-            m.d.comb += window.last_byte.eq(layer.held)
+            fill_places = Mux(layer.channelwise, layer.held.shift_left(OFFSET_BITS), layer.held)
+            m.d.comb += window.last_byte.eq(fill_places)
         with m.Else():
             m.d.comb += [
                 window.start.eq(y + Mux(x < 0, 0, x)),
+                window.more_rows.eq(layer.last_kernel_row),
+                window.more_columns.eq(more_columns),
+            ]
+        left_padding = named(m, "left_padding", Mux(x < 0, -x, 0)[: layout.INDEX_BITS])
+        with m.If(~fill & layer.channelwise):
+            m.d.comb += [
+                window.last_byte.eq(last_lane(layer, self._build, tail)),
+                window.index.eq(kernel_column.shift_left(OFFSET_BITS)),
+                window.line.eq(Mux((x < 0) | right_overhang.any(), _NO_LINE, line)),
+            ]
+        with m.Elif(~fill):
+            m.d.comb += [
                 window.last_byte.eq(layer.span - left_padding - right_overhang - 1),
                 window.index.eq(left_padding),
                 window.line.eq(line),
-                window.more_rows.eq(layer.last_kernel_row),
             ]
         m.d.comb += self.active.eq(self.start | taken | moved)
         return m
 
-    def _place(
-        self, m: Module, moving: Value, step: Value, new_group: Value
-    ) -> tuple[Signal, Signal, Signal]:
-        """The window's corner: its byte in a line, that line's address, and that line's number."""
+    def _place_across(self, m: Module, moving: Value, sliding: Value, step: Value) -> Signal:
+        """The byte in a line at which the window, or its column, begins."""
+        layer, x = self.layer, Signal(signed(len(self.layer.x_first)), name="x")
+        new_row = named(m, "new_row", moving & (step >= Move.ROW))
+        along = Mux(step == Move.DOWN, layer.x_back, layer.x_step)
+        stride = Mux(sliding, column_bytes(layer, layer.pixels), along)
+        with m.If(moving | sliding):
+            m.d.sync += x.eq(Mux(new_row, layer.x_first, x + stride))
+        return x
+
+    def _place_down(
+        self, m: Module, moving: Value, step: Value, new_group: Value, next_group: Value
+    ) -> tuple[Signal, Signal]:
+        """The address of the group's first input in the window's top line, and its number."""
         layer = self.layer
-        x, y = Signal(signed(len(layer.x_first))), Signal(len(layer.y_first))
-        line = Signal(layout.LINE_BITS)
+        y, line = Signal(len(layer.y_first)), Signal(layout.LINE_BITS)
 
         def stride(first: Value, *by_move: Value | int) -> Value:
             return Mux(new_group, first, Array(by_move)[step[: (len(by_move) - 1).bit_length()]])
 
-        dx = stride(layer.x_first, layer.x_step, layer.x_back, layer.x_step, layer.x_first)
         dy = stride(layer.y_first, 0, layer.y_step, layer.y_back, layer.y_step)
         lines = stride(layer.line_first, 0, layer.line_step, layer.line_back, layer.line_step)
+        channel = next_group.shift_left(exact_log2(self._build.depthwise_lanes))
+        origin = Mux(layer.pixels, self.frame, Mux(layer.channelwise, channel, 0))
         with m.If(moving):
             m.d.sync += [
-                x.eq(Mux(step >= Move.ROW, 0, x) + dx),
-                y.eq(Mux(new_group, Mux(layer.pixels, self.frame, 0), y) + dy),
+                y.eq(Mux(new_group, origin, y) + dy),
                 line.eq(Mux(new_group, 0, line) + lines),
             ]
-        return x, y, line
+        return y, line
 
-    def _count(self, m: Module, moving: Value, step: Value) -> list[Value]:
-        """For each of `_LOOPS`, whether it is in its last turn."""
+    def _count(self, m: Module, moving: Value, step: Value) -> tuple[list[Value], Value]:
+        """For each of `_LOOPS`, whether it is in its last turn; and the group after this move."""
         at_end: list[Value] = []
         for loop, name in enumerate(_LOOPS):
             last = self.layer[f"last_{name}"]
             count = Signal(len(last), name=name)
             at_end.append(named(m, f"at_last_{name}", count == last))
+            after = named(
+                m, f"next_{name}", Mux(step > loop, 0, count + (step == loop))[: len(last)]
+            )
             with m.If(moving):
-                m.d.sync += count.eq(Mux(step > loop, 0, count + (step == loop)))
-        return at_end
+                m.d.sync += count.eq(after)
+        return at_end, after

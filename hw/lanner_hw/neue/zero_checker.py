@@ -4,33 +4,39 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, hold, lowest_bit, named, one_of, struct_register
+from lanner_hw.lib.idioms import held, hold, lowest_bit, named, one_of, struct_register, tree_sum
 from lanner_hw.neue.block import Block
+from lanner_hw.neue.pacer import Pacer
 from lanner_hw.neue.shapes import (
     INPUTS,
+    NIBBLE,
     OFFSET_BITS,
     PICKED,
     Move,
     Picked,
-    is_half_rate,
+    last_lane,
     pass_shape,
+    window_bytes,
 )
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 
 _FINE_BITS = 5
+_BYTES = range(WORD_BYTES)
+_PLACES = 2 * WORD_BYTES
+"""In a word: one for each nibble. An input that fills a byte has the place of its lower nibble."""
 _ALL = (1 << WORD_BYTES) - 1
-_CHANNELS = sum(1 << n for n in range(WORD_BYTES) if (n + 1) % PARTIAL_BYTES)
+_CHANNELS = sum(1 << n for n in _BYTES if (n + 1) % PARTIAL_BYTES)
 """The bytes of a word of pixels that hold a colour."""
 
 
 class ZeroChecker(Block):
-    """Tests eight inputs at once, then gives the non-zero ones, each with its place in the window.
+    """Tests a word's inputs at once, then gives the non-zero ones, with their places in the window.
 
-    A word takes a cycle per non-zero input, and one if it has none. A window whose last word has
-    none is closed by a zero with index 0. A fill gives each of its places. Windows close no faster
-    than the lanes can be read out; `move` and `tail` describe the last one closed. `macs` and
-    `skipped` count. Latency 2.
+    A word has 8 inputs, or 16 if `layer.packed`. It takes a cycle per non-zero input, and one if it
+    has none. A window whose last word has none is closed by a zero with index 0. A fill gives a
+    place for each of its bytes. Windows close no faster than `layer.spacing` allows; `move` and
+    `tail` describe the last one closed. `macs` and `skipped` count. Latency 2.
     """
 
     layer: data.View
@@ -42,7 +48,7 @@ class ZeroChecker(Block):
     skipped: Signal
 
     def __init__(self, build: NeueBuild) -> None:
-        self._lanes = build.lanes
+        self._build = build
         super().__init__(
             {
                 "layer": In(pass_shape(build)),
@@ -50,76 +56,82 @@ class ZeroChecker(Block):
                 "o": Out(PICKED),
                 "move": Out(Move),
                 "tail": Out(1),
-                "macs": Out(range(build.lanes + 1)),
-                "skipped": Out(range(WORD_BYTES + 1)),
+                "macs": Out(range(build.paired_lanes + 1)),
+                "skipped": Out(range(_PLACES + 1)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word, loaded, draining = struct_register("word", INPUTS), Signal(), Signal()
-        pending = Signal(WORD_BYTES)  # the bytes of `word` that are still to go
+        m.submodules.pacer = pacer = Pacer(self._build)
+        word, loaded, packed = struct_register("word", INPUTS), Signal(), self.layer.packed
+        # The places of `word` that are still to go. The upper nibbles' are clocked only if in use.
+        lower, upper = Signal(WORD_BYTES), Signal(WORD_BYTES)
+        pending = named(m, "pending", Cat(Cat(lower[n], upper[n] & packed) for n in _BYTES))
         pick = named(m, "pick", lowest_bit(pending))
         rest = named(m, "rest", pending & ~pick)
         final_pick = named(m, "final_pick", ~rest.any())
         closes = named(m, "closes", final_pick & word.tag.last)
 
-        m.d.comb += self.i.ready.eq(~loaded | final_pick & ~(word.tag.last & draining))
+        m.d.comb += self.i.ready.eq(~loaded | final_pick & ~(word.tag.last & pacer.draining))
         taking = named(m, "taking", self.i.valid & self.i.ready)
-        wanted = self._test(m, word, taking)
+        wanted_lower, wanted_upper = self._test(m, word, taking)
         with m.If(self.i.ready):
             m.d.sync += loaded.eq(self.i.valid)
-        with m.If(taking):
-            m.d.sync += pending.eq(wanted)
-        with m.Elif(loaded & ~final_pick):
-            m.d.sync += pending.eq(rest)
+        with m.If(taking | loaded & ~final_pick):
+            m.d.sync += lower.eq(Mux(taking, wanted_lower, rest[::2]))
+            with m.If(packed):
+                m.d.sync += upper.eq(Mux(taking, wanted_upper, rest[1::2]))
 
-        self._space_windows(m, word.tag, loaded & closes & ~draining, draining)
         picking = loaded & (~final_pick | self.i.ready & (pending.any() | word.tag.last))
         self._give(m, word, named(m, "picking", picking), pick, closes)
-        m.d.comb += self.active.eq(self.i.valid | loaded | draining | self.o.valid)
+        m.d.comb += [
+            pacer.layer.eq(self.layer),
+            pacer.tag.eq(word.tag),
+            pacer.closing.eq(loaded & closes & ~pacer.draining),
+            self.move.eq(pacer.move),
+            self.tail.eq(pacer.tail),
+            self.active.eq(self.i.valid | loaded | pacer.draining | self.o.valid),
+        ]
         return m
 
-    def _test(self, m: Module, word: data.View, taking: Value) -> Value:
-        """Take a word in, and count its zeros. The result marks the bytes to pass on."""
-        given, tag = self.i.payload.bytes, self.i.payload.tag
-        in_window = named(m, "in_window", (_ALL << tag.low)[:WORD_BYTES] & _ALL >> ~tag.high)
+    def _test(self, m: Module, word: data.View, taking: Value) -> tuple[Value, Value]:
+        """Take a word in, and count its zeros. The results mark the places to pass on."""
+        given, tag, packed = self.i.payload.bytes, self.i.payload.tag, self.layer.packed
+        in_window = named(m, "in_window", window_bytes(tag))
         stored = Mux(tag.padding | tag.fill, 0, Mux(self.layer.pixels, _CHANNELS, _ALL))
         inputs = named(m, "inputs", in_window & stored)
-        nonzero = named(m, "nonzero", inputs & Cat(given[n].any() for n in range(WORD_BYTES)))
+        low_set = named(m, "low_set", inputs & Cat(given[n][:NIBBLE].any() for n in _BYTES))
+        high_set = named(m, "high_set", inputs & Cat(given[n][NIBBLE:].any() for n in _BYTES))
+        nonzero = named(m, "nonzero", low_set | high_set)
+        lower = named(m, "lower_set", Mux(packed, low_set, nonzero))
+        zeros = named(m, "zeros", Cat(inputs & ~lower, Mux(packed, inputs & ~high_set, 0)))
         with m.If(taking):
             m.d.sync += word.tag.eq(tag)
-            zeros = hold(m, "zeros", inputs & ~nonzero)
+            zero_count = hold(m, "zero_count", tree_sum([zeros[n] for n in range(_PLACES)]))
         for half in (slice(0, PARTIAL_BYTES), slice(PARTIAL_BYTES, WORD_BYTES)):
             with m.If(taking & nonzero[half].any()):
                 m.d.sync += word.bytes[half].eq(given[half])
 
         just_taken = Signal()
         m.d.sync += just_taken.eq(taking)
-        with m.If(just_taken):
-            m.d.comb += self.skipped.eq(sum(zeros[n] for n in range(WORD_BYTES)))
-        return Mux(tag.fill, in_window, nonzero)
-
-    def _space_windows(self, m: Module, tag: data.View, closing: Value, draining: Signal) -> None:
-        """After a window closes, `draining` stays high for as long as its lanes are read out."""
-        cycles_left = Signal(range(2 * self._lanes))
-        with m.If(closing):
-            m.d.sync += [
-                cycles_left.eq(Mux(is_half_rate(self.layer), 2 * self._lanes - 1, self._lanes - 1)),
-                draining.eq(tag.move != Move.END),
-                self.move.eq(tag.move),
-                self.tail.eq(tag.tail),
-            ]
-        with m.Elif(draining):
-            m.d.sync += [cycles_left.eq(cycles_left - 1), draining.eq(cycles_left != 1)]
+        m.d.comb += self.skipped.eq(Mux(just_taken, zero_count, 0))
+        return Mux(tag.fill, in_window, lower), high_set
 
     def _give(self, m: Module, word: data.View, picking: Value, pick: Value, closes: Value) -> None:
-        """Put out the byte that `pick` marks, and count its MACs."""
-        tag, places = word.tag, range(WORD_BYTES)
-        byte = named(m, "picked", one_of((pick[n] & ~tag.fill, word.bytes[n]) for n in places))
-        offset = one_of((pick[n], Const(n, OFFSET_BITS)) for n in places)
+        """Put out the input that `pick` marks, and count its MACs."""
+        tag, layer, bits = word.tag, self.layer, word.bytes.as_value()
+        chosen = named(m, "chosen", Mux(tag.fill, 0, pick))
+        low = one_of((chosen[n], bits.word_select(n, NIBBLE)) for n in range(_PLACES))
+        high = one_of((chosen[2 * n] & ~layer.packed, word.bytes[n][NIBBLE:]) for n in _BYTES)
+        picked = named(m, "picked", Cat(low, high))
+        place = named(
+            m, "place", one_of((pick[n], Const(n, OFFSET_BITS + 1)) for n in range(_PLACES))
+        )
+        byte = named(m, "byte_index", tag.index + place[1:])
         has_pick = named(m, "has_pick", pick.any())
-        index = named(m, "index", Mux(has_pick, tag.index + offset, 0)[: layout.INDEX_BITS])
+        index = Mux(layer.packed & ~tag.fill, Cat(place[0], byte), byte)
+        index = named(m, "index", Mux(has_pick, index, 0)[: layout.INDEX_BITS])
         # The upper bits seldom change, and are clocked only then.
         fine = held(m, "fine_index", index[:_FINE_BITS], picking)
         coarse = Signal(layout.INDEX_BITS - _FINE_BITS, name="coarse_index")
@@ -127,7 +139,7 @@ class ZeroChecker(Block):
             m.d.sync += coarse.eq(index[_FINE_BITS:])
         m.d.sync += self.o.valid.eq(picking)
         with m.If(picking):
-            value = hold(m, "value", Cat(byte, byte[-1] & self.layer.signed))
+            value = hold(m, "value", Cat(picked, picked[-1] & layer.signed))
             fill, last = hold(m, "fill", tag.fill), hold(m, "last", closes)
             multiplied = hold(m, "multiplied", has_pick & ~tag.fill)
             of_tail = hold(m, "of_tail", tag.tail)
@@ -138,4 +150,4 @@ class ZeroChecker(Block):
             self.o.last.eq(last),
         ]
         with m.If(self.o.valid & multiplied):
-            m.d.comb += self.macs.eq(Mux(of_tail, self.layer.last_lane + 1, self._lanes))
+            m.d.comb += self.macs.eq(last_lane(layer, self._build, of_tail) + 1)

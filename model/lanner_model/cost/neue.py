@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.compiler.neue.passes import Pass, groups
+from lanner_model.compiler.neue.passes import Pass
 from lanner_model.compiler.neue.plan import Plan, Step, make_plan, smallest_build
+from lanner_model.compiler.neue.tensors import stored_bytes
 from lanner_model.cost import neue_events
 from lanner_model.cost.neue_area import logic_um2
 from lanner_model.cost.neue_events import Amount, Events, feature_events, pass_events
@@ -154,7 +155,7 @@ class _Ledger:
                 tensors = {name: self._walk.tensors[name][rows] for name in one.sources}
                 events = pass_events(plan, one, tensors, *self._switches)
                 self._charge(step.layer.name, rows, events, **self._pass_energy(step, one, events))
-            self._weights_at += groups(one.layer, plan.build) * one.fan_in
+            self._weights_at += one.groups * one.fan_in
         output = plan.model.tensors[step.layer.name]
         self._log[rows] += 1 + output.size * output.scores
 
@@ -189,11 +190,11 @@ class _Ledger:
 
     def _pass_energy(self, step: Step, one: Pass, events: Events) -> dict[str, Amount]:
         build, access = self._plan.build, self._prices.access
-        memory = access("weights", self._weights_at, groups(one.layer, build) * one.fan_in)
+        memory = access("weights", self._weights_at, one.groups * one.fan_in)
         fifo, near = access("weight_fifo", 0, one.held), access("t_buffer")
         spill = access("activations", step.spill // WORD_BYTES, 1)
         source, target = (self._tensor_access(name) for name in (one.sources[0], one.layer.name))
-        table = access("table").read * (events["sums"] + layout.layer_pass(build).words)
+        table = access("table").read * (events["table_reads"] + layout.layer_pass(build).words)
         return {
             "weights": events["weight_reads"] * memory.read
             + events["weight_fifo_reads"] * fifo.read
@@ -213,12 +214,13 @@ class _Ledger:
         return _priced(events, FEATURE_PJ) + reads + writes
 
     def _frame_access(self) -> Access:
-        return self._prices.access("activations", self._plan.frames[-1] // WORD_BYTES)
+        words = -(-stored_bytes(self._plan.model, PIXELS) // WORD_BYTES)
+        return self._prices.access("activations", self._plan.frames[-1] // WORD_BYTES, words)
 
     def _tensor_access(self, name: str) -> Access:
         if name == PIXELS:
             return self._frame_access()
-        words = -(-self._plan.model.tensors[name].size // WORD_BYTES)
+        words = -(-stored_bytes(self._plan.model, name) // WORD_BYTES)
         first = self._plan.addresses.get(name, 0) // WORD_BYTES
         return self._prices.access("activations", first, words)
 

@@ -8,7 +8,11 @@ LOGIC_UM2 = {"fixed": 45458.3, "lanes": 994.8, "stored_bits": 5.6}
 
 def logic_terms(build: NeueBuild) -> dict[str, int]:
     """The counts that the logic grows with."""
-    bits = sum(store.depth * store.width for store in build.stores.values() if not store.banks)
+    bits = sum(
+        store.sides * store.depth * store.width
+        for store in build.stores.values()
+        if not store.banks
+    )
     bits += build.input_fifo_depth * 8 * WORD_BYTES
     return {"fixed": 1, "lanes": build.lanes, "stored_bits": bits}
 
@@ -18,4 +22,8 @@ def logic_um2(build: NeueBuild) -> float:
 
 
 def ram_shapes(build: NeueBuild) -> list[tuple[int, int]]:
-    return [(depth, store.width) for store in build.stores.values() for depth in store.banks]
+    return [
+        (depth, store.width)
+        for store in build.stores.values()
+        for depth in store.banks * store.sides
+    ]

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanner_model.compiler.neue.passes import Pass, groups
+from lanner_model.compiler.neue.curves import is_curved
+from lanner_model.compiler.neue.passes import Pass, kept_sums
 from lanner_model.compiler.neue.plan import Plan
-from lanner_model.models.layer import Layer
+from lanner_model.cost import neue_reads
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import Feature
-from lanner_spec.neue.formats import Activation
 
 Amount = np.ndarray | float
 """One number for each image, or one for them all."""
@@ -25,8 +25,11 @@ PASS = 20
 DSP = 3
 HALF_RATE = 1
 SUSPEND = -6
-SIGMOID = 2
-POOL = 3
+CURVE = 5
+POOL = 4
+TAPS = -3
+COLUMN = 2
+TO_COLLECTOR = 12
 FEATURE = 7
 DECIDE = 5
 PACKET = 2
@@ -39,113 +42,153 @@ def fetch_cycles(build: NeueBuild) -> int:
     return layout.layer_pass(build).words + 2
 
 
-@dataclass(frozen=True)
-class Words:
-    """Every read of the inputs for one group of lanes, window by window."""
-
-    low: np.ndarray
-    high: np.ndarray
-    """The bytes of the source that count in each. A row of padding is one read of none."""
-    held: np.ndarray
-    """The bytes below this have their weights in the weight FIFOs."""
-    starts: np.ndarray
-    """The first read of each window."""
-
-
-def walk_words(one: Pass, address: int) -> Words:
-    layer = one.layer
-    rows, columns = one.positions
-    y, x, row = np.ix_(range(rows), range(columns), range(len(one.kernel_rows)))
-    line = y * layer.stride[0] - layer.padding[0] + one.kernel_rows[0] + row
-    left = (x * layer.stride[1] - layer.padding[1]) * one.column_bytes
-    inside = (line >= 0) & (line < one.height)
-    low = ((line * one.pitch + np.maximum(left, 0)) * inside).ravel()
-    high = ((line * one.pitch + np.minimum(left + one.span, one.pitch)) * inside).ravel()
-    places = one.held + one.held // 3 if one.pixels else one.held
-    held = (line * one.pitch + left - row * one.span + places).ravel()
-    first = (address + low) // WORD_BYTES
-    counts = np.where(high > low, (address + high - 1) // WORD_BYTES + 1 - first, 1)
-    starts = np.cumsum(counts) - counts
-    run = np.repeat(np.arange(len(counts)), counts)
-    edge = (first[run] + np.arange(len(run)) - starts[run]) * WORD_BYTES - address
-    low, high = (np.clip(at, low[run], high[run]) for at in (edge, edge + WORD_BYTES))
-    return Words(low, high, np.clip(held[run], low, high), starts[:: len(one.kernel_rows)])
-
-
 def pass_events(
     plan: Plan, one: Pass, tensors: Mapping[str, np.ndarray], zero_skipping: bool, t_buffer: bool
 ) -> Events:
     """`tensors` holds the pass's sources, for the images that run it."""
     build, layer = plan.build, one.layer
-    words = walk_words(one, plan.addresses.get(one.sources[0], 0))
+    sums = one.windows * layer.outputs
+    spills = max(sums - kept_sums(layer, build) * t_buffer, 0)
+    side_reads = spills * one.resume + neue_reads.residual_reads(plan, one)
+    writes = neue_reads.output_writes(plan, one)
+    # Every pooling window but for its first position reads, and but for its last writes.
+    running = 0 if one.suspend else sums - plan.model.tensors[layer.name].size
+
     flat = np.hstack([tensors[name].reshape(len(tensors[name]), -1) for name in one.sources])
+    address = plan.addresses.get(one.sources[0], 0)
+    side_accesses = side_reads + spills * one.suspend
+    if one.channelwise:
+        feed = _tap_feed(one, address, side_accesses + writes)
+    else:
+        feed = _broadcast_feed(build, one, address, flat, zero_skipping, side_accesses, writes)
+
+    half_idle = one.half_idle(build)
+    lane_inputs = feed.steps * (build.lanes >> half_idle)
+    fifo_sides = build.weight_fifo.sides >> half_idle
+    return feed.events | {
+        "cycles": feed.cycles + _latency(build, one),
+        "inputs": feed.steps,
+        "lane_inputs": lane_inputs,
+        "wide_lane_inputs": lane_inputs * (not one.narrow),
+        "paired_lane_inputs": lane_inputs * one.paired,
+        "product_bits": feed.events["macs"] * _product_bits(one, flat, zero_skipping),
+        "weight_reads": one.groups * one.held + feed.steps - feed.held_steps,
+        "weight_fifo_reads": fifo_sides * feed.held_steps,
+        "weight_fifo_writes": fifo_sides * one.groups * one.held,
+        "sums": sums,
+        "table_reads": sums << (is_curved(layer) and not one.suspend),
+        "t_buffer_reads": (sums - spills) * one.resume + running,
+        "t_buffer_writes": (sums - spills) * one.suspend + running,
+        "spills": spills * one.suspend,
+        "side_reads": side_reads,
+        "output_writes": 0 if one.suspend else writes + 1,
+    }
+
+
+@dataclass(frozen=True)
+class _Feed:
+    """What it takes to bring a pass's inputs to the lanes, over all of its groups."""
+
+    cycles: Amount
+    """Until the last window closes."""
+    steps: Amount
+    """The cycles in which the lanes multiply."""
+    held_steps: Amount
+    """Those whose weights come from the weight FIFOs."""
+    events: Events
+
+
+def _broadcast_feed(
+    build: NeueBuild,
+    one: Pass,
+    address: int,
+    flat: np.ndarray,
+    zero_skipping: bool,
+    side_accesses: int,
+    writes: int,
+) -> _Feed:
+    """Through the zero checker. The drain makes `side_accesses`, and the collector `writes`."""
+    words, count = neue_reads.walk_words(one, address), one.groups
     before, real = _running_counts(one, flat, zero_skipping)
     start = before[words.low]
     inputs = before[words.high] - start
     held = (before[words.held] - start).sum(0) if one.held else 0
     ends = np.append(words.starts[1:], len(words.low))
-    reads = np.add.reduceat(words.high > words.low, words.starts, dtype=np.int32)
-    busy = np.add.reduceat(np.maximum(inputs, 1), words.starts, dtype=np.int32)
     # A window that ends in a word of zeros closes with a product of zero.
     closing = (inputs[ends - 1] == 0).sum(0)
     nonzero = inputs.sum(0, dtype=np.int64)
 
-    count = groups(layer, build)
-    sums = one.windows * layer.outputs
-    spills = max(sums - build.t_buffer.depth * t_buffer, 0)
-    side_reads = spills * one.resume + sums * (one.residual is not None)
-    cycles = _pass_cycles(build, one, busy, ends - words.starts, side_reads + spills * one.suspend)
-    return {
-        "cycles": cycles,
-        "macs": nonzero * layer.outputs,
-        "inputs": count * (nonzero + closing),
-        "lane_inputs": count * (nonzero + closing) * build.lanes,
-        "wide_lane_inputs": count * (nonzero + closing) * build.lanes * (not one.narrow),
-        "product_bits": nonzero * layer.outputs * _product_bits(layer, flat, zero_skipping),
-        "skipped_inputs": count * (int((real[words.high] - real[words.low]).sum()) - nonzero),
-        "words": count * (len(words.low) + one.held / WORD_BYTES),
-        "input_reads": count * int(reads.sum()),
-        "weight_reads": count * (one.held + nonzero - held + closing * (not one.held)),
-        "weight_fifo_reads": count * (held + closing * bool(one.held)),
-        "weight_fifo_writes": count * one.held,
-        "sums": sums,
-        "t_buffer_reads": (sums - spills) * one.resume,
-        "t_buffer_writes": (sums - spills) * one.suspend,
-        "spills": spills * one.suspend,
-        "side_reads": side_reads,
-        "output_writes": 0 if one.suspend else _output_writes(plan, one),
-    }
-
-
-def _pass_cycles(
-    build: NeueBuild, one: Pass, busy: np.ndarray, words: np.ndarray, side_accesses: int
-) -> np.ndarray:
-    """For each image. `busy` has the zero checker's cycles by window and image, for its `words`."""
-    layer, count, words = one.layer, groups(one.layer, build), words[:, None]
+    # The zero checker's cycles, by window and image.
+    busy = np.add.reduceat(np.maximum(inputs, 1), words.starts, dtype=np.int32)
+    window_words, windows = (ends - words.starts)[:, None], count * one.windows
     if side_accesses:
         # While the drain uses the activation memory, the input FIFO may run dry.
-        slots = 2 * build.lanes - side_accesses / count / one.windows + build.input_fifo_depth
-        busy = busy + np.maximum(np.minimum(2 * build.lanes, busy) - slots * busy / words, 0)
-    drain = build.lanes << one.half_rate
-    spacing = np.maximum(np.maximum(busy, drain), words + 1)
+        drain = min(one.lanes, one.layer.outputs) << one.half_rate
+        slots = drain - side_accesses / windows + build.input_fifo_depth
+        busy = busy + np.maximum(np.minimum(drain, busy) - slots * busy / window_words, 0)
+    port = window_words + (side_accesses + writes) / windows
+    spacing = np.maximum(np.maximum(busy, one.spacing), port)
     # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
-    opening = busy[0] + (one.held + 1 if one.held else 0)
-    cycles = opening + count * spacing[1:].sum(0) + (count - 1) * np.maximum(opening, drain)
+    opening = busy[0] + _fill_cycles(one)
+    return _Feed(
+        cycles=opening
+        + count * spacing[1:].sum(0)
+        + (count - 1) * np.maximum(opening, one.spacing),
+        steps=count * (nonzero + closing),
+        held_steps=count * (held + closing * bool(one.held)),
+        events={
+            "macs": nonzero * one.layer.outputs,
+            "skipped_inputs": count * (int((real[words.high] - real[words.low]).sum()) - nonzero),
+            "words": count * (len(words.low) + one.held / WORD_BYTES),
+            "input_reads": count * int((words.high > words.low).sum()),
+        },
+    )
 
-    last_drain = ((layer.outputs - 1) % build.lanes) << one.half_rate
+
+def _tap_feed(one: Pass, address: int, other_accesses: int) -> _Feed:
+    """Through the taps, which wait for each of the memory's `other_accesses`. No zero matters."""
+    reads = neue_reads.tap_reads(one, address)
+    words = np.maximum(reads, 1)
+    busy = words.sum(2, dtype=np.int32)
+    busy[:, 0] += _fill_cycles(one)
+    others = other_accesses / busy.size
+    spacing = np.maximum(np.maximum(busy, one.spacing) + others, COLUMN * one.layer.kernel[1])
+    # The last sums leave when all has been read.
+    unopposed = min(others * min(1 + TO_COLLECTOR / spacing.mean(), busy.size - 1), other_accesses)
+    cycles = max(busy[0, 0], COLUMN * one.layer.kernel[1]) + spacing.ravel()[1:].sum()
+
+    weighted = one.layer.geometry.weighted
+    passed = (
+        words if weighted else np.broadcast_to(np.arange(one.fan_in) == one.fan_in - 1, words.shape)
+    )
+    return _Feed(
+        cycles=cycles - unopposed + others + TAPS,
+        steps=int(passed.sum()),
+        held_steps=int(passed[..., : one.held].sum()),
+        events={
+            "macs": np.count_nonzero(reads[0]) * one.layer.outputs * weighted,
+            "taps": int(words.sum()),
+            "input_reads": int(reads.sum()),
+        },
+    )
+
+
+def _fill_cycles(one: Pass) -> int:
+    return one.held + 1 if one.held else 0
+
+
+def _latency(build: NeueBuild, one: Pass) -> int:
+    """The cycles before the first word is tested, and after the last window closes."""
+    last_drain = ((one.layer.outputs - 1) % one.lanes) << one.half_rate
     latency = PASS + DSP * build.dsp + HALF_RATE * one.half_rate
-    if one.suspend:
-        latency += SUSPEND
-    else:
-        latency += SIGMOID * (layer.activation is Activation.SIGMOID)
-        latency += POOL * (layer.pool != (1, 1))
-    return cycles + fetch_cycles(build) + last_drain + latency
+    latency += SUSPEND if one.suspend else CURVE * is_curved(one.layer) + POOL * one.pooled
+    return fetch_cycles(build) + last_drain + latency
 
 
 def feature_events(plan: Plan, name: str) -> Events:
     """One run of the feature unit, without the fetch of its instruction."""
     unit = Feature.parse(name).events(plan.model.size)
-    writes = _words_touched(np.array(plan.addresses[name]), unit.outputs)
+    writes = neue_reads.feature_writes(plan, name)
     # Reads that come every other cycle never wait, and leave the loader all the slots it needs.
     crowded = 2 * unit.pixel_reads > unit.cycles
     return {
@@ -160,37 +203,23 @@ def feature_events(plan: Plan, name: str) -> Events:
     }
 
 
-def _product_bits(layer: Layer, flat: np.ndarray, zero_skipping: bool) -> np.ndarray:
+def _product_bits(one: Pass, flat: np.ndarray, zero_skipping: bool) -> np.ndarray:
     """For each image, how much of a multiplier a mean product stirs: input bits × weight ones."""
     magnitudes = np.abs(flat).view(np.uint8).sum(axis=1, dtype=np.uint32)
-    multiplied = np.count_nonzero(flat, axis=1) if zero_skipping else flat.shape[1]
+    skipping, weights = zero_skipping and not one.channelwise, one.layer.weights
+    multiplied = np.count_nonzero(flat, axis=1) if skipping else flat.shape[1]
     input_bits = np.log2(1 + magnitudes / np.maximum(multiplied, 1))
-    return input_bits * np.bitwise_count(layer.weights).mean()
+    return input_bits * np.bitwise_count(weights).sum() / max(weights.size, 1)
 
 
 def _running_counts(
     one: Pass, flat: np.ndarray, zero_skipping: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Before each byte of the source: the inputs to multiply, by image, and all the inputs."""
-    real = np.ones(one.height * one.pitch, bool)
+    """Before each stored value: the inputs to multiply, by image, and all the inputs."""
+    real = np.ones(one.height * one.pitch << one.packed, bool)
     if one.pixels:
         real[PARTIAL_BYTES - 1 :: PARTIAL_BYTES] = False
     # Only differences within a word are taken, so the counts may wrap.
     before = np.zeros((len(real) + 1, len(flat)), np.uint8)
     before[1:][real] = (flat != 0).T if zero_skipping else 1
     return np.cumsum(before, axis=0, dtype=np.uint8), np.cumsum(np.append(0, real))
-
-
-def _output_writes(plan: Plan, one: Pass) -> int:
-    """With the checksum. Each score is a word of the packet."""
-    output, lanes = plan.model.tensors[one.layer.name], plan.build.lanes
-    if output.scores:
-        return output.size + 1
-    channels = one.layer.outputs
-    first = np.arange(0, channels, lanes)
-    at = plan.addresses[one.layer.name] + np.arange(0, output.size, channels)[:, None] + first
-    return _words_touched(at, np.minimum(channels - first, lanes)) + 1
-
-
-def _words_touched(addresses: np.ndarray, sizes: np.ndarray | int) -> int:
-    return int(((addresses + sizes - 1) // WORD_BYTES - addresses // WORD_BYTES + 1).sum())

@@ -10,6 +10,8 @@ NEUE_PJ = {
     "product_bits": 0.05,  # what a MAC costs more for each input bit and each one in its weight
     "inputs": 4.7,  # a non-zero input and its weights on their way to the lanes
     "wide_lane_inputs": 0.061,  # what a lane's weight costs more there if it is not narrow
+    "paired_lane_inputs": 0.2,  # what a lane costs more with a second output
+    "taps": 5.0,  # a word of a channelwise layer, from its address to the lanes' registers
     "words": 4.28,  # eight inputs through the address generator and the input FIFO
     "activation_accesses": 1.79,  # the activation memory's port and bank multiplexer
     "sums": 7.99,  # a sum through the activation unit

@@ -28,7 +28,7 @@ class Prices:
         }
 
     def access(self, name: str, first: int = 0, words: int | None = None) -> Access:
-        """The mean over some words of a memory; by default over all of it."""
+        """For one side of a memory, the mean over some words; by default over all of them."""
         store, banks = self._stores[name], self._banks[name]
         if not banks:
             return Access(*[_FLIP_FLOP_PJ_PER_BIT * store.width] * 2)
@@ -40,4 +40,5 @@ class Prices:
 
     @property
     def sram_leakage_mw(self) -> float:
-        return sum(bank.leakage_mw for banks in self._banks.values() for bank in banks)
+        sides = ((self._stores[name].sides, banks) for name, banks in self._banks.items())
+        return sum(count * bank.leakage_mw for count, banks in sides for bank in banks)

@@ -1,6 +1,6 @@
 """NeuE's build parameters, and the memories that follow from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import pydantic
@@ -18,17 +18,22 @@ MAX_BANKS = 32
 """Of one size, in one memory. A larger memory has larger banks."""
 _ACTIVATION_BANKS_PER_BANK = 4
 _TABLE_BANK_KIB = 4  # the shape of the default build's activation banks
-_SMALL_BANK_KIB = 2  # below this, a bank saves less than its multiplexer costs
+_SMALL_BANK_KIB = 1
+_SIDES = 2
 _MOST_SMALL_BANKS = 8
 
 
 @dataclass(frozen=True)
 class Store:
-    """One single-port memory. Under 1 KiB it is flip-flops, and has no banks."""
+    """A single-port memory, or several `sides` of that shape which work at the same time.
+
+    Under 1 KiB in all it is flip-flops, and has no banks.
+    """
 
     depth: int
     width: int
     bank_kib: int
+    sides: int = 1
 
     @property
     def address_bits(self) -> int:
@@ -36,9 +41,9 @@ class Store:
 
     @property
     def banks(self) -> tuple[int, ...]:
-        """Each bank's depth, a power of two. The largest come first, so that all are aligned."""
+        """The depths of one side's banks: powers of two, largest first so that all are aligned."""
         size = self.depth * self.width // 8
-        if size < KIB:
+        if size * self.sides < KIB:
             return ()
         full, rest = divmod(-(-size // KIB), self.bank_kib)
         small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
@@ -73,19 +78,20 @@ class NeueBuild(Build):
             "gate_clock": False,
             "weight_kib": 128,
             "activation_kib": 32,
+            "table_kib": 8,
             "weight_fifo_depth": 512,
             "bank_kib": 128,
         },
     }
 
     lanes: int = Field(16, description="Neuron units: 4, 8, 16 or 32")
-    weight_kib: int = Field(208, ge=1, le=6144, description="SRAM for weights")
-    activation_kib: int = Field(40, ge=1, le=1024, description="SRAM for images and tensors")
-    table_kib: int = Field(8, ge=1, le=256, description="SRAM for the node table and biases")
+    weight_kib: int = Field(224, ge=1, le=6144, description="SRAM for weights")
+    activation_kib: int = Field(56, ge=1, le=1024, description="SRAM for images and tensors")
+    table_kib: int = Field(24, ge=1, le=256, description="SRAM for the node table and biases")
     bank_kib: int = Field(16, description="A bank of weights: a power of two up to 256")
     input_fifo_depth: int = Field(4, ge=4, le=64, description="Words of eight inputs read ahead")
     weight_fifo_depth: int = Field(640, ge=2, le=4096, description="Weights held per neuron unit")
-    t_buffer_depth: int = Field(16, ge=1, le=256, description="Partial sums held per neuron unit")
+    t_buffer_depth: int = Field(32, ge=2, le=256, description="Partial sums held per neuron unit")
     feature_slots: int = Field(
         32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
     )
@@ -123,11 +129,20 @@ class NeueBuild(Build):
 
     @property
     def weight_fifo(self) -> Store:
-        return self._hot(self.weight_fifo_depth, self.weights.width, _SMALL_BANK_KIB)
+        """A side serves half of the lanes, so that it can rest while they do."""
+        side = self._hot(self.weight_fifo_depth, self.weights.width // _SIDES, _SMALL_BANK_KIB)
+        return replace(side, sides=_SIDES)
 
     @property
     def t_buffer(self) -> Store:
-        return self._hot(self.t_buffer_depth * self.lanes, 8 * PARTIAL_BYTES, _SMALL_BANK_KIB)
+        """Even and odd sums have a side each, so that pooling can read one and write another."""
+        side = self._hot(self.kept_sums // _SIDES, 8 * PARTIAL_BYTES, _SMALL_BANK_KIB)
+        return replace(side, sides=_SIDES)
+
+    @property
+    def kept_sums(self) -> int:
+        """What the T-Buffer holds."""
+        return self.t_buffer_depth * self.lanes
 
     def _hot(self, depth: int, width: int, bank_kib: int) -> Store:
         """A memory that is read all the time, and so has small banks.
@@ -147,5 +162,16 @@ class NeueBuild(Build):
         return (self.activation_kib * KIB - 1).bit_length()
 
     @property
+    def depthwise_lanes(self) -> int:
+        """Those that can each take an input of their own: one for each byte of a word."""
+        return min(self.lanes, WORD_BYTES)
+
+    @property
+    def paired_lanes(self) -> int:
+        """The outputs that are added up at once from 4-bit inputs and weights."""
+        return 2 * self.lanes
+
+    @property
     def lane_bits(self) -> int:
-        return (self.lanes - 1).bit_length()
+        """Of an output's place in its group."""
+        return (self.paired_lanes - 1).bit_length()

@@ -32,6 +32,11 @@ THRESHOLD = Q(4)
 ACCUMULATOR = Q(30, signed=True)
 """A model is refused if any input could take `total`, or part of it, outside this."""
 
+HALF_SUM = Q(ACCUMULATOR.bits // 2)
+"""An accumulator has two halves. In a paired layer, each adds up an output of its own."""
+HALF_SUM_START = (1 << HALF_SUM.bits - 1) + (1 << HALF_SUM.bits - 2) // 3
+"""Where both halves start: at 10010101..., far from any value at which many bits turn over."""
+
 SCORE = Q(16, frac=9, signed=True)
 """What a node's last layer gives: logits or sigmoids."""
 MARGIN = Q(SCORE.bits, frac=SCORE.frac)

@@ -1,7 +1,8 @@
 """What a memory image puts in NeuE: the header, the weights and the table.
 
-The table holds the program, then the routes, then the neurons. A record is a string of bit fields
-from the lowest bit up, over as many 64-bit words as it needs. `docs/neue.md` explains the whole.
+The table holds the program, the routes, the curves and the neurons, in that order. A record is a
+string of bit fields from the lowest bit up, over as many 64-bit words as it needs. `docs/neue.md`
+explains the whole.
 """
 
 from dataclasses import dataclass
@@ -69,6 +70,13 @@ NEURON = Record(
         "residual_shift": formats.RESIDUAL_SHIFT.bits,
     }
 )
+PIECE = Record(
+    {"start": formats.SCORE.frac + formats.CURVE_INPUT.frac + 2, "rise": formats.INPUT.bits}
+)
+"""A straight piece of a curve or of the sigmoid, which gives `start + rise * fraction >> 8`.
+
+Both fields are signed. A curve's pieces follow the bits of its input, so the negative come last.
+"""
 
 
 def header(build: NeueBuild) -> Record:
@@ -99,7 +107,8 @@ def layer_pass(build: NeueBuild) -> Record:
 
     Addresses and steps are in bytes. A `last_` field is a count less one. A window moves right
     within the pooling window (`step`), down within it, to the next pooling window (`back` undoes
-    the steps down), or to the next row of them.
+    the steps down), or to the next row of them. A `channelwise` window is walked column by column,
+    and moves on from its last.
     """
     address = build.address_bits
     pitch = max(min(address, formats.MAX_TENSOR.bit_length()), INDEX_BITS)
@@ -108,23 +117,35 @@ def layer_pass(build: NeueBuild) -> Record:
         | {
             "pixels": 1,  # the input is the frame, whose address is added to `y_first`
             "signed": 1,
+            "packed": 1,  # a byte holds two inputs
+            "channelwise": 1,  # each lane takes its own channel
+            "maximum": 1,  # and only that channel's largest input, in offset binary if `signed`
+            "paired": 1,  # a byte holds the weights of two outputs
             "narrow": 1,  # every weight is, so flip-flops for upper bits can rest
+            "half_idle": 1,  # the upper half of the lanes has no outputs
+            "spacing": build.lane_bits + 2,  # the fewest cycles from window to window, less one
             "resume": 1,  # start from the partial sums, not from the bias
             "suspend": 1,  # store partial sums, not outputs
-            "activation": 2,
+            "relu": 1,
+            "threshold": formats.THRESHOLD.bits,
+            "value_bits": (formats.SCORE.bits - 1).bit_length(),  # saturate to these, and a sign
+            "curved": 1,
+            "curve": build.table.address_bits,
+            "packs": 1,  # a byte holds two outputs
             "scores": 1,
             "pooled": 1,
             "average": 1,
             "pool_shift": formats.pool_shift(formats.MAX_POOL).bit_length(),
             "outputs": CHANNEL_BITS + 1,
-            "last_group": CHANNEL_BITS - build.lane_bits,
+            "last_group": (formats.MAX_CHANNELS // build.depthwise_lanes - 1).bit_length(),
             "last_lane": build.lane_bits,  # of the last group
             "last_column": SIDE_BITS,
             "last_row": SIDE_BITS,
             "last_pool_column": SIDE_BITS,
             "last_pool_row": SIDE_BITS,
             "last_kernel_row": (formats.MAX_KERNEL - 1).bit_length(),
-            "span": INDEX_BITS,  # one row of the kernel
+            "last_kernel_column": (formats.MAX_KERNEL - 1).bit_length(),  # if `channelwise`
+            "span": INDEX_BITS,  # one row of the kernel; if `channelwise`, a word for each column
             "pitch": pitch,  # one line of the input
             "x_first": pitch + 1,
             "x_step": pitch + 1,

@@ -27,7 +27,7 @@ _BUILDS: dict[str, dict[str, Sequence[Setting]]] = {
     "neue": {
         "lanes": (4, 8, 16, 32),
         "weight_fifo_depth": (128, 640),
-        "t_buffer_depth": (4, 16),
+        "t_buffer_depth": (4, 32),
         "bank_kib": (8, 16, 32, 64),
     },
     "sapphire": {

@@ -1,12 +1,15 @@
 """A plan as the words of a memory image."""
 
+import math
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.compiler.neue.passes import Pass, groups
-from lanner_model.compiler.neue.plan import Plan, Step, make_plan
+from lanner_model.compiler.neue.curves import is_curved
+from lanner_model.compiler.neue.passes import Pass, kept_sums
+from lanner_model.compiler.neue.plan import Plan, make_plan
+from lanner_model.compiler.neue.tensors import column_bytes, is_packed
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_spec import streams
@@ -14,8 +17,9 @@ from lanner_spec.image import MemoryImage
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import Feature
+from lanner_spec.neue.formats import Activation
 from lanner_spec.neue.layout import Op
-from lanner_spec.neue.weights import stored_weights
+from lanner_spec.neue.weights import paired_weights, stored_weights
 
 
 def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
@@ -23,7 +27,9 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
     plan = make_plan(model, build)
     starts = [0, *accumulate(plan.program_words(n) for n in range(len(model.groups)))]
     routes_at = starts[-1]
-    neurons_at = routes_at + sum(len(node.routes) for node in model.nodes)
+    curves = plan.curves
+    first_curve = routes_at + sum(len(node.routes) for node in model.nodes)
+    *curves_at, neurons_at = accumulate(map(len, curves), initial=first_curve)
     program: list[int] = []
     routes: list[int] = []
     neurons: list[int] = []
@@ -33,9 +39,18 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
             for name in step.features:
                 program += _feature(plan, name)
             for one in step.passes:
-                weights_at = sum(map(len, weights))
-                program += _pass(plan, step, one, weights_at, neurons_at + len(neurons))
-                weights.append(_weight_words(one.weights(model), build.lanes))
+                program += layout.layer_pass(build).pack(
+                    op=Op.PASS,
+                    weights=sum(map(len, weights)),
+                    neurons=neurons_at + len(neurons),
+                    curve=curves_at[curves.index(plan.curve(step.layer))],
+                    spill=step.spill - PARTIAL_BYTES * kept_sums(step.layer, build),
+                    **_windows(plan, one),
+                    **_lanes(plan, one),
+                    **_outputs(plan, one),
+                    **_residual(plan, one),
+                )
+                weights.append(_weight_words(plan, one))
             neurons += _neurons(step.layer)
         program += layout.decide(build).pack(
             op=Op.DECIDE,
@@ -63,7 +78,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
     )
     # A fetch is as long as the longest instruction, and should never meet an unwritten word.
     fetched = min(routes_at + layout.layer_pass(build).words, build.table.depth)
-    table = program + routes + neurons
+    table = program + routes + [word for curve in curves for word in curve] + neurons
     table += [0] * (fetched - len(table))
     segments = {
         layout.HEADER_AT: _load_words(np.array(header, "<u8")),
@@ -81,11 +96,11 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
 
 def _longest_instruction(plan: Plan) -> int:
     """A bound on its cycles, with room for the pipeline. Nothing outside the core can stall one."""
-    model, lanes = plan.model, plan.build.lanes
+    model = plan.model
     cycles = [Feature.parse(name).events(model.size).cycles for name in model.features]
     for one in plan.passes:
-        window = len(one.kernel_rows) * (one.span + 2) + 2 * lanes
-        cycles.append(groups(one.layer, plan.build) * (one.held + one.windows * window))
+        window = 2 * (one.fan_in + len(one.kernel_rows) + one.spacing)
+        cycles.append(one.groups * (one.held + one.windows * window))
     return 2 * max(cycles) + 100
 
 
@@ -93,18 +108,23 @@ def _load_words(array: np.ndarray) -> NDArray[np.uint32]:
     return np.frombuffer(array.tobytes(), "<u4").astype(np.uint32)
 
 
-def _weight_words(weights: np.ndarray, lanes: int) -> np.ndarray:
+def _weight_words(plan: Plan, one: Pass) -> np.ndarray:
     """[groups × fan-in, lanes]. Lanes with no neuron get zeros, and so do not switch."""
-    padded = np.pad(stored_weights(weights), ((0, 0), (0, -weights.shape[1] % lanes)))
-    return padded.reshape(len(weights), -1, lanes).transpose(1, 0, 2).reshape(-1, lanes)
+    padded = np.pad(one.weights(plan.model), ((0, 0), (0, -one.layer.outputs % one.lanes)))
+    words = padded.reshape(one.fan_in, -1, one.lanes).transpose(1, 0, 2).reshape(-1, one.lanes)
+    if one.paired:
+        return paired_weights(*np.hsplit(words, 2))
+    return np.pad(stored_weights(words), ((0, 0), (0, plan.build.lanes - one.lanes)))
 
 
 def _neurons(layer: Layer) -> list[int]:
     shifts = np.zeros_like(layer.shift) if layer.residual_shift is None else layer.residual_shift
+    # The largest of signed inputs reaches the lanes in offset binary.
+    offset = formats.SIGNED_VALUE.min if layer.signed and not layer.geometry.weighted else 0
     return [
         word
         for bias, multiplier, shift, residual_shift in zip(
-            layer.bias, layer.multiplier, layer.shift, shifts, strict=True
+            layer.bias + offset, layer.multiplier, layer.shift, shifts, strict=True
         )
         for word in layout.NEURON.pack(
             bias=bias, multiplier=multiplier, shift=shift, residual_shift=residual_shift
@@ -122,61 +142,84 @@ def _feature(plan: Plan, name: str) -> list[int]:
     )
 
 
-def _pass(plan: Plan, step: Step, one: Pass, weights_at: int, neurons_at: int) -> list[int]:
-    build, layer, tensors = plan.build, one.layer, plan.model.tensors
-    output = tensors[layer.name]
+def _windows(plan: Plan, one: Pass) -> dict[str, int]:
+    """The fields that walk the input."""
+    layer = one.layer
     (down, across), (pool_rows, pool_columns) = layer.stride, layer.pool
+    rows, columns, _ = plan.model.tensors[layer.name].shape
     first_line = one.kernel_rows[0] - layer.padding[0]
     x_step, y_step = across * one.column_bytes, down * one.pitch
-    return layout.layer_pass(build).pack(
-        op=Op.PASS,
-        stage=output.stage or 0,
-        target=plan.addresses.get(layer.name, 0),
-        pixels=one.pixels,
-        signed=tensors[one.sources[0]].signed,
-        narrow=one.narrow,
-        resume=one.resume,
-        suspend=one.suspend,
-        activation=layer.activation,
-        scores=output.scores,
-        pooled=layer.pool != (1, 1),
-        average=layer.pooling,
-        pool_shift=formats.pool_shift(pool_rows * pool_columns) if layer.pooling else 0,
-        outputs=layer.outputs,
-        last_group=groups(layer, build) - 1,
-        last_lane=(layer.outputs - 1) % build.lanes,
-        last_column=output.shape[1] - 1,
-        last_row=output.shape[0] - 1,
-        last_pool_column=pool_columns - 1,
-        last_pool_row=pool_rows - 1,
-        last_kernel_row=len(one.kernel_rows) - 1,
-        span=one.span,
-        pitch=one.pitch,
-        x_first=-layer.padding[1] * one.column_bytes,
-        x_step=x_step,
-        x_back=(1 - pool_columns) * x_step,
-        y_first=plan.addresses.get(one.sources[0], 0) + first_line * one.pitch,
-        y_step=y_step,
-        y_back=(1 - pool_rows) * y_step,
-        height=one.height,
-        line_first=first_line,
-        line_step=down,
-        line_back=(1 - pool_rows) * down,
-        weights=weights_at,
-        fan_in=one.fan_in,
-        held=one.held,
-        neurons=neurons_at,
-        spill=step.spill - PARTIAL_BYTES * build.t_buffer.depth,
-        **_residual(plan, one),
-    )
+    last_kernel_column = layer.kernel[1] - 1 if one.channelwise else 0
+    to_first_column = -last_kernel_column * one.column_bytes
+    return {
+        "pixels": one.pixels,
+        "last_group": one.groups - 1,
+        "last_column": columns - 1,
+        "last_row": rows - 1,
+        "last_pool_column": pool_columns - 1,
+        "last_pool_row": pool_rows - 1,
+        "last_kernel_row": len(one.kernel_rows) - 1,
+        "last_kernel_column": last_kernel_column,
+        "span": layer.kernel[1] * WORD_BYTES if one.channelwise else one.span,
+        "pitch": one.pitch,
+        "x_first": -layer.padding[1] * one.column_bytes,
+        "x_step": to_first_column + x_step,
+        "x_back": to_first_column + (1 - pool_columns) * x_step,
+        "y_first": plan.addresses.get(one.sources[0], 0) + first_line * one.pitch,
+        "y_step": y_step,
+        "y_back": (1 - pool_rows) * y_step,
+        "height": one.height,
+        "line_first": first_line,
+        "line_step": down,
+        "line_back": (1 - pool_rows) * down,
+    }
+
+
+def _lanes(plan: Plan, one: Pass) -> dict[str, int]:
+    """The fields that bring inputs and weights together."""
+    return {
+        "signed": plan.model.tensors[one.sources[0]].signed,
+        "packed": one.packed,
+        "channelwise": one.channelwise,
+        "maximum": not one.layer.geometry.weighted,
+        "paired": one.paired,
+        "narrow": one.narrow,
+        "half_idle": one.half_idle(plan.build),
+        "spacing": one.spacing - 1,
+        "last_lane": (one.layer.outputs - 1) % one.lanes,
+        "fan_in": one.fan_in,
+        "held": one.held,
+    }
+
+
+def _outputs(plan: Plan, one: Pass) -> dict[str, int]:
+    """The fields that turn sums into outputs, and store them."""
+    layer, output = one.layer, plan.model.tensors[one.layer.name]
+    _, highest = formats.output_limits(layer.activation, output.scores, layer.output_precision)
+    return {
+        "stage": output.stage or 0,
+        "target": plan.addresses.get(layer.name, 0),
+        "outputs": layer.outputs,
+        "resume": one.resume,
+        "suspend": one.suspend,
+        "relu": layer.activation is Activation.RELU,
+        "threshold": layer.threshold,
+        "value_bits": (formats.CURVE_INPUT.max if is_curved(layer) else highest).bit_length(),
+        "curved": is_curved(layer),
+        "scores": output.scores,
+        "packs": is_packed(plan.model, layer.name),
+        "pooled": one.pooled,
+        "average": layer.pooling,
+        "pool_shift": formats.pool_shift(math.prod(layer.pool)) if layer.pooling else 0,
+    }
 
 
 def _residual(plan: Plan, one: Pass) -> dict[str, int]:
     """Its address moves with the window, through a tensor that is not pooled."""
     name = one.residual
     tensor = plan.model.tensors[name or one.layer.name]
-    _, width, channels = tensor.shape
-    column = PARTIAL_BYTES if name == PIXELS else channels
+    width = tensor.shape[1]
+    column = column_bytes(plan.model, name) if name else 0
     pool_rows, pool_columns = one.layer.pool
     return {
         "residual": name is not None,

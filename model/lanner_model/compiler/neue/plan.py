@@ -6,21 +6,14 @@ The memory image and the cost model are both made from a plan.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lanner_model.compiler.neue.passes import (
-    Pass,
-    conv_passes,
-    dense_passes,
-    groups,
-    spilled,
-    stored_bytes,
-)
+from lanner_model.compiler.neue.curves import curve_words, is_curved
+from lanner_model.compiler.neue.passes import Pass, conv_passes, dense_passes, spilled
+from lanner_model.compiler.neue.tensors import Buffer, allocate, stored_bytes, whole_words
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.prices.sram import LOW_LEAKAGE, priced_with
-from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
-from lanner_spec.neue.formats import Precision
 
 
 @dataclass(frozen=True)
@@ -51,6 +44,16 @@ class Plan:
     def passes(self) -> Iterator[Pass]:
         return (one for group in self.steps for step in group for one in step.passes)
 
+    def curve(self, layer: Layer) -> tuple[int, ...]:
+        """The table's words for the layer's activation. A straight one has none."""
+        scores = self.model.tensors[layer.name].scores
+        return curve_words(layer, scores) if is_curved(layer) else ()
+
+    @property
+    def curves(self) -> list[tuple[int, ...]]:
+        """Each once, however many layers have it."""
+        return list(dict.fromkeys(map(self.curve, self.model.layers)))
+
     def program_words(self, group: int) -> int:
         """The length of a group's instructions."""
         build, steps = self.build, self.steps[group]
@@ -62,9 +65,10 @@ class Plan:
     def needs(self) -> dict[str, int]:
         """The least value of each build parameter that holds this plan."""
         model, build = self.model, self.build
-        weights = sum(groups(l, build) * build.lanes * l.fan_in for l in model.layers)
+        weights = build.lanes * sum(one.groups * one.fan_in for one in self.passes)
         words = sum(self.program_words(group) for group in range(len(model.groups)))
         words += sum(len(node.routes) for node in model.nodes)
+        words += sum(map(len, self.curves))
         words += sum(layer.outputs for layer in model.layers)
         return {
             "weight_kib": -(-weights // KIB),
@@ -91,25 +95,11 @@ def enlarge(model: FalconModel, build: NeueBuild) -> NeueBuild:
 
 def _best_plan(model: FalconModel, build: NeueBuild) -> Plan:
     """The cheapest that fits, or else the smallest."""
-    for layer in model.layers:
-        _require_supported(layer)
     for may_spill, frames in ((True, 2), (False, 2), (False, 1)):
         plan = _arrange(model, build, may_spill, frames)
         if not build.lacks(plan.needs):
             break
     return plan
-
-
-def _require_supported(layer: Layer) -> None:
-    for unsupported, what in (
-        (layer.geometry.channelwise, f"a {layer.geometry.name} layer"),
-        (layer.geometry.windowed and len(layer.inputs) > 1, "a convolution of several tensors"),
-        (layer.knots is not None, "a curve"),
-        (layer.threshold, "a threshold"),
-        (layer.output_precision is not Precision.INT8, "4-bit outputs"),
-    ):
-        if unsupported:
-            raise InputError(f"layer {layer.name!r}: NeuE cannot run {what}")
 
 
 def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBuild:
@@ -125,16 +115,6 @@ def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBui
     return build
 
 
-@dataclass
-class _Block:
-    """Bytes that are in use from one layer to another, in the order of `model.layers`."""
-
-    size: int
-    first: int
-    last: int
-    address: int = 0
-
-
 @priced_with(LOW_LEAKAGE)  # A memory image is the same, whatever SRAM an estimate is for.
 def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int) -> Plan:
     uses: dict[str, list[int]] = {name: [] for name in model.tensors}
@@ -143,15 +123,15 @@ def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int)
             uses[name].append(time)
 
     # Features that are first read together lie end to end, so that one pass reads them all.
-    homes: dict[str, tuple[_Block, int]] = {}
+    homes: dict[str, tuple[Buffer, int]] = {}
     for time, layer in enumerate(model.layers):
         fresh = [name for name in model.features if uses[name][0] == time]
         own = [] if model.tensors[layer.name].scores else [layer.name]
         for names in (sorted(fresh, key=uses.__getitem__), own):
-            block = _Block(0, time, time)
+            block = Buffer(0, time, time)
             for name in names:
                 homes[name] = block, block.size
-                block.size += model.tensors[name].size
+                block.size += stored_bytes(model, name)
                 block.last = max(block.last, uses[name][-1])
     apart = sum(model.tensors[name].size for name in model.features) + 1
     offsets = {name: uses[name][0] * apart + homes[name][1] for name in model.features}
@@ -159,45 +139,37 @@ def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int)
     passes, spills = {}, {}
     for time, layer in enumerate(model.layers):
         if layer.dense:
-            passes[layer] = dense_passes(model, layer, offsets)
+            passes[layer] = dense_passes(model, layer, build, offsets)
         else:
             passes[layer] = conv_passes(model, layer, build, may_spill)
-        spills[layer] = _Block(PARTIAL_BYTES * spilled(passes[layer], build), time, time)
+        spills[layer] = Buffer(PARTIAL_BYTES * spilled(passes[layer], build), time, time)
 
     blocks = [block for block, offset in homes.values() if offset == 0] + list(spills.values())
-    top = _allocate(blocks, _whole_words(PARTIAL_BYTES * _longest_log(model)))
-    frame = _whole_words(stored_bytes(model, PIXELS))
+    log = whole_words(PARTIAL_BYTES * _longest_log(model))
+    frame = whole_words(stored_bytes(model, PIXELS))
+    frame_addresses: tuple[int, ...]
+    if frames == 1:
+        # No image loads while this one runs, so tensors may follow it in its buffer.
+        readers = [time for name in (PIXELS, *model.features) for time in uses[name]]
+        only = Buffer(frame, 0, max(readers))
+        top = allocate([only, *blocks], log)
+        frame_addresses = (only.address,)
+    else:
+        # If the last bank is smaller, it is the cheapest for the feature unit to read.
+        top = allocate(blocks, log) + frames * frame
+        frame_addresses = tuple(build.activation_kib * KIB - frame * (n + 1) for n in range(frames))
     steps = [
         [Step(layer, asked, passes[layer], spills[layer].address) for layer, asked in group]
         for group in _feature_requests(model)
     ]
-    # If the last bank is smaller, it is the cheapest for the feature unit to read.
-    end = build.activation_kib * KIB
     return Plan(
         model=model,
         build=build,
         steps=steps,
         addresses={name: block.address + offset for name, (block, offset) in homes.items()},
-        frames=tuple(end - frame * (n + 1) for n in range(frames)),
-        activation_bytes=top + frames * frame,
+        frames=frame_addresses,
+        activation_bytes=top,
     )
-
-
-def _allocate(blocks: list[_Block], floor: int) -> int:
-    """Give each block, largest first, the lowest place free for its life. Returns the top."""
-    placed: list[_Block] = []
-    for block in sorted(blocks, key=lambda block: -block.size):
-        block.address = floor
-        rivals = [b for b in placed if b.first <= block.last and block.first <= b.last]
-        for rival in sorted(rivals, key=lambda rival: rival.address):
-            if block.address + block.size > rival.address:
-                block.address = max(block.address, _whole_words(rival.address + rival.size))
-        placed.append(block)
-    return max(_whole_words(block.address + block.size) for block in placed)
-
-
-def _whole_words(size: int) -> int:
-    return -(-size // WORD_BYTES) * WORD_BYTES
 
 
 def _longest_log(model: FalconModel) -> int:

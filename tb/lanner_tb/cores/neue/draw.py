@@ -40,7 +40,7 @@ def random_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconMode
     elif seed % 8 == 7:
         # Inputs that lie apart take a pass each, and this many partial sums spill between them.
         widths = (
-            build.t_buffer.depth + int(random.integers(1, 20)),
+            build.kept_sums + int(random.integers(1, 20)),
             int(random.integers(1, 40)),
             3,
         )

@@ -16,7 +16,7 @@ from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Divergence, Pooling
 from lanner_tb.check import check, check_batch
-from lanner_tb.cores.neue import trees
+from lanner_tb.cores.neue import blocks, rough, trees
 from lanner_tb.cores.neue.trees import IDENTITY, SIGMOID, Maker, random_images
 from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
@@ -119,6 +119,14 @@ def test_random_convolutions(build, seed):
 
 
 @pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("seed", range(2 * len(blocks.BLOCKS)))
+def test_every_kind_of_layer(build, seed):
+    images = random_images(seed, 3, (11, 9), zeros=seed % 4 / 4)
+    model = blocks.block_model(seed, images)
+    verify(rough.with_thresholds(np.random.default_rng(seed), model), images, build)
+
+
+@pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize("pooling", list(Pooling))
 def test_residuals_under_pooling(build, pooling):
     images = random_images(3, 5, (8, 7))
@@ -146,11 +154,11 @@ def test_a_kernel_too_large_for_the_weight_fifos_is_split_and_spills(build, chan
     verify(model, images, build, stress=1)
 
 
-@pytest.mark.parametrize("outputs", [256, 257])
+@pytest.mark.parametrize("outputs", [512, 513])
 def test_a_dense_layer_spills_only_what_the_t_buffer_cannot_hold(outputs):
     images = random_images(5, 4, (4, 4))
     model = trees.dense_model(5, images, (outputs, 2), inputs=(PIXELS, "pooled-grid2", PIXELS))
-    assert verify(model, images).counters["neue.spills"] == len(images) * 2 * (outputs - 256)
+    assert verify(model, images).counters["neue.spills"] == len(images) * 2 * (outputs - 512)
 
 
 def test_one_frame_buffer_serves_when_two_do_not_fit():
