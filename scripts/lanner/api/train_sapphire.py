@@ -68,11 +68,7 @@ def train_sapphire(
     encoded = encode(frames, features, seed=seed, progress=progress)
     held_out = fit.HeldOut(encoded.vectors_of(held, progress), truth) if held else None
     detector = fit.fit(encoded, shown, label, svm, progress, held_out)
-    notes = {
-        "seed": seed,
-        "coverage": float(svm.coverage),
-        "validation": asdict(detector.validation),
-    }
+    notes = {"seed": seed, **svm.notes, "validation": asdict(detector.validation)}
     model = replace(detector.model, notes=notes, seen=seen_in(parts.train, detector=True))
     save_model(model, output)
     right = detector.sent == truth

@@ -76,7 +76,14 @@ def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
         components=model.mixture.components,
     )
     svm = SvmSettings(kernel=model.kernel)  # type: ignore[arg-type]
-    svm = replace(svm, coverage=_noted(model.notes, "coverage") or svm.coverage)
+    svm = replace(
+        svm,
+        coverage=_noted(model.notes, "coverage") or svm.coverage,
+        penalty=_noted(model.notes, "penalty", fit.MAX_PENALTY) or svm.penalty,
+        max_vectors=int(
+            _noted(model.notes, "max_vectors", f.MAX_SUPPORT_VECTORS) or svm.max_vectors
+        ),
+    )
     if poly := model.polynomial:
         most = max(poly.count, svm.max_vectors)
         svm = replace(svm, degree=max(poly.degree, 2), vector_bits=poly.bits, max_vectors=most)
@@ -135,7 +142,7 @@ def detector_family(
     for svm in machines:
         detector = fit.fit(encoded, shown, label, svm)
         found = detector.validation
-        notes = {"seed": seed, "coverage": svm.coverage, "validation": asdict(found)}
+        notes = {"seed": seed, **svm.notes, "validation": asdict(found)}
         model = replace(detector.model, notes=notes, seen=seen)
         dropped = 1 - found.frames_transmitted_at_90
         algorithm = changes | {"kernel": svm.kernel}
@@ -172,7 +179,7 @@ def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[DetectorRun,
     return cheap, dear
 
 
-def _noted(notes: object, key: str) -> float | None:
-    """A share from a model's notes, which may hold anything."""
+def _noted(notes: object, key: str, most: float = 1) -> float | None:
+    """A number from 0 to `most` out of a model's notes, which may hold anything."""
     value = notes.get(key) if isinstance(notes, Mapping) else None
-    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
+    return float(value) if isinstance(value, int | float) and 0 <= value <= most else None

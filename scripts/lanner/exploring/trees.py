@@ -1,5 +1,6 @@
 """A FALCON tree at each value of delta."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,19 +13,36 @@ from lanner_model.data import Dataset, Pixels
 from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
-from lanner_model.train.falcon.split import SMALL, split
+from lanner_model.train.falcon.split import MIN_IMAGES, SMALL, split
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 
 _DIVERGING = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 _COST_IMAGES = 100
 
 
-def unseen_rows(model: FalconModel, training: Dataset) -> NDArray[np.intp] | None:
-    """The images that `lanner train` held out. On small data it holds out none in the end."""
-    seed = model.notes.get("seed")
-    if len(training) < SMALL or type(seed) is not int or seed < 0:
+def unseen_rows(model: FalconModel, data: Dataset) -> NDArray[np.intp] | None:
+    """Images of every class that the tree is known not to have learnt, if `data` has such."""
+    held = _held_out_rows(model, data)
+    if held is not None or not model.seen.fingerprints.size:
+        return held
+    fresh = np.flatnonzero(~np.isin(data.fingerprints(), model.seen.fingerprints))
+    counts = np.bincount(data.labels[fresh], minlength=len(data.classes))
+    return fresh if counts.min() >= MIN_IMAGES else None
+
+
+def _held_out_rows(model: FalconModel, data: Dataset) -> NDArray[np.intp] | None:
+    """The images that `lanner train` held out. On small data it holds out none in the end.
+
+    Other data, or the same in another order, splits elsewhere. The tree then fails to repeat the
+    validation accuracy in its notes.
+    """
+    seed, noted = model.notes.get("seed"), model.notes.get("validation_accuracy")
+    if len(data) < SMALL or type(seed) is not int or seed < 0 or not isinstance(noted, float):
         return None
-    return split(training.labels, seed)[1]
+    rows = split(data.labels, seed)[1]
+    answers = golden.predict(model, data.load(model.size, rows))[0]
+    accuracy = balanced_accuracy(answers, data.labels_for(model.classes)[rows])
+    return rows if math.isclose(accuracy, noted) else None
 
 
 def spread(count: int, most: int) -> NDArray[np.intp]:

@@ -20,6 +20,7 @@ from lanner_spec.sapphire import formats as f
 
 MIN_FRAMES = 5
 """Of each kind: with the object, and without."""
+MIN_PENALTY, MAX_PENALTY = 0.001, 1000
 
 _FOLDS = 10
 _NEGATIVE_RUNS = 5
@@ -67,7 +68,10 @@ def check(settings: SvmSettings) -> None:
         "coverage": (0 < settings.coverage <= 1, "a share above 0 and at most 1, such as 0.9"),
         "kernel": (settings.kernel in get_args(Kernel), f"one of {get_args(Kernel)}"),
         "degree": (2 <= settings.degree <= f.MAX_DEGREE, f"2 to {f.MAX_DEGREE}"),
-        "penalty": (0.001 <= settings.penalty <= 1000, "0.001 to 1000"),
+        "penalty": (
+            MIN_PENALTY <= settings.penalty <= MAX_PENALTY,
+            f"{MIN_PENALTY} to {MAX_PENALTY}",
+        ),
         "max_vectors": (
             2 <= settings.max_vectors <= f.MAX_SUPPORT_VECTORS,
             f"2 to {f.MAX_SUPPORT_VECTORS}",

@@ -65,6 +65,15 @@ class SvmSettings:
     max_vectors: int = 448
     vector_bits: int = 4
 
+    @property
+    def notes(self) -> dict[str, float]:
+        """The settings that a model's tables do not show, for training it again."""
+        return {
+            "coverage": float(self.coverage),
+            "penalty": float(self.penalty),
+            "max_vectors": self.max_vectors,
+        }
+
 
 DEFAULT_FEATURES = FeatureSettings()
 DEFAULT_SVM = SvmSettings()

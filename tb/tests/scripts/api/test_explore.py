@@ -18,7 +18,8 @@ from lanner.exploring.space import Space
 from lanner.exploring.trees import unseen_rows
 from lanner.results.explore import Point
 from lanner_model import kinds
-from lanner_model.data import Dataset
+from lanner_model.data import Dataset, seen_in
+from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden import falcon
 from lanner_model.models.system import SystemModel
 from lanner_model.train.falcon.split import split
@@ -105,12 +106,23 @@ def test_delta_is_not_chosen_on_images_that_the_tree_has_seen(task, tmp_path):
 
 
 def test_large_data_is_judged_on_what_training_held_out(task):
-    labels = np.arange(5000) % 3
-    data = Dataset(None, np.zeros((5000, 1, 1, 3), np.uint8), "abc", labels)
-    assert unseen_rows(task[0], data) is None
-    assert np.array_equal(
-        unseen_rows(replace(task[0], notes={"seed": 3}), data), split(labels, 3)[1]
-    )
+    model, images = task[0], trees.random_images(1, 5000, (12, 10))
+    labels, answers = np.arange(5000) % len(model.classes), falcon.predict(model, images)[0]
+    held = split(labels, 3)[1]
+    notes = {"seed": 3, "validation_accuracy": balanced_accuracy(answers[held], labels[held])}
+    data = Dataset(None, images, model.classes, labels)
+    assert unseen_rows(model, data) is None
+    assert np.array_equal(unseen_rows(replace(model, notes=notes), data), held)
+    reordered = Dataset(None, images[::-1], model.classes, labels[::-1])
+    assert unseen_rows(replace(model, notes=notes), reordered) is None
+
+
+@pytest.mark.parametrize(("learnt", "unseen"), [(40, list(range(40, 100))), (98, None)])
+def test_partly_new_data_is_judged_on_the_new_images(task, learnt, unseen):
+    model, images = task[0], trees.random_images(1, 100, (12, 10))
+    data = Dataset(None, images, model.classes, np.arange(100) % len(model.classes))
+    rows = unseen_rows(replace(model, seen=seen_in(data.subset(np.arange(learnt)))), data)
+    assert (rows if rows is None else rows.tolist()) == unseen
 
 
 def test_an_interrupted_run_resumes(task, tmp_path, own_cache):
@@ -163,6 +175,15 @@ def test_settings_are_recovered_from_the_tables(detector, changes):
     tables = design(replace(scenes.SMALL, patch=48, **changes))
     vars(model).update(front=tables[0], normalisation=tables[1])
     assert design(detectors.settings_of(model)[0]) == tables
+
+
+def test_a_detector_is_trained_again_with_its_own_svm_settings(detector, tmp_path):
+    data, svm = detector.parent / "data", lanner.SvmSettings(penalty=0.5, max_vectors=4)
+    path = tmp_path / "soft.lanner"
+    lanner.train_sapphire(data, "kite", path, features=scenes.SMALL, svm=svm)
+    sweep = ONE | {"transform": ["T1b"], "kernel": ["band"]}
+    result = lanner.explore(path, data, tmp_path / "out", sweep=sweep, **QUICK)
+    assert result.model.read_bytes() == path.read_bytes()
 
 
 def test_a_finer_scale_still_sees_the_whole_frame():
