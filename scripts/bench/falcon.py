@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,12 @@ from lanner.api.evaluate_falcon import Baseline, FalconEvaluation, evaluate_falc
 from lanner_model.data import open_data
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel
-from lanner_model.models.file import load_model
+from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Plan
 from lanner_tb.cores.neue.trees import network_b
 
+SHIPPED = "cifar10-dense"
 SEEDS = {"cifar10": [0], "caltech12": [0, 1, 2]}
 OFF_LADDER = Plan(
     (
@@ -96,21 +98,40 @@ def baselines(bench: Bench) -> None:
                 figures = f"{rung.validation_accuracy:.2%}", f"{rung.energy_uj:.3f}"
                 row(len(rung.inputs), sum(rung.widths), *figures)
         print("\nEnergy saved:", result.energy_saved_uj)
-        heading("δ", "Falls back", "Accuracy", "µJ")
-        for point in result.curve:
-            shares = f"{point.diverged_share:.0%}", f"{point.accuracy:.2%}"
-            row(f"{point.delta:.2f}", *shares, f"{point.energy_uj:.3f}")
+
+
+def shipped(bench: Bench) -> None:
+    found = evaluate_falcon(SHIPPED, bench.data("cifar10"))
+    heading("Accuracy", "Falls back", "MACs", "Cycles", "Latency", "µJ")
+    counts = found.macs_per_image, found.cycles_per_image, found.latency_cycles
+    shares = f"{found.accuracy:.2%}", f"{found.fallback_share:.0%}"
+    row(*shares, *(f"{count:,.0f}" for count in counts), f"{found.energy_uj:.3f}")
+    heading("δ", "Falls back", "Accuracy", "µJ")
+    for point in found.curve:
+        shares = f"{point.diverged_share:.0%}", f"{point.accuracy:.2%}"
+        row(f"{point.delta:.2f}", *shares, f"{point.energy_uj:.3f}")
 
 
 def off_ladder(bench: Bench) -> None:
-    tree, test = bench.tree("cifar10", "efficient"), bench.open("cifar10")
-    trainer, images = trainer_like(tree, bench.data("cifar10")), test.load(tree.size)
-    candidate = trainer.candidate(OFF_LADDER)
-    flat = trainer.flat(candidate.layers)
-    reached, wanted = trainer.accuracy(candidate), tree.notes["validation_accuracy"]
-    print(f"Validation: {reached:.2%}, against the tree's {wanted:.2%}")
-    print(f"Test: {np.mean(predict(flat, images)[0] == test.labels):.2%}")
-    print(f"Energy over the tree's: {energy_uj(flat, images) / energy_uj(tree, images):.2f}×")
+    """The shipped tree against the best flat network known, each on the least SRAM."""
+    tree, test = load_model(SHIPPED, "falcon"), bench.open("cifar10")
+
+    def train(path: Path) -> None:
+        trainer = trainer_like(tree, bench.data("cifar10"))
+        candidate = trainer.candidate(OFF_LADDER)
+        notes = {"validation_accuracy": trainer.accuracy(candidate)}
+        save_model(replace(trainer.flat(candidate.layers), notes=notes), path)
+
+    flat, images = (
+        load_model(bench.made("cifar10-off-ladder", train), "falcon"),
+        test.load(tree.size),
+    )
+    tree_uj, flat_uj = energy_uj(tree, images), energy_uj(flat, images)
+    heading("Model", "Validation", "Test", "µJ, least SRAM", "Over the tree")
+    for title, model, uj in ((f"`{SHIPPED}`", tree, tree_uj), ("Flat", flat, flat_uj)):
+        tested = np.mean(predict(model, images)[0] == test.labels)
+        shares = f"{model.notes['validation_accuracy']:.2%}", f"{tested:.2%}"
+        row(title, *shares, f"{uj:.3f}", f"{uj / tree_uj:.2f}×")
 
 
 def recipes(bench: Bench, task: str) -> None:
@@ -144,7 +165,7 @@ def speed(bench: Bench) -> None:
     heading("Model", "Images/s")
     for title, model in {
         "`--recipe paper`": bench.tree("cifar10", "paper"),
-        "`cifar10-dense`": load_model("cifar10-dense", "falcon"),
+        f"`{SHIPPED}`": load_model(SHIPPED, "falcon"),
         "Network B, random weights": network_b(0, images[:100]),
     }.items():
         began = time.process_time()
@@ -169,4 +190,4 @@ def rtl(bench: Bench) -> None:
 
 if __name__ == "__main__":
     tasks = {task: functools.partial(recipes, task=task) for task in SEEDS}
-    main(baselines, off_ladder, growing, speed, rtl, **tasks)
+    main(shipped, off_ladder, baselines, growing, speed, rtl, **tasks)

@@ -1,4 +1,4 @@
-"""The figures of docs/results/sapphire-front.md: speed against scikit-image, errors, pixel rate."""
+"""The front end's figures in docs/results/sapphire-core.md: speed, errors and pixel rate."""
 
 import time
 from collections.abc import Callable

@@ -1,5 +1,6 @@
 """The figures of docs/results/system.md."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,8 @@ import lanner
 from bench.common import EXAMPLES, Bench, heading, main, row
 from lanner.api.evaluate_system import evaluate_system
 from lanner_model.cost.system import filtering
-from lanner_model.golden import falcon, sapphire
+from lanner_model.golden import sapphire
 from lanner_model.models.file import load_model
-from lanner_model.ops.downscale import downscale
 from lanner_spec.system import SystemBuild
 from lanner_tb.check import check
 
@@ -37,29 +37,17 @@ def system_model(bench: Bench, task: str) -> Path:
     return path
 
 
-def cameras(bench: Bench) -> None:
-    for task in EXAMPLES:
-        result = evaluate_system(system_model(bench, task), bench.data(task))
-        print(f"\n{task}, {result.positive}: {result.images} frames, {result.positives} positive")
-        heading("Camera", "Coverage", "Frames sent", "Cores, µJ", "Everything, mJ", "Gain")
-        for name, camera in result.cameras.items():
-            shares = f"{camera.coverage:.1%}", f"{camera.frames_transmitted:.1%}"
-            energies = f"{camera.energy_uj:.1f}", f"{camera.system_energy_mj:.1f}"
-            row(f"`{name}`", *shares, *energies, f"{camera.system_energy_gain:.1f}×")
-        print({name: round(float(uj), 2) for name, uj in result.energy_parts_uj.items()})
-        print(
-            f"{result.cycles_per_image:,.0f} cycles, NeuE awake for {result.neue_awake_share:.1%}"
-        )
-        print(f"accuracy {result.accuracy} on {result.named} kept frames")
-
-
-def downscaler(bench: Bench) -> None:
-    system, frames = load_model(system_model(bench, "objects13"), "system"), bench.open("objects13")
-    truth = frames.labels_for(system.classes)
-    shrunk = [downscale(batch, THUMBNAIL) for batch in frames.batches(system.size)]
-    for name, images in (("training", frames.load(THUMBNAIL)), ("hardware", np.vstack(shrunk))):
-        accuracy = (falcon.predict(system.falcon, images)[0] == truth).mean()
-        print(f"The tree on every frame, shrunk as in {name}: {accuracy:.1%}")
+def cameras(bench: Bench, task: str) -> None:
+    result = evaluate_system(system_model(bench, task), bench.data(task))
+    print(f"{task}, {result.positive}: {result.images} frames, {result.positives} positive")
+    heading("Camera", "Coverage", "Frames sent", "Cores, µJ", "Everything, mJ", "Gain")
+    for name, camera in result.cameras.items():
+        shares = f"{camera.coverage:.1%}", f"{camera.frames_transmitted:.1%}"
+        energies = f"{camera.energy_uj:.1f}", f"{camera.system_energy_mj:.1f}"
+        row(f"`{name}`", *shares, *energies, f"{camera.system_energy_gain:.1f}×")
+    print({name: round(float(uj), 2) for name, uj in result.energy_parts_uj.items()})
+    print(f"{result.cycles_per_image:,.0f} cycles, NeuE awake for {result.neue_awake_share:.1%}")
+    print(f"accuracy {result.accuracy} on {result.named} kept frames")
 
 
 def rtl(bench: Bench) -> None:
@@ -93,4 +81,4 @@ def gates(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(cameras, downscaler, rtl, cycles, gates)
+    main(rtl, cycles, gates, **{task: functools.partial(cameras, task=task) for task in EXAMPLES})

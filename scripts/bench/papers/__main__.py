@@ -1,4 +1,4 @@
-"""The figures of docs/results/papers.md, and its plots, which go to docs/results/papers/."""
+"""The figures of docs/results/papers.md, and its plots, which go to OUT_DIR/papers/."""
 
 from bench.common import main
 from bench.papers import falcon, sapphire

@@ -56,7 +56,7 @@ def savings(bench: Bench) -> None:
         print(causes[name].round(1))
         print(name, f"energy that the T-Buffer saves: {saved[2] / own_uj[1]:.2%}")
 
-    with plot("falcon-8", 3, width=3.8) as panels:
+    with plot(bench, "falcon-8", 3, width=3.8) as panels:
         for axes, key, title in zip(panels, ("macs", "uj"), ("MACs", "Energy"), strict=False):
             bars(axes, list(configs), series[key])
             parity(axes)
@@ -68,7 +68,7 @@ def savings(bench: Bench) -> None:
         panels[2].set(title="Share of the energy saved, %", ylim=(0, 140), yticks=range(0, 101, 20))
         panels[0].legend(fontsize=8)
         panels[2].legend(fontsize=8, ncols=2, loc="upper center")
-    with plot("falcon-9", width=5) as axes:
+    with plot(bench, "falcon-9", width=5) as axes:
         bars(axes, list(configs), series["accuracy"])
         parity(axes)
         axes.set(title="Accuracy: the tree's over the baseline's", xlabel="Classes", ylim=(0, 1.4))
@@ -101,7 +101,7 @@ def training(bench: Bench) -> None:
             f"{raw / config.seconds:.2f}×",
             f"{reused:.1f}".replace("nan", ""),
         )
-    with plot("falcon-10", width=5) as axes:
+    with plot(bench, "falcon-10", width=5) as axes:
         bars(axes, list(configs), shares)
         for drawn in axes.containers:
             axes.bar_label(drawn, fmt="%.2f", fontsize=8)
@@ -115,7 +115,7 @@ def delta(bench: Bench) -> None:
     """Fig. 11."""
     configs = {"Classes 1–4": caltech_config(bench, 1, 4), "CIFAR-10": cifar_config(bench)}
     heading("δ", *DELTAS)
-    with plot("falcon-11", 2) as panels:
+    with plot(bench, "falcon-11", 2) as panels:
         for axes, (name, config) in zip(panels, configs.items(), strict=True):
             base = measured(bench, config.data, config.raws)
             curve = [measured(bench, config.data, config.diverging(value)) for value in DELTAS]
@@ -150,7 +150,7 @@ def growing(bench: Bench) -> None:
         ]
 
     options = bench.kept("growing", measure)
-    with plot("falcon-12", 2) as panels:
+    with plot(bench, "falcon-12", 2) as panels:
         for action in ("retrain", "add a sibling"):
             own = [option for option in options if option["action"] == action]
             for axes, key in zip(panels, ("energy_uj", "accuracy"), strict=True):
@@ -169,7 +169,7 @@ def networks(bench: Bench) -> None:
     for name in ("cifar10-dense", "cifar10-small", "cifar10-accurate"):
         models[name] = load_model(name, "falcon")
     heading("Model", "Accuracy", "Weights", "µJ")
-    with plot("falcon-13", 2) as panels:
+    with plot(bench, "falcon-13", 2) as panels:
         for name, model in models.items():
             own = measured(bench, config.data, [model])
             weights = sum(layer.weights.size for layer in model.layers)

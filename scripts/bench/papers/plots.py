@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bench.common import Bench
 from lanner.reporting.charts import Chart
 from lanner_model.io.files import write_file
 
-PLOTS = Path(__file__).parents[3] / "docs/results/papers"
-
 
 @contextmanager
-def plot(name: str, panels: int = 1, width: float = 3.6) -> Iterator[Any]:
+def plot(bench: Bench, name: str, panels: int = 1, width: float = 3.6) -> Iterator[Any]:
     chart = Chart(panels, width)
     with chart as axes:
         yield axes
-    write_file(PLOTS / f"{name}.svg", chart.svg)
+    write_file(bench.out / f"papers/{name}.svg", chart.svg)
 
 
 def bars(axes: Any, groups: Sequence[str], series: Mapping[str, ArrayLike]) -> None:

@@ -72,13 +72,10 @@ def filtering(bench: Bench) -> None:
         row(task, "sent", *(f"{share:.3f}" for share in mean[:, at]))
         row(task, "gain", *(f"{value:.1f}×" for value in gain[task][:, at]))
         row(task, "core's share", *(f"{own[task] / 1000 / mj:.2%}" for mj in whole))
-        hours = CAMERA.energy(CoreLoad(own[task]), mean[0, at])
-        battery = hours.streaming_battery_hours, hours.filtering_battery_hours
-        row(task, "battery", *(f"{value:.1f} h" for value in battery))
         row(task, "gain by interest", *(f"{value:.2f}×" for value in gain[task][0]))
 
     labels = [f"{coverage:.0%} coverage" for coverage in COVERAGES]
-    with plot("sapphire-12", 2) as panels:
+    with plot(bench, "sapphire-12", 2) as panels:
         for axes, task in zip(panels, EXAMPLES, strict=True):
             for label, shares in zip(labels, 100 * sent[task].swapaxes(0, 1), strict=True):
                 axes.errorbar(100 * INTEREST, shares.mean(0), shares.std(0), label=label, capsize=2)
@@ -86,7 +83,7 @@ def filtering(bench: Bench) -> None:
             axes.set(title=task, xlabel="Frames of interest, %", ylabel="Frames transmitted, %")
             axes.set_ylim(0, 100)
         panels[0].legend(fontsize=8)
-    with plot("sapphire-22-24", 3) as (by_coverage, parts, by_interest):
+    with plot(bench, "sapphire-22-24", 3) as (by_coverage, parts, by_interest):
         ticks = [label.split()[0] for label in labels]
         bars(by_coverage, ticks, {task: gain[task][:, at] for task in EXAMPLES})
         by_coverage.set(title="Fig. 22", xlabel="Coverage", ylabel="System energy gain")
@@ -122,19 +119,18 @@ def budgets(bench: Bench) -> None:
     for task in EXAMPLES:
         model, test = bench.detector(task), bench.open(task)
         frames = [f for batch in test.batches(model.size) for f in run(model, batch)]
-        for name, mhz in ("default", SapphireBuild.clock_mhz), ("paper", 250):
+        for name in ("default", "paper"):
             build = SapphireBuild.preset(name)
             found = cost.estimate(
                 model, build, frames, field_shares(test.positives(model.positive))
             )
             macs = sum(found.events[event] for event in _MACS)
-            rate, uj = mhz * 1e6 / found.cycles, found.energy_uj
-            uj += found.parts["leakage"] * (SapphireBuild.clock_mhz / mhz - 1)
+            rate, uj = build.clock_mhz * 1e6 / found.cycles, found.energy_uj
             megabits = found.events["memory_beats"] * BEAT_BYTES * 8 * FRAME_RATE / 1e6
             bits = sum(bank.copies * bank.depth * bank.width for bank in cost.banks(build).values())
             figures = macs * rate / 1e9, uj, uj * rate / 1000, megabits, bits / 8000
             counts = f"{macs:,.0f}", f"{rate:,.0f}", *(f"{figure:.1f}" for figure in figures)
-            row(task, f"`{name}` at {mhz} MHz", *counts)
+            row(task, f"`{name}`", *counts)
 
 
 def blocks(bench: Bench) -> None:
@@ -152,7 +148,7 @@ def blocks(bench: Bench) -> None:
         )
         parts = energies(bench, task)
         tables["Energy, %"][task] = {name: uj / sum(parts.values()) for name, uj in parts.items()}
-    with plot("sapphire-25", 2, width=4.4) as panels:
+    with plot(bench, "sapphire-25", 2, width=4.4) as panels:
         for axes, (title, table) in zip(panels, tables.items(), strict=True):
             for number, (task, shares) in enumerate(table.items()):
                 row(title, task, *(f"{name} {share:.0%}" for name, share in shares.items()))
@@ -168,20 +164,20 @@ def blocks(bench: Bench) -> None:
 def builds(bench: Bench) -> None:
     """Fig. 26."""
     model, folder = bench.detector("objects13"), bench.out / "papers/explore"
-    clocks = {"clock_mhz": [10, 25, 50, 125, 250, 500]}
+    clocks = {"clock_mhz": [10, 25, 50, 125, SapphireBuild.clock_mhz]}
     options: dict[str, Any] = {"keep_model": True, "sweep": clocks, "confirm": 0, "jobs": 1}
     result = explore(model, bench.data("objects13"), folder, **options)
     points = list(csv.DictReader((folder / "points.csv").read_text().splitlines()))
     print(result.points, "points; start", result.start, "chosen", result.chosen, sep="\n")
     figures = ("images_per_second", "energy_uj", "power_mw")
-    # A line for each build keeps the file small; its six clocks are the vertices.
+    # A line for each build keeps the file small; its clocks are the vertices.
     rate, energy, power = np.reshape(
         [[float(p[name]) for p in points] for name in figures], (3, -1, len(clocks["clock_mhz"]))
     )
     row("Least µJ at each clock", *(f"{uj:.0f}" for uj in energy.min(axis=0)))
     row("Its frames/s", *(f"{fps:.0f}" for fps in np.diag(rate[energy.argmin(axis=0)])))
     best = result.chosen
-    with plot("sapphire-26", 2) as (left, right):
+    with plot(bench, "sapphire-26", 2) as (left, right):
         left.plot(rate.T, energy.T, color="C0", linewidth=0.4)
         right.plot(1000 / rate.T, power.T, color="C0", linewidth=0.4)
         left.plot(best.images_per_second, best.energy_uj, "o", color="C1", label="Least energy")

@@ -32,24 +32,27 @@ class Job(NamedTuple):
     """A share to report from the command's JSON."""
 
 
-QUICK = [
+SHIPPED = [
     Job("", "--help"),
-    Job("doctor", "doctor"),
     Job("inspect", "inspect cifar10-dense"),
+    Job("predict", "predict cifar10-dense {photo.jpg}"),
+    Job("compile_model", "compile cifar10-dense -o out"),
+    Job("generate", "generate neue -o out", uncached=True),
+    Job("verify", "verify cifar10-dense {cifar10} --limit 1"),
+    Job("evaluate", "evaluate cifar10-dense {cifar10}"),
+]
+QUICK = [
+    Job("doctor", "doctor"),
     Job("inspect", "inspect {pairs.lanner}"),
-    Job("predict", "predict cifar10-dense {pair.png}"),
     Job("predict", "predict {pairs.lanner} {street.jpg}"),
     Job("predict", "predict {camvid.lanner} {street.jpg}"),
     Job("predict", "predict {streets.lanner} {street.jpg}"),
     Job("merge", "merge {camvid.lanner} cifar10-dense -o out"),
     Job("merge", "merge {tens.lanner} --recipe paper -o out"),
-    Job("compile_model", "compile cifar10-dense -o out"),
     Job("compile_model", "compile {pairs.lanner} -o out"),
-    Job("generate", "generate neue -o out", uncached=True),
     Job("generate", "generate sapphire -o out", uncached=True),
     Job("generate", "generate system -o out", uncached=True),
     Job("generate", "generate system -o out"),
-    Job("verify", "verify cifar10-dense {cifar10} --limit 1"),
     Job("verify", "verify cifar10-dense {cifar10} --limit 1 --backend cocotb"),
     Job("verify", "verify {pairs.lanner} {pairs} --limit 1"),
     Job("verify", "verify {camvid.lanner} {camvid} --limit 1"),
@@ -130,8 +133,10 @@ class Files:
                 return [self._bench.liberty.absolute()]
             case ("cifar10" | "caltech12" | "camvid", "", _):
                 return [self._bench.data(name).absolute()]
-            case ("pair" | "pairs" as stem, _, "png"):
-                return sorted(self.one("pairs").glob("test/*/*"))[: 1 if stem == "pair" else None]
+            case ("photo", _, _):
+                return [min(self.one("caltech12").glob("test/*/*"))]
+            case ("pairs", _, "png"):
+                return sorted(self.one("pairs").glob("test/*/*"))
             case ("street", _, _):
                 return [self.one("streets") / "test0.jpg"]
             case ("tens", _, _):
@@ -225,4 +230,5 @@ if __name__ == "__main__":
         using=partial(_table, USING),
         hardware=partial(_table, HARDWARE),
         quick=quick,
+        shipped=partial(_table, SHIPPED),
     )

@@ -13,6 +13,8 @@ from lanner_model.importer.graph import SUPPORTED
 from lanner_model.models.file import VERSION, shipped_models
 from lanner_spec.build import SHELL_PARAMETERS
 from lanner_spec.cores import build_class
+from lanner_tb.cores.table import CORES
+from lanner_tb.regress import suite
 from tests.support import command
 from tests.support.manual import PAGES, ROOT, blocks, text
 
@@ -71,6 +73,25 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text(linked).lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_test_plan_names_every_test_and_real_files():
+    plan = text("verification.md").split("## Test plan")[1]
+    named = set(re.findall(r"`([\w/.]+)`", plan))
+    assert {test for core in CORES.values() for test in suite.tests(core)} <= named
+    paths = [each for each in named - {"tb/tests/"} if "/" in each]
+    assert [path for path in paths if not (ROOT / "tb/tests" / path).exists()] == []
+
+
+def test_make_runs_every_benchmark():
+    makefile = (ROOT / "Makefile").read_text().replace("\\\n", "")
+    scripts = [
+        path for path in ROOT.glob("scripts/bench/**/*.py") if "__main__" in path.read_text()
+    ]
+    names = {
+        path.relative_to(ROOT / "scripts/bench").parts[0].removesuffix(".py") for path in scripts
+    }
+    assert set(re.findall(r"BENCHMARKS := (.*)", makefile)[0].split()) == names - {"common"}
 
 
 def test_the_readme_lists_every_page():
