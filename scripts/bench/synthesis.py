@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
-from lanner.api.synth import synth_ecp5
+from lanner.api.synth import synth_asic, synth_ecp5
 from lanner.api.train_sapphire import train_sapphire
 from lanner.bundle.rams import table_rams
 from lanner.bundle.synthesis_files import CLOCK
@@ -56,6 +56,7 @@ RUNS = {
         ("camvid-rings", "camvid", 2, False),
     ],
 }
+IHP_RUNS = {"neue": ("cifar10-small", "cifar10"), "sapphire": ("objects13-laptop", "objects13")}
 # Detectors whose blocks share the work in other ways than the default's. Accuracy is not measured.
 _small = functools.partial(FeatureSettings, max_frames=300)
 DETECTORS = {
@@ -255,6 +256,28 @@ def fast_sram(bench: Bench) -> None:
     row(found.sram, f"{found.fmax_mhz:.0f}", path, f"{found.leakage_mw:.1f}")
 
 
+def ihp(bench: Bench, core: str) -> None:
+    """In a process that can be made, with its own macros, on two images."""
+    (name, task), kit = IHP_RUNS[core], bench.shared / "tech/ihp-sg13g2"
+    found = synth_asic(
+        core,
+        bench.out / f"synthesis/ihp-{core}",
+        kit / "sg13g2_stdcell_typ_1p20V_25C.lib.gz",
+        sram=kit,
+        clock_gate="sg13g2_slgcp_1",
+        model=model_file(bench, name, task),
+        data=bench.data(task),
+        limit=2,
+        build=BuildChoice("default"),
+    )
+    show_core(asdict(found))
+    row("Model", f"`{name}`, {found.cycles_per_image:,.0f} cycles an image")
+    row("Power", f"{found.power_mw:.1f} mW at {found.clock_mhz:g} MHz")
+    row("Energy per image", f"{found.energy_uj:.1f} µJ")
+    for part, uj in (found.energy_parts_uj or {}).items():
+        row(f"of which {part}", f"{uj:.2f} µJ")
+
+
 def ecp5(bench: Bench, core: str) -> None:
     found = synth_ecp5(core, bench.out / f"synthesis/ecp5-{core}")
     heading("Core", "MHz", "LUTs", "Flip-flops", "DSP blocks", "Block RAMs")
@@ -266,5 +289,6 @@ if __name__ == "__main__":
     main(
         **{core: functools.partial(asic, core=core) for core in RUNS},
         fast=fast_sram,
+        **{f"ihp-{core}": functools.partial(ihp, core=core) for core in IHP_RUNS},
         **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS},
     )
