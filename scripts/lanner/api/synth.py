@@ -49,7 +49,8 @@ def synth_asic(
     `limit` test images through the netlist, check them against the golden model (CheckError), and
     turn the activity into power and energy.
     """
-    name, parameters = build.name or "default", build.resolve(core)
+    parameters = build.resolve(core)
+    name = build.describe(parameters)
     target_mhz = _checked_clock(clock_mhz, parameters.clock_mhz)
     if limit is not None and (limit < 1 or model is None):
         raise InputError(f"--limit {limit}: expected at least 1, with --model and --data")
@@ -108,7 +109,7 @@ def synth_ecp5(
     used = {cell: counts["used"] for cell, counts in report["utilization"].items()}
     return Ecp5Result(
         core=core,
-        build=str(build.name),
+        build=build.describe(parameters),
         device=ecp5.DEVICE,
         target_mhz=clock_mhz,
         fmax_mhz=min(clock["achieved"] for clock in report["fmax"].values()),

@@ -12,6 +12,7 @@ from lanner.synth.asic import Mapped
 from lanner.synth.liberty import Library
 from lanner.synth.tiles import rams_of
 from lanner_model.prices.sram_files import read_sram
+from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_tb.design import RamInstance
 from tests.scripts.synth.blocks import TINY, Store, design_of
@@ -79,7 +80,8 @@ def test_macros_are_in_the_netlist_and_set_a_slower_default_clock(synth, tmp_pat
 def test_another_process_needs_its_own_sram(synth, tmp_path):
     with pytest.raises(InputError, match=r"not for tiny; .* --sram FILE"):
         synth()
-    result = synth(sram=table_file(tmp_path))
+    result = synth(sram=table_file(tmp_path), build=BuildChoice(settings={"svm_lanes": 1}))
+    assert "svm_lanes" in result.build
     assert (result.sram, result.sram_area_um2) == ("the table banks.csv", pytest.approx(120_000))
 
 
