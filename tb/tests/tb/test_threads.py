@@ -17,6 +17,7 @@ from lanner_tb.tools import run_tool
 
 def require_prompt_stop(work, after):
     """The signal reaches this process alone, so its children must be ended for it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     before = set(psutil.Process().children(recursive=True))
     timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
     began = time.monotonic()
