@@ -98,6 +98,10 @@ class Build(pydantic.BaseModel):
         """The build of an engine inside this one's that can be switched off on its own."""
         return None
 
+    def buffers(self, size: tuple[int, int]) -> bool:
+        """Whether a frame of a model of `size` waits whole for the engine."""
+        return max(size) <= self.buffer_side
+
     def options_from(self, start: "Build") -> str:
         """The command-line options that make this build of `start`."""
         before = start.parameters

@@ -7,6 +7,7 @@ from .api.errors import LannerError as LannerError
 from .api.errors import ToolError as ToolError
 from .api.evaluate import evaluate as evaluate
 from .api.evaluate_falcon import evaluate_falcon as evaluate_falcon
+from .api.evaluate_filter_tree import evaluate_filter_tree as evaluate_filter_tree
 from .api.evaluate_sapphire import evaluate_sapphire as evaluate_sapphire
 from .api.evaluate_system import evaluate_system as evaluate_system
 from .api.explore import explore as explore
@@ -20,6 +21,7 @@ from .api.model_file import load_model as load_model
 from .api.model_file import save_model as save_model
 from .api.options import BuildChoice as BuildChoice
 from .api.options import Camera as Camera
+from .api.options import ChangeGate as ChangeGate
 from .api.options import Device as Device
 from .api.options import FeatureSettings as FeatureSettings
 from .api.options import Source as Source

@@ -81,7 +81,7 @@ def load_of(
     """For a model of `size`. With a `computed_share`, the change gate is on."""
     cycle_s, readout_s = 1e-6 / build.clock_mhz, camera.readout_seconds
     pixels, share = math.prod(size), 1 if computed_share is None else computed_share
-    buffered = max(size) <= build.buffer_side
+    buffered = build.buffers(size)
     # With no buffer the engine works while the frame comes in, and then finishes.
     after_s = (engine.cycles if buffered else max(engine.cycles - pixels, 0)) * cycle_s
     engine_s = share * (after_s + _WAKING_CYCLES * cycle_s + (0 if buffered else readout_s))
@@ -141,7 +141,7 @@ def _input_pj(
     accesses = {
         "bayer": math.prod(camera.size) * (camera.encoding is Encoding.BAYER),
         "boxes": (tuple(crop) != tuple(size)) * size[0] * crop[1],
-        "buffer": math.prod(size) * (max(size) <= build.buffer_side),
+        "buffer": math.prod(size) * build.buffers(size),
         "cells": gated * GATE_GRID[0] * size[1],
         "grids": gated * math.prod(GATE_GRID),
     }

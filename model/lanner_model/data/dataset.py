@@ -5,6 +5,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -15,6 +16,7 @@ from lanner_model.data.images import Picture, UnreadableImageError, image_size, 
 from lanner_model.data.ranges import Pixels
 from lanner_model.data.reading import Reading, Size
 from lanner_model.models.checks import check_class_name
+from lanner_model.models.falcon import NONE_OF_THESE
 from lanner_model.models.model import Model
 from lanner_model.ops.threads import in_threads
 from lanner_spec.errors import InputError
@@ -98,8 +100,12 @@ class Images:
         same.reading = reading
         return same
 
+    def shrunk_for(self, model: Model) -> Self:
+        """The same images, shrunk as `model`'s were, whatever their aspect."""
+        return self.read_with(replace(self.reading, shrink=model.shrink))
+
     def for_model(self, model: Model) -> Self:
-        """The same images, of which any with an aspect new to `model` is fitted or refused."""
+        """As `shrunk_for`, but an image with an aspect new to `model` is fitted or refused."""
         return self.read_with(self.reading.for_model(model))
 
     def sizes(self) -> Iterator[Size]:
@@ -226,10 +232,15 @@ class Dataset(Images):
         return self._labels[self._rows]
 
     def labels_for(self, classes: Sequence[str]) -> NDArray[np.int64]:
-        """Each image's index into a model's `classes`, matched by name."""
+        """Each image's index into a model's `classes`, matched by name.
+
+        If the model has the class `NONE_OF_THESE`, that is the right answer for any that it lacks.
+        """
         places = np.zeros(len(self.classes), np.int64)
         for label in np.unique(self.labels):
             place = find_name(self.classes[label], classes)
+            if place is None:
+                place = find_name(NONE_OF_THESE, classes)
             if place is None:
                 raise InputError(
                     f"{self.source}: the model has no class {self.classes[label]!r}; "

@@ -13,6 +13,8 @@ from lanner_model.data.colour import plain
 from lanner_model.data.ranges import DARK, Pixels, from_16_bits
 from lanner_model.data.reading import Reading, Size
 from lanner_model.io.files import StrPath
+from lanner_model.models.shrink import Shrink
+from lanner_model.ops.downscale import downscale
 from lanner_spec.errors import InputError
 
 Picture = Path | Image.Image | Pixels
@@ -97,7 +99,8 @@ def read_picture(picture: Picture, name: object, size: Size | None, reading: Rea
         if turn is not None:
             upright = upright.transpose(turn)
         window = reading.window(name, upright.size)
-        return _resized(upright if window[2:] == upright.size else upright.crop(window), size)
+        seen = upright if window[2:] == upright.size else upright.crop(window)
+        return _RESIZE[reading.shrink](seen, size or seen.size)
 
 
 def stretch(image: Image.Image | Pixels, size: Size | None) -> Pixels:
@@ -105,12 +108,25 @@ def stretch(image: Image.Image | Pixels, size: Size | None) -> Pixels:
     return read_picture(image, "the image", size, Reading())
 
 
-def _resized(image: Image.Image, size: Size | None) -> Pixels:
+def _by_boxes(image: Image.Image, size: Size) -> Pixels:
+    """The sides that shrink do so first, which keeps the picture small."""
+    smaller = min(image.width, size[0]), min(image.height, size[1])
+    if smaller != image.size:
+        planes = np.atleast_3d(np.asarray(image))
+        shrunk = downscale(planes[None], smaller)[0]
+        image = Image.fromarray(shrunk if image.mode == "RGB" else shrunk[..., 0])
+    return _bilinear(image, size)
+
+
+def _bilinear(image: Image.Image, size: Size) -> Pixels:
     """Shrinking averages, so that fine detail does not alias."""
-    if size is not None and image.size != tuple(size):
+    if image.size != tuple(size):
         gap = _REDUCING_GAP if image.width * image.height > _LARGE_PIXELS else None
         image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=gap)
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+_RESIZE = {Shrink.BOXES: _by_boxes, Shrink.BILINEAR: _bilinear}
 
 
 def _orientation(image: Image.Image) -> int:

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from lanner_model.io.files import StrPath
 from lanner_model.models.model import Model
+from lanner_model.models.shrink import Shrink
 from lanner_spec.errors import InputError
 
 Size = tuple[int, int]
@@ -29,6 +30,7 @@ class Reading:
     bit_depth: int | None = None
     fit: Fit | None = None
     aspects: tuple[float, float] | None = None
+    shrink: Shrink = Shrink.BOXES
 
     def __post_init__(self) -> None:
         if self.bit_depth not in (None, *range(8, 17)):
@@ -37,9 +39,13 @@ class Reading:
             raise InputError(f"--fit must be crop or stretch, not {self.fit!r}")
 
     def for_model(self, model: Model) -> "Reading":
-        """Held to the aspects that `model` saw. Without a record, a crop is to its own size's."""
+        """Shrunk as `model`'s images were, and held to the aspects that it saw.
+
+        Without a record of those, a crop is to its own size's.
+        """
         own = model.size[0] / model.size[1]
-        return replace(self, aspects=model.seen.aspects or ((own, own) if self.fit else None))
+        aspects = model.seen.aspects or ((own, own) if self.fit else None)
+        return replace(self, aspects=aspects, shrink=model.shrink)
 
     def window(self, name: object, size: Size) -> tuple[int, int, int, int]:
         """The left, top, right and bottom of what a model sees of the picture `name`."""

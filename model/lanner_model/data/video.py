@@ -16,7 +16,13 @@ from PIL import Image
 from lanner_model.data.clock import MAX_REORDER, timed
 from lanner_model.data.display import Display
 from lanner_model.data.folders import find_images
-from lanner_model.data.images import MAX_PIXELS, read_image, read_picture
+from lanner_model.data.images import (
+    MAX_PIXELS,
+    UnreadableImageError,
+    image_size,
+    read_image,
+    read_picture,
+)
 from lanner_model.data.ranges import Pixels
 from lanner_model.data.reading import Reading, Size
 from lanner_model.io.files import StrPath
@@ -38,6 +44,10 @@ class Frame(ABC):
     """The picture or video that holds it."""
 
     @abstractmethod
+    def size(self) -> Size:
+        """As it is shown."""
+
+    @abstractmethod
     def pixels(self, size: Size, reading: Reading = Reading()) -> Pixels:
         """Upright RGB, stretched to `size`."""
 
@@ -48,6 +58,9 @@ class Frame(ABC):
 
 @dataclass
 class _FileFrame(Frame):
+    def size(self) -> Size:
+        return image_size(self.path)
+
     def pixels(self, size: Size, reading: Reading = Reading()) -> Pixels:
         return read_image(self.path, size, reading)
 
@@ -63,6 +76,9 @@ class _VideoFrame(Frame):
     @cached_property
     def _shown(self) -> Image.Image:
         return self.display.show(self.decoded)
+
+    def size(self) -> Size:
+        return self._shown.size
 
     def pixels(self, size: Size, reading: Reading = Reading()) -> Pixels:
         return read_picture(self._shown, self.path, size, reading)
@@ -108,6 +124,13 @@ class Recording:
             reorder = MAX_REORDER if stream.codec_context.has_b_frames else 0
             for number, (time, frame) in enumerate(timed(stamped, self.fps, reorder)):
                 yield _VideoFrame(number, time, self.path, frame, display)
+
+    def frame_size(self) -> Size | None:
+        """The size of the first frame that can be read, if there is one."""
+        for frame in self:
+            with contextlib.suppress(UnreadableImageError):
+                return frame.size()
+        return None
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:

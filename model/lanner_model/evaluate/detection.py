@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from lanner_model.evaluate.coverage import coverage_interval
 
 INTERESTING = 0.05
 """The share of frames taken to show the object, whatever share of a data set does."""
@@ -46,6 +49,32 @@ def at_coverage(
     best_first = np.sort(scores[positive])[::-1]
     needed = max(1, math.ceil(round(coverage * len(best_first), 9)))
     return operating_point(scores, positive, best_first[needed - 1])
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A filter's figures on the frames that set its threshold, so they lean hopeful."""
+
+    images: int
+    positives: int
+    coverage: float
+    coverage_interval: tuple[float, float]
+    """At 95% confidence."""
+    frames_transmitted: float
+    frames_transmitted_at_90: float
+
+    @classmethod
+    def of(cls, scores: NDArray[np.number], positive: NDArray[np.bool_]) -> Self:
+        """For scores whose threshold is 0."""
+        own, positives = operating_point(scores, positive, 0), int(positive.sum())
+        return cls(
+            images=len(positive),
+            positives=positives,
+            coverage=own.coverage,
+            coverage_interval=coverage_interval(round(own.coverage * positives), positives),
+            frames_transmitted=own.frames_transmitted,
+            frames_transmitted_at_90=at_coverage(scores, positive, 0.9).frames_transmitted,
+        )
 
 
 def choose_frames(positive: NDArray[np.bool_], most: int, seed: int) -> NDArray[np.intp]:

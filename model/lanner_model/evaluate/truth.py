@@ -27,3 +27,10 @@ def known_labels(images: Dataset, classes: tuple[str, ...]) -> NDArray[np.int64]
         return np.full(len(images), -1)
     places = (find_name(name, classes) for name in images.classes)
     return np.array([-1 if place is None else place for place in places])[labels]
+
+
+def share_right(images: Dataset, name: str, right: NDArray[np.bool_]) -> float | None:
+    """The share of the images of the class `name` that were answered `right`, if there are any."""
+    if find_name(name, images.classes) is None or not (own := images.positives(name)).any():
+        return None
+    return float(right[own].mean())

@@ -1,21 +1,24 @@
-"""What a SAPPHIRE or system model decides about a run of frames, and what deciding costs."""
+"""What a model decides about a run of frames, and what deciding costs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lanner_model.cost.runs import Spent
+from lanner_model.cost.runs import Spent, TreeRun
 from lanner_model.cost.sapphire import estimate
 from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels
 from lanner_model.golden import falcon
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
-from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.falcon import FalconModel
+from lanner_model.models.model import Model
 from lanner_model.models.system import SystemModel
 from lanner_model.ops.downscale import downscale
 from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
+from lanner_spec.neue.formats import SCORE_ONE
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import SCORE
 from lanner_spec.system import SystemBuild
@@ -25,15 +28,18 @@ from lanner_spec.system import SystemBuild
 class Verdicts:
     """For each frame, the detector's decision and score, and a label. Costs are means."""
 
-    sent: list[bool]
+    sent: Sequence[bool | None]
+    """None from a tree that is no filter."""
     scores: list[float]
     labels: list[int]
     """Indices into the model's classes; -1 is NOT FOUND."""
     spent: Spent
 
 
-def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> Verdicts:
+def judge(model: Model, build: Build, images: Pixels) -> Verdicts:
     """Run the golden model and the cost model on [N, H, W, 3] frames, back to back."""
+    if isinstance(model, FalconModel):
+        return _judge_by_tree(model, build, images)
     detector = model.sapphire if isinstance(model, SystemModel) else model
     frames = list(
         in_threads(lambda one: back_end(detector, front_end(detector.front, one)), images)
@@ -52,3 +58,11 @@ def judge(model: SapphireModel | SystemModel, build: Build, images: Pixels) -> V
         spent = Spent.of_detector(estimate(model, SapphireBuild.checked(build), frames))
     scores = [frame.score / SCORE.one for frame in frames]
     return Verdicts(sent.tolist(), scores, labels.tolist(), spent)
+
+
+def _judge_by_tree(model: FalconModel, build: Build, images: Pixels) -> Verdicts:
+    run = TreeRun.on(model, images)
+    labels = np.concatenate([walk.labels for walk in run.walks]).tolist()
+    scores = np.concatenate([walk.scores for walk in run.walks]) / SCORE_ONE
+    sent = [None if model.positive is None else label == 1 for label in labels]
+    return Verdicts(sent, scores.tolist(), labels, run.cost(build))

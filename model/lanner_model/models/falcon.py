@@ -8,6 +8,10 @@ all wins; ties go to the lowest node and output. Then:
 2. The winning output's `Route` gives the class, or the group to run next.
 
 The answer's score is the last group's highest, also for NOT FOUND.
+
+A filter is a tree with a `positive` label. Each group's first output stands for that label, with
+the threshold in its bias, and every other output for `NEGATIVE`. A filter's score is the first
+output less the highest of the others, so the label is positive when the score is 0 or more.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -21,12 +25,16 @@ from lanner_model.models import falcon_file
 from lanner_model.models.checks import check_class_name
 from lanner_model.models.layer import Layer, Tensor
 from lanner_model.models.node import Group, Node, Route
+from lanner_model.models.sapphire import NEGATIVE
 from lanner_model.models.seen import Seen
+from lanner_model.models.shrink import Shrink
 from lanner_spec.neue import formats
 from lanner_spec.neue.features import feature_shape
 from lanner_spec.neue.formats import Activation, Divergence
 
 PIXELS = "pixels"
+NONE_OF_THESE = "none of these"
+"""The class that a tree may have for images unlike all its others."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +51,9 @@ class FalconModel:
     delta: int = 0
     """In score units. With 0 the roots never diverge."""
     divergence: Divergence = Divergence.MARGIN
+    positive: str | None = None
+    """What a filter looks for. Its classes are `NEGATIVE` and this."""
+    shrink: Shrink = Shrink.BOXES
     notes: Mapping[str, Any] = field(default_factory=dict)
     """How the model was made, as JSON values. They change no result."""
     seen: Seen = field(default_factory=Seen)
@@ -61,6 +72,8 @@ class FalconModel:
         _need(self.fallback is None or 0 < self.fallback < len(self.groups), "a valid fallback")
         for number in range(len(self.groups)):
             self._check_routes(number)
+        if self.positive is not None:
+            self._check_filter()
         _ = self.tensors  # Deriving them checks every layer.
 
     @cached_property
@@ -131,6 +144,8 @@ class FalconModel:
             "kind": self.kind,
             "size": list(self.size),
             "classes": list(self.classes),
+            "positive": self.positive,
+            "shrink": self.shrink.value,
             "features": list(self.features),
             "weights": sum(layer.weights.size for layer in self.layers),
             "float_weights": self.has_float_weights,
@@ -171,6 +186,13 @@ class FalconModel:
             "weights": layer.weights.size,
             "macs": self.macs(layer),
         }
+
+    def _check_filter(self) -> None:
+        _need(self.classes == (NEGATIVE, self.positive), f"{NEGATIVE!r} and its positive label")
+        for number in range(len(self.groups)):
+            first, *others = self.routes(number)
+            decides = first == Route(label=1) and set(others) == {Route(label=0)}
+            _need(decides, f"a positive output, then negative ones, in group {number}")
 
     def _check_routes(self, number: int) -> None:
         group = self.groups[number]

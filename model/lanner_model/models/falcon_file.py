@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from lanner_model.models.curve import Curve
 from lanner_model.models.layer import Layer
 from lanner_model.models.node import Node, Route
+from lanner_model.models.shrink import Shrink
 from lanner_spec.neue.formats import MAX_LAYERS, Activation, Divergence, Pooling, Precision
 
 _REQUIRED = ("weights", "bias", "multiplier", "shift")
@@ -48,6 +49,8 @@ class _Tree(_Record):
     fallback: int | None
     delta: int
     divergence: Divergence
+    positive: str | None = None
+    shrink: Shrink = Shrink.BILINEAR
     notes: dict[str, JsonValue]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from lanner_model.models.checks import check_class_name, check_integer
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.seen import Seen
+from lanner_model.models.shrink import Shrink
 from lanner_model.models.svm import Svm
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front import FrontConfig
@@ -77,6 +78,7 @@ class SapphireModel:
     notes: Mapping[str, Any] = field(default_factory=dict)
     """What training wants remembered, as JSON values. It changes no result."""
     seen: Seen = field(default_factory=Seen)
+    shrink: Shrink = Shrink.BOXES
 
     def __post_init__(self) -> None:
         if len(self.size) != 2 or any(type(side) is not int for side in self.size):
@@ -127,6 +129,7 @@ class SapphireModel:
             "kind": self.kind,
             "size": list(self.size),
             "aspects": self.seen.aspects and [round(each, 3) for each in self.seen.aspects],
+            "shrink": self.shrink.value,
             "classes": list(self.classes),
             "front": self.front.describe() | {"most_points": self.front.most_points(self.size)},
             "normalisation": {
@@ -151,6 +154,7 @@ class SapphireModel:
             "front": self.front.model_dump(mode="json"),
             "threshold": self.threshold,
             "band": self.band,
+            "shrink": self.shrink.value,
             "notes": dict(self.notes),
         }
         arrays = self.seen.pack()
@@ -183,6 +187,7 @@ class SapphireModel:
             band=meta["band"],
             notes=meta["notes"],
             seen=Seen.unpack(arrays),
+            shrink=Shrink(meta.get("shrink", Shrink.BILINEAR)),
         )
 
     def _machines(self) -> dict[str, Svm]:

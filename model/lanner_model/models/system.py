@@ -9,6 +9,7 @@ import numpy as np
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.seen import Seen
+from lanner_model.models.shrink import Shrink
 from lanner_spec.camera import SHRINK_BITS
 from lanner_spec.system import DROPPED
 
@@ -36,6 +37,11 @@ class SystemModel:
     @property
     def size(self) -> tuple[int, int]:
         return self.sapphire.size
+
+    @property
+    def shrink(self) -> Shrink:
+        """Of the frame. The thumbnail is always the hardware's."""
+        return self.sapphire.shrink
 
     @property
     def classes(self) -> tuple[str, ...]:

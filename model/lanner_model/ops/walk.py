@@ -23,7 +23,7 @@ class Walk:
     labels: NDArray[np.int64]
     """An index into the model's classes, or -1 for NOT FOUND."""
     scores: NDArray[np.float64]
-    """The last group's highest score, in score units."""
+    """The last group's highest score, or a filter's `lead_of_first`, in score units."""
     visited: NDArray[np.bool_]
     """[images, groups]. An image's groups run in the order of their numbers."""
     leads: NDArray[np.float64]
@@ -70,7 +70,8 @@ def walk(model: FalconModel, images: np.ndarray, extract: Extract, run_layer: Ru
             diverged = done.leads < model.delta
             labels[diverged] = -1
             children[diverged] = -1 if model.fallback is None else model.fallback
-        done.labels[rows], done.scores[rows], following[rows] = labels, scores.max(1), children
+        done.labels[rows], following[rows] = labels, children
+        done.scores[rows] = scores.max(1) if model.positive is None else lead_of_first(scores)
     return done
 
 
@@ -86,6 +87,11 @@ def confidence(scores: np.ndarray, test: Divergence = Divergence.MARGIN) -> NDAr
     if test is Divergence.SPREAD:
         return ranked[:, -1] - ranked[:, 0]
     return ranked[:, -1] - (ranked[:, -2] if ranked.shape[1] > 1 else SCORE.min)
+
+
+def lead_of_first(scores: np.ndarray) -> NDArray[np.float64]:
+    """How far each row's first score lies above the highest of its others."""
+    return scores[:, 0].astype(np.float64) - scores[:, 1:].max(axis=1)
 
 
 def follow(routes: Sequence[Route], scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

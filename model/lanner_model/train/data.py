@@ -11,6 +11,7 @@ from lanner_model.data import Dataset, Pixels, Size, open_data, open_validation
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.evaluate.truth import known_labels
 from lanner_model.io.files import StrPath
+from lanner_model.models.model import Model
 from lanner_spec.errors import InputError
 
 
@@ -29,6 +30,11 @@ class TrainingData:
     @staticmethod
     def open(path: StrPath) -> "TrainingData":
         return TrainingData(open_data(path, "train"), open_validation(path))
+
+    def shrunk_for(self, model: Model) -> "TrainingData":
+        """For adding to `model`, whose nodes must see images as they did in training."""
+        validation = self.validation and self.validation.shrunk_for(model)
+        return TrainingData(self.train.shrunk_for(model), validation)
 
     def counts(self, classes: Sequence[str]) -> dict[str, int]:
         """The training images of each class."""

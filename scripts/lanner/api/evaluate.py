@@ -1,6 +1,7 @@
 """Measure a model of any kind on test data."""
 
 from lanner.api.evaluate_falcon import evaluate_falcon
+from lanner.api.evaluate_filter_tree import evaluate_filter_tree
 from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.evaluate_system import evaluate_system
 from lanner.results.evaluation import Evaluation
@@ -31,17 +32,17 @@ def evaluate(
     build: BuildChoice = BuildChoice(),
     progress: Progress = quiet,
 ) -> Evaluation:
-    """Call `evaluate_falcon`, `evaluate_sapphire` or `evaluate_system`, by the model's kind.
+    """Call the `evaluate_*` function for the model's kind.
 
-    A tree sends no frames, so it has no use for `device`'s sensor, encoder and radio.
+    A tree that is no filter has no use for `device`'s sensor, encoder and radio.
     `sram` is a table of banks, or macros' Liberty files. It prices the RAMs, and not the logic.
     """
     loaded = as_model(model)
     with priced_with(read_sram(as_paths(sram))):
-        if isinstance(loaded, FalconModel):
+        if isinstance(loaded, FalconModel) and loaded.positive is None:
             if device and any(getattr(device, name) != getattr(Device, name) for name in _SENDING):
                 raise InputError(
-                    "a tree sends no frames, so sensor, encoder and radio do not apply"
+                    "this tree is no filter, so sensor, encoder and radio do not apply"
                 )
             return evaluate_falcon(
                 loaded,
@@ -56,8 +57,10 @@ def evaluate(
         for_trees = {"baselines": baselines or None, "delta": delta, "divergence": divergence}
         for option, value in for_trees.items():
             if value is not None:
-                raise InputError(f"the {option} option does not apply to a {loaded.kind} model")
+                raise InputError(f"the {option} option applies only to a tree that is no filter")
         device = device or Device()
+        if isinstance(loaded, FalconModel):
+            return evaluate_filter_tree(loaded, data, device=device, build=build, progress=progress)
         if isinstance(loaded, SapphireModel):
             return evaluate_sapphire(loaded, data, device=device, build=build, progress=progress)
         return evaluate_system(loaded, data, device=device, build=build, progress=progress)

@@ -22,6 +22,7 @@ from lanner_model.ops.walk import Walk, divergence_test
 from lanner_model.reference import falcon as reference
 from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.train.falcon.thresholds import check_no_threshold
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
@@ -96,6 +97,8 @@ def evaluate_falcon(
         notes = {key: value for key, value in tree.notes.items() if key != "validation_accuracy"}
         tree = replace(tree, notes=notes)
     dataset = open_test(data, tree)
+    if baselines:
+        check_no_threshold(tree, "--baselines")
     if baselines and not has_parts(data):
         raise InputError(f"{data}: baselines need a training part; make train/ and test/ folders")
     like = NeueBuild.checked(build.resolve(NeueBuild.core))
@@ -185,7 +188,7 @@ def _with_baselines(
     from lanner_model.train.falcon.baselines import Baselines, Choice
     from lanner_model.train.falcon.trainer import Trainer
 
-    parts = TrainingData.open(data)
+    parts = TrainingData.open(data).shrunk_for(tree)
     parts.check_holds(tree.classes, MIN_IMAGES, "the tree's classes")
     ladders = Baselines(Trainer.like(tree, *parts.load(tree.size, tree.classes)), progress)
     raw, same = ladders.raw(), ladders.same_inputs(tree)

@@ -1,19 +1,17 @@
-"""What a frame filter catches, what it sends, and what that does for a camera's battery."""
+"""A SAPPHIRE detector's scores and estimated cost on labelled frames, from the golden model."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from lanner.results.evaluate_sapphire import CurvePoint, SapphireEvaluation
-from lanner.results.power import Power
-from lanner.results.priced_in import PricedIn
+from lanner.api.detector_figures import Priced, Scored, detector_figures
+from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.runs import Spent
 from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Pixels, open_test
 from lanner_model.evaluate import detection
-from lanner_model.evaluate.coverage import coverage_interval
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden.sapphire import Frame, back_end
 from lanner_model.golden.sapphire.front import front_end
@@ -24,9 +22,6 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.progress import Progress, quiet
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import SCORE
-
-CURVE = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
-"""The coverages at which the curve is given."""
 
 
 def evaluate_sapphire(
@@ -55,36 +50,9 @@ def evaluate_sapphire(
 
     shares = detection.field_shares(shown)
     cost = estimate(detector, SapphireBuild.checked(image.build), frames(), shares)
-    load = kinds.core_load(image.build, detector.size, Spent.of_detector(cost), device)
-    load.check_rate(device.fps)
-    own = detection.operating_point(scores, shown, detector.threshold / SCORE.one)
-    system = device.energy(load, own.frames_transmitted)
-    curve = []
-    for point in dict.fromkeys(detection.at_coverage(scores, shown, share) for share in CURVE):
-        gain = device.energy(load, point.frames_transmitted).gain
-        curve.append(CurvePoint(point.threshold, point.coverage, point.frames_transmitted, gain))
+    scored = Scored(images, detector.positive, scores, detector.threshold / SCORE.one)
+    priced = Priced(build_name, image.build, detector.size, Spent.of_detector(cost), cost.parts)
     return SapphireEvaluation(
-        positive=detector.positive,
-        build=build_name,
-        images=len(images),
-        training_copies=images.copies,
-        on_training_set=images.is_training_set,
-        positives=int(shown.sum()),
-        coverage=own.coverage,
-        coverage_interval=coverage_interval(round(own.coverage * shown.sum()), shown.sum()),
-        false_positive_rate=own.false_positive_rate,
-        frames_transmitted=own.frames_transmitted,
-        frames_transmitted_at_90=detection.at_coverage(scores, shown, 0.9).frames_transmitted,
+        **vars(detector_figures(scored, priced, device)),
         polynomial_share=detection.field_mean(polynomial, shown),
-        cycles_per_image=cost.cycles,
-        energy_uj=cost.energy_uj,
-        energy_parts_uj=cost.parts,
-        priced_in=PricedIn.of(image.build),
-        idle_power_uw=load.idle_power_uw,
-        average_power_uw=load.average_power_uw(device.fps),
-        power=Power.of(load, device),
-        system_energy_gain=system.gain,
-        system=system,
-        device=device,
-        curve=curve,
     )

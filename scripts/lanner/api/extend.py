@@ -14,6 +14,7 @@ from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon import extend as growing
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.train.falcon.thresholds import check_no_threshold
 from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
@@ -32,7 +33,9 @@ def extend(
     """Write `model` with the new classes of `data`, which must hold the old classes too."""
     started = time.perf_counter()
     check_writable(output, [model, data_files(data)])
-    tree, parts = load_model(model, "falcon"), TrainingData.open(data)
+    tree = load_model(model, "falcon")
+    check_no_threshold(tree, model)
+    parts = TrainingData.open(data).shrunk_for(tree)
     parts.train.check_trainable(MIN_IMAGES)
     parts.check_holds(tree.classes, MIN_IMAGES, "the old classes too")
     if not (new := parts.others(tree.classes)):
@@ -46,7 +49,7 @@ def extend(
     images, labels, held_out = parts.load(tree.size, classes)
     trainer = Trainer(images, labels, classes, seed, held_out=held_out)
     grown, options = growing.extend(tree, trainer, progress)
-    grown = replace(grown, seen=tree.seen | seen_in(parts.train))
+    grown = replace(grown, seen=tree.seen | seen_in(parts.train), shrink=tree.shrink)
     save_model(grown if tree.has_float_weights else without_floats(grown), output)
     return Extension(
         path=Path(output),

@@ -10,6 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lanner_model.data import Dataset, Images, Size, data_files, open_images, open_validation
+from lanner_model.data.dataset import find_name, listing
+from lanner_model.evaluate.coverage import check_supported
+from lanner_model.evaluate.detection import Validation, choose_frames
+from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden import falcon as golden
 from lanner_model.importer.checks import Trials, check_agreement, check_options, choose_scaling
 from lanner_model.importer.convert import quantise, translate
@@ -26,6 +30,7 @@ from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
 from lanner_model.ops.threads import one_blas_thread
+from lanner_model.train.falcon import thresholds
 from lanner_model.train.falcon.delta import choose_delta
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
@@ -38,7 +43,7 @@ _CALIBRATION_IMAGES = 512
 _CHECKED_IMAGES = 1000
 _CHECKED_PIXELS = _CHECKED_IMAGES * 64 * 64
 """Of larger images fewer are taken, which bounds time and memory."""
-_DELTA_IMAGES = 4000
+_THRESHOLD_IMAGES = 4000
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Imported:
     """The source's."""
     tree_accuracy: float | None = None
     fallback_share: float | None = None
+    positive: str | None = None
+    validation: Validation | None = None
+    """A filter's."""
+    none_of_these_share: float | None = None
+    """Of the images that set that threshold."""
 
 
 @one_blas_thread
@@ -82,6 +92,9 @@ def import_network(
     bgr: bool = False,
     fallback_of: StrPath | None = None,
     accuracy: float | None = None,
+    positive: str | None = None,
+    none_of_these: bool = False,
+    coverage: float | None = None,
     progress: Progress = quiet,
 ) -> Imported:
     """Import an ONNX or TFLite file, or a fitted scikit-learn `MLPClassifier`, into `output`.
@@ -91,18 +104,27 @@ def import_network(
     outputs; by default they are the data's classes in order. With `fallback_of`, the output is
     that tree with the network as its fallback, and δ is chosen to reach `accuracy`.
 
+    `positive`, `none_of_these` and `coverage` are as for `train_falcon`. The threshold is set on
+    `calibrate`'s val part, or else its training part, which the network should not have learnt.
+
     Raises `InputError`, and writes nothing, if the result disagrees with the source in its own
     runtime, or if the source itself fails with this scaling or order of classes.
     """
     check_writable(output, [network, data_files(calibrate), fallback_of])
     if accuracy is not None and (fallback_of is None or not 0 < accuracy <= 1):
         raise InputError("--accuracy is a share from 0 to 1, and goes with --fallback-of")
+    share = thresholds.wanted_coverage(positive, none_of_these, coverage)
+    if fallback_of is not None and (positive is not None or none_of_these):
+        raise InputError("--fallback-of goes with neither --positive nor --none-of-these")
     scaling = _stated_scaling(white, mean, std, bgr)
     tree = None if fallback_of is None else load_model(fallback_of, "falcon")
+    if tree is not None:
+        thresholds.check_no_threshold(tree, fallback_of)
     try:
         source = _read(network)
         check_writable(output, source.files)
         data = open_images(calibrate, "train")
+        data = data.shrunk_for(tree) if tree else data
         layout = find_layout(
             source.input_shape, size or (tree.size if tree else data.uniform_size())
         )
@@ -114,8 +136,15 @@ def import_network(
         model, result = _convert(trials, scaling, prefix, Path(output), progress)
         if tree is not None:
             progress("Choosing δ", 0, 0)
-            held_out = open_validation(calibrate) or data
+            held_out = (open_validation(calibrate) or data).shrunk_for(tree)
             model, result = _with_delta(graft(tree, model), result, held_out, accuracy)
+        elif positive is not None or none_of_these:
+            progress("Setting the threshold", 0, 0)
+            held_out = open_validation(calibrate) or data
+            if positive is None:
+                model, result = _with_none_of_these(model, result, held_out, share)
+            else:
+                model, result = _as_filter(model, result, held_out, positive, share)
     except Unsupported as error:
         name = network if isinstance(network, str | os.PathLike) else type(network).__name__
         raise InputError(f"{name}: {error}") from error
@@ -194,7 +223,7 @@ def _with_delta(
     """Choose δ on images that the tree has not trained on: on the others it is too sure."""
     if not isinstance(data, Dataset):
         raise InputError(f"{data.source}: has no labels, which --fallback-of needs to choose δ")
-    data = data.subset(_sample(data, _DELTA_IMAGES))
+    data = data.subset(_sample(data, _THRESHOLD_IMAGES))
     fresh = ~np.isin(data.fingerprints(), tree.seen.fingerprints)
     if fresh.sum() < _LEAST_IMAGES:
         if accuracy is None and tree.delta:
@@ -207,6 +236,38 @@ def _with_delta(
     choice = choose_delta(tree, data.load(tree.size, fresh), labels, accuracy)
     result = replace(result, tree_accuracy=choice.accuracy, fallback_share=choice.fallback_share)
     return replace(tree, delta=choice.delta), result
+
+
+def _as_filter(
+    network: FalconModel, result: Imported, data: Images, positive: str, coverage: float
+) -> tuple[FalconModel, Imported]:
+    if (label := find_name(positive, network.classes)) is None:
+        raise InputError(
+            f"the network has no class {positive!r}; it has {listing(network.classes)}"
+        )
+    if not isinstance(data, Dataset):
+        raise InputError(f"{data.source}: has no labels, which --positive needs for its threshold")
+    positive = network.classes[label]
+    data = data.subset(choose_frames(both_kinds(data, positive), _THRESHOLD_IMAGES, seed=0))
+    shown = data.positives(positive)
+    check_supported(coverage, int(shown.sum()), data.source)
+    model = thresholds.as_filter(network, label, positive)
+    scores = np.hstack([thresholds.node_scores(model, each) for each in data.batches(model.size)])
+    model, validation, _ = thresholds.with_threshold(model, scores, shown, coverage)
+    return model, replace(result, classes=model.classes, positive=positive, validation=validation)
+
+
+def _with_none_of_these(
+    network: FalconModel, result: Imported, data: Images, coverage: float
+) -> tuple[FalconModel, Imported]:
+    """Images without labels are all taken to show the network's classes."""
+    labels = known_labels(data, network.classes)
+    data = data if labels is None else data.subset(labels >= 0)
+    rows = _sample(data, _CHECKED_IMAGES)
+    check_supported(coverage, len(rows), data.source)
+    model, answers = thresholds.with_none_of_these(network, data.load(network.size, rows), coverage)
+    turned_away = float(np.mean(answers == len(network.classes)))
+    return model, replace(result, classes=model.classes, none_of_these_share=turned_away)
 
 
 def _sample(data: Images, count: int) -> np.ndarray:

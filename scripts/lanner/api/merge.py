@@ -19,6 +19,7 @@ from lanner_model.ops.threads import one_blas_thread
 from lanner_model.train.falcon.merge import check_mergeable, joint_classes, merge_roots
 from lanner_model.train.falcon.nodes import without_floats
 from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.train.falcon.thresholds import check_no_threshold
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 
@@ -76,7 +77,8 @@ def merge_models(
             "merging trees needs --data DATA, with all their classes, to train a chooser; "
             "--recipe paper needs none, but is far less accurate"
         )
-    tree = replace(tree, seen=reduce(or_, (each.seen for each in (*trees, tree))))
+    seen = reduce(or_, (each.seen for each in (*trees, tree)))
+    tree = replace(tree, seen=seen, shrink=trees[0].shrink)
     merged = tree if detector is None else _system(detector, tree)
     save_model(merged, output)
     return Merger(Path(output), merged, chooser)
@@ -90,6 +92,9 @@ def _load(models: Sequence[StrPath]) -> tuple[list[FalconModel], SapphireModel |
     if len(detectors) > 1:
         named = [str(s) for s, model in zip(models, loaded, strict=True) if model.kind != "falcon"]
         raise InputError(f"{' and '.join(named)}: are SAPPHIRE models; a system takes one")
+    for source, model in zip(models, loaded, strict=True):
+        if len(trees) > 1 and isinstance(model, FalconModel):
+            check_no_threshold(model, source)
     for detector in detectors:
         _system(detector, trees[0])  # Refuses sizes that do not suit each other before training.
     return trees, detectors[0] if detectors else None
@@ -116,7 +121,7 @@ def _train_chooser(
     from lanner_model.train.falcon.trainer import Trainer
 
     check_mergeable(trees, LAYERS)
-    classes, parts = joint_classes(trees), TrainingData.open(data)
+    classes, parts = joint_classes(trees), TrainingData.open(data).shrunk_for(trees[0])
     parts.check_holds(classes, MIN_IMAGES, "all the trees' classes")
     counts = parts.counts(classes)
     if found:

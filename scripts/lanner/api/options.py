@@ -3,7 +3,15 @@
 from lanner_model.cost.device import Device
 from lanner_model.data import Source
 from lanner_model.train.sapphire.settings import FeatureSettings, SvmSettings
-from lanner_spec.camera import Camera
+from lanner_spec.camera import Camera, ChangeGate
 from lanner_spec.config import BuildChoice
 
-__all__ = ["BuildChoice", "Camera", "Device", "FeatureSettings", "Source", "SvmSettings"]
+__all__ = [
+    "BuildChoice",
+    "Camera",
+    "ChangeGate",
+    "Device",
+    "FeatureSettings",
+    "Source",
+    "SvmSettings",
+]

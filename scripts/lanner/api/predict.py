@@ -8,10 +8,7 @@ from lanner_model.data import Fit, Images, Reading
 from lanner_model.data.given import GIVEN, Given, pictures
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
-from lanner_model.models.model import Model
-
-NOT_FOUND = "NOT FOUND"
-"""The label of an image that a tree with no fallback is unsure of."""
+from lanner_model.models.model import Model, label_name
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,6 @@ def predict(
         labels, scores = kinds.kind_of(loaded).predict(loaded, batch)
         answers += zip(labels.tolist(), scores.tolist(), strict=True)
     return [
-        Prediction(name, NOT_FOUND if label < 0 else loaded.classes[label], score)
+        Prediction(name, label_name(loaded, label), score)
         for (name, _), (label, score) in zip(named, answers, strict=True)
     ]

@@ -7,12 +7,21 @@ from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.verify import verify
 from lanner.reporting import detector, page
-from lanner.reporting.sections import Sections, detector_sections, system_sections, tree_sections
+from lanner.reporting.power import power_chart
+from lanner.reporting.sections import (
+    Sections,
+    detector_sections,
+    filter_tree_sections,
+    system_sections,
+    tree_sections,
+)
 from lanner.results.evaluate_falcon import FalconEvaluation
+from lanner.results.evaluate_filter_tree import FilterTreeEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluation import Evaluation
 from lanner.results.verify import Verification
 from lanner_model import kinds
+from lanner_model.cost.device import Device
 from lanner_model.data import data_files, open_test
 from lanner_model.io.files import StrPath, check_writable, write_file
 from lanner_model.models.falcon import FalconModel
@@ -46,13 +55,14 @@ def report(
     output: StrPath,
     *,
     verify_images: int | None = None,
+    device: Device = Device(),
     build: BuildChoice = BuildChoice(),
     progress: Progress = quiet,
 ) -> Report:
     """Evaluate on `data`'s test part, and write one HTML file that needs no other.
 
     `verify_images` of the images also run through the RTL: 20 for a tree, or 4 frames, unless
-    given. With 0, no simulator is needed.
+    given. With 0, no simulator is needed. `device` gives the camera and frame rate for the power.
     """
     if verify_images is not None and verify_images < 0:
         raise InputError(f"--verify must be 0 or more images, not {verify_images}")
@@ -61,8 +71,8 @@ def report(
     check_writable(output, [model, data_files(data), build.config])
     name = model.kind if isinstance(model, Model) else Path(model).name
     loaded = as_model(model)
-    result = evaluate(loaded, data, build=build, progress=progress)
-    hardware = kinds.fit_build(loaded, build)[1].build
+    result = evaluate(loaded, data, device=device, build=build, progress=progress)
+    hardware = kinds.fit_build(loaded, build, device.camera)[1].build
 
     checked, failed = None, None
     is_tree = isinstance(loaded, FalconModel)
@@ -75,17 +85,19 @@ def report(
             failed = f"FAIL: {error}"
 
     progress("Drawing the page", 0, 0)
-    sections = _sections(loaded, hardware, data, result)
+    sections = _sections(loaded, hardware, data, result, device)
     if not is_tree:
         sections["busy"] = checked and detector.busy_by_block(checked.counters_per_image)
     text = page.render(
-        loaded.kind,
+        result.kind,
         name=name,
         data=Path(data).absolute().name,
         model=loaded,
         hardware=hardware,
         parameters=hardware.parameters,
         result=result,
+        device=device,
+        power_chart=result.power and power_chart(result.power),
         checked=checked,
         failed=failed,
         **sections,
@@ -94,17 +106,24 @@ def report(
     return Report(Path(output), result, checked, failed)
 
 
-def _sections(model: Model, build: Build, data: StrPath, result: Evaluation) -> Sections:
+def _sections(
+    model: Model, build: Build, data: StrPath, result: Evaluation, device: Device
+) -> Sections:
     images = open_test(data, model)
     match model, build, result:
         case FalconModel() as tree, NeueBuild() as neue, FalconEvaluation() as figures:
             return tree_sections(tree, neue, images, figures)
+        case FalconModel() as tree, NeueBuild() as neue, FilterTreeEvaluation() as passing:
+            return filter_tree_sections(tree, neue, images, passing)
         case SapphireModel() as alone, SapphireBuild() as core, SapphireEvaluation() as filtering:
             return detector_sections(alone, core, images, filtering)
         case SystemModel() as system, SystemBuild() as both, _:
             own = BuildChoice(settings=both.sapphire.parameters)
             filtering = evaluate_sapphire(
-                replace(system.sapphire, seen=system.seen), data, build=own
+                replace(system.sapphire, seen=system.seen),
+                data,
+                build=own,
+                device=replace(device, camera=None),
             )
             return system_sections(system, both, images, filtering)
     raise TypeError(f"no page shows a {model.kind} model on {build.core}")

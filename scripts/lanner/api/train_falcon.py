@@ -1,23 +1,27 @@
 """Train a FALCON tree on labelled images."""
 
+import importlib.util
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from lanner.results.classes import ClassesFound, class_results
 from lanner.results.train_falcon import FalconTraining
-from lanner_model.data import Dataset, data_files, seen_in
+from lanner_model.data import Dataset, Size, data_files, seen_in
 from lanner_model.io.files import StrPath, check_writable
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import save_model
 from lanner_model.ops.threads import one_blas_thread
 from lanner_model.ops.walk import divergence_test
-from lanner_model.train.data import TrainingData
-from lanner_model.train.falcon import efficient, paper
+from lanner_model.train.data import Examples, TrainingData
+from lanner_model.train.falcon import efficient, paper, thresholds
+from lanner_model.train.falcon.conv import train_conv
+from lanner_model.train.falcon.conv.detector import DetectorRecipe, size_for
 from lanner_model.train.falcon.nodes import without_floats
-from lanner_model.train.falcon.split import MIN_IMAGES
+from lanner_model.train.falcon.tasks import ClassifierTask, FilterTask
 from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE
+from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE, Divergence
 from lanner_spec.progress import Progress, quiet
 
 RECIPES = ("efficient", "paper", "conv")
@@ -30,7 +34,10 @@ def train_falcon(
     data: StrPath,
     output: StrPath,
     *,
-    recipe: str = "efficient",
+    recipe: str | None = None,
+    positive: str | None = None,
+    none_of_these: bool = False,
+    coverage: float | None = None,
     size: tuple[int, int] | None = None,
     accuracy: float | None = None,
     seed: int = 0,
@@ -49,8 +56,15 @@ def train_falcon(
     `size` is (width, height). `budget` counts the `efficient` recipe's candidates.
     `feature_threshold` (the paper's Delta), `divergence` and `fallback` are the `paper` recipe's.
     If `accuracy` cannot be reached, the most accurate tree is written.
+
+    With `positive`, the tree is a filter that passes the share `coverage` (0.9) of the frames with
+    that label. With `none_of_these`, it names that share of the images of its classes, and answers
+    "none of these" where it is less sure. A coverage that the data cannot support is refused.
+    The default `recipe` is `efficient`, but for a filter `conv` if PyTorch is installed.
     """
     started = time.perf_counter()
+    if recipe is None:
+        recipe = "conv" if positive and budget is None and _has_torch() else "efficient"
     if recipe not in RECIPES:
         raise InputError(f"there is no recipe {recipe!r}; choose {', '.join(RECIPES)}")
     for name, given, owner in (
@@ -71,61 +85,76 @@ def train_falcon(
     ):
         if value is not None and not low <= value <= high:
             raise InputError(f"--{name} must be from {low} to {high}, not {value}")
+    share = thresholds.wanted_coverage(positive, none_of_these, coverage)
     test = divergence_test(divergence or "margin")
+    if positive is not None and accuracy is not None:
+        raise InputError("a filter is set by --coverage; leave out --accuracy")
+    if test is Divergence.SPREAD and (positive is not None or none_of_these):
+        raise InputError("a tree with a threshold needs --divergence margin")
     check_writable(output, data_files(data))
+
+    def learn(examples: Examples, classes: tuple[str, ...]) -> FalconModel:
+        images, labels, held_out = examples
+        if recipe == "conv":
+            return train_conv(
+                images,
+                labels,
+                classes,
+                accuracy=accuracy,
+                epochs=epochs,
+                seed=seed,
+                held_out=held_out,
+                progress=progress,
+            )
+        progress("Trying mirror images", 0, 0)
+        trainer = Trainer(images, labels, classes, seed, epochs=epochs, held_out=held_out)
+        if recipe == "paper":
+            threshold = paper.THRESHOLD if feature_threshold is None else feature_threshold
+            return paper.train(trainer, accuracy, threshold, fallback, test, progress)
+        return efficient.train(trainer, accuracy, budget, progress)
+
     parts = TrainingData.open(data)
-    dataset = parts.train
-    dataset.check_trainable(MIN_IMAGES)
-    size = size or _own_size(dataset)
+    dataset, detects = parts.train, recipe == "conv" and positive is not None
+    task: FilterTask | ClassifierTask
+    if positive is None:
+        task = ClassifierTask.of(parts, share if none_of_these else None)
+    else:
+        task = FilterTask.of(parts, positive, share, convolves=detects)
+    size = size or (size_for(_own_size(dataset)) if detects else _own_size(dataset) or DEFAULT_SIZE)
     if recipe == "paper" and size[0] * size[1] * 3 > MAX_FAN_IN:
         raise InputError(
             f"the paper's root reads every pixel, and at most {MAX_FAN_IN // 3:,} fit; "
             "choose a smaller --size"
         )
-
-    classes, counts = dataset.classes, parts.counts(dataset.classes)
+    counts = parts.counts(dataset.classes)
     if found:
         found(counts)
     progress("Reading images", 0, 0)
-    images, labels, held_out = parts.load(size, classes)
-    if recipe == "conv":
-        from lanner_model.train.falcon.conv import train_conv
-
-        model = train_conv(
-            images,
-            labels,
-            classes,
-            accuracy=accuracy,
-            epochs=epochs,
-            seed=seed,
-            held_out=held_out,
-            progress=progress,
-        )
-    else:
-        progress("Trying mirror images", 0, 0)
-        trainer = Trainer(images, labels, classes, seed, epochs=epochs, held_out=held_out)
-        if recipe == "paper":
-            threshold = paper.THRESHOLD if feature_threshold is None else feature_threshold
-            model = paper.train(trainer, accuracy, threshold, fallback, test, progress)
-        else:
-            model = efficient.train(trainer, accuracy, budget, progress)
-    model = model if float_weights else without_floats(model)
+    trained = task.train(DetectorRecipe(epochs, seed, progress) if detects else learn, size)
+    model = trained.model if float_weights else without_floats(trained.model)
     save_model(replace(model, seen=seen_in(dataset)), output)
     return FalconTraining(
         path=Path(output),
         recipe=recipe,
         images=len(dataset),
-        val_images=held_out,
-        classes=class_results(counts, model.notes["validation_recalls"]),
-        validation_accuracy=model.notes["validation_accuracy"],
+        val_images=len(parts.validation or ()),
+        classes=class_results(counts, trained.recalls),
+        validation_accuracy=trained.accuracy,
         asked_accuracy=accuracy,
+        positive=model.positive,
+        validation=trained.filtering,
+        none_of_these_share=trained.none_of_these_share,
         seconds=time.perf_counter() - started,
         tree=model.describe(),
     )
 
 
-def _own_size(dataset: Dataset) -> tuple[int, int]:
+def _has_torch() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+def _own_size(dataset: Dataset) -> Size | None:
     """The images' size if they share one that every recipe can take."""
     size = dataset.uniform_size()
     small = size and MIN_SIDE <= min(size) <= max(size) <= MAX_SIDE
-    return size if size and small and size[0] * size[1] * 3 <= MAX_FAN_IN else DEFAULT_SIZE
+    return size if size and small and size[0] * size[1] * 3 <= MAX_FAN_IN else None

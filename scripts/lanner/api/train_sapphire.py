@@ -3,16 +3,12 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lanner.results.classes import ClassesFound, class_results
 from lanner.results.train_sapphire import SapphireTraining
 from lanner_model.data import Dataset, data_files, seen_in
-from lanner_model.data.dataset import find_name
 from lanner_model.evaluate.coverage import check_supported, coverage_interval
 from lanner_model.evaluate.detection import choose_frames
-from lanner_model.evaluate.truth import both_kinds
+from lanner_model.evaluate.truth import both_kinds, share_right
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
@@ -79,7 +75,7 @@ def train_sapphire(
         images_used=len(frames),
         positives=int(shown.sum()),
         val_images=len(held or ()),
-        classes=class_results(counts, [_recall(validating, name, right) for name in counts]),
+        classes=class_results(counts, [share_right(validating, name, right) for name in counts]),
         kernel=model.kernel,
         support_vectors=model.polynomial.count if model.polynomial else 0,
         validation=detector.validation,
@@ -89,10 +85,3 @@ def train_sapphire(
 
 def _sample(frames: Dataset, label: str, most: int, seed: int) -> Dataset:
     return frames.subset(choose_frames(frames.positives(label), most, seed))
-
-
-def _recall(frames: Dataset, name: str, right: NDArray[np.bool_]) -> float | None:
-    """The share of the frames of the class `name` that were answered `right`, if there are any."""
-    if find_name(name, frames.classes) is None or not (own := frames.positives(name)).any():
-        return None
-    return float(right[own].mean())

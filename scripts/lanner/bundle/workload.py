@@ -39,7 +39,7 @@ def load_workload(
         raise InputError("--model and --data go together")
     loaded = load_model(model, kinds.kind_on(core).model_class.kind)
     name, image = kinds.fit_build(loaded, build)
-    dataset = open_data(data, "test")
+    dataset = open_data(data, "test").shrunk_for(loaded)
     if pixels:
         count = min(count, max(1, pixels // math.prod(loaded.size)))
     return Workload(loaded, name, image, dataset.load(loaded.size, dataset.spread(count)))

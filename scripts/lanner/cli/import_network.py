@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lanner.cli import common
+from lanner.cli import common, threshold
 from lanner_spec.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ def import_command(
     accuracy: Annotated[
         float | None, Option(metavar="SHARE", help="What that tree should reach on DATA.")
     ] = None,
+    positive: threshold.Positive = None,
+    none_of_these: threshold.NoneOfThese = False,
+    coverage: threshold.Coverage = None,
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
@@ -62,6 +65,9 @@ def import_command(
             bgr=bgr,
             fallback_of=fallback_of,
             accuracy=accuracy,
+            positive=threshold.one_label(positive),
+            none_of_these=none_of_these,
+            coverage=coverage,
             progress=progress,
         )
     common.emit(result, as_json, _show)
@@ -75,6 +81,8 @@ def _numbers(option: str, text: str | None) -> list[float] | None:
 
 
 def _show(result: "Imported") -> None:
+    from lanner.cli.views.threshold import show_threshold
+
     width, height = result.size
     print(f"Wrote {result.model}")
     print(f"Network: {result.layers} layers, {result.weights:,} weights, {width}x{height} images")
@@ -89,3 +97,4 @@ def _show(result: "Imported") -> None:
         print(f"  accuracy {result.accuracy:.1%}, against the source's {result.float_accuracy:.1%}")
     if result.tree_accuracy is not None:
         print(f"The tree: {result.tree_accuracy:.1%}, falling back on {result.fallback_share:.1%}")
+    show_threshold(result.validation, result.none_of_these_share)

@@ -4,14 +4,20 @@ from typing import Annotated
 
 from typer import Option
 
-from lanner.cli import common
+from lanner.cli import common, threshold
 
 
 @common.train_app.command("falcon")
 def falcon(
     data: common.DataArgument,
     output: common.OutputOption,
-    recipe: Annotated[str, Option(metavar="NAME", help="efficient, paper or conv.")] = "efficient",
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME", help="efficient (the default), paper or conv (a filter's default)."),
+    ] = None,
+    positive: threshold.Positive = None,
+    none_of_these: threshold.NoneOfThese = False,
+    coverage: threshold.Coverage = None,
     accuracy: Annotated[
         float | None,
         Option(
@@ -21,7 +27,7 @@ def falcon(
     ] = None,
     size: Annotated[
         str | None,
-        Option(metavar="WxH", help="Default: the images' own size if small, else 75x50."),
+        Option(metavar="WxH", help="Default: the images' own size if small, else 75x50 or 48x48."),
     ] = None,
     seed: common.SeedOption = 0,
     epochs: Annotated[int | None, Option(help="Default: by the number of images.")] = None,
@@ -41,7 +47,7 @@ def falcon(
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Train a FALCON tree, which classifies images on NeuE."""
+    """Train a FALCON tree, which classifies images or filters frames on NeuE."""
     from lanner.api.train_falcon import train_falcon
     from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_falcon import show_training
@@ -51,6 +57,9 @@ def falcon(
             common.source(data, bit_depth),
             output,
             recipe=recipe,
+            positive=threshold.one_label(positive),
+            none_of_these=none_of_these,
+            coverage=coverage,
             size=common.parse_size(size),
             accuracy=accuracy,
             seed=seed,

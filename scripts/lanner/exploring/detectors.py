@@ -18,6 +18,7 @@ from lanner_model.evaluate.detection import choose_frames, field_shares
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.io.files import write_file
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.train.sapphire import fit
 from lanner_model.train.sapphire.encode import design, encode
@@ -162,7 +163,7 @@ def kept_family(model: SapphireModel, data: Dataset, rows: Rows) -> DetectorFami
     return Family([Variant({}, model, None if sent is None else 1 - sent, share)], cheap, dear)
 
 
-def validated(model: SapphireModel, key: str) -> float | None:
+def validated(model: SapphireModel | FalconModel, key: str) -> float | None:
     """A share that training measured by cross-validation, if the model notes it."""
     return _noted(model.notes.get("validation"), key)
 

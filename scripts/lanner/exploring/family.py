@@ -22,7 +22,7 @@ class Variant(Generic[M]):
     model: M
     accuracy: float | None
     dear_share: float
-    """Of the images: those that diverge, or that the polynomial scores."""
+    """Of the images: those that diverge, that the polynomial scores, or that are positive."""
     eligible: bool = True
 
 

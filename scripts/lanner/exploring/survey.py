@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, cast
 
 from lanner.exploring import detectors, trees
-from lanner.exploring.family import Family, M, R
+from lanner.exploring.family import Family, M, R, Variant
 from lanner.exploring.resume import Runner, model_digest, pixels_digest
 from lanner.exploring.systems import system_family
 from lanner.results.explore import describe
@@ -15,10 +15,10 @@ from lanner_model.data import Dataset, Pixels, open_data, open_validation
 from lanner_model.data.held_out import without_copies
 from lanner_model.data.reading import absolute
 from lanner_model.evaluate.coverage import check_supported
-from lanner_model.evaluate.detection import choose_frames
+from lanner_model.evaluate.detection import INTERESTING, choose_frames
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.io.files import StrPath
-from lanner_model.models.falcon import FalconModel
+from lanner_model.models.falcon import NONE_OF_THESE, FalconModel
 from lanner_model.models.model import Model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
@@ -57,6 +57,8 @@ class Request:
 
 def survey(model: Model, request: Request) -> Survey[Model, Run]:
     match model:
+        case FalconModel(positive=str(positive)):
+            return survey_filter_tree(model, positive, request)
         case FalconModel():
             return survey_tree(model, request)
         case SapphireModel():
@@ -71,13 +73,15 @@ def survey_tree(model: FalconModel, request: Request) -> Survey[FalconModel, Tre
         validation = open_validation(request.data)
     else:
         validation = without_copies(open_data(request.validation, "train"), model.seen.fingerprints)
-    dataset = validation or open_data(request.data, "train")
+    dataset = (validation or open_data(request.data, "train")).shrunk_for(model)
     held = None if validation else trees.unseen_rows(model, dataset)
     unseen = validation is not None or held is not None
     rows = trees.spread(len(dataset if held is None else held), request.most_images)
     rows = rows if held is None else held[rows]
     truth, images = dataset.labels_for(model.classes)[rows], dataset.load(model.size, rows)
     deltas = [] if asked is None else asked.get("delta")
+    if NONE_OF_THESE in model.classes:  # That threshold holds only with the tree's own delta.
+        deltas = deltas or []
     key = model_digest(model), pixels_digest(dataset, model.size, rows), truth.tolist()
     job = (key, deltas, unseen), (model, images, truth, deltas, unseen)
     (family,) = runner.run("Trying values of delta", trees.tree_family, [job])
@@ -88,6 +92,23 @@ def survey_tree(model: FalconModel, request: Request) -> Survey[FalconModel, Tre
     return Survey(
         [(job[0], family)], len(rows), images[trees.spread(len(rows), _RTL_IMAGES)], notes
     )
+
+
+def survey_filter_tree(
+    model: FalconModel, positive: str, request: Request
+) -> Survey[FalconModel, TreeRun]:
+    """The tree as it is, since its threshold holds only with its own delta."""
+    if request.validation is not None or request.asked:
+        raise InputError("a filter keeps its delta; leave out --validation and --sweep delta")
+    dataset = open_data(request.data, "train").shrunk_for(model)
+    shown = both_kinds(dataset, positive)
+    rows = choose_frames(shown, min(request.most_images, trees.COST_IMAGES), seed=0)
+    images, shown = dataset.load(model.size, rows), shown[rows]
+    sent = detectors.validated(model, "frames_transmitted_at_90")
+    variant = Variant({}, model, None if sent is None else 1 - sent, dear_share=INTERESTING)
+    family = Family([variant], TreeRun.on(model, images[~shown]), TreeRun.on(model, images[shown]))
+    key = model_digest(model), pixels_digest(dataset, model.size, rows), shown.tolist()
+    return Survey([(key, family)], len(rows), images[choose_frames(shown, _RTL_IMAGES, 0)], [])
 
 
 def survey_detector(model: SapphireModel, request: Request) -> Survey[SapphireModel, DetectorRun]:
@@ -101,7 +122,7 @@ def survey_detector(model: SapphireModel, request: Request) -> Survey[SapphireMo
     rows = choose_frames(shown, request.most_images, seed)
     sample = dataset.load(model.size, rows[choose_frames(shown[rows], _RTL_FRAMES, seed)])
     if asked is None:
-        family = detectors.kept_family(model, dataset, rows)
+        family = detectors.kept_family(model, dataset.shrunk_for(model), rows)
         fronts = [step.front.checksums for step in family.cheap.frames]
         key = model_digest(model), fronts, family.cheap.shares.tolist()
         notes = [

@@ -17,7 +17,7 @@ from lanner_model.train.falcon.split import MIN_IMAGES, SMALL, split
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 
 _DIVERGING = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
-_COST_IMAGES = 100
+COST_IMAGES = 100
 
 
 def unseen_rows(model: FalconModel, data: Dataset) -> NDArray[np.intp] | None:
@@ -84,6 +84,6 @@ def tree_family(
             eligible=unseen or delta == model.delta,
         )
         variants.append(variant)
-    sample = images[spread(len(images), _COST_IMAGES)]
+    sample = images[spread(len(images), COST_IMAGES)]
     cheap, dear = (TreeRun.on(tree, sample) for tree in (never, always))
     return Family(variants, cheap, dear)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from lanner.reporting.charts import Chart
 from lanner.reporting.page import data_url
-from lanner.results.evaluate_sapphire import SapphireEvaluation
+from lanner.results.detector import DetectorEvaluation
 from lanner_model.cost.sapphire import Estimate, estimate
 from lanner_model.data import Dataset
 from lanner_model.evaluate.detection import INTERESTING, choose_frames, field_shares
@@ -114,7 +114,7 @@ def busy_by_block(counters: dict[str, float]) -> dict[str, float]:
     return {title: plain[f"{block}_busy"] for block, title in _BUSY.items()}
 
 
-def coverage_chart(result: SapphireEvaluation) -> str:
+def coverage_chart(result: DetectorEvaluation) -> str:
     """Coverage against frames transmitted."""
     chart = Chart(width=6)
     with chart as axes:

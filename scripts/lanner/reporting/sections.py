@@ -1,6 +1,9 @@
 """What each kind of model's page shows, beside its evaluation."""
 
+import numpy as np
+
 from lanner.reporting import detector, tree
+from lanner.results.detector import DetectorEvaluation
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model.data import Dataset
@@ -27,10 +30,18 @@ def tree_sections(
     }
 
 
+def filter_tree_sections(
+    model: FalconModel, build: NeueBuild, images: Dataset, result: DetectorEvaluation
+) -> Sections:
+    truth = images.positives(result.positive).astype(np.int64)
+    study = tree.study_tree(model, build, images.batches(model.size), truth)
+    return _coverage_sections(result) | {"tree": study}
+
+
 def detector_sections(
     model: SapphireModel, build: SapphireBuild, images: Dataset, result: SapphireEvaluation
 ) -> Sections:
-    return _filter_sections(detector.study_detector(model, build, images), result)
+    return _coverage_sections(result) | {"detector": detector.study_detector(model, build, images)}
 
 
 def system_sections(
@@ -44,12 +55,8 @@ def system_sections(
         thumbnails = (downscale(batch, model.falcon.size) for batch in frames)
         truth = known_labels(images, model.falcon.classes)[study.kept]
         naming = tree.study_tree(model.falcon, build.neue, thumbnails, truth)
-    return _filter_sections(study, filtering) | {"tree": naming}
+    return _coverage_sections(filtering) | {"detector": study, "tree": naming}
 
 
-def _filter_sections(study: detector.DetectorStudy, result: SapphireEvaluation) -> Sections:
-    return {
-        "filtering": result,
-        "detector": study,
-        "coverage_chart": detector.coverage_chart(result),
-    }
+def _coverage_sections(result: DetectorEvaluation) -> Sections:
+    return {"filtering": result, "coverage_chart": detector.coverage_chart(result)}

@@ -3,49 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lanner.results.power import Power
-from lanner.results.priced_in import PricedIn
-from lanner_model.cost.device import Device, SystemEnergy
+from lanner.results.detector import DetectorEvaluation
 
 
 @dataclass(frozen=True)
-class CurvePoint:
-    """The filter with another threshold, chosen on the very frames that it is measured on."""
-
-    threshold: float
-    coverage: float
-    frames_transmitted: float
-    system_energy_gain: float
-
-
-@dataclass(frozen=True)
-class SapphireEvaluation:
-    """Shares sent, cycles and energy are means for a scene in which 5% of frames are positive."""
-
+class SapphireEvaluation(DetectorEvaluation):
     kind: ClassVar[str] = "sapphire"
-    positive: str
-    build: str
-    images: int
-    training_copies: int
-    """Images left out as copies of training images."""
-    on_training_set: bool
-    positives: int
-    coverage: float
-    coverage_interval: tuple[float, float]
-    """At 95% confidence."""
-    false_positive_rate: float
-    frames_transmitted: float
-    frames_transmitted_at_90: float
     polynomial_share: float
-    cycles_per_image: float
-    energy_uj: float
-    energy_parts_uj: dict[str, float]
-    priced_in: PricedIn
-    idle_power_uw: float
-    average_power_uw: float
-    """At `device.fps`, idle time included."""
-    power: Power
-    system_energy_gain: float
-    system: SystemEnergy
-    device: Device
-    curve: list[CurvePoint]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lanner.results.classes import ClassResult
+from lanner_model.evaluate.detection import Validation
 
 if TYPE_CHECKING:
     from lanner_model.models.model import Model
@@ -23,6 +24,11 @@ class FalconTraining:
     validation_accuracy: float
     """The mean of the classes' recalls, by the integer model, on images that it did not learn."""
     asked_accuracy: float | None
+    positive: str | None
+    validation: Validation | None
+    """A filter's. It answers right when it sends just the frames that show `positive`."""
+    none_of_these_share: float | None
+    """Of the images that set that threshold, which all have one of the tree's classes."""
     seconds: float
     tree: dict[str, Any]
     """As `lanner inspect` describes it."""

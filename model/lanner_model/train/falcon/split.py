@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner_model.evaluate.coverage import check_supported, positives_needed
+
 Indices = NDArray[np.intp]
 Fold = tuple[Indices, Indices]
 """The images to learn from, and those to validate on."""
@@ -12,7 +14,8 @@ SMALL = 5000
 FOLDS = 5
 MIN_IMAGES = 3
 """Of each class: two to learn from while one is held out."""
-_TENTHS = 10
+_TENTHS, _QUARTERS = 10, 4
+_RUNS_PER_FOLD = 4
 
 
 def split(labels: np.ndarray, seed: int, held_out: int = 0) -> Fold:
@@ -28,6 +31,30 @@ def folds(labels: np.ndarray, seed: int, held_out: int = 0) -> list[Fold]:
     if held_out or len(labels) >= SMALL:
         return [split(labels, seed, held_out)]
     return _deal(labels, seed, FOLDS)
+
+
+def deal_runs(labels: np.ndarray, count: int) -> Indices:
+    """Each image's fold. A class is dealt in runs, since a video's neighbours are near copies."""
+    fold = np.empty(len(labels), np.intp)
+    for label in np.unique(labels):
+        size = int((labels == label).sum())
+        fold[labels == label] = np.arange(size) * min(count * _RUNS_PER_FOLD, size) // size % count
+    return fold
+
+
+def hold_out(
+    labels: np.ndarray, counted: NDArray[np.bool_], coverage: float, source: object
+) -> NDArray[np.bool_]:
+    """Images that set a threshold and choose nothing else: a tenth or a quarter of each class.
+
+    They grow to a half if `coverage` needs more of the `counted` ones. Past that it is refused.
+    """
+    for count in range(_TENTHS if len(labels) >= SMALL else _QUARTERS, 1, -1):
+        held = deal_runs(labels, count) == 0
+        if coverage < 1 and counted[held].sum() >= positives_needed(coverage):
+            break
+    check_supported(coverage, int(counted[held].sum()), f"{source}, of which half can be held out")
+    return held
 
 
 def _deal(labels: np.ndarray, seed: int, count: int) -> list[Fold]:

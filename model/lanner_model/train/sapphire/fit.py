@@ -14,6 +14,7 @@ from lanner_model.models.svm import Svm
 from lanner_model.reference.sapphire.svm import Machine
 from lanner_model.train.sapphire.encode import Encoded
 from lanner_model.train.sapphire.settings import Kernel, SvmSettings
+from lanner_model.train.threshold import Scores, band_for, threshold_for
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_spec.sapphire import formats as f
@@ -29,7 +30,6 @@ _RIDGE = 1e-6
 _ONE = f.SCORE.one
 
 Rows = NDArray[np.intp]
-Scores = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,13 +106,13 @@ def fit(
             scores = golden.score(_quantise(machine, settings), held_out.vectors)
         else:
             scores = _cross_validate(encoded, positive, degree, settings, progress)
-        threshold = _threshold(scores, truth, settings.coverage)
+        threshold = threshold_for(scores, truth, settings.coverage)
         scores_by_degree.append(scores - threshold)
         machines.append(machine._replace(bias=machine.bias - threshold / _ONE))
         rounded.append(_quantise(machines[-1], settings))
 
     first, last = scores_by_degree[0], scores_by_degree[-1]
-    bands = {"linear": 0, "polynomial": f.BAND_EVERYWHERE, "band": _band(first, last)}
+    bands = {"linear": 0, "polynomial": f.BAND_EVERYWHERE, "band": band_for(first, last)}
     band = bands[settings.kernel]
     near = golden.in_band(first, 0, band)
     scores = np.where(near, last, first)
@@ -188,24 +188,3 @@ def _train(
 def _quantise(machine: Machine, settings: SvmSettings) -> Svm:
     bits = f.LINEAR.bits if machine.degree == 1 else settings.vector_bits
     return Svm.quantise(**machine._asdict(), bits=bits)
-
-
-def _threshold(scores: Scores, positive: NDArray[np.bool_], coverage: float) -> int:
-    """The threshold that a new positive frame passes with probability `coverage`.
-
-    Few positives make that uncertain, so it drops by up to one standard error of the coverage,
-    for as long as that lets no more negatives through.
-    """
-    error = np.sqrt(coverage * (1 - coverage) / positive.sum())
-    misses = np.clip([1 - coverage, 1 - coverage - error], 0, 1)
-    # The k-th lowest of n scores lies above a new score with probability k / (n + 1).
-    level, safe = np.quantile(scores[positive], misses, method="weibull")
-    level = min(level, at_coverage(scores, positive, coverage).threshold)
-    below = scores[~positive & (scores < level)]
-    return int(np.floor(min(level, (below + 1).max(initial=int(safe)))))
-
-
-def _band(linear: Scores, polynomial: Scores) -> int:
-    """Wide enough to hold every frame on which the machines disagreed, and their usual gap."""
-    disputed = np.abs(linear[(linear >= 0) != (polynomial >= 0)])
-    return max(int(disputed.max(initial=0)), int(np.std(linear - polynomial))) + 1

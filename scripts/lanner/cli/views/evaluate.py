@@ -3,6 +3,7 @@
 from lanner.cli.views import falcon, sapphire, system
 from lanner.cli.views.console import say
 from lanner.results.evaluate_falcon import FalconEvaluation
+from lanner.results.evaluate_filter_tree import FilterTreeEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluate_system import SystemEvaluation
 from lanner.results.evaluation import Evaluation
@@ -18,7 +19,9 @@ def show_evaluation(result: Evaluation) -> None:
         case FalconEvaluation():
             falcon.show_evaluation(result)
         case SapphireEvaluation():
-            sapphire.show_evaluation(result)
+            sapphire.show_evaluation(result, "Polynomial", result.polynomial_share)
+        case FilterTreeEvaluation():
+            sapphire.show_evaluation(result, "Fallback", result.fallback_share)
         case SystemEvaluation():
             system.show_evaluation(result)
     priced = result.priced_in

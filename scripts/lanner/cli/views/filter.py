@@ -1,18 +1,15 @@
 """The result of `filter`."""
 
-from typing import TYPE_CHECKING
-
 from lanner.cli.views.console import say, show_table
 from lanner.cli.views.power import show_power
 from lanner.cli.views.sapphire import show_camera
-
-if TYPE_CHECKING:
-    from lanner.api.filter import Filtering
+from lanner.results.filter import Filtering
 
 
-def show_filtering(result: "Filtering") -> None:
+def show_filtering(result: Filtering) -> None:
     rows = [
         ("Frames", f"{result.frames:,}, of which {result.frames_examined:,} were examined"),
+        ("Computed", f"{result.frames_computed:,} ({result.computed_share:.1%})"),
         ("Sent", f"{result.frames_sent:,} ({result.frames_transmitted:.1%})"),
         ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
         ("Estimated energy", f"{result.energy_uj:.1f} µJ per frame"),

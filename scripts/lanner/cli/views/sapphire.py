@@ -1,22 +1,23 @@
-"""SAPPHIRE's results, for people."""
+"""A detector's results, for people."""
 
 from lanner.cli.views.console import show_table
 from lanner.cli.views.power import show_power
-from lanner.results.evaluate_sapphire import SapphireEvaluation
+from lanner.results.detector import DetectorEvaluation
 from lanner_model.cost.device import Device, SystemEnergy
 
 
-def show_evaluation(result: SapphireEvaluation) -> None:
-    parts = ", ".join(f"{name} {energy:.1f}" for name, energy in result.energy_parts_uj.items())
+def show_evaluation(result: DetectorEvaluation, dear_path: str, dear_share: float) -> None:
+    """`dear_path` is what runs only on the share `dear_share` of the frames."""
+    parts = ", ".join(f"{name} {energy:,.2f}" for name, energy in result.energy_parts_uj.items())
     rows = [
         ("Frames", f"{result.images:,}, {result.positives:,} of them positive"),
         ("Coverage", with_interval(result.coverage, result.coverage_interval)),
         ("False positives", f"{result.false_positive_rate:.1%}"),
         ("Frames transmitted", f"{result.frames_transmitted:.1%}"),
         ("The same at 90% coverage", f"{result.frames_transmitted_at_90:.1%}"),
-        ("Polynomial runs on", f"{result.polynomial_share:.1%}"),
+        (f"{dear_path} runs on", f"{dear_share:.1%}"),
         ("Cycles per frame", f"{result.cycles_per_image:,.0f}"),
-        ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
+        ("Estimated energy", f"{result.energy_uj:,.2f} µJ ({parts})"),
         ("Build", result.build),
     ]
     show_table(f"Detector for {result.positive}, if 5% of frames are positive", (), rows)

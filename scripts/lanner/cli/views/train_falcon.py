@@ -4,13 +4,18 @@ from typing import Any
 
 from lanner.cli.views.classes import show_classes
 from lanner.cli.views.console import say, show_table
+from lanner.cli.views.threshold import show_threshold
 from lanner.results.train_falcon import ChooserTraining, Extension, FalconTraining, Merger
 
 
 def show_training(result: FalconTraining) -> None:
     _show_nodes(result.tree)
     reached, asked = result.validation_accuracy, result.asked_accuracy
-    _show_validation(result)
+    if result.validation:
+        show_classes(result.classes, result.val_images)
+    else:
+        _show_validation(result)
+    show_threshold(result.validation, result.none_of_these_share)
     if asked is not None and reached < asked:
         say(f"No tree reached the {asked:.1%} asked for; this is the most accurate.")
     say(f"Wrote {result.path} after {result.seconds:.0f} s")

@@ -173,8 +173,19 @@ def test_memory_is_flat(folder, tmp_path):
 
 def test_refusals(folder, tmp_path):
     save_model(system_case()[0].falcon, tmp_path / "tree")
-    with pytest.raises(InputError, match="is a falcon model; this needs a sapphire or system"):
-        filter_video(tmp_path / "tree", folder / "clip.mkv", tmp_path / "out")
+    for model, options, cause in (
+        (tmp_path / "tree", {"labels": folder / "events.csv"}, "--labels needs --positive"),
+        (tmp_path / "tree", {"positive": "kite"}, "has no class 'kite'"),
+        (folder / "model", {"positive": LABEL}, "looks for '=kite' already"),
+        (
+            folder / "model",
+            {"skip_unchanged": True, "build": api.BuildChoice("paper")},
+            "no change",
+        ),
+        (folder / "model", {"device": api.Device(camera=api.Camera((64, 64)))}, "cannot make"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            filter_video(model, folder / "clip.mkv", tmp_path / "out", **options)
     with pytest.raises(InputError, match="fps must be above 0"):
         filter_video(folder / "model", folder / "clip.mkv", tmp_path / "out", fps=0)
     Image.fromarray(FRAMES[0]).save(tmp_path / "0.png")

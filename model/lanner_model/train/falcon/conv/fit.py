@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from lanner_model.train.falcon.conv.jitter import jittered
 from lanner_model.train.falcon.conv.network import Network
 from lanner_model.train.falcon.conv.shapes import Schedule, Shape, least_side
+from lanner_model.train.falcon.conv.start import start_from
 from lanner_model.train.falcon.loss import Floats, Loss, smoothing
 
 _MOMENTUM = 0.85
@@ -90,6 +92,8 @@ def fit(
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         network = Network(shape, classes).to(memory_format=torch.channels_last)
+    if schedule.start:
+        start_from(network, schedule.start)
     kernels = [p for p in network.parameters() if p.ndim == 4]
     momenta = [torch.zeros(len(p), p[0].numel()) for p in kernels]
     others = [p for p in network.parameters() if p.ndim < 4 and p.requires_grad]
@@ -104,8 +108,12 @@ def fit(
         crop = roomy and epoch < schedule.cropped * schedule.epochs
         for step, chosen in enumerate(np.array_split(rng.permutation(len(images)), batches)):
             share = _rate_share((epoch + step / batches) / schedule.epochs)
+            if schedule.jitter:
+                batch = jittered(images[chosen], schedule.flips & ((chosen + epoch) % 2 == 1), rng)
+            else:
+                batch = _augment(images[chosen], crop, schedule.flips, rng)
             with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-                logits = network(_augment(images[chosen], crop, schedule.flips, rng))
+                logits = network(batch)
             loss = _loss(logits, torch.from_numpy(labels[chosen]), offsets)
             network.zero_grad()
             (loss + network.penalty()).backward()

@@ -7,6 +7,9 @@ dense layer that scores every class; it becomes one node of the tree.
 import math
 from dataclasses import dataclass, field
 
+from lanner_model.models.file import SHIPPED, load_model
+from lanner_model.models.layer import Layer
+
 #: The side of the images that the towers were drawn for. Larger images get a longer stride.
 NATIVE_SIDE = 32
 
@@ -92,6 +95,11 @@ def tree_shape(size: tuple[int, int]) -> Shape:
     return Tower(root, sparsity=0.12), fallback
 
 
+def shipped_convolutions(name: str) -> tuple[Layer, ...]:
+    """Those of the root of a shipped model."""
+    return load_model(SHIPPED / f"{name}.lanner", "falcon").nodes[0].layers[:-1]
+
+
 def flat_shape(size: tuple[int, int], widths: tuple[int, ...]) -> Shape:
     """One rung of the ladder of flat baselines."""
     return (Tower(_stem(size, widths[0]) + _deep(widths[1:])),)
@@ -111,6 +119,10 @@ class Schedule:
     cropped: float = 0.6
     #: Whether half the images are mirrored.
     flips: bool = field(default=True, repr=False)
+    #: Whether images are zoomed, turned and lit anew, and not only shifted or cropped.
+    jitter: bool = False
+    #: The shipped model whose root gives the first tower its first weights.
+    start: str | None = None
 
 
 def default_schedule(images: int, epochs: int | None = None) -> Schedule:

@@ -1,0 +1,153 @@
+"""Judging a recording's frames in order, and writing their rows and files."""
+
+import csv
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from lanner_model.cost.runs import Spent
+from lanner_model.data import Pixels, Reading
+from lanner_model.data.events import CLOCK_SLACK, Events
+from lanner_model.data.images import UnreadableImageError
+from lanner_model.data.video import Frame, Recording
+from lanner_model.evaluate.detection import EventCounter
+from lanner_model.evaluate.verdicts import judge
+from lanner_model.golden.change_gate import Gate
+from lanner_model.io.files import csv_cell
+from lanner_model.models.model import Model, label_name
+from lanner_model.ops.threads import in_threads
+from lanner_spec.build import Build
+from lanner_spec.progress import Progress
+
+FRAMES = "frames"
+_BATCH = 8
+
+Simulate = Callable[[list[Frame], Pixels], int]
+"""Runs frames on the RTL, and returns the cycles that they took."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A stretch of the recording: the number and time of every frame, and those to examine."""
+
+    passed: list[tuple[int, float]]
+    examined: list[Frame]
+
+
+def batches(recording: Recording, fps: float | None, progress: Progress) -> Iterator[Batch]:
+    """Subsampling takes the first frame of each 1/`fps` seconds."""
+    batch, last_slot = Batch([], []), None
+    for frame in recording:
+        progress("Filtering", frame.number, recording.count)
+        slot = math.floor((frame.time + CLOCK_SLACK) * fps) if fps else frame.number
+        if slot != last_slot:
+            if len(batch.examined) == _BATCH:
+                yield batch
+                batch = Batch([], [])
+            batch.examined.append(frame)
+        batch.passed.append((frame.number, frame.time))
+        last_slot = slot
+    yield batch
+
+
+@dataclass(frozen=True)
+class Core:
+    """What looks at the frames."""
+
+    model: Model
+    build: Build
+    reading: Reading
+    gate: Gate | None
+    wanted: int | None
+    """The label whose frames a tree with no threshold sends. With none, it sends each change."""
+
+
+class _Answer(NamedTuple):
+    label: int
+    score: float
+    passed: bool | None
+    """A detector's decision."""
+
+
+class Run:
+    """Judges batches, writes their frames and rows, and keeps only totals."""
+
+    def __init__(self, core: Core, folder: Path, table: TextIO, truth: Events | None) -> None:
+        self._core, self._folder, self._truth = core, folder, truth
+        self._rows = csv.writer(table)
+        self._rows.writerow(["frame", "time", "score", "sent", "label", "file", "repeated"])
+        self._last: _Answer | None = None
+        self._spent = np.zeros(len(Spent._fields))
+        self.unreadable: list[str] = []
+        """What was wrong with each frame that had to be left out."""
+        self.frames = self.examined = self.computed = self.sent = 0
+        self.events = EventCounter()
+
+    @property
+    def spent(self) -> Spent:
+        """On each frame that was computed."""
+        return Spent(*(self._spent / self.computed).tolist())
+
+    def play(self, batches: Iterator[Batch], simulate: Simulate | None = None) -> None:
+        gate = self._core.gate
+        for batch in batches:
+            readable, changed = [], {}
+            read = in_threads(self._pixels, batch.examined)
+            for frame, pixels in zip(batch.examined, read, strict=True):
+                if isinstance(pixels, str):
+                    self.unreadable.append(pixels)
+                    continue
+                readable.append(frame)
+                if gate is None or gate.computes(pixels):
+                    changed[frame.number] = pixels
+            fresh = [frame for frame in readable if frame.number in changed]
+            answers = self._compute(fresh, np.stack([*changed.values()]), simulate) if fresh else {}
+            sent = {each.number: self._record(each, answers.get(each.number)) for each in readable}
+            self.frames += len(batch.passed)
+            if self._truth:
+                for number, time in batch.passed:
+                    self.events.add(self._truth.shows(number, time), sent.get(number))
+
+    def _pixels(self, frame: Frame) -> Pixels | str:
+        """What the model sees, or why the frame cannot be read."""
+        try:
+            return frame.pixels(self._core.model.size, self._core.reading)
+        except UnreadableImageError as error:
+            return str(error)
+
+    def _compute(
+        self, frames: list[Frame], images: Pixels, simulate: Simulate | None
+    ) -> dict[int, _Answer]:
+        """The engine's answers, by frame number."""
+        verdicts = judge(self._core.model, self._core.build, images)
+        spent = verdicts.spent
+        if simulate:
+            spent = spent._replace(cycles=simulate(frames, images) / len(frames))
+        self._spent += len(frames) * np.array(spent)
+        self.computed += len(frames)
+        answers = map(_Answer, verdicts.labels, verdicts.scores, verdicts.sent)
+        return {frame.number: answer for frame, answer in zip(frames, answers, strict=True)}
+
+    def _record(self, frame: Frame, computed: _Answer | None) -> bool:
+        """Write the frame's row, and its file if it is sent. Returns whether it is."""
+        answer = computed or self._last
+        assert answer, "the gate computes the first frame"
+        sent, self._last = self._sends(answer), answer
+        self.examined += 1
+        self.sent += sent
+        file = f"{FRAMES}/{frame.save(self._folder / FRAMES).name}" if sent else ""
+        numbers = frame.number, f"{frame.time:.3f}", f"{answer.score:.5f}", int(sent)
+        name = csv_cell(label_name(self._core.model, answer.label))
+        self._rows.writerow([*numbers, name, file, int(computed is None)])
+        return sent
+
+    def _sends(self, answer: _Answer) -> bool:
+        if answer.passed is not None:
+            return answer.passed
+        if self._core.wanted is not None:
+            return answer.label == self._core.wanted
+        return self._last is None or answer.label != self._last.label
