@@ -60,8 +60,8 @@ synth: .venv/dev
 	  $(BIN)/lanner synth $$core --target asic --liberty "$(LIBERTY)" -o build/synth/$$core || exit; done
 
 # One part at a time, such as `make bench-falcon`. A part that was interrupted resumes from its cache.
-BENCHMARKS := always_on coverage_rtl exploring falcon features filtering merging mutation networks neue \
-  papers sapphire sapphire_core sapphire_front soak speed synthesis system verification
+BENCHMARKS := always_on coverage_rtl exploring falcon features filtering merging mutation \
+  networks neue papers sapphire sapphire_core sapphire_front soak speed synthesis system verification
 bench: $(addprefix bench-,$(BENCHMARKS))
 
 bench-%: .venv/dev

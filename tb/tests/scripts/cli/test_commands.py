@@ -65,7 +65,7 @@ def test_a_filter_and_a_tree_merge_into_a_system(folder):
         (["predict", "tree.lanner", "tree.lanner"], "tree.lanner"),
         (["merge", "tree.lanner", "-o", "x"], "two models"),
         (["merge", "filter.lanner", "filter.lanner", "-o", "x"], "a system takes one"),
-        (["evaluate", "filter.lanner", ".", "--baselines"], "does not apply to a sapphire"),
+        (["evaluate", "filter.lanner", ".", "--baselines"], "only to a tree that is no filter"),
         (["generate", "neue", "-o", "x", "--set", "lane=4"], "the nearest is 'lanes'"),
         (["generate", "neue", "-o", "x", "--set", "lanes"], "KEY=VALUE"),
         (["regress", "--test", "absent"], "no test 'absent'"),
