@@ -52,7 +52,7 @@ def evaluate_filter_tree(
         for batch in images.batches(tree.size, rows):
             for walk in golden.run(tree, batch):
                 scores.extend(walk.scores / SCORE_ONE)
-                fell_back.extend(walk.visited[:, 1:].any(axis=1))
+                fell_back.extend(walk.visited[:, 1:].sum(axis=1) > 0)
                 progress("Evaluating", len(scores), len(images))
                 yield walk
             if tree.has_float_weights:

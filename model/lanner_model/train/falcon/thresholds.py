@@ -19,6 +19,7 @@ from lanner_model.ops.walk import lead_of_first
 from lanner_model.train.threshold import Scores, band_for, threshold_for
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import (
+    BIAS,
     MAX_CLASSES,
     MAX_MARGIN,
     SCORE,
@@ -69,18 +70,18 @@ def as_filter(tree: FalconModel, label: int, positive: str) -> FalconModel:
     It must be one node, or a root and a fallback, each with an output for every class. The scores
     become logits, since a sigmoid would squeeze the surest of them into ties.
     """
-    groups = []
-    for (node,) in tree.groups:
+
+    def label_first(node: Node) -> Node:
         order = np.argsort([route.label != label for route in node.routes], kind="stable")
-        head = _per_output(node.layers[-1], lambda _, array, order=order: array[..., order])
-        routes = (Route(1), *[Route(0)] * (len(order) - 1))
-        head = replace(head, activation=Activation.IDENTITY)
-        groups.append((Node((*node.layers[:-1], head), routes),))
+        head = _per_output(node.layers[-1], lambda _, array: array[..., order])
+        layers = *node.layers[:-1], replace(head, activation=Activation.IDENTITY)
+        return Node(layers, (Route(1), *[Route(0)] * (len(order) - 1)))
+
     return replace(
         tree,
         classes=(NEGATIVE, positive),
         positive=positive,
-        groups=tuple(groups),
+        groups=tuple((label_first(node),) for (node,) in tree.groups),
         divergence=Divergence.MARGIN,
     )
 
@@ -149,6 +150,8 @@ def _lowered(node: Node, threshold: int) -> Node:
     """`node` with `threshold` taken off its first score. Rounding never takes off more."""
     head = node.layers[-1]
     steps = (threshold << int(head.shift[0])) // int(head.multiplier[0])
+    if abs(int(head.bias[0]) - steps) > BIAS.max:
+        raise InputError(f"layer {head.name!r}: its weights are too small for such a threshold")
     first = np.arange(head.outputs) == 0
     changes = {"bias": steps * first, "float_bias": threshold / SCORE_ONE * first}
     head = _per_output(head, lambda part, array: array - changes.get(part, 0))
@@ -173,7 +176,9 @@ def _with_constant(tree: FalconModel, level: int) -> FalconModel:
 
 def _per_output(head: Layer, change: Callable[[str, np.ndarray], np.ndarray]) -> Layer:
     """`head` with `change` made to each array that it has, by name, with an entry per output."""
-    arrays = {part: array for part in _PER_OUTPUT if (array := getattr(head, part)) is not None}
-    return replace(
-        head, **{part: change(part, array).astype(array.dtype) for part, array in arrays.items()}
-    )
+    arrays = {part: getattr(head, part) for part in _PER_OUTPUT}
+    changed = {
+        part: array if array is None else change(part, array).astype(array.dtype)
+        for part, array in arrays.items()
+    }
+    return replace(head, **changed)

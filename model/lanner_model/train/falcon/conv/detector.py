@@ -18,8 +18,8 @@ from lanner_spec.progress import Progress, quiet
 SIZE = (48, 48)
 _START = "cifar10-small"
 _SPARSITY = 0.05
-_RATE = 0.015
-"""Half the usual, so that what the convolutions know is not washed out."""
+_RATE = 0.01
+"""A third of the usual, so that what the convolutions know is not washed out."""
 _EPOCHS, _LEAST_STEPS, _MOST_VIEWS = 60, 400, 400_000
 
 
