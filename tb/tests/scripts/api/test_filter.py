@@ -129,7 +129,9 @@ def test_subsampling_misses_only_the_short_event(folder, tmp_path):
     assert len(list((tmp_path / "frames").iterdir())) == result.frames_sent < whole.frames_sent
     hours = whole.system.streaming_battery_hours
     assert result.system.streaming_battery_hours == pytest.approx(3 * hours)
-    assert result.system.idle_mj == pytest.approx(3 * whole.system.idle_mj, rel=0.01)
+    readout = result.device.camera.readout_seconds
+    longer = (1 / 10 - readout) / (1 / 30 - readout)
+    assert result.system.idle_mj == pytest.approx(longer * whole.system.idle_mj, rel=0.01)
     assert result.average_power_uw > 10 * result.energy_uj
 
 
