@@ -22,7 +22,8 @@ REFERENCE = "rtl.blif"
 """The RTL in generic gates, as the script leaves it before any gating or mapping."""
 RAM_WRAPPER = "synth/ram.v"
 SCRIPT, TIMING_SCRIPT = "synth/synth.ys", "synth/timing.tcl"
-_TEMPLATES = (SCRIPT, TIMING_SCRIPT, "synth/abc.script", "synth/abc.constr", "synth/clock_gate.v")
+_ABC_FILES = ("synth/optimise.script", "synth/abc.script", "synth/abc.constr")
+_TEMPLATES = (SCRIPT, TIMING_SCRIPT, *_ABC_FILES, "synth/clock_gate.v")
 
 
 @dataclass(frozen=True)
