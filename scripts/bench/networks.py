@@ -42,6 +42,7 @@ NETWORK_B = Tower(
 SHIPPED = "cifar10-small", "cifar10-accurate"
 PRICED, VERIFIED, SIMULATED = 1000, 1000, 50
 RESNETS = "int8.tflite", "float.tflite", "float.onnx", "keras.onnx", "qdq.onnx", "fp16.onnx"
+RESNET = "resnet8_int8.tflite"
 PUBLIC = (
     *((f"resnet8_{form}", "cifar10", Scaling(white=255)) for form in RESNETS),
     ("vww_int8.tflite", "people", Scaling()),
@@ -165,6 +166,17 @@ def imported(bench: Bench) -> None:
         )
 
 
+def golden_speed(bench: Bench) -> None:
+    make = functools.partial(
+        import_network, bench.shared / "models" / RESNET, bench.data("cifar10")
+    )
+    model, (images, _, _) = load_model(bench.made(RESNET, make), "falcon"), cifar10(bench, "test")
+    clock, cpu = time.perf_counter(), time.process_time()
+    golden.predict(model, images)
+    clock, cpu = time.perf_counter() - clock, time.process_time() - cpu
+    print(f"{RESNET}: {len(images) / clock:,.0f} images/s, {len(images) / cpu:,.0f} for each core")
+
+
 def caltech12(bench: Bench) -> None:
     data = bench.data("caltech12")
     # With an empty cache, or earlier weights would pass for quick training.
@@ -176,4 +188,14 @@ def caltech12(bench: Bench) -> None:
 
 if __name__ == "__main__":
     rungs = {f"rung-{n + 1}": functools.partial(flat, number=n + 1) for n in range(len(LADDER))}
-    main(shipped, rtl, network_b, import_cost, imported, caltech12, **rungs, ladder=ladder)
+    main(
+        shipped,
+        rtl,
+        network_b,
+        import_cost,
+        imported,
+        golden_speed,
+        caltech12,
+        **rungs,
+        ladder=ladder,
+    )

@@ -1,20 +1,20 @@
 """A foreign network to a FALCON model of one node: traced, pruned, equalised and quantised."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from lanner_model.importer.equalise import equalise
-from lanner_model.importer.layers import float_layers, float_logits
+from lanner_model.importer.layers import float_batches, float_layers
 from lanner_model.importer.network import Network
 from lanner_model.importer.pixels import Layout, Scaling, Size
 from lanner_model.importer.prune import prune
 from lanner_model.importer.values import Unsupported
 from lanner_model.models.falcon import FalconModel, input_tensors
-from lanner_model.models.layer import FloatLayer, Layer, Wiring
+from lanner_model.models.layer import FloatLayer
 from lanner_model.models.node import Node, Route
-from lanner_model.train.falcon.quantise import Quantiser
+from lanner_model.train.falcon.quantise import Quantiser, unit_layer
 from lanner_spec.neue.formats import SCORE
 
 _LARGEST_LOGIT = 0.75 * SCORE.max / SCORE.one
@@ -35,7 +35,7 @@ def translate(network: Network, layout: Layout, scaling: Scaling, prefix: str) -
     tensors = input_tensors(layout.size, ())
     for layer in layers:
         try:
-            tensors[layer.name] = _blank(layer).check(tensors, 0, layer is layers[-1])
+            tensors[layer.name] = unit_layer(layer).check(tensors, 0, layer is layers[-1])
         except ValueError as error:
             raise Unsupported(str(error)) from error
     return layers
@@ -47,22 +47,27 @@ def quantise(
     """The integer model, calibrated on `images`."""
     with np.errstate(divide="ignore"):
         *hidden, last = equalise(layers, images)
+    means, largest = _float_statistics([*hidden, last], images)
     # Scores that saturate would tie, so very large logits are all scaled down.
-    largest = float(np.abs(float_logits(layers, images).max(axis=1)).max())
     factor = _LARGEST_LOGIT / max(largest, _LARGEST_LOGIT)
     last = replace(last, weights=last.weights * factor, bias=last.bias * factor)
     try:
-        node = Node(Quantiser(images).node([*hidden, last]), tuple(map(Route, range(len(classes)))))
+        quantiser = Quantiser(images)
+        whole = [quantiser.layer(layer, means=means[layer.name]) for layer in hidden]
+        whole.append(quantiser.layer(last, scores=True, means=means[last.name] * factor))
+        node = Node(tuple(whole), tuple(map(Route, range(len(classes)))))
         return FalconModel(size=size, classes=tuple(classes), groups=((node,),))
     except ValueError as error:
         raise Unsupported(str(error)) from error
 
 
-def _blank(layer: FloatLayer) -> Layer:
-    """An integer layer of the same geometry, so that limits are checked before any work."""
-    wiring = {field.name: getattr(layer, field.name) for field in fields(Wiring)}
-    wiring["weights"] = np.zeros(layer.weights.shape, np.int8)
-    wiring["bias"] = np.zeros(layer.outputs, np.int32)
-    zeros = np.zeros(layer.outputs, np.uint8)
-    residual_shift = None if layer.residual is None else zeros
-    return Layer(**wiring, multiplier=zeros, shift=zeros, residual_shift=residual_shift)
+def _float_statistics(
+    layers: Sequence[FloatLayer], images: np.ndarray
+) -> tuple[dict[str, np.ndarray], float]:
+    """The mean total of each layer's outputs, and the largest magnitude of a winning logit."""
+    means, largest = {layer.name: np.zeros(layer.outputs) for layer in layers}, 0.0
+    for layer, totals in float_batches(layers, images):
+        means[layer.name] += totals.sum(axis=0).mean(axis=(0, 1), dtype=float) / len(images)
+        if layer is layers[-1]:
+            largest = max(largest, float(np.abs(totals.max(axis=-1)).max()))
+    return means, largest

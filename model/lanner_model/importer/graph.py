@@ -6,17 +6,17 @@ of its quantised type. Rounding is left out, since Lanner quantises the network 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
-from lanner_model.importer import values
+from lanner_model.importer.linear import dense
 from lanner_model.importer.network import first_line
 from lanner_model.importer.operators import EITHER_SIDE, OPERATORS, Attributes, Operand
-from lanner_model.importer.values import Unsupported, Value
+from lanner_model.importer.values import Unsupported, Value, shared
 
 #: These only move values about, so ONNX's own evaluator can apply them to a view's indices.
 _MOVES = ("Flatten", "Gather", "Pad", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
@@ -30,7 +30,7 @@ _SOFTMAX_OVER_ONE_AXIS = 13
 _LISTED_OPERATORS = 8
 
 STANDARD_DOMAINS = ("", "ai.onnx")
-SUPPORTED = (*OPERATORS, *_MOVES, *_KEEPS, *_ENDINGS, "Shape")
+SUPPORTED = (*OPERATORS, *_MOVES, *_KEEPS, *_ENDINGS, "Shape", "Split")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Graph:
                     if ending or node.op_type in _ENDINGS:
                         endings[name] = ending or node
                     elif readers[name] > 1:
-                        known[name] = replace(values.settle(result), private=False)
+                        known[name] = shared(result)
             for name in set(node.input) - {"", self.output, *endings}:
                 if last_reader[name] is step:  # A view is as large as three copies of its tensor.
                     del known[name]
@@ -127,6 +127,8 @@ class Graph:
             return list(evaluate(node, [x.gain], self.opset))
         if node.op_type in _MOVES:
             return [self._move(node, given, x, rest)]
+        if node.op_type == "Split":
+            return [self._move(node, given, shared(x), rest, n) for n in range(len(node.output))]
         if node.op_type in _ENDINGS:
             self._check_softmax(given, x.index.shape)
         if node.op_type == "Cast" and given.integer("to", 0) not in _REAL_TYPES:
@@ -134,7 +136,12 @@ class Graph:
         return [x]
 
     def _move(
-        self, node: onnx.NodeProto, given: Attributes, x: Value, rest: list[Operand]
+        self,
+        node: onnx.NodeProto,
+        given: Attributes,
+        x: Value,
+        rest: list[Operand],
+        output: int = 0,
     ) -> Value:
         if node.op_type == "Pad":
             filler = rest[1] if len(rest) > 1 else given.real("value", 0.0)
@@ -146,7 +153,7 @@ class Graph:
             if wanted.size and wanted[0] == self.batch:  # A fixed batch is spelt out.
                 wanted[0] = 1
             rest[0] = wanted
-        return x.arranged(lambda array: evaluate(node, [array, *rest], self.opset)[0])
+        return x.arranged(lambda array: evaluate(node, [array, *rest], self.opset)[output])
 
     def _check_softmax(self, given: Attributes, shape: tuple[int, ...]) -> None:
         if self.opset >= _SOFTMAX_OVER_ONE_AXIS:
@@ -178,4 +185,4 @@ def _log_odds(column: Value, logits: Value, ending: str) -> Value:
             f"its output is one column of a {ending} over {picked.size} classes; export them all"
         )
     row = logits.arranged(lambda array: array.reshape(1, -1))
-    return values.dense(row, np.where(picked, 1.0, -1.0)[:, None], 0.0)
+    return dense(row, np.where(picked, 1.0, -1.0)[:, None], 0.0)

@@ -6,9 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import onnx
 
-from lanner_model.importer import values
-from lanner_model.importer.channels import full_kernel
-from lanner_model.importer.values import Sides, Unsupported, Value
+from lanner_model.importer import activations, linear
+from lanner_model.importer.drafts import Sides
+from lanner_model.importer.pooling import Axis, pool, pool_tiles
+from lanner_model.importer.values import Unsupported, Value, concatenate
+from lanner_model.models.curve import Curve
 from lanner_spec.neue.formats import MAX_CHANNELS, MAX_KERNEL, Activation, Pooling
 
 Operand = Value | np.ndarray | None
@@ -40,18 +42,17 @@ def _conv(given: Attributes, x: Value, w: Operand, b: Operand = None) -> Value:
     if weights.ndim != 4:
         raise Unsupported("only 2-D convolutions are supported")
     down, across = given.integers("dilations", (1, 1))
-    outputs, _, height, width = weights.shape
+    outputs, share, height, width = weights.shape
     kernel = ((height - 1) * down + 1, (width - 1) * across + 1)
     if max(kernel) > MAX_KERNEL:
         raise Unsupported(f"its kernel spans {kernel[0]}x{kernel[1]}; sides to {MAX_KERNEL} fit")
     if outputs > MAX_CHANNELS:
         raise Unsupported(f"it has {outputs} channels; {MAX_CHANNELS} fit")
-    channels = x.index.shape[1]
-    full = np.zeros((*kernel, channels, outputs))  # Dilation becomes zeros between the weights.
-    full[::down, ::across] = full_kernel(weights.transpose(2, 3, 1, 0), channels)
+    dilated = np.zeros((*kernel, share, outputs))  # Dilation becomes zeros between the weights.
+    dilated[::down, ::across] = weights.transpose(2, 3, 1, 0)
     step, hop = given.integers("strides", (1, 1))
     bias = np.zeros(outputs) if b is None else _constant(b)
-    return values.convolve(x, full, bias, (step, hop), _padding(given, x, kernel))
+    return linear.convolve_groups(x, dilated, bias, (step, hop), _padding(given, x, kernel))
 
 
 def _padding(given: Attributes, x: Value, kernel: tuple[int, int]) -> Sides:
@@ -71,18 +72,14 @@ def _window_pool(pooling: Pooling) -> Callable[..., Value]:
         strides = given.integers("strides", (1, 1))
         if (height, width) == (1, 1) and not any(_padding(given, x, (1, 1))):
             return x.arranged(lambda array: array[:, :, :: strides[0], :: strides[1]])
-        axes = list(zip(x.index.shape[2:], (height, width), strides, strict=True))
-        # With one window along a side, the stride does not matter.
-        if any(
-            stride != window and side >= window + min(stride, window)
-            for side, window, stride in axes
-        ):
-            raise Unsupported("its stride must equal its window")
-        ragged = given.integer("ceil_mode", 0) and any(side % window for side, window, _ in axes)
-        dilated = max(given.integers("dilations", (1,))) > 1
-        if ragged or dilated or any(_padding(given, x, (height, width))):
-            raise Unsupported("pooling with padding, dilation or part windows is not supported")
-        return values.pool(x, (height, width), pooling)
+        if max(given.integers("dilations", (1,))) > 1:
+            raise Unsupported("pooling with dilation is not supported")
+        padding = _padding(given, x, (height, width))
+        sides = zip(
+            x.index.shape[2:], (height, width), strides, padding[:2], padding[2:], strict=True
+        )
+        rows, columns = (Axis(*side, bool(given.integer("ceil_mode", 0))) for side in sides)
+        return pool(x, rows, columns, pooling, bool(given.integer("count_include_pad", 0)))
 
     return operator
 
@@ -90,7 +87,7 @@ def _window_pool(pooling: Pooling) -> Callable[..., Value]:
 def _global_pool(pooling: Pooling) -> Callable[..., Value]:
     def operator(given: Attributes, x: Value) -> Value:
         _, _, height, width = x.index.shape
-        return values.pool(x, (height, width), pooling)
+        return pool_tiles(x, (height, width), pooling)
 
     return operator
 
@@ -118,7 +115,7 @@ def _gemm(given: Attributes, x: Value, w: Operand, b: Operand = None) -> Value:
     if weights.ndim != 2:
         raise Unsupported("its weights are not a matrix")
     bias = 0.0 if b is None else given.real("beta", 1.0) * _constant(b).ravel()
-    return values.dense(x, given.real("alpha", 1.0) * weights, bias)
+    return linear.dense(x, given.real("alpha", 1.0) * weights, bias)
 
 
 def _batch_norm(given: Attributes, x: Value, *statistics: Operand) -> Value:
@@ -132,7 +129,7 @@ def _batch_norm(given: Attributes, x: Value, *statistics: Operand) -> Value:
 
 def _add(given: Attributes, a: Operand, b: Operand) -> Value:
     if isinstance(a, Value):
-        return values.add(a, b) if isinstance(b, Value) else a.affine(1.0, _constant(b))
+        return linear.add(a, b) if isinstance(b, Value) else a.affine(1.0, _constant(b))
     return _add(given, b, a)
 
 
@@ -142,7 +139,16 @@ def _sub(given: Attributes, a: Operand, b: Operand) -> Value:
 
 
 def _mul(given: Attributes, a: Operand, b: Operand) -> Value:
-    return a.affine(_constant(b), 0.0) if isinstance(a, Value) else _mul(given, b, a)
+    if isinstance(a, Value):
+        return activations.multiply(a, b) if isinstance(b, Value) else a.affine(_constant(b), 0.0)
+    return _mul(given, b, a)
+
+
+def _concat(given: Attributes, *operands: Operand) -> Value:
+    parts = [operand for operand in operands if isinstance(operand, Value)]
+    if len(parts) < len(operands):
+        raise Unsupported("all of its inputs must depend on the image")
+    return concatenate(parts, given.integer("axis", 1))
 
 
 def _div(given: Attributes, x: Value, divisor: Operand) -> Value:
@@ -152,13 +158,17 @@ def _div(given: Attributes, x: Value, divisor: Operand) -> Value:
 def _clip(given: Attributes, x: Value, low: Operand = None, high: Operand = None) -> Value:
     floor = given.real("min", -math.inf) if low is None else _constant(low).item()
     ceiling = given.real("max", math.inf) if high is None else _constant(high).item()
-    return values.clip(
+    return activations.clip(
         x, floor if floor > -_NO_LIMIT else -math.inf, ceiling if ceiling < _NO_LIMIT else math.inf
     )
 
 
+def _hard_sigmoid(given: Attributes, x: Value) -> Value:
+    return activations.clip(x.affine(given.real("alpha", 0.2), given.real("beta", 0.5)), 0.0, 1.0)
+
+
 def _saturate(given: Attributes, x: Value) -> Value:
-    return values.saturate(x, given.real("min", 0.0), given.real("max", 0.0))
+    return activations.saturate(x, given.real("min", 0.0), given.real("max", 0.0))
 
 
 def _dequantise(given: Attributes, x: Value, scale: Operand, zero: Operand = None) -> Value:
@@ -174,30 +184,36 @@ def _constant(operand: Operand) -> np.ndarray:
 
 
 #: Operators that take the image's data on either side. The others take it first.
-EITHER_SIDE = ("Add", "Sub", "Sum", "Mul")
+EITHER_SIDE = ("Add", "Sub", "Sum", "Mul", "Concat")
 
 OPERATORS: dict[str, Callable[..., Value]] = {
     "Add": _add,
     "AveragePool": _window_pool(Pooling.AVERAGE),
     "BatchNormalization": _batch_norm,
     "Clip": _clip,
+    "Concat": _concat,
     "Conv": _conv,
     "DequantizeLinear": _dequantise,
     "Div": _div,
+    "Gelu": lambda given, x: activations.bend(x, Curve("gelu")),
     "Gemm": _gemm,
     "GlobalAveragePool": _global_pool(Pooling.AVERAGE),
     "GlobalMaxPool": _global_pool(Pooling.MAX),
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": lambda given, x: activations.bend(x, Curve("hard_swish")),
+    "LeakyRelu": lambda given, x: activations.leak(x, np.array(given.real("alpha", 0.01))),
     "MatMul": _gemm,
     "Max": lambda given, x, low: _clip(given, x, low),
     "Min": lambda given, x, high: _clip(given, x, None, high),
     "MaxPool": _window_pool(Pooling.MAX),
     "Mul": _mul,
+    "PRelu": lambda given, x, slopes: activations.leak(x, _constant(slopes)),
     "ReduceMax": _reduce(Pooling.MAX),
     "ReduceMean": _reduce(Pooling.AVERAGE),
-    "Relu": lambda given, x: values.activate(x, Activation.RELU),
+    "Relu": lambda given, x: activations.activate(x, Activation.RELU),
     "Saturate": _saturate,
-    "Sigmoid": lambda given, x: values.activate(x, Activation.SIGMOID),
+    "Sigmoid": lambda given, x: activations.activate(x, Activation.SIGMOID),
     "Sub": _sub,
     "Sum": _add,
-    "Tanh": lambda given, x: values.tanh(x),
+    "Tanh": lambda given, x: activations.tanh(x),
 }

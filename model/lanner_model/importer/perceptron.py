@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from lanner_model.importer import values
+from lanner_model.importer.activations import activate, tanh
+from lanner_model.importer.linear import dense
 from lanner_model.importer.network import Network
 from lanner_model.importer.values import Unsupported, Value
 from lanner_spec.neue.formats import Activation
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 
 _ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
     "identity": lambda x: x,
-    "logistic": lambda x: values.activate(x, Activation.SIGMOID),
-    "relu": lambda x: values.activate(x, Activation.RELU),
-    "tanh": values.tanh,
+    "logistic": lambda x: activate(x, Activation.SIGMOID),
+    "relu": lambda x: activate(x, Activation.RELU),
+    "tanh": tanh,
 }
 
 
@@ -33,8 +34,8 @@ def read_perceptron(classifier: "MLPClassifier") -> Network:
     def trace(x: Value) -> Value:
         *hidden, last = zip(classifier.coefs_, classifier.intercepts_, strict=True)
         for weights, bias in hidden:
-            x = _ACTIVATIONS[classifier.activation](values.dense(x, weights, bias))
-        return values.dense(x, *last)
+            x = _ACTIVATIONS[classifier.activation](dense(x, weights, bias))
+        return dense(x, *last)
 
     return Network(
         input_shape=(len(classifier.coefs_[0]),),

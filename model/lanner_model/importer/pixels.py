@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanner_model.importer.values import Draft, Unsupported, Value, view
+from lanner_model.importer.drafts import Draft
+from lanner_model.importer.values import Unsupported, Value, view
 from lanner_model.models.layer import INPUT_SCALE
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import MAX_SIDE

@@ -8,61 +8,85 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanner_model.importer.channels import by_channel, tied_tensors, with_channels
+from lanner_model.importer.channels import (
+    along_inputs,
+    blocks_of,
+    channel_counts,
+    sum_by_input,
+    tied_tensors,
+    with_blocks,
+)
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import FloatLayer
 from lanner_model.reference.falcon.layer import activate
 
 Bounds = tuple[np.ndarray, np.ndarray]
 
+_LARGEST = float(np.finfo(np.float32).max)
+
 
 def prune(layers: Sequence[FloatLayer]) -> list[FloatLayer]:
     """The same function on fewer channels. The last layer keeps its outputs."""
     folded = _fold_constants(layers)
-    live = _live_channels(folded)
+    live, channels = _live_channels(folded), channel_counts(layers)
     pruned = []
     for layer in folded:
-        kept_in, kept_out = live[layer.inputs[0]], live[layer.name]
-        weights = by_channel(layer, len(kept_in))[:, kept_in][..., kept_out]
-        pruned.append(with_channels(layer, weights, layer.bias[kept_out]))
+        kept = live[layer.name]
+        blocks = {
+            name: (block if layer.geometry.channelwise else block[:, live[name]])[..., kept]
+            for name, block in blocks_of(layer, channels).items()
+        }
+        pruned.append(with_blocks(layer, blocks, layer.bias[kept]))
     return pruned
 
 
 def _fold_constants(layers: Sequence[FloatLayer]) -> list[FloatLayer]:
     """Move each constant input into the bias, and make its weights zero."""
     bounds: dict[str, Bounds] = {PIXELS: (np.zeros(3), np.ones(3))}
-    folded = []
+    folded, channels = [], channel_counts(layers)
     for layer in layers:
-        low, high = bounds[layer.inputs[0]]
-        if any(layer.padding):  # At the edges the layer reads zeros instead.
-            low, high = np.minimum(low, 0), np.maximum(high, 0)
-        # The source computes in single precision, in which bounds that round alike are one value.
-        constant = low.astype(np.float32) == high.astype(np.float32)
-        weights = by_channel(layer, len(low)).copy()
-        bias = layer.bias + low[constant] @ weights[:, constant].sum(axis=0, dtype=np.float64)
-        weights[:, constant] = 0
-
-        rising, falling = (f(weights, 0).sum(axis=0, dtype=float) for f in (np.maximum, np.minimum))
-        least, most = bias + low @ rising + high @ falling, bias + high @ rising + low @ falling
-        if layer.residual is not None:
-            least, most = least + bounds[layer.residual][0], most + bounds[layer.residual][1]
-        largest = np.finfo(np.float32).max
-        least, most = (activate(layer, np.clip(x, -largest, largest)) for x in (least, most))
-        bounds[layer.name] = least, most
-        folded.append(with_channels(layer, weights, bias))
+        if not layer.geometry.weighted:
+            bounds[layer.name] = bounds[layer.inputs[0]]
+            folded.append(layer)
+            continue
+        blocks, bias = blocks_of(layer, channels), layer.bias.astype(float)
+        least, most = bounds[layer.residual] if layer.residual else (np.zeros(1), np.zeros(1))
+        for name, block in blocks.items():
+            low, high = (along_inputs(layer, bound) for bound in bounds[name])
+            if any(layer.padding):  # At the edges the layer reads zeros instead.
+                low, high = np.minimum(low, 0), np.maximum(high, 0)
+            # The source computes in single precision, where bounds that round alike are one value.
+            constant = low.astype(np.float32) == high.astype(np.float32)
+            bias += (block * np.where(constant, low, 0)).sum(axis=(0, 1))
+            blocks[name] = np.where(constant, 0, block)
+            ends = blocks[name] * low, blocks[name] * high
+            least = least + np.minimum(*ends).sum(axis=(0, 1))
+            most = most + np.maximum(*ends).sum(axis=(0, 1))
+        bounds[layer.name] = _activated(layer, least + bias, most + bias)
+        folded.append(with_blocks(layer, blocks, bias))
     return folded
+
+
+def _activated(layer: FloatLayer, least: np.ndarray, most: np.ndarray) -> Bounds:
+    """Bounds on a layer's output, from those on its totals."""
+    low, high = (activate(layer, np.clip(x, -_LARGEST, _LARGEST)) for x in (least, most))
+    if layer.curve is None:
+        return low, high
+    varies = least != most  # A curve may dip between its ends.
+    return np.where(varies, -_LARGEST, low), np.where(varies, _LARGEST, high)
 
 
 def _live_channels(layers: Sequence[FloatLayer]) -> dict[str, np.ndarray]:
     """For each tensor, the channels on which some score depends."""
     live = {PIXELS: np.ones(3, bool), layers[-1].name: np.ones(layers[-1].outputs, bool)}
-    for group in tied_tensors(layers[:-1]):
+    for group in tied_tensors(layers[:-1], lambda layer: layer.geometry.channelwise):
         live |= dict.fromkeys((layer.name for layer in group), np.zeros(group[0].outputs, bool))
     # Tied tensors share one array, so a late layer may gain channels from an early reader.
-    count = -1
+    count, channels = -1, channel_counts(layers)
     while count != (count := sum(map(np.count_nonzero, live.values()))):
         for layer in reversed(layers):
-            read, made = live[layer.inputs[0]], live[layer.name]
-            read |= by_channel(layer, len(read))[..., made].any(axis=(0, 2))
-            read[0] |= not read.any()  # A tensor cannot be empty.
+            for name, block in blocks_of(layer, channels).items():
+                read = live[name]
+                read |= sum_by_input(layer, (block != 0) & live[layer.name]) > 0
+                read[0] |= not read.any()  # A tensor cannot be empty.
     return live

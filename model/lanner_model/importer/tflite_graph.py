@@ -223,6 +223,10 @@ def _pack(layer: _Layer) -> None:
     layer.then("Concat", *parts[1:], axis=layer.options.axis)
 
 
+def _concatenation(layer: _Layer) -> None:
+    layer.then("Concat", *layer.operands, axis=layer.options.axis if layer.options else 0)
+
+
 def _softmax(layer: _Layer) -> None:
     layer.then("Mul", np.array(layer.options.beta))
     layer.then("Softmax")
@@ -243,12 +247,16 @@ _OPERATORS: dict[str, Callable[[_Layer], None]] = {
     "CAST": lambda layer: layer.then(
         "Cast", to=helper.np_dtype_to_tensor_dtype(_TYPES[layer.output_type])
     ),
+    "CONCATENATION": _concatenation,
     "CONV_2D": partial(_convolution, axes=(0, 3, 1, 2)),
     "DEPTHWISE_CONV_2D": partial(_convolution, axes=(3, 0, 1, 2)),
     "DIV": _with_operands("Div"),
     "EXPAND_DIMS": lambda layer: layer.then("Unsqueeze", layer.constant(0).ravel()),
     "FULLY_CONNECTED": _fully_connected,
     "GATHER": lambda layer: layer.then("Gather", *layer.operands, axis=layer.options.axis),
+    "GELU": _plain("Gelu"),
+    "HARD_SWISH": _plain("HardSwish"),
+    "LEAKY_RELU": lambda layer: layer.then("LeakyRelu", alpha=float(layer.options.alpha)),
     "LOGISTIC": _plain("Sigmoid"),
     "LOG_SOFTMAX": _plain("LogSoftmax"),
     "MAXIMUM": _with_operands("Max"),
@@ -258,6 +266,7 @@ _OPERATORS: dict[str, Callable[[_Layer], None]] = {
     "MUL": _with_operands("Mul"),
     "PACK": _pack,
     "PAD": lambda layer: layer.then("Pad", layer.constant(0).T.ravel()),
+    "PRELU": _with_operands("PRelu"),
     "REDUCE_MAX": partial(_reduce, operator="ReduceMax"),
     "RELU": _plain("Relu"),
     "RELU6": _plain("Clip", min=0.0, max=6.0),

@@ -8,37 +8,25 @@ layer that made the view when that is exact; when it is not, a copying layer is 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.models.layer import FloatLayer, Shape
+from lanner_model.importer import drafts
+from lanner_model.importer.drafts import Draft, Pair, Sides
+from lanner_model.models.layer import FloatLayer
 from lanner_spec.neue.formats import Activation, Pooling
 
 PADDING = -1
 """The index of an element that padding added."""
-
-Sides = tuple[int, int, int, int]
+_SINGLE_PRECISION = 1e-6
+"""A file's constants, such as 6 and 1/6, cancel only this well."""
 
 
 class Unsupported(Exception):
     """The network does something that NeuE cannot. The message is the cause."""
-
-
-@dataclass(frozen=True, eq=False)
-class Draft:
-    """A layer that has no name yet, or with no `layer`, the network's input."""
-
-    shape: Shape
-    layer: FloatLayer | None = None
-    source: "Draft | None" = None
-    residual: "Draft | None" = None
-
-    @property
-    def unsigned(self) -> bool:
-        return self.layer is None or self.layer.activation is not Activation.IDENTITY
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +51,38 @@ class Value:
         index = move(self.index + 1.0).astype(np.int64) - 1  # So that a zero is `PADDING`.
         return replace(self, index=index, gain=move(self.gain), offset=move(self.offset))
 
+    def amended(self, change: Callable[[FloatLayer], FloatLayer]) -> "Value":
+        """The same view of the draft after a change to each of its layers."""
+        return replace(self, draft=drafts.amend(self.draft, lambda layer, _: change(layer)))
+
+    @property
+    def padded(self) -> bool:
+        return bool((self.index == PADDING).any())
+
+    @property
+    def plain(self) -> bool:
+        """Whether it has no gain or offset."""
+        real = self.index != PADDING
+        unit_gain = (np.abs(self.gain[real] - 1) < _SINGLE_PRECISION).all()
+        return bool(unit_gain and not self.offset[real].any())
+
+    @property
+    def never_negative(self) -> bool:
+        return self.draft.unsigned and bool((self.gain >= 0).all() and (self.offset >= 0).all())
+
+    @property
+    def linear(self) -> bool:
+        """Whether a rising function of it may join its layers, ahead of their pooling."""
+        return self.takes(
+            lambda layer: (layer.activation, layer.pooling) == (Activation.IDENTITY, Pooling.MAX)
+        )
+
+    def takes(self, suits: Callable[[FloatLayer], bool]) -> bool:
+        """Whether its layers may be amended, and each of them `suits`."""
+        layers = self.draft.layers
+        changeable = self.private and bool(layers)
+        return changeable and all(layer.geometry.weighted and suits(layer) for layer in layers)
+
 
 def view(draft: Draft, index: np.ndarray | None = None) -> Value:
     """A draft's own values: as `index` arranges them, or else as 1 x channels x height x width."""
@@ -71,230 +91,55 @@ def view(draft: Draft, index: np.ndarray | None = None) -> Value:
     return Value(draft, index, np.ones(index.shape), np.zeros(index.shape))
 
 
-def dense(value: Value, weights: np.ndarray, bias: np.ndarray | float) -> Value:
-    """`value @ weights + bias`, for one row, or for an image with its channels last."""
-    if value.index.size != value.index.shape[-1]:
-        if value.index.ndim != 4:
-            raise Unsupported("its input is not flat")
-        planar = value.arranged(lambda array: array.transpose(0, 3, 1, 2))
-        mixed = convolve(planar, weights[None, None], bias + np.zeros(weights.shape[1]))
-        return mixed.arranged(lambda array: array.transpose(0, 2, 3, 1))
-    index, real = value.index.ravel(), value.index.ravel() != PADDING
-    rows = np.zeros((math.prod(value.draft.shape), weights.shape[1]))
-    np.add.at(rows, index[real], (weights * value.gain.reshape(-1, 1))[real])
-    draft = _draft(value.draft, rows, value.offset.ravel() @ weights + bias)
-    return view(draft, np.arange(rows.shape[1]).reshape(*value.index.shape[:-1], -1))
-
-
-def convolve(
-    value: Value,
-    weights: np.ndarray,
-    bias: np.ndarray,
-    stride: tuple[int, int] = (1, 1),
-    padding: Sides = (0, 0, 0, 0),
-) -> Value:
-    """`weights` are [height, width, input channels, outputs]."""
-    channels, margins, steps = _as_image(value)
-    if value.offset[value.index == PADDING].any():
-        raise Unsupported("its input is padded with something other than zeros")
-    if steps != (1, 1) and (weights.shape[:2] != (1, 1) or any(padding)):
-        return convolve(_laid_out(value), weights, bias, stride, padding)
-    stride = stride[0] * steps[0], stride[1] * steps[1]
-    weights, channels = weights[:, :, channels != PADDING], channels[channels != PADDING]
-    top, left, bottom, right = (a + b for a, b in zip(padding, margins, strict=True))
-    gain, offset = _per_channel(value)
-    # Padding stands for zero after the offset, so there the offset cannot move into the bias.
-    if (top or left or bottom or right) and offset.any():
-        value = _copy(value)
-        gain, offset = _per_channel(value)
-    kernel = np.zeros((*weights.shape[:2], value.draft.shape[2], weights.shape[3]))
-    np.add.at(
-        np.moveaxis(kernel, 2, 0), channels, np.moveaxis(weights * gain[channels, None], 2, 0)
+def concatenate(parts: Sequence[Value], axis: int) -> Value:
+    """A view of the parts' drafts side by side. It takes no layer: a reader reads them all."""
+    parts = [copy(part) if part.draft.is_input else part for part in parts]
+    if len({part.draft.shape[:2] for part in parts}) > 1:
+        raise Unsupported("it joins layers whose outputs differ in height or width")
+    joined = drafts.join([part.draft for part in parts])
+    indices, start = [], 0
+    for part in parts:
+        position, channel = np.divmod(part.index, part.draft.shape[2])
+        moved = position * joined.shape[2] + start + channel
+        indices.append(np.where(part.index == PADDING, PADDING, moved))
+        start += part.draft.shape[2]
+    return Value(
+        joined,
+        np.concatenate(indices, axis),
+        np.concatenate([part.gain for part in parts], axis),
+        np.concatenate([part.offset for part in parts], axis),
+        private=all(part.private for part in parts),
     )
-    bias = bias + np.einsum("hwco,c->o", weights, offset[channels])
-    return view(_draft(value.draft, kernel, bias, stride, (top, left, bottom, right)))
-
-
-def activate(value: Value, activation: Activation) -> Value:
-    if (value.index == PADDING).any():
-        raise Unsupported("its input is padded")
-    value = settle(value)
-    if activation is Activation.RELU and value.draft.unsigned and _plain(value):
-        return value
-    if not (_linear(value) and _plain(value)):
-        value = _copy(value)
-    return _amend(value, activation=activation)
-
-
-def clip(value: Value, low: float, high: float) -> Value:
-    """A ReLU with a ceiling, between offsets. `high` may be infinite, or on a ReLU, `low`."""
-    if low <= 0 and _never_negative(value):
-        low = 0.0
-    if not -math.inf < low < high:
-        raise Unsupported("it has no lower limit below its upper one")
-    value = activate(value.affine(1.0, -low), Activation.RELU)
-    if high - low < _ceiling(value):
-        if not _takes_ceiling(value):
-            value = _amend(_copy(value), activation=Activation.RELU)
-        value = _amend(value, ceiling=high - low)
-    return value.affine(1.0, low)
-
-
-def saturate(value: Value, low: float, high: float) -> Value:
-    """What the range of a quantised tensor does on purpose.
-
-    Quantisers leave out a ReLU or ReLU6 whose work the range does. Other ranges only say how far
-    the source's calibration images went, and Lanner measures that again.
-    """
-    if low != 0 or (_never_negative(value) and not _takes_ceiling(value)):
-        return value
-    return value if (value.index == PADDING).any() else clip(value, 0.0, high)
-
-
-def tanh(value: Value) -> Value:
-    return activate(value.affine(2.0, 0.0), Activation.SIGMOID).affine(2.0, -1.0)
-
-
-def pool(value: Value, window: tuple[int, int], pooling: Pooling) -> Value:
-    """Pool over windows that do not overlap."""
-    channels, margins, steps = _as_image(value)
-    if any(margins):
-        raise Unsupported("its input is padded")
-    if steps != (1, 1) or PADDING in channels:
-        return pool(_laid_out(value), window, pooling)
-    if window == (1, 1):
-        return value
-    value = settle(value)
-    layer = value.draft.layer
-    flipped = pooling is Pooling.MAX and (value.gain < 0).any()
-    if flipped or not value.private or layer is None or layer.pool != (1, 1):
-        unsigned = value.draft.unsigned and _plain(value)
-        value = _copy(value)
-        if unsigned:  # ReLU changes nothing here but to keep all eight bits.
-            value = _amend(value, activation=Activation.RELU)
-    gain, offset = (array[channels, None, None] for array in _per_channel(value))
-    pooled = view(_amend(value, pool=window, pooling=pooling).draft)
-    return view(pooled.draft, pooled.index[:, channels]).affine(gain, offset)
-
-
-def add(first: Value, second: Value) -> Value:
-    """A residual addition: one side is added in the accumulator of the layer making the other."""
-    if first.index.shape != second.index.shape:
-        raise Unsupported("it adds tensors of different shapes")
-    if not np.array_equal(first.index, second.index) or (first.index == PADDING).any():
-        first, second = _aligned(*((first, second) if _whole(first) else (second, first)))
-
-    def takes_residual(value: Value) -> bool:
-        layer = value.draft.layer
-        whole = layer is not None and layer.pool == (1, 1) and value.draft.residual is None
-        return whole and _linear(value) and _plain(value)
-
-    first, second = settle(first), settle(second)
-    if not takes_residual(first):
-        first, second = (second, first) if takes_residual(second) else (_copy(first), second)
-    if not _plain(second) or second.draft.layer is None:
-        second = _copy(second)
-    return replace(first, draft=replace(first.draft, residual=second.draft))
 
 
 def settle(value: Value) -> Value:
-    """Move the gain and offset into the layer that made the value, where that is exact."""
-    layer = value.draft.layer
-    if layer is None or _plain(value) or not _linear(value) or value.draft.residual is not None:
-        return value
-    gain, offset = _per_channel(value)
-    if layer.pool != (1, 1) and (gain < 0).any():
-        return value
-    amended = _amend(value, weights=layer.weights * gain, bias=layer.bias * gain + offset)
-    return _unscaled(value, amended.draft)
-
-
-def _draft(
-    source: Draft,
-    weights: np.ndarray,
-    bias: np.ndarray,
-    stride: tuple[int, int] = (1, 1),
-    padding: Sides = (0, 0, 0, 0),
-) -> Draft:
-    layer = FloatLayer(
-        name="", inputs=(), weights=weights, bias=bias, stride=stride, padding=padding
-    )
-    return Draft(layer.output_shape(source.shape), layer, source)
-
-
-def _amend(value: Value, **changes: object) -> Value:
+    """Move the gain and offset into the layers that made the value, where that is exact."""
     draft = value.draft
-    assert draft.layer is not None and draft.source is not None
-    layer = replace(draft.layer, **changes)  # type: ignore[arg-type]
-    shape = layer.output_shape(draft.source.shape)
-    return replace(value, draft=replace(draft, layer=layer, shape=shape))
+    if value.plain or not value.linear or any(part.residual for part, _ in draft.pieces()):
+        return value
+    gain, offset = per_channel(value)
+    if any(layer.pool != (1, 1) for layer in draft.layers) and (gain < 0).any():
+        return value
+
+    def scaled(layer: FloatLayer, channels: slice) -> FloatLayer:
+        bias = layer.bias * gain[channels] + offset[channels]
+        return replace(layer, weights=layer.weights * gain[channels], bias=bias)
+
+    return _unscaled(value, drafts.amend(draft, scaled))
 
 
-def _copy(value: Value) -> Value:
-    """The same value from a new layer of its own, with the gain and offset applied."""
-    gain, offset = _per_channel(value)
-    flat = value.draft.shape[:2] == (1, 1)
-    weights = np.diag(gain) if flat else np.diag(gain)[None, None]
-    return _unscaled(value, _draft(value.draft, weights, offset))
+def shared(value: Value) -> Value:
+    """The value, for several readers."""
+    return replace(settle(value), private=False)
 
 
-def _laid_out(value: Value) -> Value:
-    """An NCHW value as the whole output of a new layer."""
-    channels = value.index.shape[1]
-    return convolve(value, np.eye(channels)[None, None], np.zeros(channels))
+def copy(value: Value) -> Value:
+    """The same value from new layers of its own, with the gain and offset applied."""
+    gain, offset = per_channel(value)
+    return _unscaled(value, drafts.depthwise(value.draft, gain[None, None], offset))
 
 
-def _aligned(whole: Value, other: Value) -> tuple[Value, Value]:
-    """Both as the same view of their drafts: `other` is a shortcut that skips or pads."""
-    if not _whole(whole):
-        raise Unsupported("it adds two tensors that are both cropped or padded")
-    places = np.argsort(whole.index.ravel())[view(whole.draft).index]
-    copied = _laid_out(other.arranged(lambda array: array.ravel()[places]))
-    return whole, view(copied.draft, whole.index)
-
-
-def _whole(value: Value) -> bool:
-    """Whether it shows each of its draft's values once."""
-    return np.array_equal(np.sort(value.index.ravel()), np.arange(math.prod(value.draft.shape)))
-
-
-def _unscaled(value: Value, draft: Draft) -> Value:
-    """`value` as a view of a draft that has taken in its gain and offset."""
-    padding = np.where(value.index == PADDING, value.offset, 0.0)
-    return Value(draft, value.index, np.ones(value.index.shape), padding)
-
-
-def _plain(value: Value) -> bool:
-    real = value.index != PADDING
-    return bool((value.gain[real] == 1).all() and not value.offset[real].any())
-
-
-def _never_negative(value: Value) -> bool:
-    return value.draft.unsigned and bool((value.gain >= 0).all() and (value.offset >= 0).all())
-
-
-def _ceiling(value: Value) -> float:
-    layer = value.draft.layer
-    return math.inf if layer is None or layer.ceiling is None else layer.ceiling
-
-
-def _takes_ceiling(value: Value) -> bool:
-    """Whether the value is a ReLU's, and a ceiling may be moved ahead of its layer's pooling."""
-    layer = value.draft.layer
-    if layer is None or not value.private or not _plain(value):
-        return False
-    return layer.activation is Activation.RELU and layer.pooling is Pooling.MAX
-
-
-def _linear(value: Value) -> bool:
-    """Whether a rising function of the value may be moved ahead of its layer's pooling."""
-    layer = value.draft.layer
-    if layer is None or not value.private:
-        return False
-    return layer.activation is Activation.IDENTITY and layer.pooling is Pooling.MAX
-
-
-def _per_channel(value: Value) -> tuple[np.ndarray, np.ndarray]:
+def per_channel(value: Value) -> tuple[np.ndarray, np.ndarray]:
     """The gain and offset of each of the draft's channels."""
     real = value.index != PADDING
     count = value.draft.shape[2]
@@ -306,7 +151,7 @@ def _per_channel(value: Value) -> tuple[np.ndarray, np.ndarray]:
     return gain, offset
 
 
-def _as_image(value: Value) -> tuple[np.ndarray, Sides, tuple[int, int]]:
+def as_image(value: Value) -> tuple[np.ndarray, Sides, Pair]:
     """How an NCHW value shows its draft.
 
     That is the draft's channel behind each of its channels (or `PADDING`), the padding around the
@@ -333,3 +178,9 @@ def _as_image(value: Value) -> tuple[np.ndarray, Sides, tuple[int, int]]:
                 if np.array_equal(index, np.pad(whole, sides, constant_values=PADDING)):
                     return channels, margins, (down, across)
     raise Unsupported("its input is an image that was cropped or reshaped")
+
+
+def _unscaled(value: Value, draft: Draft) -> Value:
+    """`value` as a view of a draft that has taken in its gain and offset."""
+    padding = np.where(value.index == PADDING, value.offset, 0.0)
+    return Value(draft, value.index, np.ones(value.index.shape), padding)

@@ -14,6 +14,8 @@ from tests.support.patterns import stripes
 IMAGES, _ = stripes(0, 6)
 _normal = np.random.default_rng(0).normal
 HALVE = {"kernel_shape": [2, 2], "strides": [2, 2]}
+SAME = {"auto_pad": "SAME_UPPER"}
+ACTIVATIONS = ("Relu", "Sigmoid", "Tanh", "HardSwish", "HardSigmoid", "LeakyRelu")
 STEPS = {
     "conv": ("Conv", [_normal(size=(3, 3, 3, 3)) / 3, _normal(size=3)], {"pads": [1, 1, 1, 1]}),
     "depthwise": ("Conv", [_normal(size=(3, 1, 1, 1))], {"group": 3}),
@@ -27,12 +29,15 @@ STEPS = {
     "skip": ("MaxPool", [], {"kernel_shape": [1, 1], "strides": [2, 2]}),
     "max": ("MaxPool", [], HALVE),
     "mean": ("AveragePool", [], HALVE),
-    **{name: (name, [], {}) for name in ("Relu", "Sigmoid", "Tanh")},
+    "window": ("Conv", [_normal(size=(3, 1, 3, 2)), _normal(size=3)], {"group": 3, **SAME}),
+    "overlapping max": ("MaxPool", [], {"kernel_shape": [3, 3], **SAME}),
+    "overlapping mean": ("AveragePool", [], {"kernel_shape": [3, 3], **SAME}),
+    "slopes": ("PRelu", [[[[0.1]], [[-0.4]], [[1.5]]]], {}),
+    **{name: (name, [], {}) for name in ACTIVATIONS},
 }
 POOLS = ("GlobalAveragePool", "GlobalMaxPool")
 TAILS = {"dense": ("MatMul", [_normal(size=(3, 3))], {})} | {
-    name: STEPS[name]
-    for name in ("norm", "negate", "offset", "swap", "ceiling", "Relu", "Sigmoid", "Tanh")
+    name: STEPS[name] for name in ("norm", "negate", "offset", "swap", "ceiling", *ACTIVATIONS)
 }
 
 

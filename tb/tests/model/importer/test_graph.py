@@ -104,15 +104,15 @@ def conv(kernel=3, **attributes):
 @pytest.mark.parametrize(
     ("steps", "cause"),
     [
-        ([("LeakyRelu", [], {}), ("Erf", [], {})], "LeakyRelu in layer 'n0', Erf in layer 'n1'"),
+        ([("Elu", [], {}), ("Erf", [], {})], "Elu in layer 'n0', Erf in layer 'n1'"),
         ([("Relu", [], {"domain": "mine"})], "unsupported operator: mine.Relu in layer 'n0'"),
-        ([conv(7)], "Conv in layer 'n0': its kernel spans 7x7"),
+        ([conv(9)], "Conv in layer 'n0': its kernel spans 9x9"),
         ([conv(strides=[5, 5]), ("Flatten", [], {})], "strides from 1 to 4"),
         (
-            [("MaxPool", [], {"kernel_shape": [3, 3], "strides": [2, 2]})],
-            "MaxPool in layer 'n0': its stride",
+            [("MaxPool", [], {"kernel_shape": [9, 9], "strides": [2, 2]})],
+            "MaxPool in layer 'n0': its window is 9x9",
         ),
-        ([("MaxPool", [], {"kernel_shape": [3, 3], "strides": [3, 3], "ceil_mode": 1})], "part"),
+        ([("MaxPool", [], {"kernel_shape": [3, 3], "dilations": [2, 2]})], "dilation"),
         ([("Sub", [0.5], {}), ("Min", [6.0], {})], "Min in layer 'n1': it has no lower limit"),
         ([("Softmax", [], {"axis": 1}), ("Flatten", [], {})], "spans 3 of 768 scores"),
         ([("Flatten", [], {}), ("Softmax", [], {}), ("Gather", [1], {"axis": 1})], "one column"),

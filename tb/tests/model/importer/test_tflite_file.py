@@ -45,6 +45,26 @@ def test_a_quantised_mobilenet_needs_no_option(tmp_path, unlabelled, dtype, capf
         assert np.abs(level.predict(model, IMAGES)[1] - wanted.max(axis=1)).mean() < 0.1
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_joins_curves_and_padded_pooling(tmp_path, dtype):
+    normal, once = np.random.default_rng(0).normal, {"strideH": 1, "strideW": 1}
+    window, limits = {"filterHeight": 3, "filterWidth": 3, "strideH": 2, "strideW": 2}, (-2, 6)
+    net = Lite((8, 9, 3), (-1, 1), dtype)
+    first = net.weights(normal(size=(2, 3, 3, 3)) / 3, np.ones(2))
+    totals = net.add("CONV_2D", first, "Conv2D", (-6, 6), **once)
+    net.add("HARD_SWISH", limits=limits)
+    means = net.add("AVERAGE_POOL_2D", [], "Pool2D", limits, **window)
+    net.add("LEAKY_RELU", [], "LeakyRelu", limits, first=totals, alpha=0.3)
+    net.add("MAX_POOL_2D", [], "Pool2D", limits, **window)
+    net.add("CONCATENATION", [means], "Concatenation", limits, axis=-1)
+    last = net.weights(normal(size=(3, 4 * 5 * 4)) / 20, np.zeros(3))
+    net.add("FULLY_CONNECTED", last, "FullyConnected", (-4, 4))
+    path = net.save(tmp_path / "n")
+    got = float_logits(layers_of(path, CENTRED, read_tflite), IMAGES)
+    wanted = read_tflite(path).run(IMAGES / 127.5 - 1)
+    np.testing.assert_allclose(got, wanted, atol=0.05 if dtype is np.int8 else 1e-4)
+
+
 def test_half_precision_weights_padding_and_a_flattening_that_works_out_its_batch(tmp_path):
     net = Lite((8, 9, 3))
 
