@@ -133,10 +133,14 @@ class FalconModel:
         if group == 0 and self.fallback is not None:
             yield self.fallback
 
+    def positions(self, layer: Layer) -> int:
+        """A layer's windows, before pooling."""
+        height, width, _ = layer.unpooled_shape(self.tensors[layer.inputs[0]].shape)
+        return height * width
+
     def macs(self, layer: Layer) -> int:
         """A layer's multiplications before zero skipping, those by padding included."""
-        height, width, _ = layer.unpooled_shape(self.tensors[layer.inputs[0]].shape)
-        return height * width * layer.weights.size
+        return self.positions(layer) * layer.weights.size
 
     def describe(self) -> dict[str, Any]:
         """What `lanner inspect` shows."""

@@ -178,17 +178,19 @@ class Quantiser:
 
 
 def unit_layer(layer: FloatLayer) -> Layer:
-    """An integer layer of the same wiring and float weights, with zero weights and a gain of 1."""
+    """An integer layer of the same wiring and float weights, with zero weights, a gain of 1 and
+    a straight line for any curve."""
     wiring = {field.name: getattr(layer, field.name) for field in fields(Wiring)}
     wiring["weights"] = np.zeros(layer.weights.shape, WEIGHT_DTYPE)
     wiring["bias"] = np.zeros(layer.outputs, np.int32)
     no_shift = np.zeros(layer.outputs, np.uint8)
+    line = np.arange(formats.CURVE_KNOTS, dtype=np.int16) - formats.CURVE_KNOTS // 2
     return Layer(
         **wiring,
         multiplier=np.ones(layer.outputs, np.uint8),
         shift=no_shift,
         residual_shift=None if layer.residual is None else no_shift,
-        knots=None if layer.curve is None else np.zeros(formats.CURVE_KNOTS, np.int16),
+        knots=None if layer.curve is None else line,
         float_weights=layer.weights.astype(np.float32),
         float_bias=layer.bias.astype(np.float32),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from lanner_model.models.curve import Curve
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_spec.neue.formats import MAX_KERNEL, MAX_STRIDE, Activation, Pooling, Precision
-from lanner_tb.chance import Random, between
+from lanner_tb.chance import Random, between, in_turn
 from lanner_tb.cores.neue.trees import IDENTITY, RELU, SIGMOID, Maker, Wiring, pair
 
 Block = Callable[[Maker, str], str]
@@ -42,7 +42,7 @@ def depthwise_block(make: Maker, source: str) -> str:
 
 
 def max_pool_block(make: Maker, source: str) -> str:
-    kernel, wiring = _window(make, source, pool=False)
+    kernel, wiring = _window(make, source, pooled=0)
     return make.max_pool(source, kernel, wiring["stride"], wiring["padding"])
 
 
@@ -59,7 +59,7 @@ def joined_block(make: Maker, source: str) -> str:
 def curve_block(make: Maker, source: str) -> str:
     """A layer with a curve. Some curves fall in places, so that pooling has to follow them."""
     rng = make.rng
-    kernel, wiring = _window(make, source, most=2)
+    kernel, wiring = _window(make, source, most=2, pooled=0.8)
     wiring["curve"] = CURVES[rng.integers(len(CURVES))]
     if source != PIXELS and rng.random() < 0.25:
         return make.conv(source, 1, make.shape(source)[2], curve=wiring["curve"], residual=source)
@@ -88,6 +88,16 @@ def four_bit_block(make: Maker, source: str) -> str:
     return make.conv(small, kernel, int(rng.choice(_FOUR_BIT_CHANNELS[:-2])), **wiring)
 
 
+def channelwise_four_bit_block(make: Maker, source: str) -> str:
+    """Max pooling hands a 4-bit tensor on to a depthwise layer."""
+    rng = make.rng
+    small = make.conv(source, 1, _channels(rng), output_precision=Precision.INT4)
+    small = max_pool_block(make, small)
+    kernel, wiring = _window(make, small)
+    wiring |= {"weight_precision": _precision(rng), "output_precision": _precision(rng)}
+    return make.depthwise(small, kernel, **wiring)
+
+
 BLOCKS: tuple[Block, ...] = (
     depthwise_block,
     max_pool_block,
@@ -95,19 +105,20 @@ BLOCKS: tuple[Block, ...] = (
     curve_block,
     large_kernel_block,
     four_bit_block,
+    channelwise_four_bit_block,
 )
 
 
 def block_model(
     seed: int, images: np.ndarray, blocks: Sequence[Block] = BLOCKS, depth: int = 3
 ) -> FalconModel:
-    """One node. The kind of its first block goes round with `seed`; the others are drawn."""
+    """One node. The kinds of block take turns, from one that goes round with `seed`."""
     make = Maker(seed, images)
     rng, source = make.rng, PIXELS
     if rng.random() < 0.8:
         source = make.conv(PIXELS, between(rng, 1, 2), _channels(rng), _activation(rng))
-    for kind in (seed % len(blocks), *rng.integers(len(blocks), size=depth - 1)):
-        source = blocks[kind](make, source)
+    for turn in range(depth):
+        source = in_turn(blocks, seed + turn)(make, source)
     if four_bit_block in blocks and rng.random() < 0.3:
         source = make.dense(source, 5, weight_precision=Precision.INT4)
     make.dense(source, between(rng, 2, 5), IDENTITY)
@@ -115,9 +126,9 @@ def block_model(
 
 
 def _window(
-    make: Maker, source: str, least: int = 1, most: int = MAX_KERNEL, pool: bool = True
+    make: Maker, source: str, least: int = 1, most: int = MAX_KERNEL, pooled: float = 0.4
 ) -> tuple[tuple[int, int], Wiring]:
-    """A kernel, which may be larger than `source`, with strides, padding and perhaps pooling."""
+    """A kernel, perhaps larger than `source`, with strides and padding. `pooled` is a chance."""
     rng = make.rng
     kernel, stride, before, after, outputs = [], [], [], [], []
     for side in make.shape(source)[:2]:
@@ -127,7 +138,7 @@ def _window(
         after.append(between(rng, max(kernel[-1] - side - before[-1], 0), kernel[-1] - 1))
         outputs.append((before[-1] + side + after[-1] - kernel[-1]) // stride[-1] + 1)
     wiring: Wiring = {"stride": pair(stride), "padding": (*pair(before), *pair(after))}
-    if pool and rng.random() < 0.4:
+    if rng.random() < pooled:
         wiring["pool"] = pair(min(between(rng, 1, 3), side) for side in outputs)
         wiring["pooling"] = Pooling(between(rng, 0, 1))
     return pair(kernel), wiring

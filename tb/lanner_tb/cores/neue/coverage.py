@@ -6,15 +6,14 @@ from lanner_model.cost import neue
 from lanner_model.golden import falcon
 from lanner_tb.check import Outcome
 from lanner_tb.cores.neue.draw import FEATURES, TreeCase
+from lanner_tb.cores.neue.layer_bins import LAYER_BINS, layer_bins
 from lanner_tb.regress.case import Bounds
 from lanner_tb.regress.counters import about, exactly
 from lanner_tb.regress.steps import bins_that
 
 BINS = (
-    *(f"activation {name}" for name in ("relu", "sigmoid", "identity")),
-    *(f"kernel side {side}" for side in range(1, 6)),
+    *LAYER_BINS,
     *(f"feature {name}" for name in FEATURES),
-    *("dense", "joined inputs", "stride", "padding", "max pooling", "average pooling", "residual"),
     *("several roots", "sibling leaves", "early exit", "leaf", "fallback", "not found"),
     *("divergence margin", "divergence spread"),
     *("skipped_inputs", "spills", "saturations"),
@@ -26,16 +25,7 @@ def reached(case: TreeCase, outcome: Outcome) -> Iterator[str]:
     model, (walk,) = case.model, falcon.run(case.model, case.images)
     yield from (name.removeprefix("neue.") for name, count in outcome.counters.items() if count)
     for layer in (layer for layer in model.layers if outcome.stages_reached[layer.name]):
-        yield f"activation {layer.activation.name.lower()}"
-        yield from (f"kernel side {side}" for side in layer.weights.shape[:-2])
-        yield from bins_that(
-            ("dense", layer.dense),
-            ("joined inputs", len(layer.inputs) > 1),
-            ("stride", max(layer.stride) > 1),
-            ("padding", any(layer.padding)),
-            (f"{layer.pooling.name.lower()} pooling", max(layer.pool) > 1),
-            ("residual", layer.residual),
-        )
+        yield from layer_bins(model, layer)
     yield from (f"feature {f.split('-')[0]}" for f in model.features if outcome.stages_reached[f])
     ran = walk.visited.sum(axis=0)
     others = [n for n in range(1, len(model.groups)) if ran[n] and n != model.fallback]
@@ -55,7 +45,7 @@ def counts(case: TreeCase) -> Bounds:
     build = case.build
     model, frames = case.model, len(case.images)
     cost = neue.estimate(model, build, falcon.run(model, case.images))
-    values = sum(model.macs(layer) // layer.fan_in for layer in model.layers)
+    values = sum(model.positions(layer) * layer.outputs for layer in model.layers)
     return exactly("neue", {name: cost.events[name] * frames for name in _COUNTED}) | {
         "neue.saturations": (0, values * frames),
         "common.cycles": about(cost.latency + cost.cycles * (frames - 1), frames),

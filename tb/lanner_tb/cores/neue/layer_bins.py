@@ -17,7 +17,7 @@ LAYER_BINS = (
     *(f"{name} of {what} values" for name in _WINDOWED for what in _INPUTS),
     *(f"activation {activation.name.lower()}" for activation in Activation),
     *(f"kernel side {side}" for side in range(1, MAX_KERNEL + 1)),
-    *("joined channels", "max pooling", "average pooling", "residual"),
+    *("joined inputs", "joined channels", "max pooling", "average pooling", "residual"),
     *("signed curve", "unsigned curve", "pooled curve", "threshold"),
     *("4-bit weights", "4-bit outputs", "4-bit weights and inputs"),
 )
@@ -41,6 +41,7 @@ def layer_bins(model: FalconModel, layer: Layer) -> Iterator[str]:
         )
     yield from bins_that(
         (f"{layer.pooling.name.lower()} pooling", pooled),
+        ("joined inputs", len(sources) > 1 and not layer.geometry.windowed),
         ("residual", layer.residual),
         ("signed curve" if layer.signed else "unsigned curve", curved),
         ("pooled curve", curved and pooled),

@@ -1,4 +1,4 @@
-"""NeuE's own tests: its largest trees, its settings, and a damaged node table."""
+"""NeuE's own tests: its largest trees, every kind of layer, its settings, and a damaged table."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from lanner_spec.neue import layout
 from lanner_spec.neue.formats import Divergence
 from lanner_spec.streams import FAULT_BIT
 from lanner_tb.cores.neue import trees
-from lanner_tb.cores.neue.draw import TreeCase
+from lanner_tb.cores.neue.draw import TreeCase, block_tree
 from lanner_tb.cores.neue.large_trees import large_tree
 from lanner_tb.host import Host
 from lanner_tb.regress.steps import (
@@ -23,6 +23,10 @@ from lanner_tb.regress.steps import (
 
 def large_model(host: Host, case: TreeCase) -> None:
     case.covered.update(check_whole(host, case.core.case(case.build, case.seed, large_tree)))
+
+
+def every_kind_of_layer(host: Host, case: TreeCase) -> None:
+    case.covered.update(check_whole(host, case.core.case(case.build, case.seed, block_tree)))
 
 
 def delta_register(host: Host, case: TreeCase) -> None:

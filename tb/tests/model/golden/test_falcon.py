@@ -107,7 +107,7 @@ def test_every_kind_of_block_equals_the_slow_loops():
         model, rng = block_model(seed, images), np.random.default_rng(seed)
         model = with_thresholds(rng, rough_tree(rng, model)) if seed % 2 else model
         seen.update(*(layer_bins(model, layer) for layer in compared_layers(model, images)))
-    assert seen >= set(LAYER_BINS) - {"activation sigmoid"}
+    assert seen >= set(LAYER_BINS) - {"activation sigmoid", "joined inputs"}
 
 
 def test_sums_past_float32_are_exact():

@@ -60,5 +60,9 @@ def test_weights_on_a_grid_keep_their_integers():
     layer = quantiser.layer(real)
     np.testing.assert_array_equal(layer.weights, whole)
     assert layer.scale == pytest.approx(3 / 15) and quantiser.tensors["y"].max() == 15
+    errors = (
+        quantiser.tensors["y"] - run_layer(real, {"pixels": IMAGES * INPUT_SCALE}) / layer.scale
+    )
+    assert np.sqrt(np.square(errors).mean()) < 0.3, "rounding alone gives 0.29"
     pooled = quantiser.layer(max_pool("z", "y", 8, (3, 3), (2, 2)))
     assert (pooled.scale, pooled.output_precision) == (layer.scale, Precision.INT4)
