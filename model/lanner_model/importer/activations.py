@@ -10,8 +10,9 @@ from lanner_model.importer.linear import add
 from lanner_model.importer.values import Unsupported, Value, copy, per_channel, settle, shared
 from lanner_model.models.curve import Curve
 from lanner_model.models.layer import FloatLayer
-from lanner_model.reference.falcon.layer import activate as apply_activation
+from lanner_model.reference.falcon.layer import run_layer
 from lanner_spec.neue.formats import Activation, Pooling
+from lanner_spec.neue.geometry import DEPTHWISE
 
 _GATED = (Curve("silu"), Curve("hard_swish"))
 """The curves that exporters write as a product of a tensor and a function of it."""
@@ -79,13 +80,13 @@ def saturate(value: Value, low: float, high: float) -> Value:
 def multiply(first: Value, second: Value) -> Value:
     """A tensor times its own sigmoid or hard sigmoid, however the file spells that."""
     for value, gate in ((first, second), (second, first)):
-        gates = _gates_at_probes(value, gate)
-        if gates is None:
+        if (samples := _sample_gate(value, gate)) is None:
             continue
-        full = float(gates[-1].mean())
+        inputs, gates = samples
+        full = float(gates.flat[inputs.argmax()])
         for curve in _GATED:
-            error = np.abs(gates * _PROBES / full - curve(_PROBES))
-            if (error <= _GATE_TOLERANCE * (1 + np.abs(_PROBES))).all():
+            error = np.abs(gates * inputs / full - curve(inputs))
+            if (error <= _GATE_TOLERANCE * (1 + np.abs(inputs))).all():
                 # The gate was the other reader, and is no longer needed.
                 return bend(replace(value, private=True), curve).affine(full, 0.0)
     raise Unsupported(
@@ -93,20 +94,20 @@ def multiply(first: Value, second: Value) -> Value:
     )
 
 
-def _gates_at_probes(value: Value, gate: Value) -> np.ndarray | None:
-    """[probes, channels]: `gate` where `value` is each probe, if it is a function of that alone."""
+def _sample_gate(value: Value, gate: Value) -> tuple[np.ndarray, np.ndarray] | None:
+    """`value` and `gate` as [probes, channels], if the one is a function of the other alone."""
     if value.draft.shape != gate.draft.shape or not np.array_equal(value.index, gate.index):
         return None
     gain, offset = per_channel(value)
-    given = (_PROBES - offset) / gain
+    given = (_PROBES - offset) / np.where(gain == 0, 1, gain)
     parts = zip(value.draft.pieces(), gate.draft.pieces(), strict=False)
     found = [_follow(last, first, given[:, channels]) for (first, channels), (last, _) in parts]
     gates = [each for each in found if each is not None]
     if len(gates) < len(found):
         return None
-    gain, offset = per_channel(gate)
+    gate_gain, gate_offset = per_channel(gate)
     used = np.unique(value.index % len(gain))
-    return (np.hstack(gates) * gain + offset)[:, used]
+    return (given * gain + offset)[:, used], (np.hstack(gates) * gate_gain + gate_offset)[:, used]
 
 
 def _follow(draft: Draft, origin: Draft, given: np.ndarray) -> np.ndarray | None:
@@ -116,10 +117,11 @@ def _follow(draft: Draft, origin: Draft, given: np.ndarray) -> np.ndarray | None
         return given
     if layer is None or source is None or draft.residual or draft.shape != source.shape:
         return None
-    before = _follow(source, origin, given) if layer.weights.shape[:-1] == (1, 1) else None
+    copies = layer.kernel == (1, 1) and (layer.geometry is DEPTHWISE or source.is_input)
+    before = _follow(source, origin, given) if copies else None
     if before is None:
         return None
-    return apply_activation(layer, before * layer.weights[0, 0] + layer.bias)
+    return run_layer(replace(layer, inputs=("",)), {"": before[:, None, None]})[:, 0, 0]
 
 
 def _unpadded(value: Value) -> Value:

@@ -45,8 +45,7 @@ def quantise(
     layers: Sequence[FloatLayer], size: Size, classes: Sequence[str], images: np.ndarray
 ) -> FalconModel:
     """The integer model, calibrated on `images`."""
-    with np.errstate(divide="ignore"):
-        *hidden, last = equalise(layers, images)
+    *hidden, last = equalise(layers, images)
     means, largest = _float_statistics([*hidden, last], images)
     # Scores that saturate would tie, so very large logits are all scaled down.
     factor = _LARGEST_LOGIT / max(largest, _LARGEST_LOGIT)

@@ -86,7 +86,8 @@ def _factors(
     # All channels saturate at one value, so those that reach a ceiling must keep the factor 1.
     for layer in group:
         if layer.ceiling is not None:
-            factors = np.minimum(factors, layer.ceiling / ranges[layer.name])
+            with np.errstate(divide="ignore"):
+                factors = np.minimum(factors, layer.ceiling / ranges[layer.name])
     return np.maximum(factors, 1)
 
 
