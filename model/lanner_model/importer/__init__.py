@@ -3,6 +3,6 @@
 onnx_file, tflite_file, perceptron    read a source as a `Network`, and run it in its runtime
 graph, operators, values, drafts      trace it into float layers
 linear, activations, pooling, layers  make and name those layers
-prune, equalise, convert              simplify and quantise those
+prune, equalise, convert, economise   simplify and quantise those
 evidence, checks                      judge the scaling, the class order and the result
 """

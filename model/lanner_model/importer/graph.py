@@ -71,6 +71,15 @@ class Graph:
             more = ", ..." * (len(named) > _LISTED_OPERATORS)
             raise Unsupported(f"unsupported operator: {', '.join(named[:_LISTED_OPERATORS])}{more}")
 
+    @property
+    def quantised(self) -> bool:
+        """Whether any tensor but the input and the output is rounded."""
+        saturations = (step.node for step in self.steps if step.node.op_type == "Saturate")
+        return any(
+            {*node.input, *node.output}.isdisjoint({self.input, self.output})
+            for node in saturations
+        )
+
     def trace(self, image: Value) -> Value:
         """The output, before any final softmax, given the input for a batch of one."""
         known: dict[str, Operand] = {"": None, **self.constants, self.input: image}

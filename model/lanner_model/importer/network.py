@@ -20,6 +20,8 @@ class Network:
     runtime: str
     input_range: tuple[float, float] | None = None
     """The real values that a quantised input can hold."""
+    quantised: bool = False
+    """Whether it rounds its activations."""
     labels: tuple[int | str, ...] | None = None
     """What the source itself calls its outputs."""
     files: tuple[Path, ...] = ()

@@ -59,6 +59,7 @@ def read_onnx(path: Path) -> Network:
         trace=graph.trace,
         run=_runner(model, graph, dtype),
         runtime="ONNX Runtime",
+        quantised=graph.quantised,
         input_range=_input_range(graph, dtype),
         files=tuple(path.parent / name for name in files),
     )

@@ -41,6 +41,7 @@ def read_tflite(path: Path) -> Network:
         trace=graph.trace,
         run=_runner(content, graph.batch),
         runtime="LiteRT",
+        quantised=graph.quantised,
         input_range=real_range(image),
     )
 

@@ -15,8 +15,15 @@ from lanner_model.evaluate.coverage import check_supported
 from lanner_model.evaluate.detection import Validation, choose_frames
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden import falcon as golden
-from lanner_model.importer.checks import Trials, check_agreement, check_options, choose_scaling
+from lanner_model.importer.checks import (
+    MAX_DISAGREEMENT,
+    Trials,
+    check_agreement,
+    check_options,
+    choose_scaling,
+)
 from lanner_model.importer.convert import quantise, translate
+from lanner_model.importer.economise import QUANTISED_TOLERANCE, economise
 from lanner_model.importer.graft import graft, unused_prefix
 from lanner_model.importer.layers import float_logits
 from lanner_model.importer.naming import class_names, known_labels
@@ -59,6 +66,8 @@ class Imported:
     """The options that say how the network's input is made from the pixels."""
     scaling_guessed: bool
     """No option gave it: the labels or the file's input range did."""
+    economised: bool
+    """Some precision was given up for cycles and energy; `tolerance=0` keeps it."""
     runtime: str
     """What ran the source."""
     images: int
@@ -90,6 +99,7 @@ def import_network(
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
     bgr: bool = False,
+    tolerance: float | None = None,
     fallback_of: StrPath | None = None,
     accuracy: float | None = None,
     positive: str | None = None,
@@ -107,6 +117,9 @@ def import_network(
     `positive`, `none_of_these` and `coverage` are as for `train_falcon`. The threshold is set on
     `calibrate`'s val part, or else its training part, which the network should not have learnt.
 
+    `tolerance` is the share of answers that may change to save cycles and energy. By default it
+    is 0.035 for a quantised file, and 0 for others.
+
     Raises `InputError`, and writes nothing, if the result disagrees with the source in its own
     runtime, or if the source itself fails with this scaling or order of classes.
     """
@@ -116,6 +129,8 @@ def import_network(
     share = thresholds.wanted_coverage(positive, none_of_these, coverage)
     if fallback_of is not None and (positive is not None or none_of_these):
         raise InputError("--fallback-of goes with neither --positive nor --none-of-these")
+    if tolerance is not None and not 0 <= tolerance <= MAX_DISAGREEMENT:
+        raise InputError(f"--tolerance is a share from 0 to {MAX_DISAGREEMENT}")
     scaling = _stated_scaling(white, mean, std, bgr)
     tree = None if fallback_of is None else load_model(fallback_of, "falcon")
     if tree is not None:
@@ -133,7 +148,9 @@ def import_network(
         prefix = unused_prefix(tree) if tree else "imported"
         outputs = translate(source, layout, scaling or Scaling(), prefix)[-1].outputs
         trials = _trials(source, layout, class_names(source, outputs, data, classes), data)
-        model, result = _convert(trials, scaling, prefix, Path(output), progress)
+        if tolerance is None:
+            tolerance = QUANTISED_TOLERANCE if source.quantised else 0.0
+        model, result = _convert(trials, scaling, tolerance, prefix, Path(output), progress)
         if tree is not None:
             progress("Choosing δ", 0, 0)
             held_out = (open_validation(calibrate) or data).shrunk_for(tree)
@@ -187,7 +204,12 @@ def _trials(source: Network, layout: Layout, classes: tuple[str, ...], data: Ima
 
 
 def _convert(
-    trials: Trials, stated: Scaling | None, prefix: str, output: Path, progress: Progress
+    trials: Trials,
+    stated: Scaling | None,
+    tolerance: float,
+    prefix: str,
+    output: Path,
+    progress: Progress,
 ) -> tuple[FalconModel, Imported]:
     images, labels, runtime = trials.images, trials.labels, trials.network.runtime
     progress("Importing", 0, 3)
@@ -197,7 +219,11 @@ def _convert(
     layers = translate(trials.network, trials.layout, scaling, prefix)
     model = quantise(layers, trials.layout.size, trials.classes, images[:_CALIBRATION_IMAGES])
     progress("Importing", 2, 3)
-    source, (whole, _) = trials.answers(scaling), golden.predict(model, images)
+    source, plain = trials.answers(scaling), model
+    model = economise(
+        plain, images, tolerance, lambda answers: source.disagreement(answers) <= MAX_DISAGREEMENT
+    )
+    whole, _ = golden.predict(model, images)
     check_agreement(source, runtime, whole, lambda: float_logits(layers, images).argmax(axis=1))
     progress("Importing", 3, 3)
     return replace(model, notes={"recipe": "imported", "scaling": str(scaling)}), Imported(
@@ -208,6 +234,7 @@ def _convert(
         weights=sum(layer.weights.size for layer in model.layers),
         scaling=str(scaling),
         scaling_guessed=stated is None,
+        economised=model is not plain,
         runtime=runtime,
         images=len(images),
         agreement=float((whole == source.labels).mean()),

@@ -32,6 +32,13 @@ def import_command(
     mean: Annotated[str | None, Option(metavar="R,G,B", help="Subtracted from the pixels.")] = None,
     std: Annotated[str | None, Option(metavar="R,G,B", help="Then divides them.")] = None,
     bgr: Annotated[bool, Option("--bgr", help="The network takes blue first.")] = False,
+    tolerance: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Answers that may change to save energy. Default: 0.035 if quantised, else 0.",
+        ),
+    ] = None,
     fallback_of: Annotated[
         str | None,
         Option(metavar="MODEL", help="Write this tree, with the network as its fallback."),
@@ -63,6 +70,7 @@ def import_command(
             mean=_numbers("--mean", mean),
             std=_numbers("--std", std),
             bgr=bgr,
+            tolerance=tolerance,
             fallback_of=fallback_of,
             accuracy=accuracy,
             positive=threshold.one_label(positive),
@@ -88,6 +96,8 @@ def _show(result: "Imported") -> None:
     print(f"Network: {result.layers} layers, {result.weights:,} weights, {width}x{height} images")
     print(f"Pixels:  {result.scaling}" + " (inferred)" * result.scaling_guessed)
     print(f"Classes: {', '.join(result.classes)}")
+    if result.economised:
+        print("Some precision was traded for cycles and energy; --tolerance 0 keeps it")
     print(f"On {result.images:,} calibration images:")
     shares = f"{result.agreement:.1%}, and on {result.clear_agreement:.1%} of the clear cases"
     print(f"  it agrees with {result.runtime} on {shares}")

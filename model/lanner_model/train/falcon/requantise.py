@@ -5,7 +5,6 @@ on its own would cost accuracy; here the weights that are not yet rounded make u
 as far as the correlation of their inputs allows.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -38,8 +37,7 @@ def requantise_convolutions(
     def requantised(layer: Layer) -> Layer:
         shared = layer.geometry is CONVOLUTION and PIXELS not in layer.inputs
         if shared and layer.fan_in <= _MOST_INPUTS:
-            positions = math.prod(layer.unpooled_shape(model.tensors[layer.inputs[0]].shape)[:2])
-            step = max(_BATCH_VALUES // (positions * layer.fan_in), 1)
+            step = max(_BATCH_VALUES // (model.positions(layer) * layer.fan_in), 1)
             batches = [
                 {name: tensors[name][start : start + step] for name in layer.inputs}
                 for start in range(0, len(images), step)

@@ -9,7 +9,7 @@ from lanner_spec.neue.formats import Activation, Divergence
 from lanner_tb.chance import Random, any_seed, between
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.neue.blocks import BLOCKS, block_model
-from lanner_tb.cores.neue.rough import rough_tree
+from lanner_tb.cores.neue.rough import rough_tree, with_thresholds
 from lanner_tb.regress.case import Case
 
 TreeCase = Case[FalconModel, NeueBuild]
@@ -63,12 +63,12 @@ def random_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconMode
 
 
 def block_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel, Pixels]:
-    """A block of each kind, in any order. Every other seed has values at their limits."""
+    """A block of each kind, in any order. Seeds take turns at thresholds and extreme values."""
     size = between(random, 8, 19), between(random, 8, 15)
     images = trees.random_images(any_seed(random), 12, size, zeros=float(random.choice([0, 0.5])))
     kinds = [BLOCKS[number] for number in random.permutation(len(BLOCKS))]
     model = block_model(any_seed(random), images, kinds, depth=len(kinds))
-    model = rough_tree(random, model) if seed % 2 else model
+    model = rough_tree(random, model) if seed % 2 else with_thresholds(random, model)
     return model, np.concatenate([images[:1] * 0, images[:1] | 255, images[:4]])
 
 
