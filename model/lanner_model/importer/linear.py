@@ -116,9 +116,13 @@ def add(first: Value, second: Value) -> Value:
         unpooled = value.takes(lambda layer: layer.pool == (1, 1))
         return unpooled and value.draft.residual is None and value.linear and value.plain
 
-    first, second = settle(first), settle(second)
+    def fan_in(value: Value) -> int:
+        return value.draft.layers[0].fan_in if takes_residual(value) else 0
+
+    # Reading a residual takes cycles, which a long sum hides.
+    first, second = sorted((settle(first), settle(second)), key=fan_in, reverse=True)
     if not takes_residual(first):
-        first, second = (second, first) if takes_residual(second) else (copy(first), second)
+        first = copy(first)
     if not second.plain or second.draft.is_input:
         second = copy(second)
     return replace(first, draft=replace(first.draft, residual=second.draft))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, ndtr
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,8 @@ class Curve:
     """Of `leaky_relu`, below zero."""
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        from scipy.special import expit, ndtr  # Slow to load, and no integer model needs it.
+
         match self.function:
             case "hard_swish":
                 return x * np.clip(x / 6 + 0.5, 0, 1)
