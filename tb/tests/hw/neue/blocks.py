@@ -5,6 +5,7 @@ import random
 import cocotb
 from cocotb.triggers import RisingEdge
 
+from lanner_hw.neue.lane import FACTOR
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 
@@ -26,6 +27,15 @@ def layer(build=SMALL, **values):
 def bits(shape, **values):
     """An Amaranth layout's value as one number."""
     return shape.const(values).as_bits()
+
+
+def factors(values):
+    """Inputs as the lanes take them, side by side in one number."""
+    coded = (
+        bits(FACTOR, once=abs(value), thrice=3 * abs(value), negative=int(value < 0))
+        for value in map(int, values)
+    )
+    return sum(each << FACTOR.size * n for n, each in enumerate(coded))
 
 
 def signed(value, width):

@@ -53,35 +53,47 @@ async def take_window(dut, stalls):
 
 
 @cocotb.test()
-async def windows_cover_their_inputs_and_no_padding(dut):
+@cocotb.parametrize(channelwise=[False, True])
+async def windows_cover_their_inputs_and_no_padding(dut, channelwise):
     await start(dut)
     rng = np.random.default_rng(random.getrandbits(32))
     moves = set()
-    for case in range(20):
-        kernel, stride, pool, outputs = (rng.integers(1, top + 1, 2) for top in (5, 4, 2, 2))
+    for case in range(12):
+        kernel, stride, pool, outputs = (rng.integers(1, top + 1, 2) for top in (7, 4, 2, 2))
         if case == 0:
             pool = outputs = np.array([2, 2])
         before, after = rng.integers(kernel), rng.integers(kernel)
         height, width = np.maximum((outputs * pool - 1) * stride + kernel - before - after, 1)
         channels, source, held = random.choice([1, 3, 4]), random.randrange(200), case % 3 * 5
-        pitch, frame, pixels = width * channels, 8 * random.randrange(50), case % 2
+        frame, pixels, walked, tap_places = 8 * random.randrange(50), case % 2, 0, channels
+        groups = [range(channels)] * 2
+        if (
+            channelwise
+        ):  # Each group has its own channels, and the window is walked column by column.
+            channels, pixels, walked, tap_places = SMALL.lanes + channels, 0, kernel[1] - 1, 8
+            groups = [range(SMALL.lanes), range(SMALL.lanes, channels)]
+        pitch = width * channels
         await pulse(
             dut,
             "start",
             frame=frame,
             layer=layer(
                 pixels=pixels,
+                channelwise=channelwise,
+                outputs=channels,
                 last_group=1,
+                last_lane=len(groups[1]) - 1,
+                last_kernel_column=walked,
                 last_row=outputs[0] - 1,
                 last_column=outputs[1] - 1,
                 last_pool_row=pool[0] - 1,
                 last_pool_column=pool[1] - 1,
                 last_kernel_row=kernel[0] - 1,
-                span=kernel[1] * channels,
+                span=kernel[1] * tap_places,
                 pitch=pitch,
                 x_first=-before[1] * channels,
-                x_step=stride[1] * channels,
-                x_back=(1 - pool[1]) * stride[1] * channels,
+                x_step=(stride[1] - walked) * channels,
+                x_back=((1 - pool[1]) * stride[1] - walked) * channels,
                 y_first=source - before[0] * pitch,
                 y_step=stride[0] * pitch,
                 y_back=(1 - pool[0]) * stride[0] * pitch,
@@ -95,13 +107,17 @@ async def windows_cover_their_inputs_and_no_padding(dut):
         limits = (2, *outputs, *pool)
         for counts in itertools.product(*map(range, limits)):
             top, left = (np.array(counts[1:3]) * pool + counts[3:]) * stride - before
+            corner = source + frame * pixels + top * pitch + left * channels
             wanted = {
-                (0, place): source + frame * pixels + (top + y) * pitch + (left + x) * channels + c
-                for place, (y, x, c) in enumerate(np.ndindex(*kernel, channels))
+                (0, tap * tap_places + n): corner + y * pitch + x * channels + channel
+                for tap, (y, x) in enumerate(np.ndindex(*kernel))
+                for n, channel in enumerate(groups[counts[0]])
                 if 0 <= top + y < height and 0 <= left + x < width
             }
             if held and not any(counts[1:]):
-                wanted |= {(1, place): place for place in range(held + 1)}
+                wanted |= {
+                    (1, place): place for place in range((held * 8 if channelwise else held) + 1)
+                }
             places, tag = await take_window(dut, stalls=0.3 * (case % 2))
             assert places == wanted
             more = [count + 1 < limit for count, limit in zip(counts, limits, strict=True)]

@@ -29,11 +29,14 @@ async def outputs_reach_their_tensor_or_the_log(dut):
     writes, dones = watch(dut, "write_valid", "write_payload"), watch(dut, "done")
     log = 0
     for stage, (kind, places, outputs) in enumerate(
-        [("layer", 5, 7), ("feature", 21, 1), ("scores", 1, 9), ("layer", 3, 8)]
+        [("layer", 5, 7), ("feature", 21, 1), ("scores", 1, 9), ("layer", 3, 8), ("packs", 5, 6)]
     ):
         target, scores = 100 + stage, kind == "scores"
-        values = np.array(random.choices(range(1 << (16 if scores else 8)), k=places * outputs))
-        settings = layer(stage=300 + stage, target=target, outputs=outputs, scores=scores)
+        packs, value_bits = kind == "packs", {"scores": 16, "packs": 4}.get(kind, 8)
+        values = np.array(random.choices(range(1 << value_bits), k=places * outputs))
+        settings = layer(
+            stage=300 + stage, target=target, outputs=outputs, scores=scores, packs=packs
+        )
         await pulse(dut, "start", layer=settings, feature=kind == "feature")
         writes.clear()
         for first in range(0, outputs, SMALL.lanes):
@@ -51,7 +54,8 @@ async def outputs_reach_their_tensor_or_the_log(dut):
             assert len({address // 8 for address in gathered}) == 1
             if write.flush:
                 memory, gathered = memory | gathered, {}
-        wanted = {4 * (log + n) if scores else target + n: v for n, v in enumerate(values)}
+        stored = values[::2] | values[1::2] << 4 if packs else values
+        wanted = {4 * (log + n) if scores else target + n: v for n, v in enumerate(stored)}
         log += outputs * scores + 1
         wanted[4 * (log - 1)] = 300 + stage << 20 | checksums(values[None])[0]
         assert (memory, dut.logged.value, len(dones)) == (wanted, log, stage + 1)

@@ -7,14 +7,14 @@ from cocotb.triggers import FallingEdge
 from lanner_hw.neue.shapes import write_shape
 from lanner_hw.neue.t_buffer import TBuffer
 from lanner_tb.bench import parameters, start
-from tests.hw.neue.blocks import SMALL, answer, layer, offer, pulse, step, watch
+from tests.hw.neue.blocks import SMALL, answer, layer, offer, pulse, put, step, watch
 from tests.support.gated import run_gated
 
 
-@pytest.mark.parametrize("depth", [2, 64], ids=["flip-flops", "bank"])
+@pytest.mark.parametrize("depth", [2, 128], ids=["flip-flops", "bank"])
 def test_t_buffer(depth):
     build = SMALL.changed({"t_buffer_depth": depth})
-    run_gated(TBuffer(build), __name__, parameters={"held": build.t_buffer.depth})
+    run_gated(TBuffer(build), __name__, parameters={"held": build.kept_sums})
 
 
 @cocotb.test()
@@ -61,3 +61,18 @@ async def sums_come_back_in_order(dut, extra):
         await reading
     assert len(spills) == 2 * max(extra, 0)
     assert sorted(memory) == [800 + 4 * n for n in range(extra)]
+
+
+@cocotb.test()
+async def pooling_reads_one_lane_while_it_writes_another(dut):
+    await start(dut)
+    await pulse(dut, "start", layer=layer(pooled=1))
+    lanes, kept, due = SMALL.paired_lanes, {}, None
+    for turn in range(5 * lanes):
+        read, written, data = (turn + 3) % lanes, turn % lanes, random.getrandbits(19)
+        put(dut, running_read_valid=read in kept, running_read_address=read)
+        await step(
+            dut, running_write_valid=1, running_write_address=written, running_write_data=data
+        )
+        assert due is None or dut.running_value.value == due
+        kept[written], due = data, kept.get(read)

@@ -6,7 +6,7 @@ import pytest
 from lanner_hw.neue.shapes import Move
 from lanner_hw.neue.weight_fifo import WeightFifos
 from lanner_tb.bench import parameters, start
-from tests.hw.neue.blocks import SMALL, layer, offer, pulse, step, watch
+from tests.hw.neue.blocks import SMALL, factors, layer, offer, pulse, step, watch
 from tests.support.gated import run_gated
 
 
@@ -16,15 +16,19 @@ def test_weight_fifos(dsp, lead):
 
 
 @cocotb.test()
-@cocotb.parametrize((("fan_in", "held"), [(30, 0), (30, 12), (9, 9)]), pixels=[0, 1])
-async def inputs_meet_their_weights(dut, fan_in, held, pixels):
+@cocotb.parametrize(
+    (("fan_in", "held"), [(30, 0), (30, 12), (9, 9)]), mode=["plain", "pixels", "half_idle"]
+)
+async def inputs_meet_their_weights(dut, fan_in, held, mode):
     await start(dut)
     base, groups = 490, 3  # across two banks
     memory = [random.getrandbits(32) for _ in range(groups * fan_in)]
     for address, word in enumerate(memory):
         await offer(dut, "load", address=base + address, data=word)
     await step(dut, 2)
-    await pulse(dut, "start", layer=layer(weights=base, fan_in=fan_in, held=held, pixels=pixels))
+    pixels, half_idle = mode == "pixels", mode == "half_idle"
+    settings = layer(weights=base, fan_in=fan_in, held=held, pixels=pixels, half_idle=half_idle)
+    await pulse(dut, "start", layer=settings)
     seen = watch(dut, "o_valid", "o_value", "o_weights", "o_last")
     reads = watch(dut, "memory_read")
     closed, ended = watch(dut, "closed", cycle=True), watch(dut, "o_last", cycle=True)
@@ -40,8 +44,8 @@ async def inputs_meet_their_weights(dut, fan_in, held, pixels):
                 value, last = random.randrange(-128, 256), word == chosen[-1]
                 index = word + pixels * word // 3
                 await offer(dut, "i", gaps, value=value, index=index, fill=0, last=last)
-                coded = abs(value) | 3 * abs(value) << 8 | (value < 0) << 18
-                wanted.append((coded, memory[group * fan_in + word], last))
+                weights = memory[group * fan_in + word] % (1 << (32 >> half_idle))
+                wanted.append((factors([value]), weights, last))
                 far += word >= held
     await step(dut, 8)
     assert seen == wanted

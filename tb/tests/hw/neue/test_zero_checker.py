@@ -10,6 +10,7 @@ from tests.hw.neue.blocks import SMALL, bits, layer, signed, step, watch
 from tests.support.gated import run_gated
 
 PICKED = ("o_value", "o_index", "o_fill", "o_last")
+SPACING = 5
 
 
 def test_zero_checker():
@@ -17,10 +18,12 @@ def test_zero_checker():
 
 
 @cocotb.test()
-@cocotb.parametrize(mode=["plain", "signed", "pixels", "residual"])
+@cocotb.parametrize(mode=["plain", "signed", "pixels", "packed"])
 async def only_non_zero_inputs_pass(dut, mode):
     await start(dut)
-    await step(dut, layer=layer(last_lane=2, **{} if mode == "plain" else {mode: 1}))
+    await step(
+        dut, layer=layer(last_lane=2, spacing=SPACING - 1, **{} if mode == "plain" else {mode: 1})
+    )
     seen = watch(dut, "o_valid", *PICKED, cycle=True)
     counted = watch(dut, "", "macs", "skipped")
     words, wanted, macs, skipped = [], [], 0, 0
@@ -33,12 +36,15 @@ async def only_non_zero_inputs_pass(dut, mode):
         words.append(bits(INPUTS, bytes=values, tag=tag | ({} if kind == "inputs" else {kind: 1})))
         inside = range(low, high + 1)
         real = [n for n in inside if kind == "inputs" and (mode != "pixels" or n % 4 != 3)]
+        inputs = {tag["index"] + n: values[n] for n in real}
+        if mode == "packed":
+            inputs = {2 * n + k: byte >> 4 * k & 15 for n, byte in inputs.items() for k in (0, 1)}
         picks = [
-            [signed(values[n], 8) % 512 if mode == "signed" else values[n], tag["index"] + n, 0, 0]
-            for n in real
-            if values[n]
+            [signed(value, 8) % 512 if mode == "signed" else value, index, 0, 0]
+            for index, value in inputs.items()
+            if value
         ]
-        macs, skipped = macs + len(picks) * (3 if tail else 4), skipped + len(real) - len(picks)
+        macs, skipped = macs + len(picks) * (3 if tail else 4), skipped + len(inputs) - len(picks)
         if kind == "fill":
             picks = [[0, tag["index"] + n, 1, 0] for n in inside]
         if last:
@@ -50,7 +56,7 @@ async def only_non_zero_inputs_pass(dut, mode):
     assert [beat[1:] for beat in seen] == wanted
     assert [sum(column) for column in zip(*counted, strict=True)] == [macs, skipped]
     closings = [beat[0] for beat in seen if beat[-1]]
-    assert min(b - a for a, b in pairwise(closings)) == SMALL.lanes << (mode == "residual")
+    assert min(b - a for a, b in pairwise(closings)) == SPACING
 
 
 @cocotb.test()

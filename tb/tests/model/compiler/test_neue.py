@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 
 from lanner_model.compiler.neue import compile_model, make_plan, smallest_build
 from lanner_model.compiler.neue.passes import spilled
+from lanner_model.compiler.neue.tensors import stored_bytes
 from lanner_model.models.falcon import PIXELS
 from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import KIB, MAX_BANKS, NeueBuild
 from lanner_spec.neue.weights import stored_weights
 from lanner_tb.cores.neue import trees
+from lanner_tb.cores.neue.blocks import block_model
 from lanner_tb.cores.neue.trees import IDENTITY, Maker, random_images
 
 DEFAULT = NeueBuild.preset()
@@ -23,6 +25,8 @@ SIZES = ("weight_kib", "activation_kib", "table_kib", "feature_slots")
 def models(draw):
     seed, size = draw(st.integers(0, 999)), draw(st.tuples(st.integers(4, 12), st.integers(4, 12)))
     images = random_images(seed, 6, size)
+    if draw(st.booleans()):
+        return block_model(seed, images)
     if draw(st.booleans()):
         return trees.conv_model(seed, images, depth=draw(st.integers(1, 5)))
     return trees.tree_model(seed, images, conv=draw(st.booleans()))
@@ -36,7 +40,7 @@ builds = st.builds(
     table_kib=st.sampled_from([1, 8]),
     bank_kib=st.sampled_from([2, 16, 128]),
     weight_fifo_depth=st.sampled_from([2, 16, 100, 640]),
-    t_buffer_depth=st.sampled_from([1, 16]),
+    t_buffer_depth=st.sampled_from([2, 16]),
     feature_slots=st.sampled_from([2, 32]),
 )
 
@@ -64,9 +68,10 @@ def test_live_tensors_never_share_a_byte(model, build):
         earlier = {name for s in steps[: time + 1] for name in (*s.layer.reads, s.layer.name)}
         later = {name for s in steps[time:] for name in s.layer.reads} | {step.layer.name}
         live = [n for n in earlier & later if n != PIXELS and not model.tensors[n].scores]
-        spans = [(plan.addresses[name], model.tensors[name].size) for name in live]
+        spans = [(plan.addresses[name], stored_bytes(model, name)) for name in live]
         spans += [(0, log), (step.spill, 4 * spilled(step.passes, plan.build))]
-        spans += [(start, frame) for start in plan.frames]
+        if len(plan.frames) > 1 or later & {PIXELS, *model.features}:  # Or tensors may reuse it.
+            spans += [(start, frame) for start in plan.frames]
         spans = sorted((start, start + size) for start, size in spans if size)
         assert all(first[1] <= second[0] for first, second in combinations(spans, 2))
         assert spans[0][0] >= 0 and spans[-1][1] <= plan.build.activation_kib * KIB
@@ -79,9 +84,14 @@ def test_the_image_fits_and_holds_every_weight_once(model, build):
     assert segments[layout.TABLE_AT].nbytes <= build.table_kib * KIB
     assert segments[layout.WEIGHTS_AT].nbytes <= build.weight_kib * KIB
     stored = segments[layout.WEIGHTS_AT].view(np.uint8)
-    weights = np.concatenate([stored_weights(l.weights).ravel() for l in model.layers])
-    assert np.array_equal(np.sort(stored[stored != 0]), np.sort(weights[weights != 0]))
-    assert all(one.held <= build.weight_fifo_depth for one in make_plan(model, build).passes)
+    passes = list(make_plan(model, build).passes)
+    assert all(one.held <= build.weight_fifo_depth for one in passes)
+    weights = np.concatenate([stored_weights(one.weights(model)).ravel() for one in passes])
+    assert len(weights) == sum(layer.fan_in * layer.outputs for layer in model.layers)
+    if any(one.paired for one in passes):  # Two weights share a byte, and no bit.
+        assert np.bitwise_count(stored).sum() == np.bitwise_count(weights).sum()
+    else:
+        assert np.array_equal(np.sort(stored[stored != 0]), np.sort(weights[weights != 0]))
 
 
 @given(models())
@@ -121,7 +131,7 @@ def test_features_that_are_first_read_together_take_one_pass():
     assert len(list(make_plan(model, DEFAULT).passes)) == 1
 
 
-@pytest.mark.parametrize(("name", "kib"), [("default", 256), ("paper", 1500)])
+@pytest.mark.parametrize(("name", "kib"), [("default", 304), ("paper", 1500)])
 def test_named_builds_have_their_stated_memory(name, kib):
     build = NeueBuild.preset(name)
     stores = (build.weights, build.activations, build.table)
@@ -130,7 +140,7 @@ def test_named_builds_have_their_stated_memory(name, kib):
 
 def test_each_memory_of_the_default_build_has_one_shape():
     shapes = {(depth, store.width) for store in DEFAULT.stores.values() for depth in store.banks}
-    assert shapes == {(1024, 128), (512, 64), (128, 128), (256, 32)}
+    assert shapes == {(1024, 128), (512, 64), (128, 64), (256, 32)}
 
 
 @pytest.mark.parametrize(("kib", "bank_kib"), [(512, 16), (544, 32), (6144, 256)])

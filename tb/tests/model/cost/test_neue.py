@@ -6,6 +6,7 @@ from lanner_model.cost.neue import estimate, idle_power_uw, leakage_mw, smallest
 from lanner_model.golden.falcon import run
 from lanner_model.prices import sram
 from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import Precision
 from lanner_tb.cores.neue import trees
 
 DEFAULT = NeueBuild.preset()
@@ -67,6 +68,28 @@ def test_idle_power_is_leakage_and_what_the_clock_still_reaches():
     ungated, more_lanes = DEFAULT.changed({"gate_clock": False}), DEFAULT.changed({"lanes": 32})
     assert 1000 * leakage_mw(DEFAULT) < idle_power_uw(DEFAULT) < idle_power_uw(ungated)
     assert leakage_mw(more_lanes) > 1.2 * leakage_mw(DEFAULT)
+
+
+def four_bit_cost(precision):
+    make = trees.Maker(0, IMAGES)
+    small = make.conv("pixels", 1, 32, output_precision=Precision.INT4)
+    hidden = make.conv(small, 3, 2 * DEFAULT.lanes, weight_precision=precision)
+    make.dense(make.max_pool(hidden, (5, 7)), 2, trees.IDENTITY)
+    found = cost(make.model([make.node()]))
+    return found.cycles, found.stages[hidden]
+
+
+def test_four_bit_weights_on_four_bit_inputs_save_cycles_and_half_the_energy():
+    (fast, cheap), (slow, dear) = map(four_bit_cost, (Precision.INT4, Precision.INT8))
+    assert fast < 0.7 * slow and cheap < 0.5 * dear
+
+
+def test_a_depthwise_layer_multiplies_each_input_once_for_each_tap():
+    make = trees.Maker(0, IMAGES)
+    make.dense(make.depthwise("pixels", 3, trees.SIGMOID), 1, trees.IDENTITY)
+    assert cost(make.model([make.node()]), zero_skipping=False).macs == pytest.approx(
+        7 * 5 * 3 * (9 + 1)
+    )
 
 
 def test_no_images_have_no_cost(tree):
