@@ -3,16 +3,17 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lanner.results.import_network import Imported
 from lanner_model.data import Dataset, Images, Size, data_files, open_images, open_validation
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.evaluate.coverage import check_supported
-from lanner_model.evaluate.detection import Validation, choose_frames
+from lanner_model.evaluate.detection import choose_frames
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden import falcon as golden
 from lanner_model.importer.checks import (
@@ -51,40 +52,6 @@ _CHECKED_IMAGES = 1000
 _CHECKED_PIXELS = _CHECKED_IMAGES * 64 * 64
 """Of larger images fewer are taken, which bounds time and memory."""
 _THRESHOLD_IMAGES = 4000
-
-
-@dataclass(frozen=True)
-class Imported:
-    """The shares are of `images` calibration images; accuracies need their labels."""
-
-    model: Path
-    size: Size
-    classes: tuple[str, ...]
-    layers: int
-    weights: int
-    scaling: str
-    """The options that say how the network's input is made from the pixels."""
-    scaling_guessed: bool
-    """No option gave it: the labels or the file's input range did."""
-    economised: bool
-    """Some precision was given up for cycles and energy; `tolerance=0` keeps it."""
-    runtime: str
-    """What ran the source."""
-    images: int
-    agreement: float
-    """The share on which the integer model answers as the source does."""
-    clear_agreement: float
-    """The same, without the images on which the source is near a tie."""
-    accuracy: float | None
-    float_accuracy: float | None
-    """The source's."""
-    tree_accuracy: float | None = None
-    fallback_share: float | None = None
-    positive: str | None = None
-    validation: Validation | None = None
-    """A filter's."""
-    none_of_these_share: float | None = None
-    """Of the images that set that threshold."""
 
 
 @one_blas_thread

@@ -1,22 +1,14 @@
 """Label images with the golden model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from lanner.results.predict import Prediction
 from lanner_model import kinds
 from lanner_model.data import Fit, Images, Reading
 from lanner_model.data.given import GIVEN, Given, pictures
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.model import Model, label_name
-
-
-@dataclass(frozen=True)
-class Prediction:
-    path: str
-    """The file as it was given, or `images[N]` for an image in memory."""
-    label: str
-    score: float
 
 
 def predict(

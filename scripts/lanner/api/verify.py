@@ -2,9 +2,10 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -18,10 +19,11 @@ from lanner_model.io.guard import Guard
 from lanner_model.models.file import as_model
 from lanner_model.models.model import Model
 from lanner_spec.config import BuildChoice
-from lanner_spec.errors import CheckError, InputError
+from lanner_spec.errors import CheckError, InputError, Misfit
+from lanner_spec.image import MemoryImage
 from lanner_spec.progress import Progress, quiet
-from lanner_tb.check import check
-from lanner_tb.design import core_design
+from lanner_tb.check import Outcome, check
+from lanner_tb.design import Design, core_design
 from lanner_tb.run import Setup
 from lanner_tb.threads import checkpoint
 from lanner_tb.user_rtl import folder_design
@@ -50,6 +52,15 @@ class _Chosen:
             checkpoint()
             parts.append(self.data.load(self.size, indices[first : first + _READ_AT_ONCE]))
         return np.concatenate(parts)
+
+
+class _Subject(NamedTuple):
+    """A model, compiled for the Verilog that is to run it."""
+
+    model: Model
+    build_name: str
+    image: MemoryImage
+    design: Design
 
 
 def verify(
@@ -83,28 +94,15 @@ def verify(
         Guard(inputs).check(Path(waves))
     dataset = open_data(data, "test")
     if rtl is None:
-        loaded = as_model(model)
-        name, image = kinds.fit_build(loaded, build)
-        progress("Generating Verilog", 0, 0)
-        design = core_design(image.build.changed({"trace": True}))
-    elif build != BuildChoice():
-        raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
+        loaded, name, image, design = _on_fresh_verilog(model, build, progress)
+    elif build == BuildChoice():
+        loaded, name, image, design = _on_bundle(model, Path(rtl), simulator)
     else:
-        design, built = folder_design(Path(rtl), simulator)
-        loaded = as_model(model, kinds.kind_on(built.core).model_class.kind)
-        name, image = str(rtl), kinds.compile_model(loaded, built)
+        raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
     images = _Chosen(dataset.for_model(loaded), loaded.size, dataset.spread(limit))
     count = len(images)
 
-    done, lock = 0, threading.Lock()
-
-    def advance(more: int) -> None:
-        nonlocal done
-        with lock:
-            done += more
-            progress(f"Simulating on {simulator}, {backend} backend", done, count)
-
-    advance(0)
+    advance = _counter(progress, f"Simulating on {simulator}, {backend} backend", count)
     with _waves_file(waves, inputs) as file:
         outcome = check(
             loaded,
@@ -122,20 +120,11 @@ def verify(
 
     progress("Comparing with the float reference", 0, 0)
     sample = images[: max(1, _REFERENCE_PIXELS // (loaded.size[0] * loaded.size[1]))]
-    first: FirstMismatch | None = None
-    if found := outcome.first:
-        first = {
-            "image": dataset.names[images.indices[found.image]],
-            "stage": found.stage,
-            "index": found.index,
-            "expected": found.expected,
-            "got": found.got,
-        }
     return Verification(
         images=outcome.images,
         mismatches=outcome.mismatches,
         values_compared=outcome.values_compared,
-        first_mismatch=first,
+        first_mismatch=_first_mismatch(outcome, images),
         build=name,
         backend=backend,
         simulator=simulator,
@@ -148,6 +137,47 @@ def verify(
         float_error_images=len(sample),
         waves=None if waves is None else Path(waves) / _WAVES_FILE,
     )
+
+
+def _on_fresh_verilog(model: StrPath | Model, build: BuildChoice, progress: Progress) -> _Subject:
+    loaded = as_model(model)
+    name, image = kinds.fit_build(loaded, build)
+    progress("Generating Verilog", 0, 0)
+    return _Subject(loaded, name, image, core_design(image.build.changed({"trace": True})))
+
+
+def _on_bundle(model: StrPath | Model, folder: Path, simulator: str) -> _Subject:
+    design, build = folder_design(folder, simulator)
+    loaded = as_model(model, kinds.kind_on(build.core).model_class.kind)
+    if options := kinds.least_build(loaded, build).options_from(build):
+        raise Misfit(f"{folder}: is too small for the model; generate it again, adding {options}")
+    return _Subject(loaded, str(folder), kinds.compile_model(loaded, build), design)
+
+
+def _counter(progress: Progress, task: str, total: int) -> Callable[[int], None]:
+    """Start `task`. Any thread may call the result, to report so many more images done."""
+    done, lock = 0, threading.Lock()
+
+    def advance(more: int) -> None:
+        nonlocal done
+        with lock:
+            done += more
+            progress(task, done, total)
+
+    advance(0)
+    return advance
+
+
+def _first_mismatch(outcome: Outcome, images: _Chosen) -> FirstMismatch | None:
+    if (found := outcome.first) is None:
+        return None
+    return {
+        "image": images.data.names[images.indices[found.image]],
+        "stage": found.stage,
+        "index": found.index,
+        "expected": found.expected,
+        "got": found.got,
+    }
 
 
 @contextlib.contextmanager

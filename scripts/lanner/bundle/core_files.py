@@ -1,6 +1,7 @@
 """The files of a bundle that depend only on the build: Verilog, scripts, registers and driver."""
 
 import importlib.metadata
+import json
 import re
 import tempfile
 from pathlib import Path
@@ -14,7 +15,7 @@ from lanner.bundle.power_intent import power_intent
 from lanner.bundle.rams import table_rams
 from lanner.bundle.render import render
 from lanner.bundle.synthesis_files import NANGATE45, constraints, synthesis_files
-from lanner_spec.build import Build, flatten
+from lanner_spec.build import Build
 from lanner_spec.config import RECORD_NAME, record
 from lanner_spec.registers import ALWAYS_ON_MAP, RDL_FOLDER, address_map
 from lanner_tb.design import Design
@@ -37,10 +38,11 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         "rtl": rtl_names(design),
         "cells": design.cell_files,
     }
+    settings = {"trace": build.trace} | build.parameters
     header = [
         f"{top}: the {build.core} core of Lanner {version}. Generated; do not edit.",
         f"Build id 0x{build.build_id:08X}, from these parameters:",
-        *(f"  {key} = {value}" for key, value in flatten(build.model_dump(mode="json")).items()),
+        *(f"  {key} = {json.dumps(value)}" for key, value in settings.items()),
     ]
     rams = [
         f"{path},{top}_ram,{shape['DEPTH']},{shape['WIDTH']},{shape['GRAINS']}\n"

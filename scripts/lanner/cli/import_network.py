@@ -1,15 +1,12 @@
 """`lanner import`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from lanner.cli import common, threshold
 from lanner_spec.errors import InputError
-
-if TYPE_CHECKING:
-    from lanner.api.import_network import Imported
 
 
 @common.app.command("import")
@@ -58,6 +55,7 @@ def import_command(
     how pixels are scaled.
     """
     from lanner.api.import_network import import_network
+    from lanner.cli.views.import_network import show_imported
 
     with common.progress_display() as progress:
         result = import_network(
@@ -78,7 +76,7 @@ def import_command(
             coverage=coverage,
             progress=progress,
         )
-    common.emit(result, as_json, _show)
+    common.emit(result, as_json, show_imported)
 
 
 def _numbers(option: str, text: str | None) -> list[float] | None:
@@ -86,25 +84,3 @@ def _numbers(option: str, text: str | None) -> list[float] | None:
         return None if text is None else [float(part) for part in text.split(",")]
     except ValueError:
         raise InputError(f"{option} {text}: expected numbers, such as 0.5,0.5,0.5") from None
-
-
-def _show(result: "Imported") -> None:
-    from lanner.cli.views.threshold import show_threshold
-
-    width, height = result.size
-    print(f"Wrote {result.model}")
-    print(f"Network: {result.layers} layers, {result.weights:,} weights, {width}x{height} images")
-    print(f"Pixels:  {result.scaling}" + " (inferred)" * result.scaling_guessed)
-    print(f"Classes: {', '.join(result.classes)}")
-    if result.economised:
-        print("Some precision was traded for cycles and energy; --tolerance 0 keeps it")
-    print(f"On {result.images:,} calibration images:")
-    shares = f"{result.agreement:.1%}, and on {result.clear_agreement:.1%} of the clear cases"
-    print(f"  it agrees with {result.runtime} on {shares}")
-    if result.accuracy is None:
-        print("  no image is labelled with these classes, so accuracy was not measured")
-    else:
-        print(f"  accuracy {result.accuracy:.1%}, against the source's {result.float_accuracy:.1%}")
-    if result.tree_accuracy is not None:
-        print(f"The tree: {result.tree_accuracy:.1%}, falling back on {result.fallback_share:.1%}")
-    show_threshold(result.validation, result.none_of_these_share)

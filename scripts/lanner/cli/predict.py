@@ -7,7 +7,7 @@ from typer import Argument
 from lanner.cli import common
 
 if TYPE_CHECKING:
-    from lanner.api.predict import Prediction
+    from lanner.results.predict import Prediction
 
 
 @common.app.command()

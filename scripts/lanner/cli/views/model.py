@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from lanner.cli.views.console import show_table
+from lanner.cli.views.console import say, show_table
 from lanner_spec.build import flatten
 
 
 def show_model(description: dict[str, Any]) -> None:
-    facts = flatten(description)
+    facts = flatten({key: value for key, value in description.items() if key != "builds"})
     nodes = [
         node for key in list(facts) if key.split(".")[-1] == "nodes" for node in facts.pop(key)
     ]
@@ -26,6 +26,9 @@ def show_model(description: dict[str, Any]) -> None:
             ],
         )
         show_table("Its outputs lead to", [], enumerate(node["routes"]))
+    # Names and options are shown as they must be typed, each on one line.
+    for build, fit in description["builds"].items():
+        say(f"Build {build}: {fit}")
 
 
 def _text(key: str, value: Any) -> str:

@@ -1,8 +1,5 @@
 """`merge`, `predict` and `evaluate` on a system model."""
 
-import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +11,8 @@ from lanner.api.evaluate_system import evaluate_system
 from lanner_model.golden import falcon, sapphire
 from lanner_model.golden import system as golden
 from lanner_model.models.file import save_model
+from tests.support.command import lanner, lanner_json
 from tests.support.system_models import system_case
-
-
-def lanner(*arguments):
-    command = [sys.executable, "-m", "lanner", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 @pytest.fixture
@@ -69,7 +62,19 @@ def test_the_commands(case, tmp_path):
     save_model(model.sapphire, detector)
     lanner("merge", tree, detector, "-o", merged)
     paths = sorted(data.glob("*/*.png"), key=lambda path: int(path.stem))
-    said = [row["label"] for row in json.loads(lanner("predict", merged, *paths, "--json"))]
+    said = [row["label"] for row in lanner_json("predict", merged, *paths)]
     assert said == np.array(model.classes)[golden.predict(model, frames)[0]].tolist()
-    assert "Both agree" in lanner("evaluate", merged, data)
-    assert json.loads(lanner("evaluate", merged, data, "--json"))["images"] == len(frames)
+    assert "Both agree" in lanner("evaluate", merged, data).stdout
+
+
+@pytest.mark.parametrize("fps", [1, 20])
+def test_battery_life_counts_the_idle_cores(case, tmp_path, fps):
+    model, frames, data = case
+    save_model(model, tmp_path / "both.lanner")
+    result = lanner_json("evaluate", tmp_path / "both.lanner", data, "--fps", fps)
+    assert result["images"] == len(frames)
+    both = result["cameras"]["both"]
+    frame_mj = 1.7 + both["frames_transmitted"] * (8 + 66)
+    power_mw = fps * frame_mj + result["average_power_uw"] / 1000
+    assert result["average_power_uw"] > result["idle_power_uw"] > 1000
+    assert both["battery_hours"] == pytest.approx(500 * 3.7 / power_mw, rel=1e-3)

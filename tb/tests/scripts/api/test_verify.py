@@ -11,12 +11,13 @@ from lanner.bundle.render import write_files
 from lanner_model import kinds
 from lanner_model.cost import neue
 from lanner_model.golden import falcon
+from lanner_model.models.seen import Seen
 from lanner_spec.neue.build import NeueBuild
 from lanner_tb.check import check
 from lanner_tb.cores.neue import trees
 from tests.support import command
 from tests.support.small_builds import SMALL
-from tests.support.tasks import CLASSES, write_task
+from tests.support.system_models import system_case
 
 SIZE = 9, 8
 
@@ -108,15 +109,13 @@ def test_changed_parameters_are_named(task):
     assert "lanes=4" in printed and "weight_kib=8" in printed
 
 
-def test_waves_are_not_written_inside_the_data(task, tmp_path):
-    write_task(tmp_path / "images", CLASSES)
-    line = command.refusal("verify", task / "tree.lanner", ".", "--waves", cwd=tmp_path / "images")
-    assert "is inside the input" in line
-
-
-def test_a_model_that_does_not_fit_is_refused_with_the_parameter(task):
-    line = command.refusal("verify", "tree.lanner", "data.npz", "--set", "weight_kib=1", cwd=task)
-    assert "weight_kib" in line
+def test_frames_of_an_aspect_that_the_detector_never_saw_are_refused(tmp_path):
+    system, frames = system_case()
+    np.savez(tmp_path / "wide.npz", images=frames.repeat(2, axis=2), labels=[0] * len(frames))
+    detector = replace(system.sapphire, seen=Seen(aspects=(1.0, 1.0)))
+    for model in (detector, replace(system, sapphire=detector)):
+        with pytest.raises(lanner.InputError, match=r"an aspect of 2\.00.*--fit crop"):
+            lanner.verify(model, tmp_path / "wide.npz")
 
 
 def test_native_does_not_run_on_icarus(task):

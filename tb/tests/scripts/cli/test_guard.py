@@ -101,9 +101,14 @@ def test_an_output_over_an_input_is_refused(home, line, earlier):
     assert contents(home) == before
 
 
-def test_waves_inside_the_data(home):
-    with pytest.raises(lanner.InputError, match="is inside the input"):
-        lanner.verify("tree", "data", waves="data/waves")
+@pytest.mark.parametrize(
+    ("inside", "line"),
+    [("data", "verify ../tree ."), ("elsewhere", "verify ../tree ../data --rtl .")],
+)
+def test_waves_inside_the_data_or_the_bundle_are_refused(home, monkeypatch, inside, line):
+    monkeypatch.chdir(inside)
+    with pytest.raises(lanner.InputError, match=r"lanner-waves: is inside the input \.;"):
+        app([*line.split(), "--waves"], standalone_mode=False)
 
 
 def test_an_output_folder_may_hold_an_input_that_it_leaves_alone(home):
