@@ -9,10 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.data.dataset import Dataset, Images, UnlabelledError, listing, number_classes
-from lanner_model.data.part_names import Part, UnknownPartError, part_named, rows_by_part
+from lanner_model.data.part_names import (
+    Part,
+    UnknownPartError,
+    part_mentioned,
+    part_named,
+    rows_by_part,
+)
 from lanner_model.data.table import Table, is_flag, is_remark, one_space, read_table
 
-_PART_FLAG = re.compile(r"is[ _]?(train|test).*", re.IGNORECASE)
+_PART_FLAG = re.compile(r"is[ _]?(train|test|val(?=$|id)).*", re.IGNORECASE)
+_LONGEST_PART_NAME = 16
 
 
 def read_csv(path: Path) -> dict[Part | None, Dataset]:
@@ -34,7 +41,7 @@ def listed_images(table: Table) -> list[Path]:
 
 
 def _split(table: Table) -> dict[Part, list[int]]:
-    """The rows of each part: from `split`, any other column of parts' names, or `is_train`."""
+    """The rows of each part: from `split`, any other column of parts' names, or 0/1 columns."""
     for name, cells in table.columns.items():
         if name.casefold() in ("path", "label"):
             continue
@@ -43,16 +50,41 @@ def _split(table: Table) -> dict[Part, list[int]]:
                 return rows_by_part(cells)
             except UnknownPartError as error:
                 raise table.error(error.row, f"column {name!r} {error}") from None
-        if match := _PART_FLAG.fullmatch(name):
-            trains = table.flags(name) == (match[1].casefold() == "train")
-            return rows_by_part(np.where(trains, "train", "test").tolist())
-    return {}
+    marks = {part: table.flags(name) for name in table.columns if (part := _marks(table, name))}
+    return _marked_rows(table, marks) if marks else {}
 
 
 def _names_parts(cells: list[str]) -> bool:
     """Most cells are enough, so that a slip in a column is reported and does not hide it."""
-    parts = [part for cell in cells if len(cell) < 16 and (part := part_named(cell))]
-    return len(set(parts)) > 1 and 2 * len(parts) > len(cells)
+    short = [cell for cell in cells if len(cell) < _LONGEST_PART_NAME]
+    if 2 * sum(part_named(cell) is not None for cell in short) <= len(cells):
+        return False
+    mentioned = {found[0] for cell in set(short) if (found := part_mentioned(cell))}
+    return len(mentioned | set(filter(None, map(part_named, short)))) > 1
+
+
+def _marks(table: Table, name: str) -> Part | None:
+    """The part whose rows the column `name` marks with a 1, as `is_train` does."""
+    if match := _PART_FLAG.fullmatch(name):
+        part = part_named(match[1])
+    elif table.column("label") is not None and all(map(is_flag, table.columns[name])):
+        part = part_named(name)  # With no label column, `train` would be an object.
+    else:
+        return None
+    # fastai's `is_valid` sets a few rows aside. One that marks most of them means "usable".
+    return None if part == "validation" and not 0 < table.flags(name).mean() < 0.5 else part
+
+
+def _marked_rows(table: Table, marks: dict[Part, NDArray[np.bool_]]) -> dict[Part, list[int]]:
+    """Rows with no mark are for training or, if that has a column of its own, for testing."""
+    unmarked = [part for part in ("train", "test") if part not in marks][:1]
+    names: list[str] = []
+    for row in range(len(table.lines)):
+        parts = [part for part, flags in marks.items() if flags[row]] or unmarked
+        if len(parts) != 1:
+            raise table.error(row, f"must be marked as exactly one of {', '.join(marks)}")
+        names += parts
+    return rows_by_part(names)
 
 
 def _object_columns(table: Table) -> list[str]:

@@ -12,7 +12,7 @@ _WORDS: dict[str, Part] = {
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "validation"),
     **dict.fromkeys(("test", "testing", "eval", "evaluation", "holdout"), "test"),
 }
-_FILLER = "set|data|dataset|images?|imgs?|split|part|files|list|labels"
+_FILLER = "set|data|dataset|images?|imgs?|split|part|files|list|labels|public|private"
 _PLAIN = re.compile(rf"(?:{_FILLER})*({'|'.join(_WORDS)})(?:{_FILLER})*")
 
 

@@ -84,7 +84,9 @@ def test_other_things_may_lie_beside_the_parts(lay_out):
     [
         ("split", "train val test", [1]),
         ("Usage", "Training Validation Testing", [1]),
+        ("Usage", "Training Training PublicTest", None),
         ("is_train", "1 1 0", None),
+        ("is_train,is_valid", "1,0 0,1 0,0", [1]),
         ("is_test", "no no yes", None),
     ],
 )
@@ -97,6 +99,35 @@ def test_a_column_gives_the_parts(lay_out, header, cells, validation, column, va
     assert (numbers(test), test.classes, test.positives("a").tolist()) == ([2], ("a",), [True])
     assert (held and numbers(held)) == validation
     assert numbers(open_data(file, "train")) == ([0] if held else [0, 1])
+
+
+def listed(lay_out, header, cells):
+    file = lay_out("a a a") / "all.csv"
+    rows = [f"a/{n}.png,a,{cell}" for n, cell in enumerate(cells.split())]
+    file.write_text("\n".join([f"path,label,{header}", *rows]))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "part", "rows"),
+    [
+        ("train", "1 0 1", "test", [1]),
+        ("Test", "0 0 1", "train", [0, 1]),
+        ("train,val,test", "0,0,1 0,1,0 1,0,0", "train", [2]),
+        ("is_valid", "False True False", "train", [0, 2]),
+        ("is_valid", "True True False", "train", [0, 1, 2]),
+    ],
+)
+def test_flags_beside_a_label_give_the_parts(lay_out, header, cells, part, rows):
+    assert numbers(open_data(listed(lay_out, header, cells), part)) == rows
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("train,test", "1,0 0,1 1,1"), ("set", "train train test-A")]
+)
+def test_a_row_in_no_one_part_is_named(lay_out, header, cells):
+    with pytest.raises(InputError, match="line 4"):
+        open_data(listed(lay_out, header, cells), "train")
 
 
 def test_a_training_list_may_set_rows_aside(lay_out):
