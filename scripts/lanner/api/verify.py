@@ -46,6 +46,13 @@ class _Chosen:
     def __len__(self) -> int:
         return len(self.indices)
 
+    def check_aspects(self) -> None:
+        """Refuse frames that the model does not take, before a simulator is built in vain."""
+        if self.data.reading.aspects:
+            chosen = self.data.subset(self.indices)
+            for name, size in zip(chosen.names, chosen.sizes(), strict=True):
+                chosen.reading.window(name, size)
+
     def __getitem__(self, which: slice) -> NDArray[np.uint8]:
         indices, parts = self.indices[which], []
         for first in range(0, len(indices), _READ_AT_ONCE):
@@ -55,9 +62,8 @@ class _Chosen:
 
 
 class _Subject(NamedTuple):
-    """A model, compiled for the Verilog that is to run it."""
+    """The Verilog to check, and the model as compiled for it."""
 
-    model: Model
     build_name: str
     image: MemoryImage
     design: Design
@@ -93,15 +99,17 @@ def verify(
         inputs = [model, *data_files(data), rtl, build.config]
         Guard(inputs).check(Path(waves))
     dataset = open_data(data, "test")
+    loaded = as_model(model)
+    images = _Chosen(dataset.for_model(loaded), loaded.size, dataset.spread(limit))
+    images.check_aspects()
     if rtl is None:
-        loaded, name, image, design = _on_fresh_verilog(model, build, progress)
+        name, image, design = _on_fresh_verilog(loaded, build, progress)
     elif build == BuildChoice():
-        loaded, name, image, design = _on_bundle(model, Path(rtl), simulator)
+        name, image, design = _on_bundle(model, Path(rtl), simulator)
     else:
         raise InputError(f"{rtl}: states its own build; leave out --build, --config and --set")
-    images = _Chosen(dataset.for_model(loaded), loaded.size, dataset.spread(limit))
-    count = len(images)
 
+    count = len(images)
     advance = _counter(progress, f"Simulating on {simulator}, {backend} backend", count)
     with _waves_file(waves, inputs) as file:
         outcome = check(
@@ -139,11 +147,10 @@ def verify(
     )
 
 
-def _on_fresh_verilog(model: StrPath | Model, build: BuildChoice, progress: Progress) -> _Subject:
-    loaded = as_model(model)
-    name, image = kinds.fit_build(loaded, build)
+def _on_fresh_verilog(model: Model, build: BuildChoice, progress: Progress) -> _Subject:
+    name, image = kinds.fit_build(model, build)
     progress("Generating Verilog", 0, 0)
-    return _Subject(loaded, name, image, core_design(image.build.changed({"trace": True})))
+    return _Subject(name, image, core_design(image.build.changed({"trace": True})))
 
 
 def _on_bundle(model: StrPath | Model, folder: Path, simulator: str) -> _Subject:
@@ -151,7 +158,7 @@ def _on_bundle(model: StrPath | Model, folder: Path, simulator: str) -> _Subject
     loaded = as_model(model, kinds.kind_on(build.core).model_class.kind)
     if options := kinds.least_build(loaded, build).options_from(build):
         raise Misfit(f"{folder}: is too small for the model; generate it again, adding {options}")
-    return _Subject(loaded, str(folder), kinds.compile_model(loaded, build), design)
+    return _Subject(str(folder), kinds.compile_model(loaded, build), design)
 
 
 def _counter(progress: Progress, task: str, total: int) -> Callable[[int], None]:

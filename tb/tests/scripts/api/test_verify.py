@@ -109,13 +109,13 @@ def test_changed_parameters_are_named(task):
     assert "lanes=4" in printed and "weight_kib=8" in printed
 
 
-def test_frames_of_an_aspect_that_the_detector_never_saw_are_refused(tmp_path):
+def test_frames_of_an_aspect_that_the_detector_never_saw_are_refused_at_once(tmp_path):
     system, frames = system_case()
     np.savez(tmp_path / "wide.npz", images=frames.repeat(2, axis=2), labels=[0] * len(frames))
     detector = replace(system.sapphire, seen=Seen(aspects=(1.0, 1.0)))
     for model in (detector, replace(system, sapphire=detector)):
         with pytest.raises(lanner.InputError, match=r"an aspect of 2\.00.*--fit crop"):
-            lanner.verify(model, tmp_path / "wide.npz")
+            lanner.verify(model, tmp_path / "wide.npz", progress=lambda task, *_: pytest.fail(task))
 
 
 def test_native_does_not_run_on_icarus(task):
