@@ -56,6 +56,11 @@ class Field:
         return self.name.split(".")[0]
 
     @property
+    def register(self) -> str:
+        """`group.register`."""
+        return ".".join(self.name.split(".")[:2])
+
+    @property
     def mask(self) -> int:
         return ((1 << self.width) - 1) << self.low
 

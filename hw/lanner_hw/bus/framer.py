@@ -1,6 +1,6 @@
 """Turns any video stream into whole frames."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -53,26 +53,27 @@ class Framer(wiring.Component):
             | {error: Out(1) for error in FRAME_ERRORS}
         )
 
+    @property
+    def errors(self) -> list[Signal]:
+        """In the order of `FRAME_ERRORS`."""
+        return [self.line_short, self.line_long, self.frame_short, self.stray_pixel, self.no_model]
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
         beat = self.i.payload
         inside, filling, dropping = Signal(), Signal(), Signal()
-        at_start = Signal()
-        # Down-counters with flags that look one pixel ahead keep comparisons off the handshake.
-        columns = Signal(SIZE_BITS)
-        rows = Signal(SIZE_BITS)
-        line_end, last_row = Signal(), Signal()
+        at_start, step = Signal(), Signal()
+        line_end, last_row = self._count_pixels(m, step)
         pixel = Signal(PIXEL.size)
         m.d.comb += self.o.payload.as_value().eq(pixel)
-        errors = [getattr(self, error) for error in FRAME_ERRORS]
-        m.d.sync += [error.eq(0) for error in errors]
-        m.d.comb += self.active.eq(Cat(self.i.valid, self.o.valid, self.cut, filling, errors).any())
+        m.d.sync += [error.eq(0) for error in self.errors]
+        work = Cat(self.i.valid, self.o.valid, self.cut, filling, self.errors)
+        m.d.comb += self.active.eq(work.any())
 
         room = named(m, "room", self.o.ready | ~self.o.valid)
         intruder = named(m, "intruder", beat.first & ~at_start)
         faulty = intruder | beat.spoiled | (beat.last != line_end)
         usable = self.loaded & self.width.any() & self.height.any()
-        step = Signal()
 
         with m.If(~inside):
             with m.If(self.i.valid & ~self.hold):
@@ -103,6 +104,17 @@ class Framer(wiring.Component):
                 m.d.sync += [inside.eq(0), filling.eq(0)]
         with m.If(self.started):
             m.d.sync += [inside.eq(1), at_start.eq(1), dropping.eq(0)]
+        return m
+
+    def _count_pixels(self, m: Module, step: Value) -> tuple[Signal, Signal]:
+        """Returns whether the next pixel ends its line, and whether that line is the last.
+
+        Down-counters with flags that look one pixel ahead keep comparisons off the handshake.
+        """
+        columns = Signal(SIZE_BITS)
+        rows = Signal(SIZE_BITS)
+        line_end, last_row = Signal(), Signal()
+        with m.If(self.started):
             m.d.sync += [rows.eq(self.height), last_row.eq(self.height == 1)]
         with m.Elif(step & line_end):
             m.d.sync += [rows.eq(rows - 1), last_row.eq(rows == 2)]
@@ -110,4 +122,4 @@ class Framer(wiring.Component):
             m.d.sync += [columns.eq(self.width), line_end.eq(self.width == 1)]
         with m.Elif(step):
             m.d.sync += [columns.eq(columns - 1), line_end.eq(columns == 2)]
-        return m
+        return line_end, last_row

@@ -1,6 +1,9 @@
 """Checks a memory image, and hands its words to the engine and the registers."""
 
-from amaranth import Cat, Module, Signal
+import contextlib
+from collections.abc import Iterator
+
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
@@ -8,6 +11,8 @@ from amaranth.lib.wiring import In, Out
 from lanner_hw.bus.engine import LOAD
 from lanner_spec.image import MAGIC, REGISTER_BIT
 from lanner_spec.streams import LOAD_ADDRESS_BITS, WORD_BITS, WORD_BYTES
+
+_BYTE_BITS = WORD_BITS // WORD_BYTES
 
 
 class Loader(wiring.Component):
@@ -45,81 +50,79 @@ class Loader(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word = self.i.payload
-        m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
+        checked, crc_matches = self._sum_bytes(m)
+        faults = (self.corrupt, self.wrong_build, self.short)
+        m.d.sync += [fault.eq(0) for fault in faults]
+        m.d.comb += self.active.eq(Cat(self.begin, self.loading, faults).any())
+        self._parse(m, checked, crc_matches)
+        with m.If(self.begin):
+            m.d.sync += self.loading.eq(1)
+        with m.Elif(self.finish & self.loading):
+            self._fail(m, self.short)
+        return m
+
+    def _sum_bytes(self, m: Module) -> tuple[Value, Value]:
+        """Returns whether all of this word is in the checksum, and whether that then matches."""
+        m.submodules.crc = crc = CRC32_ISO_HDLC(_BYTE_BITS).create()
         summed = Signal(range(WORD_BYTES + 1))
         checked = summed == WORD_BYTES
-        address = Signal(LOAD_ADDRESS_BITS)
-        count = Signal(LOAD_ADDRESS_BITS)
-        to_register = Signal()
         m.d.comb += [
             crc.start.eq(self.begin),
-            crc.data.eq(word.word_select(summed[:-1], 8)),
+            crc.data.eq(self.i.payload.word_select(summed[:-1], _BYTE_BITS)),
             crc.valid.eq(self.i.valid & self.loading & ~checked),
             self.i.ready.eq(checked | ~self.loading),
-            self.o.payload.address.eq(address),
-            self.o.payload.data.eq(word),
         ]
         with m.If(self.i.ready):
             m.d.sync += summed.eq(0)
         with m.Elif(crc.valid):
             m.d.sync += summed.eq(summed + 1)
+        return checked, crc.match_detected
 
-        faults = (self.corrupt, self.wrong_build, self.short)
-        m.d.sync += [fault.eq(0) for fault in faults]
-        m.d.comb += self.active.eq(Cat(self.begin, self.loading, faults).any())
+    def _parse(self, m: Module, checked: Value, crc_matches: Value) -> None:
+        """Each state is named for the word that it expects."""
+        word = self.i.payload
+        address = Signal(LOAD_ADDRESS_BITS)
+        count = Signal(LOAD_ADDRESS_BITS)
+        to_register = Signal()
+        m.d.comb += [self.o.payload.address.eq(address), self.o.payload.data.eq(word)]
 
-        def fail(fault: Signal) -> None:
-            m.d.sync += [fault.eq(1), self.loading.eq(0)]
-
-        def restart() -> None:
-            with m.If(self.begin):
-                m.next = "MAGIC"
+        @contextlib.contextmanager
+        def on_word(state: str) -> Iterator[None]:
+            with m.State(state):
+                with m.If(checked):
+                    yield
+                with m.If(self.begin):
+                    m.next = "MAGIC"
 
         with m.FSM():
-            with m.State("MAGIC"):
-                with m.If(checked):
-                    m.next = "BUILD"
-                    with m.If(word != MAGIC):
-                        fail(self.corrupt)
-                restart()
-            with m.State("BUILD"):
-                with m.If(checked):
-                    m.next = "TARGET"
-                    with m.If(word != self._build_id):
-                        fail(self.wrong_build)
-                restart()
-            with m.State("TARGET"):
-                with m.If(checked):
-                    m.next = "COUNT"
-                    m.d.sync += [address.eq(word), to_register.eq(word[REGISTER_BIT])]
-                restart()
-            with m.State("COUNT"):
-                with m.If(checked):
-                    m.next = "CRC"
-                    m.d.sync += count.eq(word)
-                restart()
-            with m.State("CRC"):
-                with m.If(checked):
-                    m.next = "DATA"
-                    with m.If(~crc.match_detected):
-                        fail(self.corrupt)
-                    with m.Elif(count == 0):
-                        m.d.comb += self.complete.eq(1)
-                        m.d.sync += self.loading.eq(0)
-                restart()
-            with m.State("DATA"):
-                with m.If(checked):
-                    m.d.comb += [self.preset.eq(to_register), self.o.valid.eq(~to_register)]
-                    m.d.comb += self.i.ready.eq(to_register | self.o.ready)
-                    with m.If(self.i.ready):
-                        m.d.sync += [address.eq(address + 1), count.eq(count - 1)]
-                        with m.If(count == 1):
-                            m.next = "TARGET"
-                restart()
+            with on_word("MAGIC"):
+                m.next = "BUILD"
+                with m.If(word != MAGIC):
+                    self._fail(m, self.corrupt)
+            with on_word("BUILD"):
+                m.next = "TARGET"
+                with m.If(word != self._build_id):
+                    self._fail(m, self.wrong_build)
+            with on_word("TARGET"):
+                m.next = "COUNT"
+                m.d.sync += [address.eq(word), to_register.eq(word[REGISTER_BIT])]
+            with on_word("COUNT"):
+                m.next = "CRC"
+                m.d.sync += count.eq(word)
+            with on_word("CRC"):
+                m.next = "DATA"
+                with m.If(~crc_matches):
+                    self._fail(m, self.corrupt)
+                with m.Elif(count == 0):
+                    m.d.comb += self.complete.eq(1)
+                    m.d.sync += self.loading.eq(0)
+            with on_word("DATA"):
+                m.d.comb += [self.preset.eq(to_register), self.o.valid.eq(~to_register)]
+                m.d.comb += self.i.ready.eq(to_register | self.o.ready)
+                with m.If(self.i.ready):
+                    m.d.sync += [address.eq(address + 1), count.eq(count - 1)]
+                    with m.If(count == 1):
+                        m.next = "TARGET"
 
-        with m.If(self.begin):
-            m.d.sync += self.loading.eq(1)
-        with m.Elif(self.finish & self.loading):
-            fail(self.short)
-        return m
+    def _fail(self, m: Module, fault: Signal) -> None:
+        m.d.sync += [fault.eq(1), self.loading.eq(0)]

@@ -118,14 +118,7 @@ class Registers(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, access = Module(), self.access
-        self._written = {
-            word: named(
-                m, f"write_{word * WORD_BYTES:03x}", access.write & (access.write_address == word)
-            )
-            for word in sorted(
-                {word_of(f) for f in self._fields.values() if f.stored or f.kind is Kind.PULSE}
-            )
-        }
+        self._decode_writes(m)
         flags_change = self._flags(m)
         changes, shown = [access.write, self.clear, flags_change], {}
         for name, field in self._fields.items():
@@ -139,10 +132,24 @@ class Registers(wiring.Component):
             elif field.latched:
                 changes.append(self._latch(m, field))
         self._read(m, shown)
-        writable = self._of_kind(Kind.SETTING, Kind.PULSE, Kind.STICKY)
-        m.d.comb += access.writable.eq(addresses(access.write_address, writable))
         m.d.comb += self.active.eq(Cat(changes).any())
         return m
+
+    def _decode_writes(self, m: Module) -> None:
+        """A wire for each register that a write or a restore can change, named after it."""
+        access, fields = self.access, self._fields.values()
+        names = {word_of(f): _register_name(f) for f in fields if f.stored or f.kind is Kind.PULSE}
+        addressed, self._written = {}, {}
+        for word, name in sorted(names.items()):
+            addressed[word] = named(m, f"at_{name}", access.write_address == word)
+            self._written[word] = named(m, f"write_{name}", access.write & addressed[word])
+        writable = set(map(word_of, self._of_kind(Kind.SETTING, Kind.PULSE, Kind.STICKY)))
+        m.d.comb += access.writable.eq(Cat(addressed[word] for word in sorted(writable)).any())
+        restored = {word_of(f) for f in fields if f.latched or f.kind is Kind.COUNTER}
+        self._restores = {
+            word: named(m, f"restore_{names[word]}", self._written[word] & access.restore)
+            for word in sorted(restored)
+        }
 
     def _port(self, field: Field, suffix: str = "") -> Signal:
         return getattr(self, _port_name(field) + suffix)
@@ -154,7 +161,7 @@ class Registers(wiring.Component):
         return self.access.write_data[field.low : field.low + field.width]
 
     def _restored(self, field: Field) -> Value:
-        return self._written[word_of(field)] & self.access.restore
+        return self._restores[word_of(field)]
 
     def _value(self, field: Field) -> Value:
         """What a read of any field but a counter shows."""
@@ -184,10 +191,10 @@ class Registers(wiring.Component):
         lowers = {field: self._port(field, "_lower") for field in flags if field.lowered}
         causes = Cat(self.access.write, map(self._port, flags), lowers.values())
         change = named(m, "flags_change", causes.any())
+        byte_written = self._decode_bytes(m, flags)
         with m.If(change):
             for field in flags:
-                strobe = self.access.strobe[field.low // _BYTE_BITS]
-                one = self._written[word_of(field)] & strobe & self._data(field)
+                one = byte_written[field] & self._data(field)
                 if field.kind is Kind.PULSE:
                     m.d.sync += self._port(field).eq(one)
                 else:
@@ -197,6 +204,19 @@ class Registers(wiring.Component):
                 with m.If(lower):
                     m.d.sync += self.kept(field.name).eq(0)
         return change
+
+    def _decode_bytes(self, m: Module, flags: Iterable[Field]) -> dict[Field, Value]:
+        """For each flag, whether its byte is being written. Flags of one byte share the wire."""
+        wires: dict[str, Value] = {}
+        written = {}
+        for field in flags:
+            byte = field.low // _BYTE_BITS
+            if (name := f"write_{_register_name(field)}_byte{byte}") not in wires:
+                wires[name] = named(
+                    m, name, self._written[word_of(field)] & self.access.strobe[byte]
+                )
+            written[field] = wires[name]
+        return written
 
     def _setting(self, m: Module, field: Field) -> None:
         for byte, strobe in enumerate(self.access.strobe):
@@ -231,6 +251,10 @@ class Registers(wiring.Component):
             with m.If(total[-1]):
                 m.d.sync += high.eq(high + 1)
         return Cat(low, high), step.any()
+
+
+def _register_name(field: Field) -> str:
+    return field.register.replace(".", "_")
 
 
 def _port_name(field: Field) -> str:

@@ -1,5 +1,7 @@
 """The camera input: its registers, its blocks, and the wires between them."""
 
+from dataclasses import dataclass
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Member, Out
@@ -19,6 +21,18 @@ from lanner_spec.build import Build
 from lanner_spec.camera import Source
 from lanner_spec.registers import Kind, shell_fields
 from lanner_spec.streams import PIXEL_BITS
+
+
+@dataclass(frozen=True)
+class _Reception:
+    """What the two sources share about the frame that is coming."""
+
+    turned_away: Value
+    begun: Value
+    """Its first pixel has come."""
+    cut_short: Signal
+    """The next frame has started."""
+    overflow: Signal
 
 
 class CameraInput(wiring.Component):
@@ -72,8 +86,8 @@ class CameraInput(wiring.Component):
         add_block(m, platform, "schedule", schedule, active=schedule.active)
         add_block(m, platform, "shaper", shaper, active=shaper.active, reset=schedule.restart)
         wiring.connect(m, wiring.flipped(self.access), regs.access)
-        for name in ("format", "sensor", "origin", "crop"):
-            view = getattr(shaper, name)
+        shape = {"format": shaper.format, "sensor": shaper.sensor}
+        for name, view in (shape | {"origin": shaper.origin, "crop": shaper.crop}).items():
             m.d.comb += [view[part].eq(regs[f"camera.{name}.{part}"]) for part, _ in view.shape()]
         m.d.comb += [shaper.size.eq(self.size), regs.clear.eq(self.clear)]
 
@@ -102,9 +116,7 @@ class CameraInput(wiring.Component):
 
     def _take_frames(self, m: Module, platform: object) -> None:
         """From the chosen source to the shaper. What is not received is thrown away."""
-        regs, schedule, shaper, beat = self._regs, self._schedule, self._shaper, self.i.payload
-        source = regs["camera.control.source"]
-        from_stream = named(m, "from_stream", self.ready & (source == Source.STREAM.value))
+        regs, schedule, shaper = self._regs, self._schedule, self._shaper
         turned_away = named(
             m, "turned_away", schedule.passed_over | schedule.missed | schedule.refused
         )
@@ -114,43 +126,10 @@ class CameraInput(wiring.Component):
             m.d.sync += begun.eq(0)
         with m.Elif(arriving & ~begun):
             m.d.sync += begun.eq(1)
-
-        with m.If(from_stream):
-            next_frame = named(m, "next_frame", self.i.valid & beat.first & begun)
-            m.d.comb += schedule.announced.eq(self.i.valid & beat.first)
-            m.d.comb += schedule.can_wait.eq(~regs["camera.control.live"])
-            with m.If(schedule.receiving):
-                m.d.comb += [
-                    shaper.beats.valid.eq(self.i.valid & ~next_frame),
-                    self.i.ready.eq(shaper.beats.ready & ~next_frame),
-                    cut_short.eq(next_frame & shaper.starved),
-                ]
-            with m.Else():
-                m.d.comb += self.i.ready.eq(~beat.first | turned_away)
-        m.d.comb += shaper.beats.payload.eq(beat)
-
+        reception = _Reception(turned_away, begun, cut_short, overflow)
+        self._take_stream(m, reception)
         if self._build.dvp:
-            receiver, announcement = DvpReceiver(), self.announcement
-            add_block(
-                m, platform, "dvp", receiver, active=schedule.receiving, reset=schedule.restart
-            )
-            from_dvp = named(m, "from_dvp", self.ready & (source == Source.DVP.value))
-            m.d.comb += [
-                receiver.pclk.eq(self.dvp.pclk),
-                receiver.href.eq(self.dvp.href),
-                receiver.data.eq(self.dvp.data),
-                receiver.restart.eq(schedule.restart),
-                receiver.o.ready.eq(shaper.bytes.ready & schedule.receiving),
-                shaper.bytes.payload.eq(receiver.o.payload),
-                announcement.listening.eq(self.ready),
-                announcement.vsync_low.eq(regs["camera.control.vsync_low"]),
-                announcement.taken.eq(Mux(from_dvp, turned_away | schedule.accepted, self.ready)),
-            ]
-            with m.If(from_dvp):
-                m.d.comb += schedule.announced.eq(announcement.pending)
-                with m.If(schedule.receiving):
-                    m.d.comb += shaper.bytes.valid.eq(receiver.o.valid)
-                    m.d.comb += [cut_short.eq(announcement.pending), overflow.eq(receiver.overflow)]
+            self._take_dvp(m, platform, reception)
 
         settings = (field for field in self._fields.values() if field.kind is Kind.SETTING)
         changing = (
@@ -167,6 +146,52 @@ class CameraInput(wiring.Component):
             schedule.fault.eq(misshapen | overflow | behind),
             regs["camera.error.shape"].eq(misshapen),
         ]
+
+    def _chosen(self, source: Source) -> Value:
+        return self.ready & (self._regs["camera.control.source"] == source.value)
+
+    def _take_stream(self, m: Module, frame: _Reception) -> None:
+        """A frame is announced by its first pixel."""
+        schedule, shaper, beat = self._schedule, self._shaper, self.i.payload
+        with m.If(named(m, "from_stream", self._chosen(Source.STREAM))):
+            next_frame = named(m, "next_frame", self.i.valid & beat.first & frame.begun)
+            m.d.comb += schedule.announced.eq(self.i.valid & beat.first)
+            m.d.comb += schedule.can_wait.eq(~self._regs["camera.control.live"])
+            with m.If(schedule.receiving):
+                m.d.comb += [
+                    shaper.beats.valid.eq(self.i.valid & ~next_frame),
+                    self.i.ready.eq(shaper.beats.ready & ~next_frame),
+                    frame.cut_short.eq(next_frame & shaper.starved),
+                ]
+            with m.Else():
+                m.d.comb += self.i.ready.eq(~beat.first | frame.turned_away)
+        m.d.comb += shaper.beats.payload.eq(beat)
+
+    def _take_dvp(self, m: Module, platform: object, frame: _Reception) -> None:
+        """A frame is announced by VSYNC."""
+        schedule, shaper, announcement = self._schedule, self._shaper, self.announcement
+        receiver = DvpReceiver()
+        add_block(m, platform, "dvp", receiver, active=schedule.receiving, reset=schedule.restart)
+        from_dvp = named(m, "from_dvp", self._chosen(Source.DVP))
+        m.d.comb += [
+            receiver.pclk.eq(self.dvp.pclk),
+            receiver.href.eq(self.dvp.href),
+            receiver.data.eq(self.dvp.data),
+            receiver.restart.eq(schedule.restart),
+            receiver.o.ready.eq(shaper.bytes.ready & schedule.receiving),
+            shaper.bytes.payload.eq(receiver.o.payload),
+            announcement.listening.eq(self.ready),
+            announcement.vsync_low.eq(self._regs["camera.control.vsync_low"]),
+            announcement.taken.eq(Mux(from_dvp, frame.turned_away | schedule.accepted, self.ready)),
+        ]
+        with m.If(from_dvp):
+            m.d.comb += schedule.announced.eq(announcement.pending)
+            with m.If(schedule.receiving):
+                m.d.comb += [
+                    shaper.bytes.valid.eq(receiver.o.valid),
+                    frame.cut_short.eq(announcement.pending),
+                    frame.overflow.eq(receiver.overflow),
+                ]
 
     def _add_gate(self, m: Module, platform: object, taking: Value) -> tuple[Value, Value, Value]:
         """Decide whether the frame is computed. Returns the gate's `ready`, `fit` and `done`."""

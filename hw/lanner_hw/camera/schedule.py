@@ -99,9 +99,14 @@ class Schedule(wiring.Component):
             with m.State("SPOIL"), m.If(self.sent):
                 go("IDLE")
 
-        states = {"idle": "IDLE", "receiving": "RECEIVE", "draining": "DRAIN", "sending": "SEND"}
-        for name, state in (states | {"repeating": "REPEAT", "spoiling": "SPOIL"}).items():
-            m.d.comb += getattr(self, name).eq(fsm.ongoing(state))
+        m.d.comb += [
+            self.idle.eq(fsm.ongoing("IDLE")),
+            self.receiving.eq(fsm.ongoing("RECEIVE")),
+            self.draining.eq(fsm.ongoing("DRAIN")),
+            self.sending.eq(fsm.ongoing("SEND")),
+            self.repeating.eq(fsm.ongoing("REPEAT")),
+            self.spoiling.eq(fsm.ongoing("SPOIL")),
+        ]
         m.d.sync += self.restart.eq(self.accepted)
         m.d.comb += self.active.eq(moves)
         self._admit(m, behind=self.sending | self.repeating)

@@ -145,7 +145,7 @@ def _describe(tree: Node, names: Mapping[Node, str]) -> str:
         case [_]:
             return f"{word}_{parts[0]}"
         case [Net(labels=labels), Node(op="const", value=value)] if value in labels:
-            parts[1] = labels[value].partition("_")[2].lower()
+            parts[1] = labels[value].removeprefix(f"{_common_words(labels.values())}_").lower()
     first, second = parts
     bus = f"{_common_words(parts)}_"
     return f"{first}_{word}_{second.removeprefix(bus)}"

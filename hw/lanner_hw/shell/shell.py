@@ -217,7 +217,8 @@ class Shell(wiring.Component):
     def _give_commands(self, m: Module) -> None:
         regs, link = self._regs, self.link
         load = regs["common.control.load"]
-        m.d.sync += link.restart.eq(link.abort | link.begin)
+        unload = named(m, "unload", link.abort | link.begin)
+        m.d.sync += link.restart.eq(unload)
         m.d.comb += [
             link.begin.eq(load & ~link.busy),
             link.finish.eq(regs["common.control.finish"]),
@@ -231,7 +232,7 @@ class Shell(wiring.Component):
             link.hold.eq(regs["common.hold"] | load | self._bridge.writing),
             link.loaded.eq(regs.kept("common.status.loaded")),
         ]
-        with m.If(link.begin | link.abort):
+        with m.If(unload):
             m.d.comb += regs.update("common.status.loaded", 0)
         with m.Elif(link.load_complete):
             m.d.comb += regs.update("common.status.loaded", 1)

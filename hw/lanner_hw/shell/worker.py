@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Member, Out
 
 from lanner_hw.bus.axi import AXI_READ, AxiRead
 from lanner_hw.bus.engine import Engine, register_port
-from lanner_hw.bus.framer import BEAT, FRAME_ERRORS, Framer
+from lanner_hw.bus.framer import BEAT, Framer
 from lanner_hw.bus.loader import Loader
 from lanner_hw.bus.registers import Registers
 from lanner_hw.bus.subordinate import BYTE_ADDRESS_BITS
@@ -113,8 +113,7 @@ class Worker(wiring.Component):
         self, m: Module, regs: Registers, loader: Loader, framer: Framer, log_overflow: Value
     ) -> None:
         engine, link = self._engine, self.link
-        errors = [getattr(framer, name) for name in FRAME_ERRORS]
-        errors += [loader.corrupt, loader.wrong_build, loader.short]
+        errors = [*framer.errors, loader.corrupt, loader.wrong_build, loader.short]
         m.d.comb += [
             regs.clear.eq(link.clear),
             loader.begin.eq(link.begin),

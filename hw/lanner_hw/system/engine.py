@@ -1,13 +1,8 @@
 """The system's engine: SAPPHIRE and a downscaler on every frame, NeuE on those that pass."""
 
-from amaranth import (
-    Cat,
-    Const,
-    Module,
-    Mux,
-    Signal,
-    Value,
-)
+from dataclasses import dataclass
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 
 from lanner_hw.bus.engine import Engine, Trace, register_port
@@ -34,6 +29,17 @@ from lanner_spec.system import (
 )
 
 
+@dataclass(frozen=True)
+class _Neue:
+    """NeuE as the rest of the system sees it, whether or not it has a power domain."""
+
+    ports: Engine
+    load: stream.Interface
+    """Where its load words go."""
+    running: Value
+    active: Value
+
+
 class SystemEngine(Engine):
     """Thumbnails queue until SAPPHIRE's verdict, which comes while the next frame is arriving."""
 
@@ -58,60 +64,46 @@ class SystemEngine(Engine):
         add_block(m, platform, "downscaler", downscaler, active=downscaler.active)
         add_block(m, platform, "thumbnails", queue, active=queue_moves)
         add_block(m, platform, "sequencer", sequencer, active=sequencer.active)
-        neue, neue_load, running, neue_active = self._add_neue(m, platform, sleep)
+        neue = self._add_neue(m, platform, sleep)
         blocks = (sleep, sapphire, downscaler, sequencer)
-        busy = Cat(self.load.valid, queue_moves, neue_active, (each.active for each in blocks))
+        busy = Cat(self.load.valid, queue_moves, neue.active, (each.active for each in blocks))
         m.d.comb += self.active.eq(busy.any())
 
-        setup = self._route_loads(m, neue_load, running)
+        setup = self._route_loads(m, neue)
+        self._connect_sizes(m, downscaler, neue, setup)
+        # A pixel goes to SAPPHIRE and to the downscaler in the same cycle.
         _join(m, self.pixels, sapphire.pixels, downscaler.i.ready)
+        m.d.comb += downscaler.i.valid.eq(self.pixels.valid & sapphire.pixels.ready)
+        m.d.comb += downscaler.i.payload.eq(self.pixels.payload)
         wiring.connect(m, wiring.flipped(self.memory), sapphire.memory)
         wiring.connect(m, downscaler.o, queue.i)
         wiring.connect(m, queue.o, sequencer.thumbnails)
         wiring.connect(m, sapphire.results, sequencer.verdicts)
-        _join(m, sequencer.pixels, neue.pixels, running)
-        _join(m, neue.results, sequencer.labels, running)
+        _join(m, sequencer.pixels, neue.ports.pixels, neue.running)
+        _join(m, neue.ports.results, sequencer.labels, neue.running)
         wiring.connect(m, sequencer.results, wiring.flipped(self.results))
+        neue_fault = neue.ports.model_fault & neue.running
         m.d.comb += [
             sleep.wake.eq(sequencer.wake | (self.load.valid & self.load.payload.address[NEUE_BIT])),
-            downscaler.i.valid.eq(self.pixels.valid & sapphire.pixels.ready),
-            downscaler.i.payload.eq(self.pixels.payload),
             sequencer.fit.eq(downscaler.fit),
             sequencer.dropped.eq(setup.dropped),
-            self.model_fault.eq(
-                sapphire.model_fault | sequencer.fault | neue.model_fault & running
-            ),
+            self.model_fault.eq(sapphire.model_fault | sequencer.fault | neue_fault),
             self.memory_fault.eq(sapphire.memory_fault),
             sapphire.core_reset.eq(self.core_reset),
             self.events.kept_frames.eq(sequencer.kept),
-            self.events.awake_cycles.eq(running),
+            self.events.awake_cycles.eq(neue.running),
         ]
-        for side in ("width", "height"):
-            m.d.comb += [
-                getattr(sapphire, side).eq(getattr(self, side)),
-                downscaler.frame[side].eq(getattr(self, side)),
-                getattr(neue, side).eq(setup[side]),
-                downscaler.thumbnail[side].eq(setup[side]),
-            ]
         self._connect_registers(m, sapphire, self._sapphire.core, 1)
-        self._connect_registers(m, neue, self._neue.core, running)
+        self._connect_registers(m, neue.ports, self._neue.core, neue.running)
         if self._build.trace:
-            sources: list[tuple[Trace, Value, int]] = [(event, running, 0) for event in neue.trace]
-            sources += [(event, Const(1), SAPPHIRE_STAGES) for event in sapphire.trace]
-            sources.append((sequencer.trace, Const(1), 0))
-            for ours, (event, live, offset) in zip(self.trace, sources, strict=True):
-                m.d.comb += [ours.valid.eq(event.valid & live), ours.stage.eq(event.stage + offset)]
-                m.d.comb += [ours.index.eq(event.index), ours.value.eq(event.value)]
+            self._connect_trace(m, neue, sequencer.trace)
         return m
 
-    def _add_neue(
-        self, m: Module, platform: object, sleep: Sleep
-    ) -> tuple[Engine, stream.Interface, Value, Value]:
-        """Returns NeuE's ports, where its load words go, whether it runs, and its `active`."""
+    def _add_neue(self, m: Module, platform: object, sleep: Sleep) -> _Neue:
         if not self.inner_domain:
             neue = self._neue
             add_block(m, platform, "neue", neue, active=neue.active, reset=sleep.reset)
-            return neue, neue.load, sleep.running, neue.active
+            return _Neue(neue, neue.load, sleep.running, neue.active)
 
         switch, replay = PowerSwitch(), Replay(self._neue.volatile)
         awake = switch.control.awake
@@ -127,24 +119,20 @@ class SystemEngine(Engine):
             replay.loaded.eq(self.loaded),
         ]
         running = named(m, "running", sleep.running & awake & replay.ready)
-        return (
-            neue,
-            replay.i,
-            running,
-            self.may_sleep & ~switch.off | switch.active | replaying | neue.active,
-        )
+        active = self.may_sleep & ~switch.off | switch.active | replaying | neue.active
+        return _Neue(neue, replay.i, running, active)
 
-    def _route_loads(self, m: Module, neue_load: stream.Interface, running: Value) -> data.View:
+    def _route_loads(self, m: Module, neue: _Neue) -> data.View:
         """Hand each word to its core, and return the setup word."""
         load, layout = self.load, data.StructLayout(SETUP_FIELDS)
         setup = Signal(layout.size)
-        for port in (neue_load, self._sapphire.load):
+        for port in (neue.load, self._sapphire.load):
             m.d.comb += port.payload.address.eq(load.payload.address[:SETUP_BIT])
             m.d.comb += port.payload.data.eq(load.payload.data)
         with m.If(load.valid):
             with m.If(load.payload.address[NEUE_BIT]):
-                m.d.comb += neue_load.valid.eq(running)
-                m.d.comb += load.ready.eq(running & neue_load.ready)
+                m.d.comb += neue.load.valid.eq(neue.running)
+                m.d.comb += load.ready.eq(neue.running & neue.load.ready)
             with m.Elif(load.payload.address[SETUP_BIT]):
                 m.d.sync += setup.eq(load.payload.data)
                 m.d.comb += load.ready.eq(1)
@@ -154,6 +142,24 @@ class SystemEngine(Engine):
                     load.ready.eq(self._sapphire.load.ready),
                 ]
         return data.View(layout, setup)
+
+    def _connect_sizes(
+        self, m: Module, downscaler: Downscaler, neue: _Neue, setup: data.View
+    ) -> None:
+        """SAPPHIRE takes the frame's size, and NeuE the thumbnail's."""
+        for frame in (self._sapphire, downscaler.frame):
+            m.d.comb += [frame.width.eq(self.width), frame.height.eq(self.height)]
+        for thumbnail in (neue.ports, downscaler.thumbnail):
+            m.d.comb += [thumbnail.width.eq(setup.width), thumbnail.height.eq(setup.height)]
+
+    def _connect_trace(self, m: Module, neue: _Neue, thumbnail: Trace) -> None:
+        """Each source has a condition under which it counts, and an offset for its stages."""
+        sources = [(event, neue.running, 0) for event in neue.ports.trace]
+        sources += [(event, Const(1), SAPPHIRE_STAGES) for event in self._sapphire.trace]
+        sources.append((thumbnail, Const(1), 0))
+        for ours, (event, live, offset) in zip(self.trace, sources, strict=True):
+            m.d.comb += [ours.valid.eq(event.valid & live), ours.stage.eq(event.stage + offset)]
+            m.d.comb += [ours.index.eq(event.index), ours.value.eq(event.value)]
 
     def _connect_registers(self, m: Module, inner: Engine, core: str, live: Value | int) -> None:
         for field in engine_fields(core).values():

@@ -1,6 +1,6 @@
 """Acts on SAPPHIRE's verdicts, and joins the two cores' packets."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -8,6 +8,9 @@ from lanner_hw.bus.engine import PIXEL, RESULT, TRACE, Trace
 from lanner_hw.camera.ports import RGB_PIXEL
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT, LABEL_BITS, PIXEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SIDE_BITS, THUMBNAIL_STAGE
+
+_SOUND_POSITIVE = 1
+"""The first word of a verdict with label 1, and neither flag."""
 
 
 class Sequencer(wiring.Component):
@@ -54,22 +57,14 @@ class Sequencer(wiring.Component):
         m = Module()
         verdict, label, out = self.verdicts.payload, self.labels.payload, self.results.payload
         thumbnails, results, keep = self.thumbnails, self.results, self.wake
-        rgb = thumbnails.payload.as_value()[:PIXEL_BITS]
         # The sum of running sums, so that the pixels' order counts.
-        total, checksum = (Signal(WORD_BITS, name=n) for n in ("total", "checksum"))
+        total, checksum = Signal(WORD_BITS), Signal(WORD_BITS)
         index = Signal(2 * SIDE_BITS)
-        m.d.comb += [
-            self.pixels.payload.eq(thumbnails.payload),
-            self.trace.valid.eq(thumbnails.valid & thumbnails.ready),
-            self.trace.stage.eq(THUMBNAIL_STAGE),
-            self.trace.index.eq(index),
-            self.trace.value.eq(rgb),
-        ]
+        rgb = self._show_thumbnail(m, index)
 
         with m.FSM() as fsm:
             with m.State("WAIT"), m.If(self.verdicts.valid):
-                # Label 1 with neither flag.
-                m.d.sync += keep.eq(self.fit & (verdict.word[:KEPT_BIT] == 1))
+                m.d.sync += keep.eq(self.fit & (verdict.word[:KEPT_BIT] == _SOUND_POSITIVE))
                 m.d.sync += Cat(total, checksum, index).eq(0)
                 m.d.comb += self.fault.eq(~self.fit)
                 with m.If(self.fit):
@@ -87,15 +82,7 @@ class Sequencer(wiring.Component):
                         m.next = "HEADER"
 
             with m.State("HEADER"):
-                m.d.comb += [
-                    results.valid.eq(self.labels.valid | ~keep),
-                    out.word[:LABEL_BITS].eq(Mux(keep, label.word, self.dropped)),
-                    out.word[BAD_FRAME_BIT].eq(verdict.word[BAD_FRAME_BIT]),
-                    out.word[FAULT_BIT].eq(
-                        Mux(keep, label.word[FAULT_BIT], verdict.word[FAULT_BIT] | ~self.fit)
-                    ),
-                    out.word[KEPT_BIT].eq(keep),
-                ]
+                self._offer_header(m, keep)
                 with m.If(results.valid & results.ready):
                     m.d.comb += self.kept.eq(keep)
                     m.next = "VERDICT"
@@ -121,3 +108,28 @@ class Sequencer(wiring.Component):
                     m.next = "WAIT"
         m.d.comb += self.active.eq(self.verdicts.valid | ~fsm.ongoing("WAIT"))
         return m
+
+    def _show_thumbnail(self, m: Module, index: Value) -> Value:
+        """Give the thumbnail's pixel number `index` to NeuE and to the trace, and return it."""
+        thumbnails = self.thumbnails
+        rgb = thumbnails.payload.as_value()[:PIXEL_BITS]
+        m.d.comb += [
+            self.pixels.payload.eq(thumbnails.payload),
+            self.trace.valid.eq(thumbnails.valid & thumbnails.ready),
+            self.trace.stage.eq(THUMBNAIL_STAGE),
+            self.trace.index.eq(index),
+            self.trace.value.eq(rgb),
+        ]
+        return rgb
+
+    def _offer_header(self, m: Module, keep: Value) -> None:
+        """A kept frame's header waits for its label."""
+        verdict, label = self.verdicts.payload.word, self.labels.payload.word
+        header = self.results.payload.word
+        m.d.comb += [
+            self.results.valid.eq(self.labels.valid | ~keep),
+            header[:LABEL_BITS].eq(Mux(keep, label, self.dropped)),
+            header[BAD_FRAME_BIT].eq(verdict[BAD_FRAME_BIT]),
+            header[FAULT_BIT].eq(Mux(keep, label[FAULT_BIT], verdict[FAULT_BIT] | ~self.fit)),
+            header[KEPT_BIT].eq(keep),
+        ]

@@ -72,6 +72,18 @@ def test_states_go_by_name(written):
     assert "STATE_WAIT: state <= STATE_IDLE;" in text
 
 
+def test_a_state_that_is_tested_twice_is_named_once(written):
+    def fill(m, s, platform):
+        with m.FSM(name="walk"):
+            with m.State("idle"), m.If(s.go):
+                m.next = "await_room"
+            with m.State("await_room"):
+                m.next = "idle"
+                m.d.comb += [s.y.eq(s.a), s.z.eq(s.b)]
+
+    assert "wire walk_state_is_await_room = " in written(fill)["top.v"]
+
+
 def test_fields_of_one_name_stay_apart(written, tmp_path):
     def fill(m, s, platform):
         both = Signal(16)
