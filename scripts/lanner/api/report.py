@@ -1,6 +1,6 @@
 """One page that shows how a model does on test data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lanner.api.evaluate import evaluate
@@ -19,7 +19,7 @@ from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_filter_tree import FilterTreeEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner.results.evaluation import Evaluation
-from lanner.results.verify import Verification
+from lanner.results.report import Report
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.data import data_files, open_test
@@ -38,15 +38,6 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.system import SystemBuild
 
 VERIFIED_IMAGES, VERIFIED_FRAMES = 20, 4
-
-
-@dataclass(frozen=True)
-class Report:
-    path: Path
-    evaluation: Evaluation
-    verification: Verification | None
-    failure: str | None
-    """Why the RTL failed its check, if it did. The page is written all the same."""
 
 
 def report(
