@@ -6,7 +6,7 @@ _NEUE = {
     "lanes": 4,
     "weight_kib": 8,
     "activation_kib": 2,
-    "table_kib": 2,
+    "table_kib": 4,
     "weight_fifo_depth": 4,
     "t_buffer_depth": 2,
     "feature_slots": 4,

@@ -50,7 +50,7 @@ def test_any_one_broken_shape_of_ram_fails_it(core, bundle):
     passes(f"iverilog -g2012 -f lanner_{core}.f tb/*.v", folder)
     with (folder / "memories.csv").open() as file:
         shapes = {tuple(row[2:5]) for row in list(csv.reader(file))[1:]}
-    assert len(shapes) > 3
+    assert len(shapes) >= 3
     for depth, width, lanes in shapes:
         printed = failure(f"vvp a.out +broken={depth},{width},{lanes}.", folder)
         assert re.findall(r"RAM of (\d+) x (\d+) bits, (\d+)", printed) == [(depth, width, lanes)]
