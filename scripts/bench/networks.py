@@ -39,7 +39,7 @@ NETWORK_B = Tower(
     grid=2,
     sparsity=0.12,
 )
-SHIPPED = "cifar10-small", "cifar10-accurate"
+SHIPPED = "cifar10-small", "cifar10-lean", "cifar10-accurate"
 PRICED, VERIFIED, SIMULATED = 1000, 1000, 50
 RESNETS = "int8.tflite", "float.tflite", "float.onnx", "keras.onnx", "qdq.onnx", "fp16.onnx"
 RESNET = "resnet8_int8.tflite"
@@ -118,7 +118,7 @@ def trained_b(bench: Bench) -> FalconModel:
     def train(path: Path) -> None:
         images, labels, classes = cifar10(bench, "train")
         rows, _ = split(labels, 0)
-        schedule = Schedule(epochs=12, batch=256, cropped=0.0)
+        schedule = Schedule(epochs=12, batch=256, rough=0.0)
         model = train_shape((NETWORK_B,), images[rows], labels[rows], classes, schedule, 0)
         save_model(replace(model, notes={"recipe": "conv"}), path)
 

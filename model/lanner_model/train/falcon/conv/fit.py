@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lanner_model.train.falcon.conv.jitter import jittered
-from lanner_model.train.falcon.conv.network import Network
+from lanner_model.train.falcon.conv.network import Answers, Network
 from lanner_model.train.falcon.conv.shapes import Schedule, Shape, least_side
 from lanner_model.train.falcon.conv.start import start_from
 from lanner_model.train.falcon.loss import Floats, Loss, smoothing
@@ -45,9 +45,9 @@ def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
 
 
 def _augment(
-    images: NDArray[np.uint8], crop: bool, flips: bool, rng: np.random.Generator
+    images: NDArray[np.uint8], crop: bool, mirrored: NDArray[np.bool_], rng: np.random.Generator
 ) -> Tensor:
-    """Cut a window from each image after padding by reflection. `flips` mirrors half of them."""
+    """Cut a window from each image after padding by reflection. Then mirror some."""
     count, height, width, _ = images.shape
     pad = 0 if crop else max(min(height, width) // 16, 1)
     window = (height - height // 4, width - width // 4) if crop else (height, width)
@@ -55,22 +55,27 @@ def _augment(
     views = np.lib.stride_tricks.sliding_window_view(padded, (*window, 3), axis=(1, 2, 3))
     rows, columns = (rng.integers(views.shape[axis], size=count) for axis in (1, 2))
     cut = torch.from_numpy(views[np.arange(count), rows, columns, 0])
-    if flips:
-        cut[::2] = cut[::2].flip(2)
+    cut[mirrored] = cut[mirrored].flip(2)
     return cut.permute(0, 3, 1, 2).float().div_(256)
 
 
-def _loss(logits: list[Tensor], labels: Tensor, offsets: Floats) -> Tensor:
-    """The last tower learns the labels. The others learn from it as much as from them.
+def _loss(answers: list[Answers], labels: Tensor, offsets: Floats) -> Tensor:
+    """The last tower to see an image learns its label. The others learn as much from that tower.
 
     `offsets` make the classes weigh equally, as in the dense recipes' loss.
     """
-    *students, teacher = (each + torch.from_numpy(offsets) for each in logits)
     truth = functional.one_hot(labels, len(offsets))
     moved = torch.from_numpy(smoothing(offsets))
-    loss = functional.cross_entropy(teacher, truth * (1 - moved.sum()) + moved)
-    taught = (teacher.detach().softmax(1) + truth) / 2
-    return loss + sum(functional.cross_entropy(student, taught) for student in students)
+    targets = truth * (1 - moved.sum()) + moved
+    taught = torch.zeros(len(labels), 1, dtype=torch.bool)
+    loss = torch.zeros(())
+    for rows, bare in reversed(answers):
+        logits = bare + torch.from_numpy(offsets)
+        loss = loss + functional.cross_entropy(logits, targets[rows])
+        lesson = (logits.detach().softmax(1) + truth[rows]) / 2
+        targets[rows] = torch.where(taught[rows], targets[rows], lesson)
+        taught[rows] = True
+    return loss
 
 
 def _rate_share(done: float) -> float:
@@ -105,16 +110,17 @@ def fit(
     size = images.shape[2], images.shape[1]
     roomy = min(size) >= 2 * least_side(size)
     for epoch in range(schedule.epochs):
-        crop = roomy and epoch < schedule.cropped * schedule.epochs
+        rough = epoch < int(schedule.rough * schedule.epochs)
         for step, chosen in enumerate(np.array_split(rng.permutation(len(images)), batches)):
             share = _rate_share((epoch + step / batches) / schedule.epochs)
+            mirrored = schedule.flips & ((chosen + epoch) % 2 == 1)
             if schedule.jitter:
-                batch = jittered(images[chosen], schedule.flips & ((chosen + epoch) % 2 == 1), rng)
+                batch = jittered(images[chosen], mirrored, rng)
             else:
-                batch = _augment(images[chosen], crop, schedule.flips, rng)
+                batch = _augment(images[chosen], roomy and rough, mirrored, rng)
             with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-                logits = network(batch)
-            loss = _loss(logits, torch.from_numpy(labels[chosen]), offsets)
+                answers = network(batch, rounded=not rough, selective=schedule.selective)
+            loss = _loss(answers, torch.from_numpy(labels[chosen]), offsets)
             network.zero_grad()
             (loss + network.penalty()).backward()
             adam.param_groups[0]["lr"] = schedule.adam_rate * share

@@ -1,4 +1,4 @@
-"""The conv recipe: a cheap convolutional root, and a deeper fallback for its doubtful images."""
+"""The conv recipe: a cheap convolutional root, and two deeper nodes for the doubtful images."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,17 +7,16 @@ import numpy as np
 
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
-from lanner_model.models.node import Node, Route
 from lanner_model.train.falcon.conv import shapes
+from lanner_model.train.falcon.conv.cascade import blended, cascade, cheapest
 from lanner_model.train.falcon.conv.weights import trained_towers
-from lanner_model.train.falcon.delta import choose_delta
 from lanner_model.train.falcon.notes import validation_notes
 from lanner_model.train.falcon.quantise import Quantiser
 from lanner_model.train.falcon.requantise import requantise_convolutions
 from lanner_model.train.falcon.split import split
 from lanner_model.train.falcon.trainer import CALIBRATION_IMAGES, Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import MAX_SIDE
+from lanner_spec.neue.formats import MAX_MARGIN, MAX_SIDE, Precision
 from lanner_spec.progress import Progress, quiet
 
 
@@ -35,18 +34,16 @@ def train_conv(
     """The cheapest tree that reaches `accuracy` on validation images.
 
     Those are the last `held_out` images, or else a tenth of each class.
-    If the root is enough, the tree has no fallback. If nothing is, it is the most accurate.
+    Nodes that it does not need are left out. If nothing is enough, it is the most accurate.
     """
     shape = shapes.tree_shape(_size(images))
     train, held = split(labels, seed, held_out)
     schedule = _schedule(images, labels, classes, epochs, seed, held_out)
     tree = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
     progress("Choosing δ", 0, 1)
-    choice = choose_delta(tree, images[held], labels[held], accuracy)
+    tree = cheapest(tree, images[held], labels[held], accuracy)
     progress("Choosing δ", 1, 1)
-    if choice.delta == 0:
-        tree = replace(tree, groups=tree.groups[:1], fallback=None)
-    return _noted(replace(tree, delta=choice.delta), schedule, seed, images[held], labels[held])
+    return _noted(tree, schedule, seed, images[held], labels[held])
 
 
 def flat_ladder(
@@ -81,20 +78,17 @@ def train_shape(
     seed: int,
     progress: Progress = quiet,
 ) -> FalconModel:
-    """Train and quantise a shape. A second tower is the fallback, and δ is still 0."""
+    """Train and quantise a shape. Every image goes on to its last tower."""
     widths = "-".join(str(conv.channels) for conv in shape[-1].convs)
     task = "Training the tree" if len(shape) > 1 else f"Training the flat network {widths}"
     towers = trained_towers(shape, images, labels, len(classes), schedule, seed, progress, task)
     sample = np.random.default_rng(seed).permutation(len(images))[:CALIBRATION_IMAGES]
     quantiser = Quantiser(images[sample])
-    routes = tuple(Route(label) for label in range(len(classes)))
-    model = FalconModel(
-        size=_size(images),
-        classes=tuple(classes),
-        groups=tuple((Node(quantiser.node(layers), routes),) for layers in towers),
-        fallback=1 if len(towers) > 1 else None,
-    )
-    return requantise_convolutions(model, images[sample])
+    nodes = [quantiser.node(layers) for layers in blended(towers)]
+    tree = cascade(_size(images), classes, nodes, [MAX_MARGIN] * (len(nodes) - 1))
+    if shape[0].precision is Precision.INT8:
+        return requantise_convolutions(tree, images[sample])
+    return tree
 
 
 def _schedule(

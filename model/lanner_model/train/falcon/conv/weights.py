@@ -11,15 +11,15 @@ import numpy as np
 from lanner_model.io.files import atomic_file
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.layer import FloatLayer
-from lanner_model.train.falcon.conv.shapes import Schedule, Shape
+from lanner_model.train.falcon.conv.shapes import CEILING, Schedule, Shape
 from lanner_spec.errors import InputError
 from lanner_spec.folders import cache_folder
-from lanner_spec.neue.formats import Activation, Pooling
+from lanner_spec.neue.formats import Activation, Pooling, Precision
 from lanner_spec.progress import Progress, quiet
 
-_VERSION = 2
+_VERSION = 3
 """Raise this when a change to the training loop changes the weights."""
-_TOWER_NAMES = ("root", "fallback")
+_TOWER_NAMES = ("root", "middle", "deep")
 
 
 def trained_towers(
@@ -37,7 +37,6 @@ def trained_towers(
     key = hashlib.sha256(repr((_VERSION, shape, schedule, seed, classes, images.shape)).encode())
     key.update(np.ascontiguousarray(images).data)
     key.update(labels.data)
-    key.update(b"" if schedule.flips else b"no flips")
     path = cache_folder("conv") / f"{key.hexdigest()[:32]}.npz"
     size = images.shape[2], images.shape[1]
     try:
@@ -78,8 +77,13 @@ def _layers(
                 stride=(conv.stride, conv.stride),
                 padding=(before, before, after, after),
                 pool=(2, 2) if conv.pool else (1, 1),
-                residual=None if conv.residual is None else towers[0][conv.residual].name,
             )
+            narrow_weights, narrow_outputs = tower.narrow(place)
+            if narrow_weights:
+                step = arrays[f"{number}.{place}.step"]
+                layer = replace(layer, weight_precision=Precision.INT4, weight_step=step)
+            if narrow_outputs:
+                layer = replace(layer, output_precision=Precision.INT4, ceiling=CEILING)
             sides[layer.name] = layer.output_shape(sides[source])
             source = layer.name
             layers.append(layer)
