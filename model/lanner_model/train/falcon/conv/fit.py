@@ -60,7 +60,7 @@ def _augment(
 
 
 def _loss(answers: list[Answers], labels: Tensor, offsets: Floats) -> Tensor:
-    """The last tower to see an image learns its label. The others learn as much from that tower.
+    """The last tower to see an image learns its label. The others learn as much from its scores.
 
     `offsets` make the classes weigh equally, as in the dense recipes' loss.
     """
