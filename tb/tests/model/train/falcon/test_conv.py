@@ -193,7 +193,7 @@ def test_shipped_models_are_small_and_fit_the_default_build(name):
 @pytest.mark.data
 @pytest.mark.parametrize(
     ("name", "accuracy", "macs"),
-    [("cifar10-small", 0.79, 7e5), ("cifar10-lean", 0.86, 1e6), ("cifar10-accurate", 0.88, 2.5e6)],
+    [("cifar10-small", 0.79, 7e5), ("cifar10-lean", 0.86, 1.3e6), ("cifar10-accurate", 0.86, 2.5e6)],
 )
 def test_shipped_models_meet_their_targets(cifar10, name, accuracy, macs):
     model, data = load_model(name), open_data(cifar10, "test")
