@@ -178,7 +178,7 @@ def test_the_ladder_is_flat_and_widens():
     assert all(len(rung.nodes) == 1 for rung in rungs)
 
 
-@pytest.mark.parametrize("size", [(7, 32), (129, 100), (128, 7)])
+@pytest.mark.parametrize("size", [(7, 32), (225, 100), (128, 7)])
 def test_sizes_that_cannot_work_are_refused(size):
     with pytest.raises(InputError, match="--size"):
         train_conv(*stripes(0, 8, size), CLASSES)
@@ -193,7 +193,11 @@ def test_shipped_models_are_small_and_fit_the_default_build(name):
 @pytest.mark.data
 @pytest.mark.parametrize(
     ("name", "accuracy", "macs"),
-    [("cifar10-small", 0.79, 7e5), ("cifar10-lean", 0.86, 1.3e6), ("cifar10-accurate", 0.86, 2.5e6)],
+    [
+        ("cifar10-small", 0.79, 7e5),
+        ("cifar10-lean", 0.86, 1.3e6),
+        ("cifar10-accurate", 0.86, 2.5e6),
+    ],
 )
 def test_shipped_models_meet_their_targets(cifar10, name, accuracy, macs):
     model, data = load_model(name), open_data(cifar10, "test")
