@@ -50,6 +50,8 @@ def _options(
     pass
 
 
+CORES = "neue, sapphire or system"
+CoreArgument = Annotated[str, typer.Argument(metavar="CORE", help=f"{CORES}.")]
 ModelArgument = Annotated[
     str, typer.Argument(metavar="MODEL", help="A model file, or the name of a shipped model.")
 ]

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from lanner.cli import common
 
 
 @common.app.command()
 def generate(
-    core: Annotated[str, Argument(metavar="CORE", help="neue, sapphire or system.")],
+    core: common.CoreArgument,
     output: common.OutputOption,
     top: Annotated[
         str | None, Option(metavar="NAME", help="The top module's name; else lanner_CORE.")

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 def regress(
     seeds: Annotated[int, Option(min=0, help="How many seeds to run.")] = 16,
     first_seed: Annotated[int, Option(min=0, max=2**31 - 1)] = 0,
-    core: Annotated[
-        list[str] | None, Option(help="neue, sapphire or system; all three unless given.")
-    ] = None,
+    core: Annotated[list[str] | None, Option(help=f"{common.CORES}; all unless given.")] = None,
     test: Annotated[str | None, Option(help="Run only the test of this name.")] = None,
     backend: common.BackendOption = "cocotb",
     simulator: common.SimulatorOption = "verilator",

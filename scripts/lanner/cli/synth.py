@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 from lanner.cli import common
 from lanner_spec.errors import InputError
@@ -11,7 +11,7 @@ from lanner_spec.errors import InputError
 
 @common.app.command()
 def synth(
-    core: Annotated[str, Argument(metavar="CORE", help="neue, sapphire or system.")],
+    core: common.CoreArgument,
     target: Annotated[Literal["asic", "ecp5"], Option(case_sensitive=False)],
     output: common.OutputOption,
     liberty: Annotated[
