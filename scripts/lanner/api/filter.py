@@ -147,7 +147,9 @@ def _sought(model: Model, positive: str | None) -> tuple[str | None, int | None]
 def _own_camera(
     model: Model, recording: Recording, device: Device, build: BuildChoice
 ) -> Camera | None:
-    """The camera that the recording stands for, unless a build without that input was named."""
-    if build.name and not build.resolve(kinds.kind_of(model).core).camera:
+    """The camera that the recording stands for, unless the chosen build has no such input."""
+    chosen = replace(build, name=build.name or "always_on").resolve(kinds.kind_of(model).core)
+    if not chosen.camera:
         return None
-    return camera_for(recording.frame_size() or model.size, model.size, device.fps)
+    frame = recording.frame_size() if max(model.size) < chosen.scaled_side else None
+    return camera_for(frame or model.size, model.size, device.fps)
