@@ -1,6 +1,5 @@
 """Train a FALCON tree on labelled images."""
 
-import importlib.util
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -9,22 +8,18 @@ from lanner.results.classes import ClassesFound, class_results
 from lanner.results.train_falcon import FalconTraining
 from lanner_model.data import Dataset, Size, data_files, seen_in
 from lanner_model.io.files import StrPath, check_writable
-from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import save_model
 from lanner_model.ops.threads import one_blas_thread
-from lanner_model.ops.walk import divergence_test
-from lanner_model.train.data import Examples, TrainingData
-from lanner_model.train.falcon import efficient, paper, thresholds
-from lanner_model.train.falcon.conv import train_conv
+from lanner_model.train.data import TrainingData
 from lanner_model.train.falcon.conv.detector import DetectorRecipe, size_for
 from lanner_model.train.falcon.nodes import without_floats
+from lanner_model.train.falcon.recipes import Options, default_for_filter
 from lanner_model.train.falcon.tasks import ClassifierTask, FilterTask
-from lanner_model.train.falcon.trainer import MAX_EPOCHS, Trainer
+from lanner_model.train.falcon.thresholds import wanted_coverage
 from lanner_spec.errors import InputError
 from lanner_spec.neue.formats import MAX_FAN_IN, MAX_SIDE, Divergence
 from lanner_spec.progress import Progress, quiet
 
-RECIPES = ("efficient", "paper", "conv")
 DEFAULT_SIZE = (75, 50)
 MIN_SIDE = 4
 
@@ -64,54 +59,27 @@ def train_falcon(
     """
     started = time.perf_counter()
     if recipe is None:
-        recipe = "conv" if positive and budget is None and _has_torch() else "efficient"
-    if recipe not in RECIPES:
-        raise InputError(f"there is no recipe {recipe!r}; choose {', '.join(RECIPES)}")
-    for name, given, owner in (
-        ("budget", budget is not None, "efficient"),
-        ("feature-threshold", feature_threshold is not None, "paper"),
-        ("divergence", divergence is not None, "paper"),
-        ("no-fallback", not fallback, "paper"),
-    ):
-        if given and recipe != owner:
-            raise InputError(f"--{name} belongs to --recipe {owner}")
-    for name, value, low, high in (
-        ("accuracy", accuracy, 0, 1),
-        ("feature-threshold", feature_threshold, 0, 1),
-        ("seed", seed, 0, 2**31 - 1),
-        ("epochs", epochs, 1, MAX_EPOCHS),
-        ("budget", budget, 1, len(efficient.CANDIDATES)),
-        *(("size", side, MIN_SIDE, MAX_SIDE) for side in size or ()),
-    ):
-        if value is not None and not low <= value <= high:
-            raise InputError(f"--{name} must be from {low} to {high}, not {value}")
-    share = thresholds.wanted_coverage(positive, none_of_these, coverage)
-    test = divergence_test(divergence or "margin")
+        recipe = default_for_filter() if positive and budget is None else "efficient"
+    options = Options(
+        recipe=recipe,
+        accuracy=accuracy,
+        seed=seed,
+        epochs=epochs,
+        budget=budget,
+        feature_threshold=feature_threshold,
+        divergence=divergence,
+        fallback=fallback,
+        progress=progress,
+    )
+    share = wanted_coverage(positive, none_of_these, coverage)
     if positive is not None and accuracy is not None:
         raise InputError("a filter is set by --coverage; leave out --accuracy")
-    if test is Divergence.SPREAD and (positive is not None or none_of_these):
+    if options.test is Divergence.SPREAD and (positive is not None or none_of_these):
         raise InputError("a tree with a threshold needs --divergence margin")
+    for side in size or ():
+        if not MIN_SIDE <= side <= MAX_SIDE:
+            raise InputError(f"--size must be from {MIN_SIDE} to {MAX_SIDE}, not {side}")
     check_writable(output, data_files(data))
-
-    def learn(examples: Examples, classes: tuple[str, ...]) -> FalconModel:
-        images, labels, held_out = examples
-        if recipe == "conv":
-            return train_conv(
-                images,
-                labels,
-                classes,
-                accuracy=accuracy,
-                epochs=epochs,
-                seed=seed,
-                held_out=held_out,
-                progress=progress,
-            )
-        progress("Trying mirror images", 0, 0)
-        trainer = Trainer(images, labels, classes, seed, epochs=epochs, held_out=held_out)
-        if recipe == "paper":
-            threshold = paper.THRESHOLD if feature_threshold is None else feature_threshold
-            return paper.train(trainer, accuracy, threshold, fallback, test, progress)
-        return efficient.train(trainer, accuracy, budget, progress)
 
     parts = TrainingData.open(data)
     dataset, detects = parts.train, recipe == "conv" and positive is not None
@@ -130,7 +98,8 @@ def train_falcon(
     if found:
         found(counts)
     progress("Reading images", 0, 0)
-    trained = task.train(DetectorRecipe(epochs, seed, progress) if detects else learn, size)
+    learn = DetectorRecipe(epochs, seed, progress) if detects else options.train
+    trained = task.train(learn, size)
     model = trained.model if float_weights else without_floats(trained.model)
     save_model(replace(model, seen=seen_in(dataset)), output)
     return FalconTraining(
@@ -147,10 +116,6 @@ def train_falcon(
         seconds=time.perf_counter() - started,
         tree=model.describe(),
     )
-
-
-def _has_torch() -> bool:
-    return importlib.util.find_spec("torch") is not None
 
 
 def _own_size(dataset: Dataset) -> Size | None:
