@@ -82,6 +82,20 @@ class Fan(wiring.Component):
         return m
 
 
+class Twins(wiring.Component):
+    """Two registers that always hold the same bit, though only ABC can tell."""
+
+    x: In(3)
+    first: Out(1)
+    second: Out(1)
+
+    def elaborate(self, platform):
+        m = Module()
+        a, b, c = self.x
+        m.d.sync += [self.first.eq(a & (b | c)), self.second.eq(a & b | a & c)]
+        return m
+
+
 class Camera(wiring.Component):
     """A register on the camera's clock, with an asynchronous reset."""
 

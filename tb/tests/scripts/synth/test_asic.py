@@ -19,7 +19,7 @@ from lanner_model.prices.sram import bank
 from lanner_spec.errors import CheckError, InputError, ToolError
 from lanner_tb.blif import read_blif
 from lanner_tb.yosys import run_yosys
-from tests.scripts.synth.blocks import TINY, Camera, Fan, Nest, design_of, split_library
+from tests.scripts.synth.blocks import TINY, Camera, Fan, Nest, Twins, design_of, split_library
 from tests.support.sram import table_file
 
 NEST = design_of(Nest())
@@ -121,6 +121,11 @@ def test_a_second_clock_with_an_asynchronous_reset(tmp_path):
     netlist.reads[held, netlist.cell(held).inputs.index("rn")] = 1
     with pytest.raises(CheckError, match="can differ"):
         prove_netlist(netlist, read_blif(mapped.folder / "rtl.blif"))
+
+
+def test_registers_that_abc_finds_equal_are_still_proved():
+    mapped = Mapped(design_of(Twins()), Library(TINY), 200)
+    assert (len(mapped.netlist.flip_flops), mapped.prove()) == (2, 4)
 
 
 def swap_a_gate(netlist):
