@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from lanner_model.golden import falcon as golden
-from lanner_model.models.falcon import FalconModel
+from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.ops.windows import Tensors, combine
 from lanner_model.train.falcon.requantise import requantise_convolutions
@@ -25,6 +25,8 @@ QUANTISED_TOLERANCE = 0.035
 _MOST_NOISE = 0.125
 """Of the scores' spread. Easy images may change no answer, however far the scores stray."""
 _ROUNDING_IMAGES = 256
+_LEVELS = [quarters / 4 for quarters in range(4 * THRESHOLD.max + 1)]
+"""The median layer's threshold, before rounding."""
 
 
 def economise(
@@ -41,16 +43,21 @@ def economise(
     exact = _scores(model, images)
     narrow = requantise_convolutions(model, images[:_ROUNDING_IMAGES])
     sample = next(golden.run(narrow, images)).tensors
+    shares = _threshold_shares(narrow, sample)
 
-    def strays(threshold: int) -> bool:
-        scores = _scores(_with_threshold(narrow, threshold, sample), images)
+    def at_level(level: float) -> FalconModel:
+        thresholds = {
+            name: min(round(level * share), THRESHOLD.max) for name, share in shares.items()
+        }
+        return _with_thresholds(narrow, thresholds, sample)
+
+    def strays(level: float) -> bool:
+        scores = _scores(at_level(level), images)
         noisy = _spread(scores - exact) > _MOST_NOISE * _spread(exact - exact.mean(axis=0))
         return noisy or expected_changes(exact, scores) > allowed or not accept(scores.argmax(1))
 
-    # A threshold of 1 changes nothing.
-    thresholds = range(1, THRESHOLD.max + 1)
-    passed = bisect_left(thresholds, True, key=strays)
-    return _with_threshold(narrow, thresholds[passed - 1], sample) if passed else model
+    passed = bisect_left(_LEVELS, True, key=strays)
+    return at_level(_LEVELS[passed - 1]) if passed else model
 
 
 def expected_changes(exact: np.ndarray, noisy: np.ndarray) -> float:
@@ -65,10 +72,30 @@ def expected_changes(exact: np.ndarray, noisy: np.ndarray) -> float:
     return float(1 - np.searchsorted(errors, leads, side="right").mean() / len(errors)) / 2
 
 
-def _with_threshold(model: FalconModel, threshold: int, sample: Tensors) -> FalconModel:
-    """On each ReLU whose zeros a convolution skips. Readers' biases make up the mean loss."""
-    convolutions = (layer for layer in model.layers if layer.geometry is CONVOLUTION)
-    skipped = {name for layer in convolutions for name in layer.inputs}
+def _threshold_shares(model: FalconModel, sample: Tensors) -> dict[str, float]:
+    """For each ReLU whose zeros a convolution skips: its threshold, relative to the median one.
+
+    A threshold saves MACs in proportion to itself, and adds noise power as its cube. The least
+    noise comes when each is the square root of the MACs that its layer saves for a unit of power.
+    """
+    exact, shares = _scores(model, sample[PIXELS]), {}
+    for layer in model.layers:
+        readers = [r for r in model.layers if r.geometry is CONVOLUTION and layer.name in r.inputs]
+        relu = layer.geometry.weighted and layer.activation is Activation.RELU
+        if readers and relu and layer.pooling is Pooling.MAX:
+            values = sample[layer.name]
+            saved = ((values > 0) & (values < THRESHOLD.max)).mean() * sum(map(model.macs, readers))
+            probe = _with_thresholds(model, {layer.name: THRESHOLD.max}, sample)
+            noise = _spread(_scores(probe, sample[PIXELS]) - exact)
+            shares[layer.name] = math.sqrt(saved) / max(noise, 1)
+    middle = float(np.median([share for share in shares.values() if share] or [1]))
+    return {name: share / middle for name, share in shares.items()}
+
+
+def _with_thresholds(
+    model: FalconModel, thresholds: dict[str, int], sample: Tensors
+) -> FalconModel:
+    """Readers' biases make up the mean of what is lost."""
     lost = {name: np.zeros((1, *tensor.shape)) for name, tensor in model.tensors.items()}
 
     def change(layer: Layer) -> Layer:
@@ -78,14 +105,13 @@ def _with_threshold(model: FalconModel, threshold: int, sample: Tensors) -> Falc
         if layer.residual is not None and layer.residual_shift is not None:
             missing += np.ldexp(lost[layer.residual], layer.residual_shift)
         layer = replace(layer, bias=layer.bias + np.rint(missing.mean((0, 1, 2))).astype(np.int32))
-        saves = layer.name in skipped and layer.pooling is Pooling.MAX
-        if not (saves and layer.activation is Activation.RELU):
+        if layer.name not in thresholds:
             return layer
-        values = sample[layer.name]
+        values, threshold = sample[layer.name], thresholds[layer.name]
         lost[layer.name][:] = (values * (values < threshold)).mean(axis=0)
         return replace(layer, threshold=threshold)
 
-    return model.with_layers(change) if threshold > 1 else model
+    return model.with_layers(change)
 
 
 def _scores(model: FalconModel, images: np.ndarray) -> np.ndarray:
