@@ -1,5 +1,6 @@
 """The figures of docs/results/networks.md. No shipped model is trained again."""
 
+import csv
 import functools
 import itertools
 import os
@@ -40,9 +41,14 @@ NETWORK_B = Tower(
     sparsity=0.12,
 )
 SHIPPED = "cifar10-small", "cifar10-lean", "cifar10-accurate"
-PRICED, VERIFIED, SIMULATED = 1000, 1000, 50
+PRICED, VERIFIED, SIMULATED, FEW = 1000, 1000, 50, 10
 RESNETS = "int8.tflite", "float.tflite", "float.onnx", "keras.onnx", "qdq.onnx", "fp16.onnx"
 RESNET = "resnet8_int8.tflite"
+QUANTISED = RESNET, "vww_int8.tflite", "person_detect.tflite"
+VELA_OPTIONS = (
+    "--accelerator-config ethos-u55-32 --config Arm/vela.ini "
+    "--system-config Ethos_U55_High_End_Embedded --memory-mode Sram_Only"
+)
 PUBLIC = (
     *((f"resnet8_{form}", "cifar10", Scaling(white=255)) for form in RESNETS),
     ("vww_int8.tflite", "people", Scaling()),
@@ -147,13 +153,17 @@ def import_cost(bench: Bench) -> None:
         row(f"`{name}`", f"{usage.ru_utime + usage.ru_stime:.0f}", usage.ru_maxrss // 1000)
 
 
+def imported_file(bench: Bench, name: str, task: str) -> Path:
+    make = functools.partial(import_network, bench.shared / "models" / name, bench.data(task))
+    return bench.made(name, make)
+
+
 def imported(bench: Bench) -> None:
     """Each public model, imported with no option, on its test images."""
     heading("File", "Source", "Imported", "As source", "As float form", "Weights")
     for name, task, scaling in PUBLIC:
         path, test = bench.shared / "models" / name, bench.open(task)
-        make = functools.partial(import_network, path, bench.data(task))
-        model = load_model(bench.made(name, make), "falcon")
+        model = load_model(imported_file(bench, name, task), "falcon")
         network = read_tflite(path) if is_tflite(path) else read_onnx(path)
         images, layout = test.load(model.size), find_layout(network.input_shape, None)
         source = network.run(layout.tensor(images, scaling)).argmax(axis=1)
@@ -166,11 +176,39 @@ def imported(bench: Bench) -> None:
         )
 
 
+def vela_cycles(path: Path) -> float:
+    """Arm's estimate for an Ethos-U55 with 32 multipliers, and everything in SRAM."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["vela", str(path), *VELA_OPTIONS.split(), "--output-dir", folder]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        (summary,) = Path(folder).glob("*_summary_*.csv")
+        (found,) = csv.DictReader(summary.read_text().splitlines())
+    return float(found["cycles_total"])
+
+
+def beside_vela(bench: Bench) -> None:
+    """The cost model on the test images, and the RTL on the first few."""
+    heading("File", "Cycles", "µJ", "RTL cycles", "Values compared", "Vela's cycles")
+    for name, task, _ in PUBLIC:
+        if name in QUANTISED:
+            path = imported_file(bench, name, task)
+            model = load_model(path, "falcon")
+            images = bench.open(task).load(model.size)[:PRICED]
+            cost = estimate(model, NeueBuild.preset(), golden.run(model, images))
+            found = bench.verified(path, task, limit=FEW)
+            row(
+                f"`{name}`",
+                f"{cost.cycles:,.0f}",
+                f"{cost.energy_uj:.1f}",
+                f"{found.cycles_per_image:,.0f}",
+                f"{found.values_compared:,}",
+                f"{vela_cycles(bench.shared / 'models' / name):,.0f}",
+            )
+
+
 def golden_speed(bench: Bench) -> None:
-    make = functools.partial(
-        import_network, bench.shared / "models" / RESNET, bench.data("cifar10")
-    )
-    model, (images, _, _) = load_model(bench.made(RESNET, make), "falcon"), cifar10(bench, "test")
+    model = load_model(imported_file(bench, RESNET, "cifar10"), "falcon")
+    images, _, _ = cifar10(bench, "test")
     clock, cpu = time.perf_counter(), time.process_time()
     golden.predict(model, images)
     clock, cpu = time.perf_counter() - clock, time.process_time() - cpu
@@ -194,6 +232,7 @@ if __name__ == "__main__":
         network_b,
         import_cost,
         imported,
+        beside_vela,
         golden_speed,
         caltech12,
         **rungs,
