@@ -12,12 +12,14 @@ from bench.system import system_model
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
+from lanner.synth.tiles import rams_of
 from lanner_model import kinds
 from lanner_model.cost.always_on import input_events
 from lanner_model.cost.device import Device
 from lanner_model.data import Pixels
 from lanner_model.golden.camera import frames_for
 from lanner_model.models.model import Model
+from lanner_model.prices.sram_files import read_sram
 from lanner_spec.camera import Camera
 from lanner_spec.config import BuildChoice
 from lanner_spec.image import MemoryImage
@@ -26,6 +28,7 @@ from lanner_tb.design import core_design
 TREE = "cifar10-lean"
 QVGA, VGA = Camera((320, 240)), Camera((640, 480))
 RATES = (1, 5, 30)
+IHP_MHZ = 80
 FITTED = (
     Camera((64, 48), pixel_mhz=6),
     Camera((64, 48), pixel_mhz=12),
@@ -123,6 +126,20 @@ def system_gates(bench: Bench) -> None:
     _check(bench, system_model(bench, "objects13"), VGA, (30,))
 
 
+def ihp_gates(bench: Bench) -> None:
+    """The same in a process that can be made, with its own macros."""
+    kit, model = bench.shared / "tech/ihp-sg13g2", lanner.load_model(TREE)
+    _, image = kinds.fit_build(model, BuildChoice(), QVGA)
+    design, library = core_design(image.build), Library(kit / "sg13g2_stdcell_typ_1p20V_25C.lib.gz")
+    rams = rams_of(design, read_sram([kit]))
+    mapped = Mapped(design, library, IHP_MHZ, clock_gate="sg13g2_slgcp_1", rams=rams)
+    frame, _ = Watching(model, image, mapped).frame(bench, QVGA)
+    heading("Frames/s", "Gate level, µW")
+    for fps in RATES:
+        row(fps, f"{frame.average_uw(fps, Device.off_leakage):,.1f}")
+    print(frame, f"{mapped.fmax_mhz:.0f} MHz", sep="\n")
+
+
 def estimates(bench: Bench) -> None:
     cases = ((TREE, "cifar10", QVGA), (system_model(bench, "objects13"), "objects13", VGA))
     for model, task, camera in cases:
@@ -135,4 +152,4 @@ def estimates(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(estimates, neue_gates, system_gates, fit)
+    main(estimates, neue_gates, system_gates, ihp_gates, fit)
