@@ -16,8 +16,8 @@ from lanner_tb.cores.neue.trees import dense_model, random_images
 from tests.support.system_models import system_case
 
 SIZE = 32, 32
-HIDDEN = 80
-"""Neurons of 3 KiB each, which is more than `default` holds."""
+HIDDEN = (NeueBuild.preset().weight_kib + 13) // 3
+"""Neurons of 3 KiB each: 13 KiB more than `default` holds."""
 
 
 @pytest.fixture(autouse=True)
