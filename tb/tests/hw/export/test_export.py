@@ -43,6 +43,12 @@ def test_the_linters_are_silent(core, settings, tmp_path):
     assert slang_passes(files, tmp_path)
 
 
+def test_the_linters_are_silent_on_the_camera_input_and_the_power_domains(tmp_path):
+    files = core_design(build_class("neue").preset("always_on")).files
+    assert "%Warning" not in verilator_lint(files, tmp_path)
+    assert slang_passes(files, tmp_path)
+
+
 @pytest.mark.parametrize("timescale", ["", TIMESCALE])
 @pytest.mark.parametrize("first", [False, True])
 def test_it_lints_beside_files_with_and_without_a_timescale(timescale, first, tmp_path):
