@@ -77,9 +77,12 @@ DETECTORS = {
 # Other blocks, and every pin on the ungated clock, follow `cycles`.
 EVENTS = {
     "neue": {
-        "lane_inputs product_bits": "neurons",
-        "inputs wide_lane_inputs": "weight_fifo zero_checker",
-        "words": "windows address input_fifo",
+        "lane_inputs paired_lane_inputs product_bits": "neurons",
+        "inputs wide_lane_inputs": "weight_fifo",
+        "picks": "zero_checker",
+        "words": "input_fifo",
+        "addresses": "windows address",
+        "taps": "taps",
         "activation_accesses": "activation_memory",
         "sums": "drain activation pooling collector u_table t_buffer",
         "pixels": "frames .framer .pixels_in",

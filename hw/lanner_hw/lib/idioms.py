@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data
 
@@ -41,6 +41,18 @@ def held(m: Module, name: str, value: Value, when: Value) -> Signal:
     """`value` as it was in the last cycle in which `when` was high."""
     with m.If(when):
         return hold(m, name, value)
+
+
+def follower(m: Module, name: str, value: Value, when: Value) -> Signal:
+    """As `held`, but with no gate for the reset in each bit: it loads `value` during a reset.
+
+    A reset lasts two cycles. So this too ends up known, if `value` follows only from registers that
+    have a reset of their own.
+    """
+    kept = Signal(value.shape(), name=name, reset_less=True)
+    with m.If(when | ResetSignal()):
+        m.d.sync += kept.eq(value)
+    return kept
 
 
 def delayed(m: Module, name: str, flag: Value, cycles: int = 1, rare: bool = False) -> list[Value]:

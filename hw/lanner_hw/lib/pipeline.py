@@ -2,6 +2,8 @@
 
 from amaranth import Cat, Const, Module, Signal, Value
 
+from lanner_hw.lib.idioms import follower
+
 
 class Pipeline:
     """Named values that move one stage each cycle, beside a valid bit, with no back-pressure.
@@ -33,6 +35,13 @@ class Pipeline:
         valid = Signal(name=f"valid_{row}")
         self._m.d.sync += valid.eq(self.valid)
         self._valid.append(valid)
+
+    def follower_stage(self, **values: Value) -> None:
+        """A `stage` whose new values are each a `follower`."""
+        row = len(self._valid)
+        for key, value in values.items():
+            self._values[key] = row, follower(self._m, f"{key}_{row}", value, self.valid)
+        self.stage()
 
     def stage_if(self, registered: bool, /, **values: Value) -> None:
         """A `stage` that only some builds need. Without it the values are wires."""

@@ -61,7 +61,9 @@ class ActivationUnit(Block):
 
         # A total that is known to give zero stays out of the arithmetic.
         pipe = Pipeline(m, "scale", i.valid & ~i.zero, shift=i.shift)
-        pipe.stage(product=trim(i.total * i.multiplier, ACCUMULATOR.bits + MULTIPLIER.bits))
+        pipe.follower_stage(
+            product=trim(i.total * i.multiplier, ACCUMULATOR.bits + MULTIPLIER.bits)
+        )
         _shift(m, pipe)
         _round_and_saturate(m, pipe, layer)
         m.d.comb += self.saturated.eq(pipe.valid & pipe["saturated"])
@@ -88,7 +90,7 @@ class ActivationUnit(Block):
         m.d.comb += self.read.address.eq(self.layer.curve + pipe["number"])
         for _ in range(READ_LATENCY):
             pipe.stage()
-        pipe.stage(start=self.piece.start.as_signed(), rise=self.piece.rise.as_signed())
+        pipe.follower_stage(start=self.piece.start.as_signed(), rise=self.piece.rise.as_signed())
         exact = trim(pipe["start"] + pipe["rise"] * pipe["fraction"], len(self.piece.start))
         pipe.stage(value=exact.shift_right(step_bits))
 
@@ -120,4 +122,4 @@ def _round_and_saturate(m: Module, pipe: Pipeline, layer: data.View) -> None:
     below = small & (rounded[: THRESHOLD.bits] < layer.threshold)
     rectified = named(m, "rectified", layer.relu & (negative | below))
     value = Mux(rectified, 0, Mux(outside, Mux(negative, lowest, ~lowest), rounded))
-    pipe.stage(value=value[: SCORE.bits].as_signed(), saturated=outside & ~rectified)
+    pipe.follower_stage(value=value[: SCORE.bits].as_signed(), saturated=outside & ~rectified)

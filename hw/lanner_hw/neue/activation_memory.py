@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, named, register
+from lanner_hw.lib.idioms import follower, held, named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
@@ -98,7 +98,7 @@ class ActivationMemory(Block):
         halves = Pipeline(m, "halves", wants_half, upper=read_address[HALF_BITS])
         for _ in range(READ_LATENCY):
             halves.stage()
-        halves.stage(half=Mux(halves["upper"], self.data[PARTIAL_BITS:], self.data[:PARTIAL_BITS]))
+        halves.follower_stage(half=self.data.word_select(halves["upper"], PARTIAL_BITS))
         asked = urgent.valid | self.write.valid | self.read.valid | self.image.valid | self.drop
         m.d.comb += self.half.eq(halves["half"])
         m.d.comb += self.active.eq(asked | self.accessed | halves.busy)
@@ -107,7 +107,7 @@ class ActivationMemory(Block):
     def _gather(self, m: Module, writing: Value) -> tuple[Signal, Value]:
         """The word that writes build up, and which of its bytes they have given, this one too."""
         write = self.write.payload
-        gathered, present = register("gathered", WORD_BITS), Signal(WORD_BYTES)
+        gathered, present = Signal(WORD_BITS), Signal(WORD_BYTES)
         offset = write.address[:OFFSET_BITS]
         half = Mux(offset[HALF_BITS], _LOWER_HALF << PARTIAL_BYTES, _LOWER_HALF)
         given = named(m, "given", Mux(write.half, half, 1 << offset))
@@ -115,8 +115,8 @@ class ActivationMemory(Block):
         spread = named(m, "spread", spread)
         for n in range(WORD_BYTES):
             byte = spread.word_select(n % PARTIAL_BYTES, BYTE)
-            with m.If(writing & given[n]):
-                m.d.sync += gathered.word_select(n, BYTE).eq(byte)
+            kept = follower(m, f"gathered{n}", byte, writing & given[n])
+            m.d.comb += gathered.word_select(n, BYTE).eq(kept)
         gathered_bytes = named(m, "gathered_bytes", present | given)
         with m.If(writing | self.drop):
             m.d.sync += present.eq(Mux(write.flush | self.drop, 0, gathered_bytes))

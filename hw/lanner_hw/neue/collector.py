@@ -128,18 +128,23 @@ class Collector(Block):
         offset = Mux(layer.packs & ~self.feature, placed.index[1:], placed.index)
         address = named(m, "address", (layer.target + offset)[: len(request.address)])
         m.d.comb += self.logging.eq(storing & to_log)
-        word = Mux(finishing, Cat(checksum, layer.stage), placed.value.as_unsigned())
-        word = named(m, "word", word)
+        word = named(m, "word", Mux(finishing, checksum, placed.value.as_unsigned())[: SCORE.bits])
         low = held(m, "low_nibble", word[:NIBBLE], placed.valid & ~joins | finishing)
         high = held(m, "high_nibble", Mux(joins, word[:NIBBLE], word[NIBBLE:BYTE]), storing)
-        # Only the log takes more than a byte.
-        upper_bytes = held(m, "upper_bytes", word[BYTE:], self.logging)
-        m.d.comb += request.data.eq(Cat(low, high, upper_bytes))
-        for field, value in (
-            ("address", Mux(to_log, self.logged.shift_left(HALF_BITS), address)),
-            ("half", to_log),
-            ("flush", to_log | run_ends | address[:OFFSET_BITS].all()),
-        ):
-            m.d.comb += request[field].eq(held(m, f"request_{field}", value, storing))
+        # Only the log takes more than a byte. The rest of a checksum's word stays where it is.
+        second_byte = held(m, "second_byte", word[BYTE:], self.logging)
+        of_checksum = held(m, "of_checksum", finishing, storing)
+        upper_half = Mux(of_checksum, Cat(checksum, layer.stage)[SCORE.bits :], 0)
+        m.d.comb += request.data.eq(Cat(low, high, second_byte, upper_half))
+        flush = named(m, "flush", to_log | run_ends | address[:OFFSET_BITS].all())
+        place = named(m, "place", Mux(to_log, self.logged.shift_left(HALF_BITS), address))
+        in_word = held(m, "request_offset", place[:OFFSET_BITS], storing)
+        # Only a flush needs to name its word.
+        of_word = held(m, "request_word", place[OFFSET_BITS:], storing & flush)
+        m.d.comb += [
+            request.address.eq(Cat(in_word, of_word)),
+            request.half.eq(held(m, "request_half", to_log, storing)),
+            request.flush.eq(held(m, "request_flush", flush, storing)),
+        ]
         offered = delayed(m, "offered", storing)[-1]
         m.d.comb += self.write.valid.eq(until_taken(m, "waiting", offered, self.write.ready))

@@ -4,10 +4,9 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, named, trim
+from lanner_hw.lib.idioms import delayed, held, named, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.lane import OFFSET
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
@@ -33,9 +32,9 @@ class Drain(Block):
 
     It asks for the neuron on `neuron`, and two cycles later reads `entry`. In the same cycle it
     asks for the residual on `residual`, or pulses `resume`, and three cycles later reads `half` or
-    `partial`, and the `sum` of `lane`, whose `OFFSET` it takes off. Latency 5 and a lane per cycle;
-    in a pass at half rate, latency 6 and a lane every other cycle. Half a word of the residual
-    serves all the lanes whose bytes it holds.
+    `partial`, and the `sum` of `lane`. Latency 5 and a lane per cycle. In a pass at half rate, it
+    reads `sum` a cycle later: latency 6 and a lane every other cycle. Half a word of the residual
+    serves all the lanes whose bytes it holds. Sums wrap, since the bias undoes the lanes' start.
     """
 
     start: Signal
@@ -110,8 +109,6 @@ class Drain(Block):
         pipe = Pipeline(m, "pipe", reading, lane=next_lane, byte=byte, end=end, move=window_move)
         for _ in range(READ_LATENCY):
             pipe.stage()
-        pipe.stage(**{name: self.entry[name] for name in layout.NEURON.fields})
-        m.d.comb += self.lane.eq(pipe["lane"])
         adding = self._add(m, pipe, half_rate)
         m.d.comb += self.active.eq(self.start | self.closed | reading | pausing | adding)
         return m
@@ -129,29 +126,32 @@ class Drain(Block):
         return base
 
     def _add(self, m: Module, pipe: Pipeline, half_rate: Value) -> Value:
-        """Add the bias in one stage and, at half rate, what memory gave in another.
+        """Give each sum its addend: the bias, which at half rate takes a cycle more to amend.
 
-        The result says that a sum is on its way.
+        `pipe` has reached the cycle in which the neuron arrives. The result says that a sum is on
+        its way.
         """
-        layer = self.layer
+        layer, arriving = self.layer, pipe.valid
+        pipe.stage(**{name: self.entry[name] for name in ("multiplier", "shift", "residual_shift")})
         byte = named(m, "stored", Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0))
         value = Cat(byte, byte[-1] & layer.residual_signed).as_signed()
         residual = value << Mux(layer.residual, pipe["residual_shift"], 0)
-        addend = held(
-            m, "addend", Mux(layer.resume, self.partial, residual), pipe.valid & half_rate
-        )
+        addend = register("addend", ACCUMULATOR.bits)
+        amending = named(m, "amending", pipe.valid & half_rate)
+        amended = Mux(layer.resume, self.partial, Mux(layer.residual, addend, 0) + residual)
+        with m.If(arriving | amending & (layer.resume | layer.residual)):
+            m.d.sync += addend.eq(Mux(arriving, self.entry.bias, amended))
 
+        # At half rate, what `pipe` holds stays for the extra cycle.
+        adding = named(m, "adding", Mux(half_rate, delayed(m, "amended", amending)[-1], pipe.valid))
+        total = named(m, "total", (self.sum + addend)[: ACCUMULATOR.bits].as_signed())
         # ReLU will make a negative total zero, so it moves no further, and only `zero` says so.
-        bias = Mux(layer.resume, 0, pipe["bias"].as_signed())
-        with_bias = named(m, "with_bias", trim(self.sum + bias - OFFSET, ACCUMULATOR.bits))
-        rectified = named(m, "rectified", layer.relu & ~half_rate & with_bias[-1])
-        biased = held(m, "biased", with_bias, pipe.valid & ~rectified)
-        pipe.stage(zero=rectified)
-
-        passed = {name: pipe[name] for name in ("zero", "multiplier", "shift", "end", "move")}
-        second = Pipeline(m, "second", pipe.valid & half_rate, **passed)
-        second.stage(total=trim(Mux(half_rate, biased, 0) + addend, ACCUMULATOR.bits))
-        m.d.comb += self.o.valid.eq(second.valid | pipe.valid & ~half_rate)
-        for name, early in (passed | {"total": biased}).items():
-            m.d.comb += getattr(self.o, name).eq(Mux(half_rate, second[name], early))
-        return pipe.busy | second.busy
+        rectified = named(m, "rectified", layer.relu & ~layer.suspend & total[-1])
+        out = Pipeline(m, "out", adding, end=pipe["end"], move=pipe["move"])
+        out.stage(zero=rectified)
+        m.d.comb += self.o.valid.eq(out.valid)
+        m.d.comb += [getattr(self.o, name).eq(out[name]) for name in ("zero", "end", "move")]
+        for name, late in (("total", total), *((n, pipe[n]) for n in ("multiplier", "shift"))):
+            m.d.comb += getattr(self.o, name).eq(held(m, f"kept_{name}", late, adding & ~rectified))
+        m.d.comb += self.lane.eq(pipe["lane"])
+        return pipe.busy | adding | out.busy

@@ -37,8 +37,8 @@ class InputFifo(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.tags = tags = Fifo(TAG, self._depth)
-        m.submodules.words = words = Fifo(WORD_BITS, self._depth)
+        m.submodules.tags = tags = Fifo(TAG, self._depth, followers=True)
+        m.submodules.words = words = Fifo(WORD_BITS, self._depth, followers=True)
         tag = self.i.payload.tag
         asked = delayed(m, "asked", named(m, "granted", self.i.valid & self.i.ready), READ_LATENCY)
         m.d.comb += [

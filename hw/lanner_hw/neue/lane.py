@@ -4,13 +4,11 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, named, one_of, register
+from lanner_hw.lib.idioms import follower, held, named, one_of, register
 from lanner_hw.lib.ports import Port
 from lanner_spec.neue.formats import ACCUMULATOR, HALF_SUM, HALF_SUM_START, VALUE, WEIGHT, Precision
 from lanner_spec.neue.weights import PAIRED_MAGNITUDE_BITS
 
-OFFSET = HALF_SUM_START << HALF_SUM.bits | HALF_SUM_START
-"""Where every sum starts."""
 _DIGIT_BITS = 2
 _PAIRED_INPUT = Precision.INT4.values()
 _PAIRED_PRODUCT_BITS = _PAIRED_INPUT.bits + PAIRED_MAGNITUDE_BITS
@@ -36,16 +34,15 @@ class Steps(Port):
     closed: Signal
     """A cycle after a window's last product."""
     high_add: Signal
-    high_first: Signal
     high_last: Signal
-    """These three mark any product, a window's first and its last, as the high half meets them."""
+    """These two mark any product, and a window's last, as the high half meets them."""
 
 
-STEPS = Steps.signature(multiply=1, add=1, first=1, closed=1, high_add=1, high_first=1, high_last=1)
+STEPS = Steps.signature(multiply=1, add=1, first=1, closed=1, high_add=1, high_last=1)
 
 
 class Lane(wiring.Component):
-    """Adds up value × weight from `OFFSET`, and keeps the last window's sum in `result`.
+    """Adds up value × weight from `SUM_START`, and keeps the last window's sum in `result`.
 
     The weight is a sign and a magnitude. Most magnitudes are small, so their upper bits rest where
     two's complement would toggle with every change of sign. The magnitudes are multiplied first, so
@@ -109,8 +106,9 @@ class Lane(wiring.Component):
             moves=self._staged(m, "second_moves", second[1:].any()) | wrapped,
         )
         # The mask keeps every product's toggles from the flip-flops' inputs.
-        last_low = held(m, "last_low", Mux(steps.closed, low, 0), steps.closed)
-        m.d.comb += self.result.eq(Cat(last_low, held(m, "last_high", high, steps.high_last)))
+        last_low = follower(m, "last_low", Mux(steps.closed, low, 0), steps.closed)
+        last_high = follower(m, "last_high", high, steps.high_last)
+        m.d.comb += self.result.eq(Cat(last_low, last_high))
         return m
 
     def _staged(self, m: Module, name: str, value: Value) -> Signal:
@@ -140,19 +138,19 @@ class Lane(wiring.Component):
     def _add_to_high(self, m: Module, step: Value, down: Value, moves: Value) -> Value:
         """The sum's high half, after a `step` up or `down`. That is zero unless it `moves`.
 
-        The bits above a step's are clocked only when its carry reaches them.
+        The bits above a step's are clocked only when its carry reaches them. After a window's last
+        step the half starts again, through the gates that reset it.
         """
         steps, down = self.steps, named(m, "down", down)
-        near = register("near", _PAIRED_PRODUCT_BITS)
-        far = register("far", HALF_SUM.bits - len(near))
-        before = named(m, "high", Mux(steps.high_first, HALF_SUM_START, Cat(near, far)))
-        nearer = before[: len(near)] + (step ^ down.replicate(len(near))) + down
-        nearer = named(m, "next_near", nearer[: len(near) + 1])
-        reaches = named(m, "reaches", nearer[-1] ^ down)
-        farther = before[len(near) :] + Cat(reaches, reaches & down).as_signed()
-        farther = named(m, "next_far", farther[: len(far)])
-        with m.If(steps.high_add & (steps.high_first | moves)):
-            m.d.sync += near.eq(nearer)
-        with m.If(steps.high_add & (steps.high_first | reaches)):
-            m.d.sync += far.eq(farther)
-        return Cat(nearer[:-1], farther)
+        far_start, near_start = divmod(HALF_SUM_START, 1 << _PAIRED_PRODUCT_BITS)
+        near = Signal(_PAIRED_PRODUCT_BITS, init=near_start)
+        far = Signal(HALF_SUM.bits - len(near), init=far_start)
+        nearer = named(m, "next_near", (near + (step ^ down.replicate(len(near))) + down))
+        reaches = named(m, "reaches", nearer[len(near)] ^ down)
+        farther = named(m, "next_far", far + Cat(reaches, reaches & down).as_signed())
+        for part, after, changes in ((near, nearer, moves), (far, farther, reaches)):
+            with m.If(steps.high_last):
+                m.d.sync += part.eq(part.init)
+            with m.Elif(steps.high_add & changes):
+                m.d.sync += part.eq(after)
+        return Cat(nearer[: len(near)], farther[: len(far)])

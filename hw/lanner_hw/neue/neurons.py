@@ -30,7 +30,7 @@ class NeuronArray(Block):
 
     The value is broadcast, but in a channelwise layer the first lanes take their `own`. From the
     second cycle after `i.last`, or the third with `dsp`, `sum` is the group's output number `lane`,
-    with the lanes' offset still in it. It stays while the next window is added up. In a paired
+    with `SUM_START` still in it. It stays while the next window is added up. In a paired
     layer, the high halves hold the later outputs, and they change a cycle sooner.
     """
 
@@ -80,18 +80,17 @@ class NeuronArray(Block):
         """What the lower half of the lanes does, and the upper half, which may have no outputs."""
         i, paired = self.i, self.layer.paired
         lower, upper = STEPS.create(path=("lower",)), STEPS.create(path=("upper",))
-        first, last, added, opened = Signal(init=1), Signal(), Signal(), Signal()
+        first, last, added = Signal(init=1), Signal(), Signal()
         # A DSP block and its wires take most of an FPGA's cycle, so its product has a register.
         multiplied = m.d.sync if self._build.dsp else m.d.comb
         multiplied += [lower.add.eq(i.valid), last.eq(i.last)]
         with m.If(lower.add):
             m.d.sync += first.eq(last)
-        m.d.sync += [added.eq(lower.add), opened.eq(lower.add & first), lower.closed.eq(last)]
+        m.d.sync += [added.eq(lower.add), lower.closed.eq(last)]
         m.d.comb += [
             lower.multiply.eq(i.valid),
             lower.first.eq(first),
             lower.high_add.eq(Mux(paired, lower.add, added)),
-            lower.high_first.eq(Mux(paired, first, opened)),
             lower.high_last.eq(Mux(paired, last, lower.closed)),
             self.active.eq(i.valid | lower.add | added),
         ]

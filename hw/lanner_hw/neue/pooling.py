@@ -75,7 +75,7 @@ class Pooling(Block):
         pipe.stage(old=trim(Mux(pipe["first"], initial, self.running.value), _RUNNING.bits))
         old, value = pipe["old"], pipe["value"]
         larger = Mux(value > trim(old, INPUT.bits), value, old)
-        pipe.stage(new=trim(Mux(layer.average, old + value, larger), _RUNNING.bits))
+        pipe.follower_stage(new=trim(Mux(layer.average, old + value, larger), _RUNNING.bits))
         complete = named(m, "complete", pipe["move"] >= Move.NEXT)
         m.d.comb += [
             write.valid.eq(pipe.valid & ~complete),

@@ -1,10 +1,10 @@
 """Runs the program in the table, once for each frame."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, named, one_of, register
+from lanner_hw.lib.idioms import delayed, follower, named, one_of
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import READ_LATENCY, Read, pass_shape
 from lanner_spec.neue import layout
@@ -120,12 +120,11 @@ class Sequencer(Block):
         arrivals = delayed(m, "arriving", first_read, READ_LATENCY + self._longest - 1)
         arrivals = arrivals[READ_LATENCY:]
         # The table is read for every output; the instruction's many flip-flops need not see that.
-        fetched = named(m, "fetched", Mux(Cat(arrivals).any(), self.entry, 0))
+        # They take zeros from a reset's first cycle, since other followers depend on them.
+        fetched = named(m, "fetched", Mux(Cat(arrivals).any() & ~ResetSignal(), self.entry, 0))
         for number, arrival in enumerate(arrivals):
-            word = register(f"word{number}", TABLE_BITS)
+            word = follower(m, f"word{number}", fetched, arrival)
             m.d.comb += self.instruction.word_select(number, TABLE_BITS).eq(word)
-            with m.If(arrival):
-                m.d.sync += word.eq(fetched)
         m.d.comb += self.decoding.eq(arrivals[-1])
         return asked_all
 

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, named, struct_register
+from lanner_hw.lib.idioms import follower, held, named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.lane import FACTOR, factor
@@ -128,8 +128,6 @@ class Taps(Block):
         replacing = named(m, "replacing", ~(layer.maximum & started))
         for lane in range(self._build.depthwise_lanes):
             byte = words["inputs"].word_select(lane, BYTE)
-            kept = struct_register(f"value{lane}", FACTOR)
-            value = factor(m, Cat(byte, byte[-1] & signed).as_signed())
-            with m.If(words.valid & (replacing | (byte > kept.once))):
-                m.d.sync += kept.eq(value)
-            m.d.comb += self.values[lane].eq(kept)
+            value, kept = factor(m, Cat(byte, byte[-1] & signed).as_signed()), self.values[lane]
+            loading = words.valid & (replacing | (byte > kept.once))
+            m.d.comb += kept.eq(follower(m, f"value{lane}", value, loading))

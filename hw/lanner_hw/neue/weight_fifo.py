@@ -1,10 +1,10 @@
 """The weight memory, and the weight FIFOs that keep a group's weights near the lanes."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, held, named
+from lanner_hw.lib.idioms import delayed, follower, held, named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
@@ -160,14 +160,16 @@ class WeightFifos(Block):
         """The lanes' register. Bits that a layer has no use for are cleared once, and rest."""
         low_bits, kept = NARROW_MAGNITUDE.bits, []
         wide_bits, count = WEIGHT.bits - 1 - low_bits, self._build.lanes // len(self._sides)
-        cleared = named(m, "cleared", Mux(self.start, 0, weights))
+        cleared = named(m, "cleared", Mux(self.start | ResetSignal(), 0, weights))
         for side, (name, in_use) in enumerate(self._sides.items()):
             lanes = [cleared.word_select(side * count + n, WEIGHT.bits) for n in range(count)]
             loading = named(m, f"{name}_loading", self.start | valid & in_use)
             widening = loading & (self.start | ~self.layer.narrow)
-            signs = held(m, f"{name}_signs", Cat(weight[-1] for weight in lanes), loading)
-            lows = held(m, f"{name}_lows", Cat(weight[:low_bits] for weight in lanes), loading)
-            highs = held(m, f"{name}_highs", Cat(weight[low_bits:-1] for weight in lanes), widening)
+            signs = follower(m, f"{name}_signs", Cat(weight[-1] for weight in lanes), loading)
+            lows = follower(m, f"{name}_lows", Cat(weight[:low_bits] for weight in lanes), loading)
+            highs = follower(
+                m, f"{name}_highs", Cat(weight[low_bits:-1] for weight in lanes), widening
+            )
             kept += [
                 Cat(lows.word_select(n, low_bits), highs.word_select(n, wide_bits), signs[n])
                 for n in range(count)

@@ -27,9 +27,9 @@ HALF_RATE = 1
 SUSPEND = -6
 CURVE = 5
 POOL = 4
-TAPS = -3
-COLUMN = 2
-TO_COLLECTOR = 12
+TAPS = -3  # against the input FIFO and the zero checker
+COLUMN = 2  # of a channelwise window
+TO_COLLECTOR = 12  # from a window's close to its first write
 FEATURE = 7
 DECIDE = 5
 PACKET = 2
@@ -130,6 +130,7 @@ def _broadcast_feed(
     spacing = np.maximum(np.maximum(busy, one.spacing), port)
     # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
     opening = busy[0] + _fill_cycles(one)
+    fetched = count * (len(words.low) + one.held / WORD_BYTES)
     return _Feed(
         cycles=opening
         + count * spacing[1:].sum(0)
@@ -139,7 +140,9 @@ def _broadcast_feed(
         events={
             "macs": nonzero * one.layer.outputs,
             "skipped_inputs": count * (int((real[words.high] - real[words.low]).sum()) - nonzero),
-            "words": count * (len(words.low) + one.held / WORD_BYTES),
+            "picks": count * (nonzero + closing + one.held),
+            "words": fetched,
+            "addresses": fetched,
             "input_reads": count * int((words.high > words.low).sum()),
         },
     )
@@ -168,6 +171,7 @@ def _tap_feed(one: Pass, address: int, other_accesses: int) -> _Feed:
         events={
             "macs": np.count_nonzero(reads[0]) * one.layer.outputs * weighted,
             "taps": int(words.sum()),
+            "addresses": int(words.sum()),
             "input_reads": int(reads.sum()),
         },
     )

@@ -20,6 +20,8 @@ _ACTIVATION_BANKS_PER_BANK = 4
 _TABLE_BANK_KIB = 4  # the shape of the default build's activation banks
 _SMALL_BANK_KIB = 1
 _SIDES = 2
+_FAST_BANK_KIB = 32
+"""The largest bank of weights that is read within a cycle, at 45 nm."""
 _MOST_SMALL_BANKS = 8
 
 
@@ -34,6 +36,8 @@ class Store:
     width: int
     bank_kib: int
     sides: int = 1
+    halved: bool = False
+    """The first bank is two of half the size."""
 
     @property
     def address_bits(self) -> int:
@@ -41,13 +45,14 @@ class Store:
 
     @property
     def banks(self) -> tuple[int, ...]:
-        """The depths of one side's banks: powers of two, largest first so that all are aligned."""
+        """The depths of one side's banks: powers of two, in an order that aligns them all."""
         size = self.depth * self.width // 8
         if size * self.sides < KIB:
             return ()
         full, rest = divmod(-(-size // KIB), self.bank_kib)
         small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
-        return tuple(kib * KIB * 8 // self.width for kib in [self.bank_kib] * full + small)
+        sizes = [self.bank_kib // 2] * 2 * self.halved + [self.bank_kib] * (full - self.halved)
+        return tuple(kib * KIB * 8 // self.width for kib in sizes + small)
 
 
 def _banked(depth: int, width: int, bank_kib: int, most: int) -> Store:
@@ -91,7 +96,7 @@ class NeueBuild(Build):
     bank_kib: int = Field(16, description="A bank of weights: a power of two up to 256")
     input_fifo_depth: int = Field(4, ge=4, le=64, description="Words of eight inputs read ahead")
     weight_fifo_depth: int = Field(640, ge=2, le=4096, description="Weights held per neuron unit")
-    t_buffer_depth: int = Field(32, ge=2, le=256, description="Partial sums held per neuron unit")
+    t_buffer_depth: int = Field(32, ge=1, le=256, description="Partial sums held per neuron unit")
     feature_slots: int = Field(
         32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
     )
@@ -113,9 +118,19 @@ class NeueBuild(Build):
 
     @property
     def weights(self) -> Store:
-        """A word is one input's weight for every lane."""
+        """A word is one input's weight for every lane.
+
+        So wide a word makes each bank's multiplexer large. Where there would be many banks, only
+        the first two, which hold a tree's root, stay small.
+        """
         width = formats.WEIGHT.bits * self.lanes
-        return _banked(self.weight_kib * KIB * 8 // width, width, self.bank_kib, MAX_BANKS)
+        store = _banked(self.weight_kib * KIB * 8 // width, width, self.bank_kib, MAX_BANKS)
+        if (
+            self.weight_kib <= _MOST_SMALL_BANKS * store.bank_kib
+            or store.bank_kib >= _FAST_BANK_KIB
+        ):
+            return store
+        return replace(store, bank_kib=2 * store.bank_kib, halved=True)
 
     @property
     def activations(self) -> Store:
@@ -141,8 +156,8 @@ class NeueBuild(Build):
 
     @property
     def kept_sums(self) -> int:
-        """What the T-Buffer holds."""
-        return self.t_buffer_depth * self.lanes
+        """What the T-Buffer holds. Pooling needs a place for each output of a group."""
+        return max(self.t_buffer_depth * self.lanes, self.paired_lanes)
 
     def _hot(self, depth: int, width: int, bank_kib: int) -> Store:
         """A memory that is read all the time, and so has small banks.

@@ -36,6 +36,7 @@ HALF_SUM = Q(ACCUMULATOR.bits // 2)
 """An accumulator has two halves. In a paired layer, each adds up an output of its own."""
 HALF_SUM_START = (1 << HALF_SUM.bits - 1) + (1 << HALF_SUM.bits - 2) // 3
 """Where both halves start: at 10010101..., far from any value at which many bits turn over."""
+SUM_START = HALF_SUM_START << HALF_SUM.bits | HALF_SUM_START
 
 SCORE = Q(16, frac=9, signed=True)
 """What a node's last layer gives: logits or sigmoids."""

@@ -64,7 +64,7 @@ class Record:
 
 NEURON = Record(
     {
-        "bias": formats.BIAS.bits,
+        "bias": formats.ACCUMULATOR.bits,  # less `formats.SUM_START` for each pass
         "multiplier": formats.MULTIPLIER.bits,
         "shift": formats.SHIFT.bits,
         "residual_shift": formats.RESIDUAL_SHIFT.bits,

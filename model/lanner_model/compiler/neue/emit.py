@@ -51,7 +51,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
                     **_residual(plan, one),
                 )
                 weights.append(_weight_words(plan, one))
-            neurons += _neurons(step.layer)
+            neurons += _neurons(step.layer, len(step.passes))
         program += layout.decide(build).pack(
             op=Op.DECIDE,
             routes=routes_at + len(routes),
@@ -117,14 +117,15 @@ def _weight_words(plan: Plan, one: Pass) -> np.ndarray:
     return np.pad(stored_weights(words), ((0, 0), (0, plan.build.lanes - one.lanes)))
 
 
-def _neurons(layer: Layer) -> list[int]:
+def _neurons(layer: Layer, passes: int) -> list[int]:
     shifts = np.zeros_like(layer.shift) if layer.residual_shift is None else layer.residual_shift
     # The largest of signed inputs reaches the lanes in offset binary.
     offset = formats.SIGNED_VALUE.min if layer.signed and not layer.geometry.weighted else 0
+    biases = layer.bias.astype(np.int64) + offset - passes * formats.SUM_START
     return [
         word
         for bias, multiplier, shift, residual_shift in zip(
-            layer.bias + offset, layer.multiplier, layer.shift, shifts, strict=True
+            biases, layer.multiplier, layer.shift, shifts, strict=True
         )
         for word in layout.NEURON.pack(
             bias=bias, multiplier=multiplier, shift=shift, residual_shift=residual_shift

@@ -14,7 +14,7 @@ NEUE = Core(
         "bank_kib": (16, 32, 64),
         "input_fifo_depth": (4, 5, 16),
         "weight_fifo_depth": (2, 16, 100),
-        "t_buffer_depth": (2, 3, 4),
+        "t_buffer_depth": (1, 3, 4),
     },
     small_parameters={
         "lanes": 8,

@@ -50,10 +50,11 @@ async def outputs_reach_their_tensor_or_the_log(dut):
 
         memory, gathered = {}, {}
         for write in (write_shape(SMALL).from_bits(word) for (word,) in writes):
-            gathered[write.address] = write.data if write.half else write.data % 256
-            assert len({address // 8 for address in gathered}) == 1
+            word, offset = divmod(write.address, 8)
+            gathered[offset] = write.data if write.half else write.data % 256
             if write.flush:
-                memory, gathered = memory | gathered, {}
+                memory |= {8 * word + offset: data for offset, data in gathered.items()}
+                gathered = {}
         stored = values[::2] | values[1::2] << 4 if packs else values
         wanted = {4 * (log + n) if scores else target + n: v for n, v in enumerate(stored)}
         log += outputs * scores + 1

@@ -3,7 +3,6 @@ import random
 import cocotb
 
 from lanner_hw.neue.drain import Drain
-from lanner_hw.neue.lane import OFFSET
 from lanner_hw.neue.shapes import Move
 from lanner_spec.neue.layout import NEURON
 from lanner_tb.bench import start
@@ -53,10 +52,8 @@ async def each_sum_gains_its_addend(dut, mode):
             for lane in range(lanes):
                 neuron, byte = neurons[4 * group + lane], memory[place + 4 * group + lane]
                 byte = signed(byte, 8) if mode == "residual_signed" else byte
-                addend = signed(neuron["bias"], 24) + (byte * residual << neuron["residual_shift"])
-                total = (sums[lane] - OFFSET + (partial if mode == "resume" else addend)) % (
-                    1 << 30
-                )
+                addend = neuron["bias"] + (byte * residual << neuron["residual_shift"])
+                total = (sums[lane] + (partial if mode == "resume" else addend)) % (1 << 30)
                 wanted.append(
                     (total, neuron["multiplier"], neuron["shift"], lane == lanes - 1, move)
                 )

@@ -4,9 +4,8 @@ import cocotb
 import numpy as np
 import pytest
 
-from lanner_hw.neue.lane import OFFSET
 from lanner_hw.neue.neurons import NeuronArray
-from lanner_spec.neue.formats import HALF_SUM, HALF_SUM_START
+from lanner_spec.neue.formats import HALF_SUM, HALF_SUM_START, SUM_START
 from lanner_spec.neue.weights import paired_weights, stored_weights
 from lanner_tb.bench import parameters, start
 from tests.hw.neue.blocks import SMALL, factors, layer, offer, put, signed, step
@@ -24,7 +23,7 @@ async def read_out(dut, sums):
     await step(dut, 1 + parameters()["dsp"])
     for lane, total in enumerate(sums):
         await step(dut, lane=lane)
-        assert signed(int(dut.sum.value) - OFFSET, len(dut.sum)) == total
+        assert signed(int(dut.sum.value) - SUM_START, len(dut.sum)) == total
 
 
 async def add_up(dut, values, weights, gaps):

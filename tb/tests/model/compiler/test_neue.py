@@ -138,16 +138,24 @@ def test_named_builds_have_their_stated_memory(name, kib):
     assert sum(sum(store.banks) * store.width for store in stores) == kib * KIB * 8
 
 
-def test_each_memory_of_the_default_build_has_one_shape():
+def test_the_default_build_has_few_shapes_of_bank():
     shapes = {(depth, store.width) for store in DEFAULT.stores.values() for depth in store.banks}
-    assert shapes == {(1024, 128), (512, 64), (128, 64), (256, 32)}
+    assert shapes == {(1024, 128), (2048, 128), (512, 64), (128, 64), (256, 32)}
 
 
-@pytest.mark.parametrize(("kib", "bank_kib"), [(512, 16), (544, 32), (6144, 256)])
+@pytest.mark.parametrize(("kib", "bank_kib"), [(128, 16), (544, 32), (6144, 256)])
 def test_a_large_memory_has_larger_banks(kib, bank_kib):
     weights = DEFAULT.changed({"weight_kib": kib}).weights
     assert weights.bank_kib == bank_kib
     assert len(weights.banks) == kib // bank_kib <= MAX_BANKS
+
+
+@pytest.mark.parametrize("kib", [129, 224, 500])
+def test_many_banks_of_weights_start_small_and_are_all_aligned(kib):
+    weights = DEFAULT.changed({"weight_kib": kib}).weights
+    assert weights.banks[:3] == (1024, 1024, 2048)
+    assert sum(weights.banks) == weights.depth
+    assert all(sum(weights.banks[:n]) % depth == 0 for n, depth in enumerate(weights.banks))
 
 
 @pytest.mark.parametrize(
