@@ -12,7 +12,7 @@ from lanner_model.train.falcon.conv import shapes
 from lanner_model.train.falcon.conv.recipe import train_shape
 from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import Pooling, Precision
+from lanner_spec.neue.formats import Pooling
 from lanner_spec.progress import Progress, quiet
 
 SIZE = (48, 48)
@@ -62,7 +62,7 @@ def _shape() -> shapes.Shape:
         )
         for layer in shapes.shipped_convolutions(_START)
     )
-    return (shapes.Tower(convs, sparsity=_SPARSITY, precision=Precision.INT8),)
+    return (shapes.Tower(convs, sparsity=_SPARSITY),)
 
 
 def _schedule(images: int, epochs: int | None) -> shapes.Schedule:
