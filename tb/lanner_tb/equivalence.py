@@ -106,6 +106,8 @@ def cut(blif: Blif, top: str, ram_outputs: Collection[str] = ("rdata",)) -> Circ
         if kind == f"{top}_clock_gate":
             nets = " ".join(pins[pin] for pin in ("clk", "en", TEST_ENABLE, "gated"))
             circuit.tables += [f".names {nets}", "11- 1", "1-1 1"]
+        elif kind == f"{top}_ram_buffer":
+            circuit.tables += [f".names {pins['a']} {pins['y']}", "1 1"]
         elif forced := _FORCED_FLIP_FLOP.fullmatch(kind):
             value, reset = pins["Q"], f"{pins['Q']}:reset"
             circuit.tables += [f".names {pins['R']} {reset}", f"{forced['level'] == 'P':d} 1"]

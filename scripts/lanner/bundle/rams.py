@@ -58,6 +58,8 @@ class Rams:
     """Verilog that simulates `cells`."""
     is_tiled: bool = False
     """Whether `cells` are real macros. If not, `models` also has the RTL's RAM module."""
+    has_buffers: bool = False
+    """Whether `wrapper` has instances of `<top>_ram_buffer`, which synthesis must keep."""
 
 
 def ram_shapes(design: Design) -> list[RamShape]:

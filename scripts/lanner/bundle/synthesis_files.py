@@ -45,6 +45,8 @@ class Cells:
     gate: ClockGate
     driver: str
     """The buffer that ABC takes to drive each input of the logic."""
+    driver_pins: tuple[str, str]
+    """Its input and its output."""
     load_ff: float
     """The load on each output of the logic."""
     slew_ns: float
@@ -57,6 +59,7 @@ NANGATE45 = Cells(
     files=("cells.lib",),
     gate=ClockGate("CLKGATETST_X1", clock="CK", enable="E", test="SE", output="GCK"),
     driver="BUF_X1",
+    driver_pins=("A", "Z"),
     load_ff=3.2,
     slew_ns=0.015,
     wire_load="5K_hvratio_1_1",
@@ -107,7 +110,9 @@ def synthesis_files(design: Design, clock_mhz: float, cells: Cells, rams: Rams) 
         "reference": REFERENCE,
         "register_suffix": REGISTER_SUFFIX,
         "has_test_enable": "test_en" in design.ports,
+        "has_buffers": rams.has_buffers,
         "fewest_gated": FEWEST_GATED,
     }
-    scripts = {name: render(name, **values) for name in _TEMPLATES}
+    names = *_TEMPLATES, *["synth/buffer.v"] * rams.has_buffers
+    scripts = {name: render(name, **values) for name in names}
     return scripts | {RAM_WRAPPER: rams.wrapper, **rams.liberty}

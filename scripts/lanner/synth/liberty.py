@@ -115,6 +115,7 @@ class Library:
             files=_file_names(self.texts),
             gate=self.clock_gate(clock_gate),
             driver=self._buffer.name,
+            driver_pins=(self._buffer.inputs[0], self._buffer.outputs[0]),
             load_ff=float(f"{2 * pin_ff:.2g}"),
             slew_ns=float(f"{slew_ns:.2g}"),
             wire_load=self._wire_load[0].name if self._wire_load else None,

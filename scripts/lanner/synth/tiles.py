@@ -1,13 +1,15 @@
 """RAMs that are built from a process's macros: how each macro is wired into its RAM."""
 
+from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
 
 from lanner.bundle.rams import RamCell, Rams, RamShape, ram_shapes, table_rams
 from lanner.bundle.render import render
 from lanner_model.prices.macros import Column, Macro, Macros, Pinout
 from lanner_model.prices.sram import SramTable
 from lanner_tb.design import Design
+
+_MASK_PINS_PER_BUFFER = 16
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Tile:
     held: str
     """The bits of its output that belong to the word."""
     pins: dict[str, str]
+    buffers: dict[str, str]
+    """The wires that drive its write mask, each with the write enable that it repeats."""
 
 
 def rams_of(design: Design, sram: SramTable | Macros) -> Rams:
@@ -40,16 +44,18 @@ def rams_of(design: Design, sram: SramTable | Macros) -> Rams:
             for row in range(tiling.rows)
         ]
     used = list(dict.fromkeys(tile.macro for rows in shapes.values() for tile in rows[0]))
+    has_buffers = any(tile.buffers for rows in shapes.values() for tile in rows[0])
     # One file may define several macros, and must be read only once.
     files = {macro.liberty: f"sram/{macro.name}.lib" for macro in used}
     return Rams(
         source=sram.name,
         paths=[ram.path for ram in design.rams],
         cells={macro.name: _cell(macro, pinouts[macro]) for macro in used},
-        wrapper=render("synth/tiled_ram.v", top=design.top, shapes=shapes),
+        wrapper=render("synth/tiled_ram.v", top=design.top, shapes=shapes, has_buffers=has_buffers),
         liberty={name: text for text, name in files.items()},
         models=render("synth/macros.v", macros=used),
         is_tiled=True,
+        has_buffers=has_buffers,
     )
 
 
@@ -80,14 +86,17 @@ def _tile(shape: RamShape, column: Column, pinout: Pinout, row: int, place: int)
         pinout.data_in: _padded(spare, f"wdata[{low + bits - 1}:{low}]"),
         pinout.data_out: f"out{suffix}",
     }
+    buffers = {}
     if pinout.mask and lanes[0] == lanes[-1]:
         pins[pinout.mask] = _padded(spare, _repeated(bits, "1'b1"))
     elif pinout.mask:
-        runs = [_repeated(len(list(run)), f"we{row}[{lane}]") for lane, run in groupby(lanes[::-1])]
-        pins[pinout.mask] = _padded(spare, *runs)
+        groups = Counter((lane, bit // _MASK_PINS_PER_BUFFER) for bit, lane in enumerate(lanes))
+        buffers = {f"mask{suffix}_{k}": f"we{row}[{lane}]" for k, (lane, _) in enumerate(groups)}
+        runs = list(map(_repeated, groups.values(), buffers))
+        pins[pinout.mask] = _padded(spare, *runs[::-1])
     pins |= {pin: _repeated(macro.inputs[pin], f"1'b{level}") for pin, level in pinout.ties.items()}
     enables, held = f"we{row}[{lanes[-1]}:{lanes[0]}]", f"out{suffix}[{bits - 1}:0]"
-    return Tile(macro, suffix, enables, held, pins)
+    return Tile(macro, suffix, enables, held, pins, buffers)
 
 
 def _repeated(count: int, bit: str) -> str:

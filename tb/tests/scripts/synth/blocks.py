@@ -44,6 +44,23 @@ class Store(wiring.Component):
         return m
 
 
+class Lanes(wiring.Component):
+    """A RAM with two write lanes."""
+
+    we: In(2)
+    address: In(4)
+    data: In(64)
+    word: Out(64)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.ram = ram = Ram(depth=16, width=64, lane_bits=32)
+        m.d.comb += [ram.en.eq(1), ram.we.eq(self.we), ram.addr.eq(self.address)]
+        m.d.comb += ram.wdata.eq(self.data)
+        m.d.sync += self.word.eq(ram.rdata)
+        return m
+
+
 class Nest(wiring.Component):
     """An accumulator in a block that the RTL gates, and a RAM and a counter beside it."""
 

@@ -1,5 +1,6 @@
 """RAMs tiled from macros, and the choice of SRAM for a library."""
 
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,7 +16,7 @@ from lanner_model.prices.sram_files import read_sram
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
 from lanner_tb.design import RamInstance
-from tests.scripts.synth.blocks import TINY, Store, design_of
+from tests.scripts.synth.blocks import TINY, Lanes, Store, design_of
 from tests.support.bundles import passes
 from tests.support.sram import macro_files, table_file
 
@@ -75,6 +76,15 @@ def test_macros_are_in_the_netlist_and_set_a_slower_default_clock(synth, tmp_pat
     assert "A_DOUT" in result.critical_paths[0].start and result.critical_paths[0].delay_ns > 4
     assert result.target_mhz == 200 <= result.fmax_mhz < 250
     assert synth(sram=tmp_path / "10x8.lib", clock_mhz=900).target_mhz == 900
+
+
+def test_a_write_mask_is_driven_by_buffers_that_the_proof_sees_through(tmp_path):
+    design = design_of(Lanes())
+    rams = rams_of(design, read_sram(macro_files(tmp_path, (4, 64))))
+    mapped = Mapped(design, Library(TINY), 100, rams=rams)
+    (macro,) = mapped.netlist.macros
+    assert list(Counter(macro.inputs["A_BM"]).values()) == [16] * 4
+    assert mapped.prove() > 3 * 64
 
 
 def test_another_process_needs_its_own_sram(synth, tmp_path):
