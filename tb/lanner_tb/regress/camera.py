@@ -174,15 +174,12 @@ def dvp_camera(host: Host, case: AnyCase) -> None:
     timing = Timing(half_period, blanking, int(random.integers(1, 6)), bool(case.seed % 2))
     _listen(host, timing)
     first, second, third = (list(frame) for frame in scene.raw[:3])
-    frames: list[Lines] = [
-        first,
-        second[1:],
-        second,
-        [*third[:-2], third[-2][:-1], third[-1]],
-        third,
-    ]
+    short_line = [*third[:-2], third[-2][:-1], third[-1]]
+    # A missing line shows only at the next VSYNC. With no buffer, the engine is then still busy.
+    pause: list[Lines] = [] if scene.buffered else [[]]
+    frames: list[Lines] = [first, second[1:], *pause, second, short_line, third]
     require_packets(film(host, frames, timing), scene.packets(scene.raw[:3]), scene.camera)
-    require_dropped(host, 2, "shape")
+    require_dropped(host, 2 + len(pause), "shape")
     case.covered.add("camera: DVP")
 
 
