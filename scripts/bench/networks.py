@@ -32,6 +32,7 @@ from lanner_model.train.falcon.conv.recipe import train_shape
 from lanner_model.train.falcon.conv.shapes import LADDER, Conv, Schedule, Tower
 from lanner_model.train.falcon.split import split
 from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import Precision
 from lanner_tb.check import check
 
 SIZE = 32, 32
@@ -39,6 +40,7 @@ NETWORK_B = Tower(
     (Conv(16, 2, kernel=2), Conv(32, pool=True), Conv(48, pool=True), Conv(64, pool=True)),
     grid=2,
     sparsity=0.12,
+    precision=Precision.INT8,
 )
 SHIPPED = "cifar10-small", "cifar10-lean", "cifar10-accurate"
 PRICED, VERIFIED, SIMULATED, FEW = 1000, 1000, 50, 10
