@@ -25,18 +25,25 @@ _MOST_INPUTS = 1600
 
 
 def requantise_convolutions(
-    model: FalconModel, images: np.ndarray, bits: int = formats.NARROW_MAGNITUDE.bits + 1
+    model: FalconModel,
+    images: np.ndarray,
+    bits: int = formats.NARROW_MAGNITUDE.bits + 1,
+    on_pixels: bool = False,
 ) -> FalconModel:
     """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
 
-    Dense and depthwise layers and those that read the pixels keep theirs: they do few of the
-    multiplications, and suffer most. Every tensor keeps its scale.
+    Dense and depthwise layers keep theirs, and without `on_pixels` so do those that read the
+    pixels: they do few of the multiplications, and suffer most. Every tensor keeps its scale.
     """
     tensors = {PIXELS: images, **extract(images, model.features)}
 
     def requantised(layer: Layer) -> Layer:
-        shared = layer.geometry is CONVOLUTION and PIXELS not in layer.inputs
-        if shared and layer.fan_in <= _MOST_INPUTS:
+        shared = layer.geometry is CONVOLUTION and (on_pixels or PIXELS not in layer.inputs)
+        if (
+            shared
+            and layer.weight_precision is formats.Precision.INT8
+            and layer.fan_in <= _MOST_INPUTS
+        ):
             step = max(_BATCH_VALUES // (model.positions(layer) * layer.fan_in), 1)
             batches = [
                 {name: tensors[name][start : start + step] for name in layer.inputs}

@@ -86,9 +86,8 @@ def train_shape(
     quantiser = Quantiser(images[sample])
     nodes = [quantiser.node(layers) for layers in blended(towers)]
     tree = cascade(_size(images), classes, nodes, [MAX_MARGIN] * (len(nodes) - 1))
-    if shape[0].precision is Precision.INT8:
-        return requantise_convolutions(tree, images[sample])
-    return tree
+    narrow = shape[0].precision is Precision.INT4
+    return requantise_convolutions(tree, images[sample], on_pixels=narrow)
 
 
 def _schedule(

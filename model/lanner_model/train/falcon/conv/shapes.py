@@ -53,7 +53,7 @@ class Tower:
     def narrow(self, place: int) -> tuple[bool, bool]:
         """Whether a convolution has 4-bit weights, and whether it has 4-bit outputs.
 
-        The weights on the pixels and the outputs for the dense layer keep 8 bits.
+        The weights on the pixels and the outputs for the dense layer need more.
         """
         if self.precision is Precision.INT8:
             return False, False

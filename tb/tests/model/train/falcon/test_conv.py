@@ -100,7 +100,9 @@ def test_the_inner_layers_have_four_bits_and_keep_the_weights_that_were_trained(
     towers = trained_towers(shape, images, labels, 4, schedule, seed)
     for node, tower in zip(tree.nodes, towers, strict=True):
         for layer, real in zip(node.layers[:-1], tower, strict=False):
-            if layer.inputs != (PIXELS,):
+            if layer.inputs == (PIXELS,):
+                assert 7 < np.abs(layer.weights).max() <= 15
+            else:
                 assert layer.weight_precision is Precision.INT4
                 assert tree.tensors[layer.inputs[0]].precision is Precision.INT4
                 np.testing.assert_allclose(layer.weights * real.weight_step, real.weights, 1e-5)
