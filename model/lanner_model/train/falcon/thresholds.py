@@ -146,16 +146,20 @@ def with_none_of_these(
         rank -= excess
 
 
-def _lowered(node: Node, threshold: int) -> Node:
-    """`node` with `threshold` taken off its first score. Rounding never takes off more."""
+def raised(node: Node, amounts: Scores) -> Node:
+    """`node` with `amounts`, in score units, added to its scores. Rounding never adds less."""
     head = node.layers[-1]
-    steps = (threshold << int(head.shift[0])) // int(head.multiplier[0])
-    if abs(int(head.bias[0]) - steps) > BIAS.max:
+    steps = -((-amounts << head.shift.astype(np.int64)) // head.multiplier)
+    if np.abs(head.bias + steps).max() > BIAS.max:
         raise InputError(f"layer {head.name!r}: its weights are too small for such a threshold")
-    first = np.arange(head.outputs) == 0
-    changes = {"bias": steps * first, "float_bias": threshold / SCORE_ONE * first}
-    head = _per_output(head, lambda part, array: array - changes.get(part, 0))
+    changes = {"bias": steps, "float_bias": amounts / SCORE_ONE}
+    head = _per_output(head, lambda part, array: array + changes.get(part, 0))
     return Node((*node.layers[:-1], head), node.routes)
+
+
+def _lowered(node: Node, threshold: int) -> Node:
+    """`node` with `threshold` taken off its first score."""
+    return raised(node, np.where(np.arange(len(node.routes)) == 0, -threshold, 0))
 
 
 def _with_constant(tree: FalconModel, level: int) -> FalconModel:

@@ -5,14 +5,17 @@ It starts from the convolutions of a shipped CIFAR-10 model, which know edges an
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from lanner_model.data import Size
 from lanner_model.models.falcon import FalconModel
 from lanner_model.train.data import Examples
 from lanner_model.train.falcon.conv import shapes
 from lanner_model.train.falcon.conv.recipe import train_shape
+from lanner_model.train.falcon.thresholds import raised
 from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import Pooling
+from lanner_spec.neue.formats import SCORE_ONE, Pooling
 from lanner_spec.progress import Progress, quiet
 
 SIZE = (48, 48)
@@ -20,6 +23,9 @@ _START = "cifar10-small"
 _SPARSITY = 0.05
 _RATE = 0.01
 """A third of the usual, so that what the convolutions know is not washed out."""
+_PRIOR_SHARE = 0.5
+"""Training takes each class's log count out of its logit. This share goes back in, since a frame
+is likelier to be a common kind of negative than a rare one."""
 _EPOCHS, _LEAST_STEPS, _MOST_VIEWS = 60, 400, 400_000
 
 
@@ -49,7 +55,11 @@ class DetectorRecipe:
             self._schedule = replace(_schedule(len(images), self.epochs), flips=flips)
         schedule = self._schedule
         tree = train_shape(_shape(), images, labels, classes, schedule, self.seed, self.progress)
-        return replace(tree, notes={"recipe": "conv", "epochs": schedule.epochs, "seed": self.seed})
+        counts = np.bincount(labels, minlength=len(classes)).clip(min=1)
+        prior = _PRIOR_SHARE * np.log(counts / counts.min()) * SCORE_ONE
+        node = raised(tree.nodes[0], np.rint(prior).astype(np.int64))
+        notes = {"recipe": "conv", "epochs": schedule.epochs, "seed": self.seed}
+        return replace(tree, groups=((node,),), notes=notes)
 
 
 def _shape() -> shapes.Shape:
