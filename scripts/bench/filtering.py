@@ -14,7 +14,7 @@ COLUMNS = {
     "Validation, sent at 90": ".3f",
     "Coverage": ".3f",
     "Sent": ".3f",
-    "Sent at 90": ".3f",
+    "Sent at 90": ".4f",
     "MACs": ",.0f",
     "µJ": ".2f",
     "Gain": ".1f",
