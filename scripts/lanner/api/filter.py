@@ -98,7 +98,8 @@ def filter_video(
         if truth:
             truth.check_all_met()
         sent, computed = run.sent / run.examined, run.computed / run.examined
-        load = kinds.core_load(image.build, loaded.size, run.spent, device, gate and computed)
+        past_gate = computed if gate else None
+        load = kinds.core_load(image.build, loaded.size, run.spent, device, past_gate)
         system = device.energy(load, sent)
         warnings = [f"{video}: {recording.damage}"] if recording.damage else []
         warnings += [f"{cause}; the frame was left out" for cause in run.unreadable]

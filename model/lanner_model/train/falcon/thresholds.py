@@ -30,8 +30,6 @@ from lanner_spec.neue.formats import (
 
 COVERAGE = 0.9
 
-_PER_OUTPUT = ("weights", "bias", "multiplier", "shift", "float_weights", "float_bias")
-
 
 class Filter(NamedTuple):
     model: FalconModel
@@ -180,9 +178,18 @@ def _with_constant(tree: FalconModel, level: int) -> FalconModel:
 
 def _per_output(head: Layer, change: Callable[[str, np.ndarray], np.ndarray]) -> Layer:
     """`head` with `change` made to each array that it has, by name, with an entry per output."""
-    arrays = {part: getattr(head, part) for part in _PER_OUTPUT}
-    changed = {
-        part: array if array is None else change(part, array).astype(array.dtype)
-        for part, array in arrays.items()
-    }
-    return replace(head, **changed)
+    floats = {"float_weights": head.float_weights, "float_bias": head.float_bias}
+
+    def changed(part: str, array: np.ndarray) -> np.ndarray:
+        return change(part, array).astype(array.dtype)
+
+    weights, bias = (None if each is None else changed(part, each) for part, each in floats.items())
+    return replace(
+        head,
+        weights=changed("weights", head.weights),
+        bias=changed("bias", head.bias),
+        multiplier=changed("multiplier", head.multiplier),
+        shift=changed("shift", head.shift),
+        float_weights=weights,
+        float_bias=bias,
+    )
