@@ -6,6 +6,7 @@ from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.runs import Spent
 from lanner_model.models.file import load_model
+from lanner_model.prices.shell import LEAKAGE_UW_PER_UM2, SHELL_UM2
 from lanner_spec.camera import Camera
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -26,6 +27,7 @@ def test_the_parts_add_up():
 
 def test_a_switch_that_stops_no_leakage_leaves_only_its_own_area():
     unswitched = load(BUILD.changed({"power_domains": False})).parts_uw(1)["logic leakage"]
+    unswitched += SHELL_UM2["power_domains"] * LEAKAGE_UW_PER_UM2
     assert load(off_leakage=1).parts_uw(1)["logic, off"] == pytest.approx(1.05 * unswitched)
     assert load().parts_uw(1)["logic, off"] == pytest.approx(0.02 * 1.05 * unswitched)
 

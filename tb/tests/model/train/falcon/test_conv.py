@@ -132,7 +132,7 @@ def test_blended_scores_are_a_running_average_of_the_towers():
 
 
 def test_the_thresholds_are_the_cheapest_that_reach_the_accuracy():
-    model = load_model("cifar10-accurate")
+    model = load_model("cifar10-lean")
     images, _ = stripes(0, 24, (32, 32), noise=20)
     nodes = [node.layers for node in model.nodes]
 
@@ -198,7 +198,7 @@ def test_shipped_models_are_small_and_fit_the_default_build(name):
     [
         ("cifar10-small", 0.79, 7e5),
         ("cifar10-lean", 0.86, 1.3e6),
-        ("cifar10-accurate", 0.86, 2.5e6),
+        ("cifar10-accurate", 0.875, 2.5e6),
     ],
 )
 def test_shipped_models_meet_their_targets(cifar10, name, accuracy, macs):
