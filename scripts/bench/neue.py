@@ -33,8 +33,7 @@ def cycles_row(name: str, model: FalconModel, images: np.ndarray) -> None:
     cost = estimate(model, DEFAULT, golden.run(model, images))
     error = (cost.cycles * (count - 1) + cost.latency) / many.cycles - 1
     counts = f"{macs / count:,.0f}", f"{many.cycles / count:,.0f}"
-    busy = macs / DEFAULT.lanes / many.cycles
-    row(name, *counts, f"{busy:.1%}", f"{alone.cycles:,}", f"{error:+.2%}")
+    row(name, *counts, f"{macs / many.cycles:.1f}", f"{alone.cycles:,}", f"{error:+.2%}")
 
 
 def first_images(bench: Bench, count: int) -> np.ndarray:
@@ -44,16 +43,16 @@ def first_images(bench: Bench, count: int) -> np.ndarray:
 def cycles(bench: Bench) -> None:
     full, half = (trees.random_images(0, SIMULATED, SIZE, zeros) for zeros in (0, 0.5))
     network_a = trees.dense_model(0, full, (64, 10), hidden=Activation.SIGMOID)
-    heading("Model", "MACs", "Cycles", "Lanes busy", "First image alone", "Cost model's error")
+    heading("Model", "MACs", "Cycles", "MACs a cycle", "First image alone", "Cost model's error")
     cycles_row("3072→64→10, no zeros", network_a, full)
     cycles_row("3072→64→10, half zeros", network_a, half)
     cycles_row("`network-b`", trained_b(bench), first_images(bench, SIMULATED))
-    for name in ("cifar10-dense", "cifar10-small", "cifar10-accurate"):
+    for name in ("cifar10-dense", "cifar10-small", "cifar10-lean", "cifar10-accurate"):
         cycles_row(f"`{name}`", load_model(name, "falcon"), first_images(bench, SIMULATED))
 
 
 def choices(bench: Bench) -> None:
-    model = load_model("cifar10-accurate", "falcon")
+    model = load_model("cifar10-lean", "falcon")
     walks = list(golden.run(model, first_images(bench, ESTIMATED)))
     heading("Build", "Cycles", "Weight reads", "Energy, µJ", "Of which weights")
     for name, changes, skipping in (

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
+from lanner.api.import_network import import_network
 from lanner.api.synth import synth_asic, synth_ecp5
 from lanner.api.train_sapphire import train_sapphire
 from lanner.bundle.rams import table_rams
@@ -43,9 +44,11 @@ _LINE_BUFFER = sram.bank(512, 16)
 # A model, its data, how many images, and whether the prices are fitted to it.
 RUNS = {
     "neue": [
-        ("cifar10-accurate", "cifar10", 20, False),
+        ("cifar10-small", "cifar10", 2, True),
         ("caltech12-efficient", "caltech12", 20, True),
-        ("cifar10-small", "cifar10", 4, True),
+        ("cifar10-lean", "cifar10", 2, True),
+        ("vww_int8.tflite", "people", 2, True),
+        ("resnet8_int8.tflite", "cifar10", 2, False),
         ("cifar10-dense", "cifar10", 20, False),
     ],
     "sapphire": [
@@ -154,7 +157,10 @@ def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dic
 
 
 def model_file(bench: Bench, name: str, task: str) -> Path | str:
-    """A shipped model's name, or the file of one that is trained here."""
+    """A shipped model's name, or the file of one that is trained or imported here."""
+    if name.endswith(".tflite"):
+        source = bench.shared / "models" / name
+        return bench.made(name, functools.partial(import_network, source, bench.data(task)))
     if task == "cifar10":
         return name
     if task == "caltech12":

@@ -51,7 +51,7 @@ def pass_events(
     spills = max(sums - kept_sums(layer, build) * t_buffer, 0)
     side_reads = spills * one.resume + neue_reads.residual_reads(plan, one)
     writes = neue_reads.output_writes(plan, one)
-    # Every pooling window but for its first position reads, and but for its last writes.
+    # In a pooling window, every position but the first reads, and every one but the last writes.
     running = 0 if one.suspend else sums - plan.model.tensors[layer.name].size
 
     flat = np.hstack([tensors[name].reshape(len(tensors[name]), -1) for name in one.sources])
@@ -130,11 +130,10 @@ def _broadcast_feed(
     spacing = np.maximum(np.maximum(busy, one.spacing), port)
     # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
     opening = busy[0] + _fill_cycles(one)
+    later_openings = (count - 1) * np.maximum(opening, one.spacing)
     fetched = count * (len(words.low) + one.held / WORD_BYTES)
     return _Feed(
-        cycles=opening
-        + count * spacing[1:].sum(0)
-        + (count - 1) * np.maximum(opening, one.spacing),
+        cycles=opening + later_openings + count * spacing[1:].sum(0),
         steps=count * (nonzero + closing),
         held_steps=count * (held + closing * bool(one.held)),
         events={
@@ -154,18 +153,17 @@ def _tap_feed(one: Pass, address: int, other_accesses: int) -> _Feed:
     words = np.maximum(reads, 1)
     busy = words.sum(2, dtype=np.int32)
     busy[:, 0] += _fill_cycles(one)
-    others = other_accesses / busy.size
-    spacing = np.maximum(np.maximum(busy, one.spacing) + others, COLUMN * one.layer.kernel[1])
-    # The last sums leave when all has been read.
-    unopposed = min(others * min(1 + TO_COLLECTOR / spacing.mean(), busy.size - 1), other_accesses)
-    cycles = max(busy[0, 0], COLUMN * one.layer.kernel[1]) + spacing.ravel()[1:].sum()
+    others, columns = other_accesses / busy.size, COLUMN * one.layer.kernel[1]
+    spacing = np.maximum(np.maximum(busy, one.spacing) + others, columns)
+    cycles = max(busy[0, 0], columns) + spacing.ravel()[1:].sum()
+    # The accesses for the last few windows come when all has been read, and delay nothing.
+    late_windows = min(TO_COLLECTOR / spacing.mean(), busy.size - 1)
 
-    weighted = one.layer.geometry.weighted
-    passed = (
-        words if weighted else np.broadcast_to(np.arange(one.fan_in) == one.fan_in - 1, words.shape)
-    )
+    # A max pool passes on one word of each window, at its last tap.
+    weighted, at_last_tap = one.layer.geometry.weighted, np.arange(one.fan_in) == one.fan_in - 1
+    passed = words if weighted else np.broadcast_to(at_last_tap, words.shape)
     return _Feed(
-        cycles=cycles - unopposed + others + TAPS,
+        cycles=cycles - late_windows * others + TAPS,
         steps=int(passed.sum()),
         held_steps=int(passed[..., : one.held].sum()),
         events={

@@ -77,8 +77,10 @@ def output_writes(plan: Plan, one: Pass) -> int:
     """Without the checksum. Each score is a word of the packet."""
     name = one.layer.name
     output, packed = plan.model.tensors[name], is_packed(plan.model, name)
-    if one.suspend or output.scores:
-        return 0 if one.suspend else output.size
+    if one.suspend:
+        return 0
+    if output.scores:
+        return output.size
     at = plan.addresses[name] + (np.arange(0, output.size, one.layer.outputs) >> packed)
     words = (
         _words_touched(at + (first >> packed), size >> packed) for first, size in groups_of(one)

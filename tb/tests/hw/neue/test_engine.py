@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lanner_model.compiler.neue import compile_model, make_plan
+from lanner_model.compiler.neue import compile_model, enlarge, make_plan
 from lanner_model.cost.neue import estimate
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import PIXELS
@@ -14,7 +14,7 @@ from lanner_model.train.falcon.requantise import requantise_convolutions
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
-from lanner_spec.neue.formats import Divergence, Pooling
+from lanner_spec.neue.formats import MAX_SIDE, Divergence, Pooling
 from lanner_tb.check import check, check_batch
 from lanner_tb.cores.neue import blocks, rough, trees
 from lanner_tb.cores.neue.trees import IDENTITY, SIGMOID, Maker, random_images
@@ -108,6 +108,17 @@ def test_extreme_sizes_and_black_images(size):
     pool = size[1], size[0]
     make.dense(make.conv(PIXELS, 5, 5, padding=(2, 2, 2, 2), pool=pool), 2, IDENTITY)
     verify(make.model([make.node()]), images)
+
+
+@pytest.mark.long
+def test_the_largest_image():
+    images = random_images(0, 2, (MAX_SIDE, MAX_SIDE))
+    make = Maker(0, images)
+    spread = make.depthwise(make.conv(PIXELS, 1, 9), 3, padding=SAME)
+    pooled = make.max_pool(spread, (3, 3), (2, 2), SAME)
+    make.dense(make.conv(pooled, 7, 4, stride=(4, 4), pool=(9, 9)), 2, IDENTITY)
+    model = make.model([make.node()])
+    verify(model, images, enlarge(model, DEFAULT))
 
 
 @pytest.mark.parametrize("build", BUILDS)
