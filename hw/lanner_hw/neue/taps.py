@@ -42,9 +42,9 @@ class Taps(Block):
     layer: data.View
     i: stream.Interface
     read: stream.Interface
-    data: Signal
     o: Picked
     values: data.View
+    data: Signal
     move: Signal
     tail: Signal
     macs: Signal

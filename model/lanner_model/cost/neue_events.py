@@ -167,7 +167,7 @@ def _tap_feed(one: Pass, address: int, other_accesses: int) -> _Feed:
         steps=int(passed.sum()),
         held_steps=int(passed[..., : one.held].sum()),
         events={
-            "macs": np.count_nonzero(reads[0]) * one.layer.outputs * weighted,
+            "macs": int(np.count_nonzero(reads[0])) * one.layer.outputs * weighted,
             "taps": int(words.sum()),
             "addresses": int(words.sum()),
             "input_reads": int(reads.sum()),
