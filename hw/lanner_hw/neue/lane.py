@@ -88,12 +88,12 @@ class Lane(wiring.Component):
         product = self._staged(m, "held_product", product)
         subtract = self._staged(m, "subtract", sign ^ self.value.negative)
 
-        # A product is subtracted as ~product + 1.
-        low, carry = register("low", HALF_SUM.bits), register("carry", 1)
-        term = product ^ subtract.replicate(len(low))
-        with m.If(steps.add):
-            m.d.sync += Cat(low, carry).eq(Mux(steps.first, HALF_SUM_START, low) + term + subtract)
-        negative = held(m, "negative", subtract, steps.add)
+        low, carry_out = self._add_to_low(m, product, subtract)
+        carrying = named(m, "carrying", steps.add & ~self.paired)
+        carry, negative = (
+            held(m, "carry", carry_out, carrying),
+            held(m, "negative", subtract, carrying),
+        )
         wrapped = named(m, "wrapped", (carry ^ negative) & ~self.paired)
 
         second = named(m, "second_weight", Mux(self.paired, shared, 0))
@@ -134,6 +134,23 @@ class Lane(wiring.Component):
             joined = Cat(row[:_DIGIT_BITS], row[_DIGIT_BITS:] + product)
             product = named(m, f"{name}_from_{shift}", joined[: width - shift])
         return product
+
+    def _add_to_low(self, m: Module, product: Value, subtract: Value) -> tuple[Value, Value]:
+        """The sum's low half, and the carry out of this addition.
+
+        The bits above a paired product's are clocked only when its carry reaches them.
+        """
+        steps, near = self.steps, register("low_near", _PAIRED_PRODUCT_BITS)
+        far = register("low_far", HALF_SUM.bits - len(near))
+        low = named(m, "low", Cat(near, far))
+        # A product is subtracted as ~product + 1.
+        term = product ^ subtract.replicate(len(low))
+        total = named(m, "next_low", Mux(steps.first, HALF_SUM_START, low) + term + subtract)
+        with m.If(steps.add):
+            m.d.sync += near.eq(total)
+        with m.If(steps.add & (~self.paired | steps.first | (total[len(near)] != far[0]))):
+            m.d.sync += far.eq(total[len(near) :])
+        return low, total[len(low)]
 
     def _add_to_high(self, m: Module, step: Value, down: Value, moves: Value) -> Value:
         """The sum's high half, after a `step` up or `down`. That is zero unless it `moves`.
