@@ -27,6 +27,7 @@ HALF_RATE = 1
 SUSPEND = -6
 CURVE = 5
 POOL = 4
+REFILL = 9  # from the last recall of a window to the next input
 TAPS = -3  # against the input FIFO and the zero checker
 COLUMN = 2  # of a channelwise window
 TO_COLLECTOR = 12  # from a window's close to its first write
@@ -121,13 +122,18 @@ def _broadcast_feed(
     # The zero checker's cycles, by window and image.
     busy = np.add.reduceat(np.maximum(inputs, 1), words.starts, dtype=np.int32)
     window_words, windows = (ends - words.starts)[:, None], count * one.windows
-    if side_accesses:
-        # While the drain uses the activation memory, the input FIFO may run dry.
-        drain = min(one.lanes, one.layer.outputs) << one.half_rate
-        slots = drain - side_accesses / windows + build.input_fifo_depth
-        busy = busy + np.maximum(np.minimum(drain, busy) - slots * busy / window_words, 0)
-    port = window_words + (side_accesses + writes) / windows
-    spacing = np.maximum(np.maximum(busy, one.spacing), port)
+    if side_accesses and one.resume and one.suspend:
+        spilling = side_accesses / (2 * one.windows * one.layer.outputs)
+        starved = _starved_spacing(build, one, busy, window_words)
+        spacing = spilling * starved + (1 - spilling) * np.maximum(busy, one.spacing)
+    else:
+        if side_accesses:
+            # While the drain uses the activation memory, the input FIFO may run dry.
+            drain = min(one.lanes, one.layer.outputs) << one.half_rate
+            slots = drain - side_accesses / windows + build.input_fifo_depth
+            busy = busy + np.maximum(np.minimum(drain, busy) - slots * busy / window_words, 0)
+        port = window_words + (side_accesses + writes) / windows
+        spacing = np.maximum(np.maximum(busy, one.spacing), port)
     # Nothing drains before the first window, and the weight FIFOs fill while the last one drains.
     opening = busy[0] + _fill_cycles(one)
     later_openings = (count - 1) * np.maximum(opening, one.spacing)
@@ -145,6 +151,20 @@ def _broadcast_feed(
             "input_reads": count * int((words.high > words.low).sum()),
         },
     )
+
+
+def _starved_spacing(
+    build: NeueBuild, one: Pass, busy: np.ndarray, words: np.ndarray
+) -> np.ndarray:
+    """A window's cycles where each sum is recalled and spilled, which leaves no cycle to read in.
+
+    Some windows run on the words that were read ahead. The next waits for the drain to end.
+    """
+    ahead = (build.input_fifo_depth + 1) / words
+    in_a_row = np.floor(ahead) + 1
+    drain = 2 * one.layer.outputs / one.groups
+    waited = drain + (REFILL + busy * (in_a_row - ahead)) / in_a_row
+    return np.maximum(np.maximum(busy, one.spacing), waited)
 
 
 def _tap_feed(one: Pass, address: int, other_accesses: int) -> _Feed:
