@@ -5,17 +5,19 @@ gate-level runs of the `default` builds.
 """
 
 NEUE_PJ = {
-    "cycles": 1.91,  # the clock and control, busy or not
-    "lane_inputs": 0.766,  # one lane and one non-zero input
-    "product_bits": 0.05,  # what a MAC costs more for each input bit and each one in its weight
-    "inputs": 4.7,  # a non-zero input and its weights on their way to the lanes
-    "wide_lane_inputs": 0.061,  # what a lane's weight costs more there if it is not narrow
-    "paired_lane_inputs": 0.2,  # what a lane costs more with a second output
-    "taps": 5.0,  # a word of a channelwise layer, from its address to the lanes' registers
-    "words": 4.28,  # eight inputs through the address generator and the input FIFO
-    "activation_accesses": 1.79,  # the activation memory's port and bank multiplexer
-    "sums": 7.99,  # a sum through the activation unit
-    "pixels": 1.8,  # a pixel from the bus to its buffer
+    "cycles": 1.7,  # the clock and control, busy or not
+    "lane_inputs": 0.882,  # one lane and one input that is multiplied
+    "paired_lane_inputs": 0.164,  # what a lane costs more with a second output
+    "product_bits": 0.055,  # what a MAC costs more for each input bit and each one in its weight
+    "inputs": 2.87,  # an input's weights on their way to the lanes
+    "wide_lane_inputs": 0.076,  # what a lane's weight costs more there if it is not narrow
+    "picks": 1.61,  # a non-zero input through the zero checker
+    "words": 3.17,  # a word of inputs through the input FIFO
+    "taps": 5.39,  # a word of a channelwise layer, on its way to the lanes
+    "addresses": 2.1,  # a word of either kind through the address generator
+    "activation_accesses": 2.39,  # the activation memory's port and bank multiplexer
+    "sums": 8.35,  # a sum through the activation unit
+    "pixels": 2.97,  # a pixel from the bus to its buffer
 }
 FEATURE_PJ = {
     "feature_cycles": 2.37,
@@ -24,11 +26,11 @@ FEATURE_PJ = {
     "feature_additions": 0.71,
     "feature_outputs": 4.21,
 }
-NEUE_IDLE_PJ = 1.11
+NEUE_IDLE_PJ = 0.056
 """A cycle of the clock between frames."""
 NEUE_UNGATED_PJ = 4.0
 """What any cycle costs more if no block's clock stops. It is a guess, and not fitted."""
-NEUE_LEAKAGE_MW_PER_UM2 = 2.05e-5
+NEUE_LEAKAGE_MW_PER_UM2 = 2.068e-5
 
 SAPPHIRE_PJ = {
     "cycles": 1.52,  # the clock and control, while a frame is in flight
