@@ -163,7 +163,7 @@ def test_a_tree_of_a_thousand_classes_can_be_evaluated(tmp_path):
     np.savez(data, images=images, labels=np.arange(1000))
     many = Trainer(images, np.arange(1000), list(map(str, range(1000))), 0, False, epochs=1)
     tree = many.flat(many.train(Plan(("pixels",), (64,)), many.every_class, np.arange(1000)))
-    assert evaluate_falcon(tree, data).build.endswith("table_kib=17")
+    assert evaluate_falcon(tree, data).build == "default"
     with pytest.raises(InputError, match="fits with --set table_kib=17"):
         evaluate_falcon(tree, data, build=BuildChoice("paper"))
 
