@@ -2,8 +2,6 @@
 
 import math
 
-from scipy.special import betaincinv
-
 from lanner_spec.errors import InputError
 
 CONFIDENCE = 0.95
@@ -33,6 +31,8 @@ def check_supported(coverage: float, positives: int, source: object) -> None:
 
 def coverage_interval(caught: int, positives: int) -> tuple[float, float]:
     """The Clopper-Pearson interval, at `CONFIDENCE`, of the coverage `caught / positives`."""
+    from scipy.special import betaincinv  # SciPy is slow to import, and few commands need this.
+
     tail, missed = (1 - CONFIDENCE) / 2, positives - caught
     low = betaincinv(caught, missed + 1, tail) if caught else 0
     high = betaincinv(caught + 1, missed, 1 - tail) if missed else 1
