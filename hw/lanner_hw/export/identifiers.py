@@ -52,7 +52,8 @@ class Scope:
     def claim(self, *wishes: str) -> str:
         """The first wish that is free; or else the last one, with a letter after it."""
         names = [plain(wish) for wish in wishes]
-        for name in itertools.chain(names, (f"{names[-1]}_{letters}" for letters in _letters())):
+        stem = names[-1] if names[-1][:1].isalpha() else plain(f"value_{names[-1]}")
+        for name in itertools.chain(names, [stem], (f"{stem}_{letters}" for letters in _letters())):
             if name[:1].isalpha() and name not in self.taken and name not in KEYWORDS:
                 self.taken.add(name)
                 return name
