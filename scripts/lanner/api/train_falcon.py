@@ -101,7 +101,8 @@ def train_falcon(
     learn = DetectorRecipe(epochs, seed, progress) if detects else options.train
     trained = task.train(learn, size)
     model = trained.model if float_weights else without_floats(trained.model)
-    save_model(replace(model, seen=seen_in(dataset)), output)
+    seen = seen_in(dataset, detector=positive is not None)
+    save_model(replace(model, seen=seen), output)
     return FalconTraining(
         path=Path(output),
         recipe=recipe,

@@ -55,6 +55,13 @@ def test_each_recipe_keeps_its_coverage_on_new_frames(data, tmp_path, recipe, op
     assert 0.65 < result.coverage < 0.98 and result.false_positive_rate < result.coverage - 0.2
 
 
+def test_a_frame_of_another_shape_is_refused_until_it_is_fitted(trained):
+    wide = np.zeros((16, 64, 3), np.uint8)
+    with pytest.raises(InputError, match=r"an aspect of 4\.00"):
+        lanner.predict(trained.path, [wide])
+    assert len(lanner.predict(trained.path, [wide], fit="crop")) == 1
+
+
 def test_without_pytorch_the_default_is_a_dense_tree(data, tmp_path, monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "torch" else find(n))
