@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ COMMON = "common"
 """The group of registers that every core has."""
 ALWAYS_ON_MAP = "always_on"
 """The map of the parts that any core may be built with, named as a core's map is."""
+_COMPILING = threading.Lock()
+"""SystemRDL compilers share state, and fail if two threads run them at once."""
 
 
 class Kind(enum.Enum):
@@ -78,9 +81,10 @@ class Field:
 @functools.cache
 def address_map(core: str) -> AddrmapNode:
     """The elaborated SystemRDL of `core`."""
-    compiler = RDLCompiler()
-    compiler.compile_file(str(RDL_FOLDER / f"lanner_{core}.rdl"))
-    return compiler.elaborate().top
+    with _COMPILING:
+        compiler = RDLCompiler()
+        compiler.compile_file(str(RDL_FOLDER / f"lanner_{core}.rdl"))
+        return compiler.elaborate().top
 
 
 @functools.cache
