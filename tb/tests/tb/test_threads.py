@@ -1,5 +1,6 @@
 """Ctrl-C ends a check within two seconds, whatever its jobs are doing, and leaves none running."""
 
+import gc
 import os
 import signal
 import threading
@@ -20,6 +21,7 @@ def require_prompt_stop(work, after):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     before = set(psutil.Process().children(recursive=True))
     timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
+    gc.disable()  # Python drops an interrupt that lands in a finaliser, such as Amaranth's.
     began = time.monotonic()
     timer.start()
     try:
@@ -27,6 +29,7 @@ def require_prompt_stop(work, after):
             work()
     finally:
         timer.cancel()
+        gc.enable()
     assert time.monotonic() - began < after + 2
     left = set(psutil.Process().children(recursive=True)) - before
     assert [each for each in left if "resource_tracker" not in " ".join(each.cmdline())] == []
