@@ -63,6 +63,7 @@ def test_regress_survives(address, tmp_path):
     assert (result.tests, result.failures) == (2, [])
 
 
+@pytest.mark.long
 def test_a_job_that_kills_its_workers_is_one_line(address):
     with pytest.raises(ToolError, match="killed every worker"):
         list(in_parallel(os._exit, [(1,)], scheduler=address))
