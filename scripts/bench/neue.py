@@ -1,12 +1,9 @@
 """The figures of docs/results/neue.md."""
 
-import time
-
 import numpy as np
 
 from bench.common import Bench, heading, main, row
 from bench.networks import trained_b
-from lanner_model.compiler.neue import compile_model
 from lanner_model.cost.neue import estimate
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
@@ -16,12 +13,9 @@ from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import Activation
 from lanner_tb.check import check
 from lanner_tb.cores.neue import trees
-from lanner_tb.design import core_design
-from lanner_tb.host import Host
-from lanner_tb.run import Setup, run
 
 SIZE = 32, 32
-SIMULATED, TIMED, ESTIMATED = 40, 200, 500
+SIMULATED, ESTIMATED = 40, 500
 DEFAULT = NeueBuild.preset()
 
 
@@ -69,18 +63,5 @@ def choices(bench: Bench) -> None:
         row(name, *counts, f"{cost.energy_uj:.2f}", f"{cost.parts['weights']:.2f}")
 
 
-def speed(bench: Bench) -> None:
-    model, images = load_model("cifar10-dense", "falcon"), first_images(bench, TIMED)
-
-    def scenario(host: Host) -> float:
-        host.load(compile_model(model, DEFAULT))
-        before, began = host.pins.cycles, time.thread_time()
-        host.classify(images)
-        return (host.pins.cycles - before) / (time.thread_time() - began)
-
-    rate = run(core_design(DEFAULT.changed({"trace": True})), "neue", scenario, Setup())
-    print(f"Native backend, with the trace on: {rate:,.0f} cycles per CPU second")
-
-
 if __name__ == "__main__":
-    main(cycles, choices, speed)
+    main(cycles, choices)
