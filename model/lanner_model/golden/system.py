@@ -16,7 +16,7 @@ def predict(
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Each frame's class (-1 for NOT FOUND) and score, which is the detector's if dropped."""
     verdicts, scores = sapphire.predict(model.sapphire, images)
-    kept, labels = verdicts == 1, np.full(len(images), model.dropped)
+    kept, labels = verdicts > 0, np.full(len(images), model.dropped)
     thumbnails = downscale(images[kept], model.falcon.size)
     labels[kept], scores[kept] = falcon.predict(model.falcon, thumbnails)
     return labels, scores
@@ -25,7 +25,7 @@ def predict(
 def expected(model: SystemModel, images: NDArray[np.uint8]) -> list[Expected]:
     """What the system must trace and send for each frame."""
     verdicts = sapphire.expected(model.sapphire, images)
-    kept = np.array([verdict.packet[0] for verdict in verdicts]) == 1
+    kept = np.array([verdict.packet[0] for verdict in verdicts]) > 0
     thumbnails = downscale(images, model.falcon.size)
     labels = iter(falcon.expected(model.falcon, thumbnails[kept]))
     found = []

@@ -20,7 +20,8 @@ _STEP_SHARES = 0.8 ** np.arange(10)
 class Svm:
     """score = Σ alpha·(scale·(x·vector) + beta)^degree + bias, which is eq. 11–12.
 
-    A linear machine is folded into one vector, with degree 1. Every field holds integers.
+    A linear machine is folded into one vector, with degree 1. An RBF machine has the degree
+    `RBF_DEGREE`, and `length_scale`·‖x‖² is added to its beta. Every field holds integers.
     """
 
     vectors: NDArray[np.int8]
@@ -33,6 +34,7 @@ class Svm:
     degree: int
     beta: int
     bias: int
+    length_scale: int = 0
 
     def __post_init__(self) -> None:
         check_integer("bits", self.bits, min(f.VECTOR_BITS), max(f.VECTOR_BITS))
@@ -43,7 +45,9 @@ class Svm:
         check_integer("the count of support vectors", self.count, 1, f.MAX_SUPPORT_VECTORS)
         check_array("scales", self.scales, np.int32, (self.count,))
         check_array("alphas", self.alphas, np.int32, (self.count,))
-        check_integer("degree", self.degree, 1, f.MAX_DEGREE)
+        degrees = (f.RBF_DEGREE,) * 2 if self.is_radial else (1, f.MAX_DEGREE)
+        check_integer("degree", self.degree, *degrees)
+        check_integer("length_scale", self.length_scale, f.SCALE.min * self.is_radial, 0)
         check_integer("beta", self.beta, -f.KERNEL.max, f.KERNEL.max)
         check_integer("bias", self.bias, -f.SCORE.max, f.SCORE.max)
 
@@ -80,10 +84,47 @@ class Svm:
         return cls.quantise(vector, [1.0], degree=1, beta=0.0, bias=bias, bits=f.LINEAR.bits)
 
     @classmethod
+    def radial(
+        cls, vectors: ArrayLike, alphas: ArrayLike, *, gamma: float, bias: float, bits: int
+    ) -> Self:
+        """Round Σ alpha·exp(−gamma·‖x − vector‖²) + bias, for vectors of about unit length.
+
+        The kernel's argument is 1 − gamma·(‖x‖² + 1 − 2·x·vector)/`RBF_DEGREE`. How far each
+        ‖vector‖² is from 1 goes into its alpha.
+        """
+        if not 0 < gamma <= f.MAX_GAMMA:
+            raise ValueError(f"gamma must be above 0 and at most {f.MAX_GAMMA}, not {gamma}")
+        real = np.asarray(vectors, np.float64)
+        codes, steps = _round_rows(real, bits)
+        rate, unit_bits = gamma / f.RBF_DEGREE, f.fisher_fraction(real.shape[1])
+        fraction = f.KERNEL.frac + f.SCALE.frac - unit_bits
+        length_scale = int(_fixed("gamma", -rate, fraction - unit_bits))
+        # ‖x‖² is near 1, so beta can make up for the rounding of its scale.
+        beta = 1 - 2 * rate - length_scale / 2 ** (fraction - unit_bits)
+        folded = np.asarray(alphas) * np.exp(gamma * (1 - (real * real).sum(axis=1)))
+        return cls(
+            codes,
+            _fixed("a vector's scale", 2 * rate * steps, fraction),
+            _fixed("a dual coefficient", folded, f.SCORE.frac),
+            bits,
+            f.RBF_DEGREE,
+            min(round(beta * f.KERNEL.one), f.KERNEL.max),
+            to_score(bias),
+            length_scale,
+        )
+
+    @classmethod
     def from_sklearn(cls, fitted: Any, *, bits: int) -> Self:
-        """Round a two-class polynomial `SVC` with a numeric gamma, fitted to unit vectors."""
-        if fitted.kernel != "poly" or isinstance(fitted.gamma, str) or len(fitted.classes_) != 2:
-            raise ValueError("the SVC needs two classes, a polynomial kernel and a numeric gamma")
+        """Round a polynomial or RBF `SVC` that was fitted to unit vectors."""
+        known = fitted.kernel in ("poly", "rbf")
+        if not known or isinstance(fitted.gamma, str) or len(fitted.classes_) != 2:
+            raise ValueError(
+                "the SVC needs two classes, a polynomial or RBF kernel and a numeric gamma"
+            )
+        if fitted.kernel == "rbf":
+            vectors, alphas = fitted.support_vectors_, fitted.dual_coef_[0]
+            bias = fitted.intercept_[0]
+            return cls.radial(vectors, alphas, gamma=fitted.gamma, bias=bias, bits=bits)
         return cls.quantise(
             fitted.support_vectors_,
             fitted.dual_coef_[0] * fitted.gamma**fitted.degree,
@@ -92,6 +133,10 @@ class Svm:
             bias=fitted.intercept_[0],
             bits=bits,
         )
+
+    @property
+    def is_radial(self) -> bool:
+        return self.degree == f.RBF_DEGREE
 
     @property
     def count(self) -> int:

@@ -11,6 +11,8 @@ MAX_DIMENSIONS = 512
 MAX_COMPONENTS = 64
 MAX_TERMS = 16384  # components × dimensions
 MAX_SUPPORT_VECTORS = 4095
+MAX_EMBEDDING_WEIGHTS = 16384
+MAX_OBJECTS = 16
 MAX_PASSES = 4
 MAX_DEGREE = 3
 DIMENSION_STEP = 4
@@ -22,6 +24,11 @@ CLIP_LEVEL = DESCRIPTOR.max
 UNIT = Q(12)  # the length of a normalised descriptor, before clipping
 MANTISSA = Q(12)  # what is kept of a descriptor's largest element
 GAIN = Q(14, 13)  # unit / length: under 2, since the largest mantissa has its top bit set
+
+# E-block. Each output has an exponent of its own, since PCA's components differ widely in spread.
+EMBEDDING_WEIGHT = Q(8, signed=True)
+EMBEDDING_BIAS = Q(24, signed=True)
+EMBEDDING_SHIFTS = range(4, 12)
 
 # Mixture. A deviation z = (x − μ)/σ cannot overflow, so far descriptors need no special case.
 PRECISION = Q(8, 11)  # 1/σ
@@ -54,6 +61,10 @@ SCORE = Q(32, 16, signed=True)
 ALPHA = SCORE  # a support vector's share of the score, for a kernel value of 1
 BAND = Q(SCORE.bits, SCORE.frac)
 BAND_EVERYWHERE = BAND.max  # wider than any distance between two scores
+# The RBF kernel needs no table: exp(−u) is (1 − u/n)^n to within 0.28/n, by squaring.
+RBF_SQUARINGS = 8
+RBF_DEGREE = 1 << RBF_SQUARINGS
+MAX_GAMMA = 16
 
 
 class Stage(IntEnum):

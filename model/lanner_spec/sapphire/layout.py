@@ -46,6 +46,7 @@ SETTINGS = {
 SIGNED_SETTINGS = {"linear_scale", "linear_alpha", "linear_bias", "beta", "bias"}
 
 GAUSSIAN_BITS = f.DESCRIPTOR.bits + f.PRECISION.bits
+POSITION_VALUES = 2  # x and y
 POSITION_ELEMENTS = f.DIMENSION_STEP  # x, y and zeros
 
 # The read port. Bursts are aligned to their size, so none crosses a 4 KiB boundary.
@@ -54,7 +55,8 @@ BURSTS_IN_FLIGHT = 4
 BEAT_BYTES = MEMORY_DATA_BITS // 8
 
 # A result packet is the label, the score, the linear score, the count of points with this flag,
-# the front end's two checksums, and the checksums of these stages.
+# the front end's two checksums, and the checksums of these stages. With several objects, a bit
+# for each that fired follows, and then their scores.
 POLYNOMIAL_BIT = 16
 CHECKED_STAGES = (
     f.Stage.DESCRIPTORS,

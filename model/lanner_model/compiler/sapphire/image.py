@@ -104,6 +104,8 @@ def _words(values: NDArray[np.integer], ram_bits: int) -> NDArray[np.integer]:
 
 def _check_fit(model: SapphireModel, build: SapphireBuild) -> None:
     build.require(needs(model))
+    if model.embedding or model.others or (model.polynomial and model.polynomial.is_radial):
+        raise Misfit("no build runs an embedding, several objects or the RBF kernel")
     if (dimensions := model.mixture.dimensions) % build.fisher_lanes:
         raise Misfit(
             "the model does not fit this build: "

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lanner_model.golden.expected import Expected
 from lanner_model.golden.sapphire import fisher, svm
+from lanner_model.golden.sapphire.embed import embed
 from lanner_model.golden.sapphire.front import FrontResult, checksum, front_end
 from lanner_model.golden.sapphire.normalise import descriptors
 from lanner_model.models.sapphire import SapphireModel
@@ -22,18 +23,34 @@ class Frame:
 
     front: FrontResult
     descriptors: NDArray[np.uint8]
+    """What the Fisher block is given: after the E-block, if the model has one."""
     posteriors: NDArray[np.int64]
     sums: NDArray[np.int64]
     fisher: NDArray[np.int8]
     dots: NDArray[np.int64]
-    """With the linear vector, then with each support vector if the polynomial ran."""
+    """With each object's linear vector, then those of the support vectors' machine if it ran."""
     linear_score: int
-    score: int
-    positive: bool
+    scores: NDArray[np.int64]
+    """Of each object."""
+    fired: NDArray[np.bool_]
+    """Whether each object's score reaches the threshold."""
+
+    @property
+    def score(self) -> int:
+        return int(self.scores.max())
+
+    @property
+    def positive(self) -> bool:
+        return bool(self.fired.any())
+
+    @property
+    def label(self) -> int:
+        """An index into the model's classes: the first object with the best score, if it fired."""
+        return 1 + int(self.scores.argmax()) if self.positive else 0
 
     @property
     def polynomial_ran(self) -> bool:
-        return len(self.dots) > 1
+        return len(self.dots) > len(self.scores)
 
     def expected(self) -> Expected:
         own: dict[int, NDArray[np.integer]] = {
@@ -42,33 +59,39 @@ class Frame:
             Stage.SUMS: self.sums,
             Stage.FISHER: self.fisher,
             Stage.DOTS: self.dots,
-            Stage.SCORE: np.array([self.linear_score, self.score, self.positive]),
+            Stage.SCORE: np.array([self.linear_score, self.score, self.label]),
         }
         packet = [
-            self.positive,
+            self.label,
             self.score,
             self.linear_score,
             len(self.descriptors) | self.polynomial_ran << POLYNOMIAL_BIT,
             *self.front.checksums,
             *(checksum(own[stage]) for stage in CHECKED_STAGES),
         ]
+        if len(self.scores) > 1:
+            packet += [self.fired @ (1 << np.arange(len(self.fired))), *self.scores]
         stages = {int(stage): values.ravel() for stage, values in (self.front.stages | own).items()}
         return Expected(stages, np.array(packet, np.int64).astype(np.uint32))
 
 
 def back_end(model: SapphireModel, front: FrontResult) -> Frame:
     """Every stage after the front end."""
-    x = descriptors(model.normalisation, front)
+    x = embed(model.embedding, descriptors(model.normalisation, front))
     posteriors = fisher.posteriors(fisher.distances(model.mixture, x))
     sums = fisher.sums(model.mixture, x, posteriors)
     vector = fisher.fisher_vector(model.mixture, sums)
-    dots = svm.dots(model.linear, vector)
-    score = linear = svm.kernel_sum(model.linear, dots)
+    machines = model.objects.values()
+    dots = [svm.dots(machine, vector) for machine in machines]
+    scores = np.array([svm.kernel_sum(*each) for each in zip(machines, dots, strict=True)])
+    linear = scores.max()
     if model.polynomial and svm.in_band(linear, model.threshold, model.band):
-        more = svm.dots(model.polynomial, vector)
-        score, dots = svm.kernel_sum(model.polynomial, more), np.concatenate([dots, more])
-    positive = int(score) >= model.threshold
-    return Frame(front, x, posteriors, sums, vector, dots, int(linear), int(score), positive)
+        dots.append(svm.dots(model.polynomial, vector))
+        scores[0] = svm.kernel_sum(model.polynomial, dots[-1])
+    fired = scores >= model.threshold
+    return Frame(
+        front, x, posteriors, sums, vector, np.concatenate(dots), int(linear), scores, fired
+    )
 
 
 def run(model: SapphireModel, images: NDArray[np.uint8]) -> Iterator[Frame]:
@@ -79,8 +102,8 @@ def run(model: SapphireModel, images: NDArray[np.uint8]) -> Iterator[Frame]:
 def predict(
     model: SapphireModel, images: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Each frame's class (1 for the positive label) and its score."""
-    results = [(frame.positive, frame.score) for frame in run(model, images)]
+    """Each frame's class (0 for `other`) and its best score."""
+    results = [(frame.label, frame.score) for frame in run(model, images)]
     labels, scores = np.array(results, np.int64).reshape(-1, 2).T
     return labels, scores / SCORE.one
 

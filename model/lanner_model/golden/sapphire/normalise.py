@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from lanner_model.golden.sapphire.front import FrontResult
 from lanner_model.models.sapphire import Normalisation
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 
 
 def floor_sqrt(values: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -33,9 +32,7 @@ def normalise(settings: Normalisation, pooled: NDArray[np.integer]) -> NDArray[n
 
 
 def descriptors(settings: Normalisation, front: FrontResult) -> NDArray[np.uint8]:
-    """What the Fisher block is given: each point's descriptor, and perhaps its position."""
-    values = normalise(settings, front.pooled)
-    if not settings.position:
-        return values
-    padding = np.zeros((len(values), POSITION_ELEMENTS - front.positions.shape[1]), np.uint8)
-    return np.hstack([values, front.positions, padding])
+    """Each point's normalised values, any colours, perhaps its position, and zeros to fill up."""
+    parts = [normalise(settings, front.pooled)]
+    values = np.hstack(parts + [front.positions] * settings.position)
+    return np.pad(values, ((0, 0), (0, -values.shape[1] % f.DIMENSION_STEP)))

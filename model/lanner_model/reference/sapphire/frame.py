@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.golden import sapphire as golden
-from lanner_model.golden.sapphire.normalise import roots
+from lanner_model.golden.sapphire.normalise import descriptors, roots
+from lanner_model.models.embedding import Embedding
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
 from lanner_model.reference.sapphire import fisher, svm
+from lanner_model.reference.sapphire.embed import Projection, embed
 from lanner_model.reference.sapphire.front import front_errors
 from lanner_model.reference.sapphire.normalise import normalise
 from lanner_spec.sapphire import formats as f
@@ -20,16 +22,25 @@ def gaussians(mixture: Mixture) -> fisher.Gaussians:
     return fisher.Gaussians(mixture.priors, mixture.means.astype(np.float64), mixture.sigmas)
 
 
-def machine(integers: Svm) -> svm.Machine:
+def projection(embedding: Embedding) -> Projection:
+    """The real projection that an integer one stands for."""
+    steps = 0.5**embedding.shifts
+    return Projection(embedding.weights * steps[:, None], embedding.biases * steps - 0.5)
+
+
+def machine(integers: Svm) -> svm.Machine | svm.RadialMachine:
     """The real machine that an integer one stands for."""
-    fraction = f.KERNEL.frac + f.SCALE.frac - f.fisher_fraction(integers.length)
-    return svm.Machine(
-        vectors=integers.vectors * (integers.scales[:, None] / 2**fraction),
-        alphas=integers.alphas / f.SCORE.one,
-        beta=integers.beta / f.KERNEL.one,
-        degree=integers.degree,
-        bias=integers.bias / f.SCORE.one,
-    )
+    unit_bits = f.fisher_fraction(integers.length)
+    fraction = f.KERNEL.frac + f.SCALE.frac - unit_bits
+    vectors = integers.vectors * (integers.scales[:, None] / 2**fraction)
+    alphas, bias = integers.alphas / f.SCORE.one, integers.bias / f.SCORE.one
+    beta = integers.beta / f.KERNEL.one
+    if not integers.is_radial:
+        return svm.Machine(vectors, alphas, beta, integers.degree, bias)
+    rate = -integers.length_scale / 2 ** (fraction - unit_bits)
+    gamma, centres = rate * f.RBF_DEGREE, vectors / (2 * rate)
+    unfolded = alphas * np.exp(f.RBF_DEGREE * (beta - 1) + gamma * (centres**2).sum(axis=1))
+    return svm.RadialMachine(centres, unfolded, gamma, bias)
 
 
 def back_errors(model: SapphireModel, frame: golden.Frame) -> dict[str, float]:
@@ -49,16 +60,22 @@ def back_errors(model: SapphireModel, frame: golden.Frame) -> dict[str, float]:
         pooled = roots(pooled)
         exact = np.sqrt(frame.front.pooled, dtype=np.float64)
         errors["root"] = _largest(pooled / f.ROOT.one - exact) / 2 ** (POOLED.bits / 2)
-    normal = normalise(pooled, settings.clip, settings.passes)
+    normal = normalise(pooled, settings.clip, settings.passes) * settings.unit
     vector = np.clip(fisher.fisher_vector(mixture, sums) * unit, -f.FISHER.max, f.FISHER.max)
-    deciding = model.polynomial if model.polynomial and frame.polynomial_ran else model.linear
-    score = svm.score(machine(deciding), frame.fisher / unit)
+    normalised = descriptors(settings, frame.front)
+    if model.embedding:
+        projected = embed(projection(model.embedding), normalised)
+        errors["embedding"] = _largest(x - projected) / f.CLIP_LEVEL
+    deciding = list(model.objects.values())
+    if model.polynomial and frame.polynomial_ran:
+        deciding = [model.polynomial]
+    scores = [svm.score(machine(each), frame.fisher / unit) for each in deciding]
     return errors | {
-        "descriptors": _largest(x[:, : normal.shape[1]] - normal * settings.unit) / f.CLIP_LEVEL,
+        "descriptors": _largest(normalised[:, : normal.shape[1]] - normal) / f.CLIP_LEVEL,
         "posteriors": _largest(q - fisher.posteriors(mixture, x)),
         "sums": _largest(sums - fisher.sums(mixture, x, q)) / max(_largest(sums), len(x), 1),
         "fisher": _largest(frame.fisher - vector) / f.FISHER.max,
-        "score": _largest(frame.score / f.SCORE.one - score),
+        "score": _largest(frame.scores / f.SCORE.one - scores),
     }
 
 

@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from lanner_model.golden import sapphire as golden
 from lanner_model.golden.sapphire import fisher, svm
+from lanner_model.golden.sapphire.embed import embed
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.golden.sapphire.normalise import descriptors
+from lanner_model.models.embedding import CENTRE, Embedding
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import Normalisation, SapphireModel
 from lanner_model.models.svm import Svm
+from lanner_spec.sapphire.formats import RBF_DEGREE
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.front_formats import MIN_SCALED_SIDE
 
@@ -32,12 +35,24 @@ def random_frames(seed: int, count: int, size: tuple[int, int] = (96, 96)) -> ND
     return frames.clip(0, 255).astype(np.uint8)
 
 
+def random_embedding(
+    rng: np.random.Generator, samples: NDArray[np.uint8], outputs: int
+) -> Embedding:
+    """A projection that spreads `samples` over the range. Half of its rows read only a span."""
+    inputs = samples.shape[1]
+    matrix = rng.normal(0, 1, (outputs, inputs))
+    for row in matrix[1::2]:
+        first = rng.integers(inputs)
+        row[:first] = row[first + rng.geometric(4 / (inputs + 4)) :] = 0
+    spread = rng.uniform(10, 80, outputs) / ((samples @ matrix.T).std(axis=0) + 1)
+    matrix *= np.minimum(spread, 7 / np.abs(matrix).max(axis=1))[:, None]
+    return Embedding.quantise(matrix, CENTRE - matrix @ samples.mean(axis=0))
+
+
 def random_mixture(
     rng: np.random.Generator, samples: NDArray[np.uint8], components: int
 ) -> Mixture:
     """Unequal Gaussians among `samples`, close enough that some posteriors are shared."""
-    if not len(samples):
-        raise ValueError("the frames have no interest point")
     centre = samples.mean(axis=0)
     picked = samples[rng.integers(len(samples), size=components)]
     means = centre + (picked - centre) * 0.3
@@ -48,11 +63,13 @@ def random_mixture(
 def random_machine(
     rng: np.random.Generator, near: NDArray[np.floating], *, vectors: int, degree: int, bits: int
 ) -> Svm:
-    """A polynomial machine whose support vectors lie around the unit vectors `near`."""
+    """A polynomial or RBF machine whose support vectors lie around the unit vectors `near`."""
     rows = near[rng.integers(len(near), size=vectors)]
     rows = rows + rng.normal(0, near.shape[1] ** -0.5, rows.shape)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     alphas = rng.normal(0, 2, vectors)
+    if degree == RBF_DEGREE:
+        return Svm.radial(rows, alphas, gamma=rng.uniform(0.3, 3), bias=0.0, bits=bits)
     return Svm.quantise(rows, alphas, degree=degree, beta=rng.uniform(0, 1), bias=0.0, bits=bits)
 
 
@@ -65,6 +82,8 @@ def random_model(
     passes: int = 1,
     position: bool = False,
     root: bool = False,
+    embedded: int = 0,
+    objects: int = 1,
     kernel: str = "band",
     degree: int = 3,
     vectors: int = 5,
@@ -72,25 +91,33 @@ def random_model(
 ) -> SapphireModel:
     """A detector for which `random_frames(seed, 8, size)` gives both labels.
 
-    `kernel` is "linear", "polynomial" or "band"; about half of the frames fall in the band.
+    `kernel` is "linear", "polynomial", "rbf" or "band"; about half of the frames fall in the band.
+    `embedded` is the length of the E-block's output, if there is to be one.
     """
     rng = np.random.default_rng(seed)
     front = front or FrontConfig.design(patch=16, grid=2)
     settings = Normalisation.design(front.dimensions, passes=passes, position=position, root=root)
     found = [descriptors(settings, front_end(front, one)) for one in random_frames(seed, 8, size)]
+    if not any(map(len, found)):
+        raise ValueError("the frames have no interest point")
+    embedding = random_embedding(rng, np.concatenate(found), embedded) if embedded else None
+    found = [embed(embedding, one) for one in found]
     mixture = random_mixture(rng, np.concatenate(found), components)
     encoded = np.stack([fisher.encode(mixture, one) for one in found])
 
     def centred(machine: Svm) -> Svm:
         return replace(machine, bias=-int(np.median(svm.score(machine, encoded))))
 
-    linear = centred(Svm.linear(rng.normal(0, 1, mixture.length), 0.0))
-    model = SapphireModel(size, "object", front, settings, mixture, linear)
+    linear, *others = (
+        centred(Svm.linear(rng.normal(0, 1, mixture.length), 0.0)) for _ in range(objects)
+    )
+    model = SapphireModel(size, "object", front, settings, mixture, linear, embedding=embedding)
     if kernel == "linear":
-        return model
+        return replace(model, others={f"object {n}": each for n, each in enumerate(others, 2)})
+    degree = RBF_DEGREE if kernel == "rbf" else degree
     near = encoded / mixture.fisher_unit
     polynomial = centred(random_machine(rng, near, vectors=vectors, degree=degree, bits=bits))
-    if kernel == "polynomial":
+    if kernel != "band":
         return replace(model, polynomial=polynomial)
     band = int(np.median(np.abs(svm.score(linear, encoded))))
     return replace(model, polynomial=polynomial, band=band)

@@ -11,6 +11,7 @@ from lanner_model.compiler.sapphire import compile_model
 from lanner_model.compiler.sapphire.image import support_vectors
 from lanner_model.cost import sapphire as cost
 from lanner_model.golden import sapphire as golden
+from lanner_model.models.embedding import Embedding
 from lanner_model.models.file import load_model, save_model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
@@ -35,6 +36,28 @@ def test_file_keeps_every_result(tmp_path, kernel):
     packets = [[one.packet.tolist() for one in golden.expected(m, FRAMES)] for m in (model, loaded)]
     assert packets[0] == packets[1]
     assert set(golden.predict(loaded, FRAMES)[0]) == {0, 1}
+
+
+@pytest.mark.parametrize("settings", [{"kernel": "rbf"}, {"kernel": "linear", "objects": 16}])
+def test_file_keeps_the_embedding_and_every_machine(tmp_path, settings):
+    model = random_model(embedded=8, position=True, **settings)
+    save_model(model, tmp_path / "m.lanner")
+    loaded = load_model(tmp_path / "m.lanner", "sapphire")
+    assert loaded.describe() == model.describe() and loaded.kernel == settings["kernel"]
+    packets = [[one.packet.tolist() for one in golden.expected(m, FRAMES)] for m in (model, loaded)]
+    assert packets[0] == packets[1]
+
+
+def test_each_object_scores_as_it_would_alone():
+    model = replace(random_model(kernel="linear", objects=3), threshold=f.SCORE.one // 4)
+    alone = [golden.predict(model.only(name), FRAMES) for name in model.positives]
+    fired, scores = np.array(alone).transpose(1, 2, 0)
+    labels, best = golden.predict(model, FRAMES)
+    assert {0, 1, 2} <= set(fired.sum(axis=1))
+    assert labels.tolist() == np.where(fired.any(axis=1), 1 + scores.argmax(axis=1), 0).tolist()
+    assert best.tolist() == scores.max(axis=1).tolist()
+    tails = np.array([one.packet[11:].view(np.int32) for one in golden.expected(model, FRAMES)])
+    assert np.array_equal(tails, np.column_stack([fired @ [1, 2, 4], scores * f.SCORE.one]))
 
 
 @given(st.data())
@@ -67,6 +90,10 @@ def test_damaged_field_is_refused_or_harmless(data):
         ({"front": FrontConfig.design()}, "dimensions"),
         ({"linear": MODEL.polynomial}, "linear machine"),
         ({"polynomial": Svm.linear(np.ones(8), 0)}, "takes 8 elements"),
+        ({"others": {"cup": MODEL.linear}}, "only linear machines"),
+        ({"others": {"object": MODEL.linear}}, "named twice"),
+        ({"others": dict.fromkeys("abcdefghijklmnop", MODEL.linear)}, "count of objects"),
+        ({"embedding": Embedding.quantise(np.eye(8), 0)}, "embedding takes 8"),
     ],
 )
 def test_inconsistent_model_is_refused(change, cause):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.feature import fisher_vector
+from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, LinearSVC
@@ -14,11 +15,15 @@ from sklearn.svm import SVC, LinearSVC
 from lanner_model.golden import sapphire as golden
 from lanner_model.golden.sapphire import fisher as golden_fisher
 from lanner_model.golden.sapphire import svm as golden_svm
+from lanner_model.golden.sapphire.embed import embed as golden_embed
 from lanner_model.golden.sapphire.normalise import normalise as golden_normalise
+from lanner_model.models.embedding import Embedding
 from lanner_model.models.mixture import SIGMA_FLOOR, Mixture
 from lanner_model.models.sapphire import Normalisation
 from lanner_model.models.svm import Svm
 from lanner_model.reference.sapphire import fisher, stage_errors, svm
+from lanner_model.reference.sapphire.embed import Projection, embed
+from lanner_model.reference.sapphire.frame import machine as real_machine
 from lanner_model.reference.sapphire.normalise import normalise
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front import FrontConfig
@@ -28,6 +33,7 @@ from lanner_tb.cores.sapphire.detectors import random_frames, random_model
 BOUNDS = {
     "root": 0.001,
     "descriptors": 0.01,
+    "embedding": 0.002,
     "posteriors": 0.1,
     "sums": 0.01,
     "fisher": 0.008,
@@ -93,6 +99,44 @@ def test_score_matches_scikit_learn(problem, degree):
     assert svm.score(machine, x) == pytest.approx(svc.decision_function(x))
 
 
+def test_rbf_score_matches_scikit_learn(problem):
+    _, x, labels = problem
+    svc = SVC(kernel="rbf", gamma=1.5).fit(x, labels)
+    machine = svm.RadialMachine(svc.support_vectors_, svc.dual_coef_[0], 1.5, svc.intercept_[0])
+    assert svm.score(machine, x) == pytest.approx(svc.decision_function(x))
+
+
+@pytest.mark.parametrize(("bits", "bound"), [(8, 0.015), (4, 0.08)])
+@pytest.mark.parametrize("gamma", [0.1, 1.0, 4.0])
+def test_quantised_rbf_machine_follows_the_fitted_one(problem, bits, bound, gamma):
+    integers, x, labels = problem
+    # Flat frames and saturated vectors are not of unit length.
+    lengths = np.resize([1, 1, 0.9, 1, 0], len(x))[:, None]
+    integers = np.rint(integers * lengths).astype(np.int8)
+    x = integers / (1 << f.fisher_fraction(x.shape[1]))
+    svc = SVC(kernel="rbf", gamma=gamma).fit(x[:80], labels[:80])
+    rounded = Svm.from_sklearn(svc, bits=bits)
+    got = golden_svm.score(rounded, integers[80:]) / f.SCORE.one
+    # The error grows with gamma where a flat frame meets flat support vectors.
+    assert got == pytest.approx(svc.decision_function(x[80:]), abs=bound * max(1, gamma**2 / 2))
+    assert got == pytest.approx(
+        svm.score(real_machine(rounded), x[80:]), abs=0.02 * max(1, gamma**2)
+    )
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_embedding_matches_scikit_learn(fitted, whiten):
+    x = fitted[1]
+    pca = PCA(4, whiten=whiten).fit(x)
+    gains = 60 / pca.transform(x).std(axis=0)
+    wanted = (pca.transform(x) * gains + 128).clip(0, 255)
+    assert wanted.min() == 0 and wanted.max() == 255
+    matrix = pca.components_ * (60 / np.sqrt(pca.explained_variance_))[:, None]
+    assert embed(Projection(matrix, 128 - matrix @ pca.mean_), x) == pytest.approx(wanted, abs=0.1)
+    got = golden_embed(Embedding.from_sklearn(pca, gains), x.astype(np.uint8))
+    assert got == pytest.approx(wanted, abs=4)  # Gains near 4 leave weights in 32nds.
+
+
 def test_quantised_mixture_follows_the_fitted_one(fitted):
     gmm, x = fitted
     mixture = Mixture.from_sklearn(gmm)
@@ -149,13 +193,15 @@ def test_normalisation_is_within_its_bound_at_any_contrast(seed, bits, length, p
         {"kernel": "linear", "components": 16},
         {"kernel": "polynomial", "degree": 2, "bits": 2, "passes": 2},
         {"root": True, "position": True, "components": 8},
+        {"kernel": "linear", "position": True, "embedded": 12, "objects": 3},
     ],
 )
 def test_every_stage_is_within_its_bound(settings):
     model = random_model(4, (160, 120), front=FrontConfig.design(tile=8), **settings)
     frames = random_frames(4, 3, model.size)
     errors = stage_errors(model, np.concatenate([frames, frames[:1] * 0]))
-    for stage in BOUNDS.keys() - ({"root"} if not model.normalisation.root else set()):
+    present = {"root": model.normalisation.root, "embedding": model.embedding}
+    for stage in (stage for stage in BOUNDS if present.get(stage, True)):
         assert 0 < errors[stage] <= BOUNDS[stage], stage
 
 
