@@ -138,10 +138,16 @@ class Build(pydantic.BaseModel):
             raise InputError(f"{what}: {first['msg'].removeprefix('Value error, ')}") from None
 
     def require(self, needs: Mapping[str, int]) -> None:
-        """Raise Misfit, naming each parameter that is less than a model `needs`."""
-        have = dict(self)
-        if short := [f"{key} from {have[key]} to {n}" for key, n in self.lacks(needs).items()]:
-            raise Misfit(f"the model does not fit this build: raise {' and '.join(short)}")
+        """Raise Misfit, naming each parameter that is less than a model `needs`.
+
+        A unit that the model uses is a need of True.
+        """
+        have, short = dict(self), self.lacks(needs)
+        sizes = [f"{key} from {have[key]} to {n}" for key, n in short.items() if n is not True]
+        units = [f"{key}=true" for key, need in short.items() if need is True]
+        changes = {"raise": sizes, "set": units}
+        if steps := [f"{verb} {' and '.join(each)}" for verb, each in changes.items() if each]:
+            raise Misfit(f"the model does not fit this build: {', and '.join(steps)}")
 
     def lacks(self, needs: Mapping[str, int]) -> dict[str, int]:
         """Those of `needs` that are more than this build has."""

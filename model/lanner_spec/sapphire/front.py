@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.filters import FILTERS
 from lanner_spec.sapphire.patterns import gaussian_kernel, pooling_table
 from lanner_spec.streams import SIZE_BITS
 
@@ -14,6 +15,11 @@ _Tap = Annotated[int, Field(ge=0, le=f.TAP.max)]
 _Weight = Annotated[int, Field(ge=0, le=f.WEIGHT.max)]
 Kernel = tuple[tuple[_Tap, ...], ...]
 Pooling = tuple[tuple[tuple[_Weight, ...], ...], ...]
+
+
+def transform_window(transform: f.Transform) -> int:
+    """The side of the square of smoothed pixels that a transform looks at."""
+    return f.FILTER_WINDOW if transform in FILTERS else f.GRADIENT_WINDOW
 
 
 class FrontConfig(BaseModel):
@@ -35,10 +41,12 @@ class FrontConfig(BaseModel):
     max_points: int = Field(default=f.MAX_POINTS, ge=1, le=f.MAX_POINTS)
     #: The G-block's taps [row][column], in 256ths.
     kernel: Kernel
-    transform: Literal["T1a", "T1b", "T2a", "T2b"] = "T1b"
+    transform: f.Transform = "T1b"
     cell: Literal[4, 8] = 4
     #: The S-block's weights [region][cell row][cell column], in 256ths.
     pooling: Pooling
+    #: Whether each patch also gives its mean luma and two opponent colours.
+    patch_colour: bool = False
 
     @classmethod
     def design(
@@ -77,6 +85,14 @@ class FrontConfig(BaseModel):
             raise ValueError(f"taps must sum to between 1 and {f.TAP.one}")
         return kernel
 
+    @field_validator("transform")
+    @classmethod
+    def _check_margin(cls, transform: f.Transform, others: ValidationInfo) -> f.Transform:
+        widest = 2 * (f.MAX_MARGIN - transform_window(transform) // 2) + 1
+        if len(others.data.get("kernel", ())) > widest:
+            raise ValueError(f"needs a smoothing kernel of at most {widest} taps a side")
+        return transform
+
     @field_validator("pooling")
     @classmethod
     def _check_pooling(cls, pooling: Pooling) -> Pooling:
@@ -92,7 +108,12 @@ class FrontConfig(BaseModel):
 
     @property
     def bins(self) -> int:
-        return f.BINS if self.transform.endswith("b") else f.BINS // 2
+        return 2 * f.TRANSFORM_AXES[self.transform]
+
+    @property
+    def colours(self) -> int:
+        """How many colour values a patch has."""
+        return f.COLOURS if self.patch_colour else 0
 
     @property
     def regions(self) -> int:
@@ -127,8 +148,8 @@ class FrontConfig(BaseModel):
 
     @property
     def margin(self) -> int:
-        """The pixels at each edge of the scaled frame that have no gradient."""
-        return len(self.kernel) // 2 + 1
+        """The pixels at each edge of the scaled frame for which the T-block gives nothing."""
+        return len(self.kernel) // 2 + transform_window(self.transform) // 2
 
     @property
     def patch_offset(self) -> int:

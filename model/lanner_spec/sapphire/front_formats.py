@@ -1,6 +1,7 @@
 """Number formats, constants and limits of SAPPHIRE's front end (pixels to pooled descriptors)."""
 
 import math
+from typing import Literal, get_args
 
 from lanner_spec.fixed import Q
 
@@ -27,11 +28,14 @@ MAX_KERNEL = 9
 TAP = Q(8, 8)
 SMOOTH = Q(PIXEL.bits + 1, 1)
 
-# T-block: a sign and a size on each of four axes (x, y, x + y, y - x).
+# T-block: a sign and a size on each of four axes. For T1 and T2 they are x, y, x + y and y - x.
 AXES = 4
 BINS = 2 * AXES
 AXIS = Q(SMOOTH.bits + 1, SMOOTH.frac)
-TRANSFORMS = ("T1a", "T1b", "T2a", "T2b")
+Transform = Literal["T1a", "T1b", "T2a", "T2b", "T3", "T4"]
+TRANSFORMS: tuple[Transform, ...] = get_args(Transform)
+TRANSFORM_AXES = {"T1a": 2, "T1b": 4, "T2a": 2, "T2b": 4, "T3": 4, "T4": 2}
+GRADIENT_WINDOW = 3
 COSINE = Q(8, 8)
 SQRT_HALF = round(math.sqrt(0.5) * COSINE.one)
 CORDIC_GUARD = 3
@@ -39,6 +43,10 @@ ANGLE = Q(8, 8)  # in octants
 CORDIC_ANGLES = tuple(
     round(math.atan(2.0**-step) / (math.pi / 4) * ANGLE.one) for step in range(1, 7)
 )
+# T3 and T4 have a fixed filter for each axis.
+FILTER_WINDOW = 5
+FILTER_TAP = Q(9, 7, signed=True)
+MAX_MARGIN = 5  # With a wider one, the smallest patch could miss every cell.
 
 # S-block.
 MIN_CELL, MAX_CELL = 4, 8
@@ -51,7 +59,13 @@ MAX_REGION_WEIGHT = 16 * WEIGHT.one
 POOLED = Q(16, CELL.frac)
 POSITION = Q(8, 8)  # a share of the frame's width or height
 
-# Trace stages. Corners give x, y and response for each point.
+# A patch's colours: luma, red - luma and blue - luma. They come from one pixel of the frame for
+# each square of COLOUR_PITCH scaled pixels a side.
+COLOURS = 3
+COLOUR_PITCH = 2
+OPPONENT_GAIN, NEUTRAL = 2, 128
+
+# Trace stages. For each point: x, y and response; and the pooled values, then any colours.
 CORNER_STAGE, POOLED_STAGE = 0, 1
 STAGE_NAMES = {CORNER_STAGE: "corners", POOLED_STAGE: "pooled"}
 FLETCHER_SUM = Q(16)  # a checksum is two of these

@@ -1,10 +1,11 @@
-"""Smoothing (G), gradient transform (T) and spatial pooling (S), in the hardware's integers."""
+"""Smoothing (G), the transform (T) and spatial pooling (S), in the hardware's integers."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.filters import FILTERS
 from lanner_spec.sapphire.front import FrontConfig
 
 Shorts = NDArray[np.int16]
@@ -23,10 +24,13 @@ def smooth(grey: NDArray[np.uint8], taps: NDArray[np.int64]) -> Shorts:
 
 
 def transform(smoothed: Shorts, mode: str) -> Shorts:
-    """The gradient as a signed value on each axis: [h, w] to [2 or 4, h - 2, w - 2].
+    """A signed value on each of 2 or 4 axes, [axes, h, w], wherever the window fits the image.
 
-    The axes are x, y, x + y and y - x. Bin 2a is axis a's negative part, and 2a + 1 its positive.
+    The gradient's axes are x, y, x + y and y - x. Bin 2a is axis a's negative part, and 2a + 1 its
+    positive.
     """
+    if mode in FILTERS:
+        return _filtered(smoothed, FILTERS[mode])
     dx = smoothed[1:-1, 2:] - smoothed[1:-1, :-2]
     dy = smoothed[2:, 1:-1] - smoothed[:-2, 1:-1]
     if mode == "T2a":
@@ -61,20 +65,35 @@ def cell_sums(axes: Shorts, cell: int) -> NDArray[np.uint16]:
     return np.moveaxis((total + step // 2) // step, 0, -1)
 
 
-def pool(
+def patches(
     config: FrontConfig, cells: NDArray[np.uint16], corners: NDArray[np.int32]
 ) -> NDArray[np.uint16]:
-    """The weighted sums of the cells round each corner. Cells outside the frame are zero."""
+    """The cells round each corner, [points, bins, rows, columns]; zero outside the frame."""
     side = config.patch_cells
     padded = np.pad(cells, ((side, side), (side, side), (0, 0)))
     column, row = ((corners[:, :2] - config.patch_offset) // config.cell + side).T
-    patches = sliding_window_view(padded, (side, side), (0, 1))[row, column]
+    return sliding_window_view(padded, (side, side), (0, 1))[row, column]
+
+
+def pool(
+    config: FrontConfig, cells: NDArray[np.uint16], corners: NDArray[np.int32]
+) -> NDArray[np.uint16]:
+    """The weighted sums of the cells round each corner, rounded half up."""
     # Sums stay under 2^24, so float32 is exact.
-    flat = patches.astype(np.float32, order="C").reshape(-1, side * side)
+    own = patches(config, cells, corners).astype(np.float32, order="C")
+    flat = own.reshape(-1, config.patch_cells**2)
     sums = flat @ config.weights.reshape(config.regions, -1).T.astype(np.float32)
     pooled = (sums.astype(np.int32) + f.WEIGHT.one // 2) >> f.WEIGHT.frac
     by_region = pooled.reshape(-1, config.bins, config.regions).swapaxes(1, 2)
     return by_region.reshape(-1, config.dimensions).astype(np.uint16)
+
+
+def _filtered(smoothed: Shorts, taps: NDArray[np.int64]) -> Shorts:
+    """Correlate with each axis's taps, and round half up."""
+    windows = sliding_window_view(smoothed, taps.shape[1:])
+    # Sums stay under 2^24, so float32 is exact.
+    sums = np.tensordot(taps.astype(np.float32), windows.astype(np.float32), ((1, 2), (2, 3)))
+    return ((sums.astype(np.int32) + f.FILTER_TAP.one // 2) >> f.FILTER_TAP.frac).astype(np.int16)
 
 
 def _sign(values: Shorts) -> Shorts:

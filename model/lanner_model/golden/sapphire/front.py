@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner_model.golden.sapphire import daisy, ipd
+from lanner_model.golden.sapphire import colour, daisy, ipd
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.front import FrontConfig
 
@@ -20,19 +20,22 @@ class FrontResult:
     pooled: NDArray[np.uint16]
     #: [points, 2]: x and y in 256ths of the scaled frame's width and height, rounded down.
     positions: NDArray[np.uint8]
+    #: [points, 3]: each patch's mean luma, 128 + 2·(red - luma) and 128 + 2·(blue - luma).
+    #: Without `patch_colour` it is [points, 0].
+    colours: NDArray[np.uint8]
 
     @property
     def stages(self) -> dict[int, NDArray[np.int64]]:
         """The values of the trace, by stage."""
         return {
             f.CORNER_STAGE: self.corners.ravel().astype(np.int64),
-            f.POOLED_STAGE: self.pooled.ravel().astype(np.int64),
+            f.POOLED_STAGE: np.hstack([self.pooled, self.colours]).ravel().astype(np.int64),
         }
 
     @property
     def checksums(self) -> tuple[int, int]:
-        """Of the corners, and of the pooled descriptors."""
-        return checksum(self.corners), checksum(self.pooled)
+        """Of the corners, and of the pooled descriptors with their colours."""
+        return checksum(self.corners), checksum(self.stages[f.POOLED_STAGE])
 
 
 def front_end(config: FrontConfig, image: NDArray[np.uint8]) -> FrontResult:
@@ -43,7 +46,8 @@ def front_end(config: FrontConfig, image: NDArray[np.uint8]) -> FrontResult:
     axes = daisy.transform(daisy.smooth(grey, config.taps), config.transform)
     pooled = daisy.pool(config, daisy.cell_sums(axes, config.cell), corners)
     positions = (corners[:, :2] << f.POSITION.frac) // grey.shape[::-1]
-    return FrontResult(corners, pooled, positions.astype(np.uint8))
+    colours = colour.colours(config, image, corners)
+    return FrontResult(corners, pooled, positions.astype(np.uint8), colours)
 
 
 def checksum(values: NDArray[np.integer]) -> int:

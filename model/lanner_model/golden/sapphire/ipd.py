@@ -11,11 +11,8 @@ _EXCESS_BITS = np.array(
 )
 
 
-def scale(config: FrontConfig, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """[H, W, 3] to grey, then the mean of each block of scale × scale. Both round half up."""
-    width, height = config.scaled_size((image.shape[1], image.shape[0]))
-    step = config.scale
-    image = image[: height * step, : width * step]
+def luma(config: FrontConfig, image: NDArray[np.uint8]) -> NDArray[np.uint16]:
+    """[H, W, 3] to grey levels, rounded half up."""
     grey = image[..., 0].astype(np.uint16)
     if config.colour == "rgb":
         grey *= f.LUMA[0]
@@ -23,6 +20,14 @@ def scale(config: FrontConfig, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
             grey += np.multiply(image[..., channel], f.LUMA[channel], dtype=np.uint16)
         grey += f.LUMA_WEIGHT.one // 2
         grey >>= f.LUMA_WEIGHT.frac
+    return grey
+
+
+def scale(config: FrontConfig, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """[H, W, 3] to grey, then the mean of each block of scale × scale. Both round half up."""
+    width, height = config.scaled_size((image.shape[1], image.shape[0]))
+    step = config.scale
+    grey = luma(config, image[: height * step, : width * step])
     lines = grey.reshape(height, step, -1).sum(1, dtype=np.uint16)
     total = sum((lines[:, k::step] for k in range(1, step)), lines[:, ::step])
     return ((total + step * step // 2) // (step * step)).astype(np.uint8)

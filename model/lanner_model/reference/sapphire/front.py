@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from lanner_model.golden.sapphire import daisy as golden_daisy
 from lanner_model.golden.sapphire import front as golden
 from lanner_model.golden.sapphire import ipd as golden_ipd
-from lanner_model.reference.sapphire import daisy, ipd
+from lanner_model.reference.sapphire import colour, daisy, ipd
 from lanner_model.reference.sapphire.ipd import Floats
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.front import FrontConfig
@@ -49,5 +49,6 @@ def front_errors(config: FrontConfig, image: NDArray[np.uint8]) -> dict[str, flo
         "smooth": (smoothed / SMOOTH_UNIT - daisy.smooth(grey, config.taps)) / _WHITE,
         "transform": (bins - daisy.transform(smoothed / SMOOTH_UNIT, config.transform)) / longest,
         "pooled": (result.pooled / POOLED_UNIT - pooled) / (longest * heaviest),
+        "colours": (result.colours - colour.colours(config, image, result.corners)) / _WHITE,
     }
     return {stage: float(np.abs(error).max(initial=0)) for stage, error in errors.items()}

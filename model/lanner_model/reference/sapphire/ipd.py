@@ -14,11 +14,15 @@ _BT601 = (0.299, 0.587, 0.114)
 _EPSILON = 1.0
 
 
+def luma(config: FrontConfig, image: NDArray[np.uint8]) -> Floats:
+    """[H, W, 3] to grey levels from 0 to 255."""
+    return image @ _BT601 if config.colour == "rgb" else image[..., 0].astype(np.float64)
+
+
 def scale(config: FrontConfig, image: NDArray[np.uint8]) -> Floats:
-    """[H, W, 3] to grey levels from 0 to 255, averaged over blocks of scale × scale."""
+    """The luma, averaged over blocks of scale × scale."""
     width, height = config.scaled_size((image.shape[1], image.shape[0]))
-    grey = image @ _BT601 if config.colour == "rgb" else image[..., 0].astype(np.float64)
-    return np.asarray(downscale_local_mean(grey, config.scale))[:height, :width]
+    return np.asarray(downscale_local_mean(luma(config, image), config.scale))[:height, :width]
 
 
 def gradients(image: ArrayLike) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ from lanner_tb.transport import MEMORY_LATENCY
 BINS = (
     "error.memory",
     *(f"scale {scale}" for scale in SCALES),
-    *TRANSFORMS,
+    *TRANSFORMS[:4],
     *PATTERNS,
     *("rgb", "grey", "single pass", "iterative", "position", "no position", "root", "no root"),
     *("linear", "degree 2", "degree 3", "inside the band", "outside the band"),

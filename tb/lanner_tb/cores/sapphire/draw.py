@@ -30,7 +30,7 @@ def random_detector(
         scale=scale,
         sigma=float(random.uniform(0.5, 2)),
         kernel_size=int(random.choice([1, 3, 4, 5])),
-        transform=in_turn(TRANSFORMS, seed),
+        transform=in_turn(TRANSFORMS[:4], seed),
         pattern=pattern,
         cell=cell,
         patch=cell * int(random.integers(4, 8)),

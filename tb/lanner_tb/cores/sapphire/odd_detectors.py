@@ -81,7 +81,7 @@ def _vectors(seed: int, random: Random, shape: str) -> int:
 
 
 def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: int) -> FrontConfig:
-    transform = str(random.choice(front.TRANSFORMS))
+    transform = str(random.choice(front.TRANSFORMS[:4]))
     bins = front.BINS if transform.endswith("b") else front.BINS // 2
     most = min(front.MAX_REGIONS, (build.max_dimensions - POSITION_ELEMENTS) // bins)
     regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)

@@ -76,7 +76,12 @@ async def every_mode(dut):
             await until(dut, "end_valid")
             await ClockCycles(dut.clk, 9)
             await pulse(dut, "end_ready")
-            assert seen == descriptors(settings, FrontResult(None, pooled, places)).ravel().tolist()
+            assert (
+                seen
+                == descriptors(settings, FrontResult(None, pooled, places, places[:, :0]))
+                .ravel()
+                .tolist()
+            )
         await bench.expect_silence(dut, "end")
         assert not dut.active.value
 

@@ -94,7 +94,7 @@ async def transforms(dut):
         rng.integers(0, 2, (8, 16), np.int16) * 510,
     ]
     given = [value for frame in frames for value in marked(frame, f.SMOOTH.bits)]
-    for mode, gaps in zip(f.TRANSFORMS, (0.3, 0, 0, 0.3), strict=True):
+    for mode, gaps in zip(f.TRANSFORMS[:4], (0.3, 0, 0, 0.3), strict=True):
         configure(dut, FrontConfig.design(transform=mode), BUILD)
         axes = [daisy.transform(frame, mode) for frame in frames]
         bits = f.AXES * (f.AXIS.bits + 1)
@@ -183,7 +183,7 @@ async def pools(dut):
     heaviest = FrontConfig(kernel=[[1]], pooling=np.full((1, 4, 4), 255).tolist())
     designs = [
         FrontConfig.design(pattern=pattern, patch=16, grid=2, segments=4, transform=mode)
-        for pattern, mode in zip(PATTERNS, f.TRANSFORMS * 2, strict=False)
+        for pattern, mode in zip(PATTERNS, f.TRANSFORMS[:4] * 2, strict=False)
     ]
     for config in [heaviest, *designs[:: 1 if build.s_lanes > 1 else 5]]:
         configure(dut, config, build, cells_across=across)

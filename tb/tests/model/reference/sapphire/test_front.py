@@ -3,15 +3,19 @@
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage, signal
 from skimage.feature import peak_local_max
+from skimage.filters import difference_of_gaussians
 
 from lanner_model.golden.sapphire import daisy, ipd
 from lanner_model.golden.sapphire.front import checksum, front_end
+from lanner_model.reference.sapphire import colour as float_colour
 from lanner_model.reference.sapphire import daisy as float_daisy
 from lanner_model.reference.sapphire import front as reference
 from lanner_model.reference.sapphire import ipd as float_ipd
+from lanner_spec.sapphire import filters
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_spec.sapphire.front_formats import TRANSFORMS
+from lanner_spec.sapphire.front_formats import AXIS, TRANSFORMS
 from lanner_spec.sapphire.patterns import PATTERNS, gaussian_kernel
 from tests.support import front_cases as cases
 
@@ -73,6 +77,68 @@ def test_transforms_follow_the_paper():
             (below + 1) % bins == direction
         ) * share
         assert np.allclose(float_daisy.transform(GREY, mode), np.hypot(dx, dy)[..., None] * split)
+
+
+def responses(image, mode):
+    """The signed response on each axis, as [axes, h, w]."""
+    bins = np.moveaxis(float_daisy.transform(image, mode), 2, 0)
+    return bins[1::2] - bins[::2]
+
+
+def test_t3_matches_scipys_second_derivative_and_its_hilbert_transform():
+    image = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 100, (64, 64)), 1)
+    for axis, (even, odd) in zip((1, 0), responses(image, "T3").reshape(2, 2, 60, 60), strict=True):
+        second = ndimage.gaussian_filter(image, filters.STEERABLE_SIGMA, (2 - 2 * axis, 2 * axis))
+        pair = signal.hilbert(second, axis=axis)[8:-8, 8:-8] * 2.3
+        assert np.std(even[6:-6, 6:-6] - pair.real) < 0.1 * np.std(pair.real)
+        assert np.std(odd[6:-6, 6:-6] + pair.imag) < 0.3 * np.std(pair.imag)
+
+
+def test_t4_matches_scikit_image():
+    image, (fine, coarse) = GREY.astype(float), filters.DOG_SIGMAS
+    for ours, sigmas in zip(responses(image, "T4"), ((0, fine), (fine, coarse)), strict=True):
+        theirs = difference_of_gaussians(image, *sigmas)[2:-2, 2:-2]
+        assert np.std(ours / filters.GAIN - theirs) < 0.1 * np.std(theirs)
+
+
+@pytest.mark.parametrize("mode", filters.FILTERS)
+def test_filter_bound(mode):
+    """The frames end with the windows that give each filter's largest and smallest response."""
+    extremes = [(sign * taps > 0) * 255 for taps in filters.FILTERS[mode] for sign in (-1, 1)]
+    for grey in [*(frame[..., 0] for frame in FRAMES), *extremes]:
+        axes = daisy.transform(2 * grey.astype(np.int16), mode)
+        assert np.abs(axes).max() <= AXIS.max
+        assert np.abs(reference.as_bins(axes) - float_daisy.transform(grey, mode)).max() <= 0.25
+
+
+def test_colours_match_opencv():
+    """On a smooth frame, since the pixels are sampled. The patches hang over every edge."""
+    config = FrontConfig.design(scale=1, kernel_size=1, patch=32, cell=8, patch_colour=True)
+    frame = ndimage.gaussian_filter(SCENE, (6, 6, 0))
+    corners = np.array([(3, 3), (60, 50), (124, 30), (40, 92)])
+    planes = cv2.cvtColor(frame.astype(np.float32), cv2.COLOR_RGB2YCrCb)[2:, 2:]
+    starts = float_daisy.patch_starts(config, corners)
+    means = [cv2.mean(planes[max(y, 0) : y + 31, max(x, 0) : x + 31])[:3] for x, y in starts]
+    theirs = (np.array(means) - (0, 0.5, 0.5)) * (1, 2 / 0.713, 2 / 0.564) + (0, 128, 128)
+    assert np.ptp(theirs, axis=0).min() > 20
+    assert float_colour.colours(config, frame, corners) == pytest.approx(theirs, abs=2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_colour_bound(seed):
+    config = cases.random_config(seed).model_copy(update={"patch_colour": True})
+    frame = cases.scene((131, 97), seed)
+    result = front_end(config, frame)
+    error = np.abs(result.colours - float_colour.colours(config, frame, result.corners))
+    assert len(error) and np.all(error <= (2, 4, 4))
+
+
+def test_opponent_colours_saturate():
+    config = FrontConfig.design(scale=1, patch_colour=True)
+    for channel, opponents in ((1, [0, 0]), (0, [255, 0])):
+        frame = cases.flat(SIZE, 0)
+        frame[..., channel] = cases.noise(SIZE)[..., 0] // 8 + 224
+        assert np.unique(front_end(config, frame).colours[:, 1:], axis=0).tolist() == [opponents]
 
 
 @pytest.mark.parametrize("frame", FRAMES)
