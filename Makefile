@@ -59,7 +59,7 @@ synth: .venv/dev
 	for core in neue sapphire; do \
 	  $(BIN)/lanner synth $$core --target asic --liberty "$(LIBERTY)" -o build/synth/$$core || exit; done
 
-# One part at a time, such as `make bench-falcon`. A part that was interrupted resumes from its cache.
+# Each writes its tables into the manual; `make bench-falcon` runs one. See docs/benchmarks.md.
 BENCHMARKS := always_on coverage_rtl exploring falcon features filtering merging mutation \
   networks neue papers sapphire sapphire_core sapphire_front soak speed synthesis system verification
 bench: $(addprefix bench-,$(BENCHMARKS))

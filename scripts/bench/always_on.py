@@ -1,6 +1,8 @@
 """Average power behind a camera: the estimate, and gate-level runs through whole frame periods."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import nnls
@@ -9,6 +11,7 @@ import lanner
 from bench.common import Bench, heading, main, row
 from bench.gate_camera import GateFrame, run_frame
 from bench.system import system_model
+from lanner.results.power import Power
 from lanner.synth.asic import Mapped
 from lanner.synth.blocks import Blocks
 from lanner.synth.liberty import Library
@@ -27,6 +30,7 @@ from lanner_tb.design import core_design
 
 TREE = "cifar10-lean"
 QVGA, VGA = Camera((320, 240)), Camera((640, 480))
+TREE_TITLE, SYSTEM_TITLE = f"`{TREE}`, QVGA", "A `system` that finds laptops, VGA"
 RATES = (1, 5, 30)
 IHP_MHZ = 80
 FITTED = (
@@ -105,25 +109,34 @@ def _fit_area(watching: Watching, frame: GateFrame) -> None:
     print("LEAKAGE_UW_PER_UM2:", round(density, 4))
 
 
-def _check(bench: Bench, source: object, camera: Camera, rates: tuple[int, ...]) -> None:
+def _by_rate(power_at: Callable[[int], float]) -> str:
+    return " / ".join(f"{power_at(fps):,.1f}" for fps in RATES)
+
+
+def _gate_row(title: str, mapped: Mapped, frame: GateFrame, estimated: str) -> None:
+    rates = " / ".join(map(str, RATES))
+    heading("Model and camera", f"Gate level, µW at {rates} frames/s", "Estimate", "Fastest MHz")
+    true = _by_rate(lambda fps: frame.average_uw(fps, Device.off_leakage))
+    row(title, true, estimated, f"{mapped.fmax_mhz:.0f}")
+    print(frame)
+
+
+def _check(bench: Bench, title: str, source: object, camera: Camera) -> None:
     watching = Watching.of(bench, source)
     frame, seen = watching.frame(bench, camera)
     build, device = watching.image.build, Device(camera=camera)
     spent = kinds.kind_of(watching.model).run(watching.model, seen).cost(build)
     load = kinds.core_load(build, watching.model.size, spent, device)
-    heading("Frames/s", "Gate level, µW", "Estimate for that frame, µW", "Error")
-    for fps in rates:
-        true, estimate = frame.average_uw(fps, device.off_leakage), load.average_power_uw(fps)
-        row(fps, f"{true:,.1f}", f"{estimate:,.1f}", f"{estimate / true - 1:+.1%}")
-    print(frame, load, f"{watching.mapped.fmax_mhz:.0f} MHz", sep="\n")
+    _gate_row(title, watching.mapped, frame, _by_rate(load.average_power_uw))
+    print(load)
 
 
 def neue_gates(bench: Bench) -> None:
-    _check(bench, TREE, QVGA, RATES)
+    _check(bench, TREE_TITLE, TREE, QVGA)
 
 
 def system_gates(bench: Bench) -> None:
-    _check(bench, system_model(bench, "objects13"), VGA, (30,))
+    _check(bench, SYSTEM_TITLE, system_model(bench, "objects13"), VGA)
 
 
 def ihp_gates(bench: Bench) -> None:
@@ -134,21 +147,26 @@ def ihp_gates(bench: Bench) -> None:
     rams = rams_of(design, read_sram([kit]))
     mapped = Mapped(design, library, IHP_MHZ, clock_gate="sg13g2_slgcp_1", rams=rams)
     frame, _ = Watching(model, image, mapped).frame(bench, QVGA)
-    heading("Frames/s", "Gate level, µW")
-    for fps in RATES:
-        row(fps, f"{frame.average_uw(fps, Device.off_leakage):,.1f}")
-    print(frame, f"{mapped.fmax_mhz:.0f} MHz", sep="\n")
+    _gate_row(f"{TREE_TITLE}, in IHP SG13G2 at {IHP_MHZ} MHz", mapped, frame, "")
 
 
 def estimates(bench: Bench) -> None:
-    cases = ((TREE, "cifar10", QVGA), (system_model(bench, "objects13"), "objects13", VGA))
-    for model, task, camera in cases:
-        power = lanner.evaluate(model, bench.data(task), device=Device(fps=30, camera=camera)).power
-        assert power
-        heading("Part, at 30 frames/s", "µW")
-        for name, uw in power.parts_uw.items():
-            row(name, f"{uw:,.1f}")
-        print({fps: round(uw, 1) for fps, uw in power.curve if fps in RATES})
+    """What `lanner evaluate --camera` gives over the test set."""
+
+    def power(model: Path | str, task: str, camera: Camera) -> Power:
+        device = Device(fps=RATES[-1], camera=camera)
+        found = lanner.evaluate(model, bench.data(task), device=device).power
+        assert found
+        return found
+
+    tree = power(TREE, "cifar10", QVGA)
+    system = power(system_model(bench, "objects13"), "objects13", VGA)
+    heading("Model and camera", *(f"µW at {fps} fps" for fps in RATES))
+    for title, found in ((TREE_TITLE, tree), (SYSTEM_TITLE, system)):
+        row(title, *(f"{dict(found.curve)[fps]:,.1f}" for fps in RATES))
+    heading(f"{TREE_TITLE}, {RATES[-1]} frames/s", "µW", table="by part")
+    for name, uw in tree.parts_uw.items():
+        row(name, f"{uw:,.1f}")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
     python -m bench.NAME SHARED_DIR OUT_DIR [PART...]
 
-With no PART, every part runs but those that have finished on the same source code, whose output is
-repeated. A model is trained when a part first needs it, and stays in OUT_DIR/models.
+Each part prints its figures, and writes its tables into the manual (see `bench.pages`). With no
+PART, all the parts that have a table there run, but those that have finished on the same source
+code, whose output is repeated. A model is trained when a part first needs it, and stays in
+OUT_DIR/models.
 """
 
 import argparse
@@ -21,9 +23,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 import lanner
+from bench import pages
 from lanner.exploring.resume import model_digest, source_digest
 from lanner.results.verify import Verification
 from lanner_model.data import Dataset, open_data
@@ -34,6 +38,7 @@ from lanner_model.models.sapphire import SapphireModel
 
 EXAMPLES = {"objects13": "laptop", "camvid": "car"}
 """The object whose detector stands for each data set."""
+RESNET = "resnet8_int8.tflite"
 
 
 @dataclass(frozen=True)
@@ -46,14 +51,20 @@ class Bench:
         return self.shared / "tech/nangate45_typ.lib.gz"
 
     def data(self, task: str) -> Path:
-        if task != "cifar10":
-            return self.shared / "data" / task
-        if not (folder := self.out / task).exists():
-            draft = self.out / "unpacking"
-            unpack = [sys.executable, str(self.shared / "data/unpack_cifar10.py"), str(draft)]
-            subprocess.run(unpack, check=True, stdout=subprocess.DEVNULL)
-            draft.rename(folder)
+        """A data set's folder. CIFAR-10 may instead come packed, with a script that unpacks it."""
+        if (folder := self.shared / "data" / task).exists() or task != "cifar10":
+            return folder
+        with self.alone():
+            if not (folder := self.out / task).exists():
+                draft = self.out / "unpacking"
+                unpack = [sys.executable, str(self.shared / "data/unpack_cifar10.py"), str(draft)]
+                subprocess.run(unpack, check=True, stdout=subprocess.DEVNULL)
+                draft.rename(folder)
         return folder
+
+    def alone(self) -> FileLock:
+        """Keeps out the benchmarks that `make -j` runs beside this one."""
+        return FileLock(self.out / "lock")
 
     def open(self, task: str, part: Any = "test") -> Dataset:
         return open_data(self.data(task), part)
@@ -87,6 +98,11 @@ class Bench:
         path = self.made(f"{task}-{positive}", lambda p: lanner.train_sapphire(data, positive, p))
         return load_model(path, "sapphire")
 
+    def imported(self, file: str, task: str) -> Path:
+        """A public network, imported with every default."""
+        source = self.shared / "models" / file
+        return self.made(file, functools.partial(lanner.import_network, source, self.data(task)))
+
     def verified(self, model: Any, task: str, **options: Any) -> Verification:
         """On the native backend and one core. A mismatch ends the run."""
         found = lanner.verify(model, self.data(task), backend="native", jobs=1, **options)
@@ -111,11 +127,12 @@ def cpu_seconds() -> float:
 
 
 def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print(pages.line([*map(str, cells)]), flush=True)
 
 
-def heading(*titles: object) -> None:
-    print()
+def heading(*titles: object, table: str = "") -> None:
+    """Start a table. A part that has several in the manual names each, as its caption does."""
+    print(f"\n{pages.NAME_LINE}{table}\n" if table else "")
     row(*titles)
     print("|---" * len(titles) + "|")
 
@@ -130,6 +147,23 @@ class _Transcript(io.StringIO):
     def write(self, text: str) -> int:
         print(text, end="", file=self._screen, flush=True)
         return super().write(text)
+
+
+def _output_of(part: Callable[[Bench], object], bench: Bench) -> str:
+    began = cpu_seconds()
+    with threadpool_limits(1), contextlib.redirect_stdout(_Transcript()) as transcript:
+        part(bench)
+        print(f"\nThis part took {cpu_seconds() - began:,.0f} s of CPU time.")
+    return transcript.getvalue()
+
+
+def _publish(bench: Bench, benchmark: str, part: str, output: str) -> None:
+    try:
+        with bench.alone():
+            for page in pages.publish(benchmark, part, output):
+                print(f"Wrote its figures into {page.relative_to(pages.ROOT)}")
+    except pages.MissingTableError as error:
+        sys.exit(str(error))
 
 
 def main(*parts: Callable[[Bench], object], **named: Callable[[Bench], object]) -> None:
@@ -151,14 +185,15 @@ def main(*parts: Callable[[Bench], object], **named: Callable[[Bench], object]) 
     sources = [script, *sorted(Path(__file__).parent.rglob("*.py"))]
     own = zlib.crc32(b"".join(map(Path.read_bytes, sources)))
     title = script.parent.name if script.stem == "__main__" else script.stem
-    for name in asked.parts or every:
+    in_manual = set(pages.captions())
+    chosen = asked.parts or [name for name in every if (title, name) in in_manual]
+    for name in chosen:
         record = bench.record(f"{title}-{name}-{own:08x}.txt")
         print(f"\n## {title} {name}", flush=True)
         if record.exists() and not asked.parts:
             print(record.read_text(encoding="utf-8"), end="")
-            continue
-        began = cpu_seconds()
-        with threadpool_limits(1), contextlib.redirect_stdout(_Transcript()) as transcript:
-            every[name](bench)
-            print(f"\nThis part took {cpu_seconds() - began:,.0f} s of CPU time.")
-        write_file(record, transcript.getvalue())
+        else:
+            write_file(record, _output_of(every[name], bench))
+        _publish(bench, title, name, record.read_text(encoding="utf-8"))
+    if not asked.parts and (others := [name for name in every if name not in chosen]):
+        print(f"\nThese parts have no table in the manual, and run when named: {', '.join(others)}")

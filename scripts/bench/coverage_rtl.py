@@ -63,6 +63,9 @@ def measure(core: str, bench: Bench) -> None:
             for kind in ("line", "toggle")
         ]
         row(block, *cells[0], *cells[1])
+    heading("Core", "Lines reached", "Toggles reached", table="in all")
+    shares = (reached["all", kind] / points["all", kind] for kind in ("line", "toggle"))
+    row(f"`{core}`", *(f"{share:.1%}" for share in shares))
 
 
 if __name__ == "__main__":

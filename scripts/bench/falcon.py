@@ -1,7 +1,6 @@
-"""The figures of docs/results/falcon.md. Times are CPU seconds on one thread."""
+"""Dense trees, and the flat networks that they are set against. Times are CPU seconds on one thread."""
 
 import functools
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,6 @@ from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.price import energy_uj
 from lanner_model.train.falcon.trainer import Plan
-from lanner_tb.cores.neue.trees import network_b
 
 SHIPPED = "cifar10-dense"
 SEEDS = {"cifar10": [0], "caltech12": [0, 1, 2]}
@@ -53,30 +51,19 @@ def against_baselines(bench: Bench, task: str) -> tuple[FalconEvaluation, Baseli
     return result, result.baselines["raw"]
 
 
-def matching(bench: Bench, task: str) -> tuple[str, Runs]:
+def matching(bench: Bench, task: str) -> Runs:
     """Trees that are asked for `raw`'s validation accuracy."""
     asked = round(against_baselines(bench, task)[1].chosen.validation_accuracy, 3)
-    runs = trained(bench, bench.data(task), "match", SEEDS[task], accuracy=asked)
-    return f"`--accuracy {asked}`", runs
+    return trained(bench, bench.data(task), "match", SEEDS[task], accuracy=asked)
 
 
 def report(name: str, data: Path, runs: Runs, raw: Baseline) -> None:
     images = open_data(data, "test").load(runs[0][0].size)
     results = [evaluate_falcon(model, data) for model, _ in runs]
     least = np.mean([energy_uj(model, images) for model, _ in runs])
-
-    def mean(key: str) -> float:
-        return float(np.mean([getattr(result, key) for result in results]))
-
-    each = ", ".join(f"{result.accuracy:.1%}" for result in results)
     row(
-        name,
-        f"{mean('accuracy'):.2%}" + (f" ({each})" if len(runs) > 1 else ""),
-        f"{mean('float_accuracy'):.2%}",
-        f"{mean('fallback_share'):.0%}",
-        f"{mean('macs_per_image'):,.0f}",
-        f"{mean('cycles_per_image'):,.0f}",
-        f"{mean('energy_uj'):.3f} (`{results[0].build}`)",
+        f"`{data.name}`, {name}",
+        f"{np.mean([result.accuracy for result in results]):.1%}",
         f"{least:.3f}",
         f"{raw.energy_uj / least:.1f}×",
         f"{np.mean([seconds for _, seconds in runs]):.0f}",
@@ -98,18 +85,6 @@ def baselines(bench: Bench) -> None:
                 figures = f"{rung.validation_accuracy:.2%}", f"{rung.energy_uj:.3f}"
                 row(len(rung.inputs), sum(rung.widths), *figures)
         print("\nEnergy saved:", result.energy_saved_uj)
-
-
-def shipped(bench: Bench) -> None:
-    found = evaluate_falcon(SHIPPED, bench.data("cifar10"))
-    heading("Accuracy", "Falls back", "MACs", "Cycles", "Latency", "µJ")
-    counts = found.macs_per_image, found.cycles_per_image, found.latency_cycles
-    shares = f"{found.accuracy:.2%}", f"{found.fallback_share:.0%}"
-    row(*shares, *(f"{count:,.0f}" for count in counts), f"{found.energy_uj:.3f}")
-    heading("δ", "Falls back", "Accuracy", "µJ")
-    for point in found.curve:
-        shares = f"{point.diverged_share:.0%}", f"{point.accuracy:.2%}"
-        row(f"{point.delta:.2f}", *shares, f"{point.energy_uj:.3f}")
 
 
 def off_ladder(bench: Bench) -> None:
@@ -136,10 +111,9 @@ def off_ladder(bench: Bench) -> None:
 
 def recipes(bench: Bench, task: str) -> None:
     data, (_, raw) = bench.data(task), against_baselines(bench, task)
-    heading("Model", "Integer", "Float", "Fallback", "MACs", "Cycles", "µJ", "Least", "Gain", "s")
-    title, runs = matching(bench, task)
-    report(title, data, runs, raw)
-    report("default", data, trained(bench, data, "efficient", SEEDS[task]), raw)
+    heading("Data and options", "Accuracy", "µJ, least SRAM", "Gain over `raw`", "Training, s")
+    report("as accurate as `raw`", data, matching(bench, task), raw)
+    report("defaults", data, trained(bench, data, "efficient", SEEDS[task]), raw)
     paper = trained(bench, data, "paper", [0], recipe="paper")
     report("`--recipe paper`", data, paper, raw)
     print(f"Training `raw` alone: {raw_seconds(bench, data, paper[0][0], raw.chosen.widths):.0f} s")
@@ -160,34 +134,6 @@ def growing(bench: Bench) -> None:
         row(title, f"{accuracy:.1%}", f"{energy_uj(model, test):.3f}", f"{seconds:.0f}")
 
 
-def speed(bench: Bench) -> None:
-    images = bench.open("cifar10").load((32, 32))
-    heading("Model", "Images/s")
-    for title, model in {
-        "`--recipe paper`": bench.tree("cifar10", "paper"),
-        f"`{SHIPPED}`": load_model(SHIPPED, "falcon"),
-        "Network B, random weights": network_b(0, images[:100]),
-    }.items():
-        began = time.process_time()
-        predict(model, images)
-        row(title, f"{len(images) / (time.process_time() - began):,.0f}")
-
-
-def rtl(bench: Bench) -> None:
-    models = []
-    for task in SEEDS:
-        title, runs = matching(bench, task)
-        models.append((task, title, runs[0][0]))
-    heading("Model", "Images", "Values compared", "Mismatches", "Cycles")
-    for task, title, model in (
-        *models,
-        ("caltech12", "default", bench.tree("caltech12", "efficient")),
-    ):
-        found = bench.verified(model, task)
-        counts = found.images, found.values_compared, found.mismatches, found.cycles_per_image
-        row(f"{task}, {title}", *(f"{count:,.0f}" for count in counts))
-
-
 if __name__ == "__main__":
     tasks = {task: functools.partial(recipes, task=task) for task in SEEDS}
-    main(shipped, off_ladder, baselines, growing, speed, rtl, **tasks)
+    main(off_ladder, baselines, growing, **tasks)

@@ -1,6 +1,4 @@
-"""The figures of docs/results/features.md."""
-
-import time
+"""What NeuE's features cost, how well they tell classes apart, and their error."""
 
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
@@ -29,11 +27,9 @@ def features(bench: Bench) -> None:
     data = bench.open("cifar10", "train")
     rows = np.arange(FIT + HELD_OUT)
     images, labels = data.load(SIZE, rows), data.labels[rows]
-    heading("Features", "Bytes", "Cycles", "Linear accuracy", "Error, mean / most", "Images/s")
+    heading("Features", "Bytes", "Cycles", "Linear accuracy", "Error, mean / most")
     for names in SETS:
-        began = time.process_time()
         found = golden.extract(images, names)
-        rate = len(images) / (time.process_time() - began)
         exact = reference.extract(images[:COMPARED], names)
         error = np.concatenate([abs(found[n][:COMPARED] - exact[n]).ravel() for n in names])
         x = np.hstack([values.reshape(len(images), -1) for values in found.values()])
@@ -46,7 +42,6 @@ def features(bench: Bench) -> None:
             f"{cycles:,}",
             f"{linear.score(x[FIT:], labels[FIT:]):.1%}",
             f"{error.mean():.2f} / {error.max():.1f}",
-            f"{round(rate, -3):,.0f}",
         )
 
 

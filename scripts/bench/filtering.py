@@ -1,15 +1,17 @@
-"""Trees as frame filters, and the change gate: the figures of docs/results/filtering.md."""
+"""Trees as frame filters, and the change gate."""
 
 import csv
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lanner
 from bench.common import Bench, heading, main, row
 from lanner_model.models.sapphire import NEGATIVE
 
+Shares = NDArray[np.float64]
 COLUMNS = {
     "Validation, sent at 90": ".3f",
     "Coverage": ".3f",
@@ -19,6 +21,14 @@ COLUMNS = {
     "µJ": ".2f",
     "Gain": ".1f",
 }
+
+
+def show_means(title: str, coverage: Shares, sent: Shares, sent_at_90: Shares) -> None:
+    """Each argument has a figure for every object."""
+    titles = "Coverage", "Its least", "Sent", "Sent at 90", "Its most"
+    heading("Detectors", *titles, table="means over the objects")
+    own = np.mean(coverage), np.min(coverage), np.mean(sent)
+    row(title, *(f"{share:.3f}" for share in (*own, np.mean(sent_at_90), np.max(sent_at_90))))
 
 
 def trees(bench: Bench) -> None:
@@ -44,12 +54,12 @@ def trees(bench: Bench) -> None:
         )
         row(label, *map(format, rows[-1], COLUMNS.values()))
     row("**mean**", *map(format, np.mean(rows, axis=0), COLUMNS.values()))
+    show_means("Trees, `objects13`", *np.transpose(rows)[1:4])
 
 
 def gate(bench: Bench) -> None:
     """Visual wake words on a still camera's recording, with the change gate and without."""
-    network, video = bench.shared / "models/vww_int8.tflite", bench.data("video") / "room.mp4"
-    model = bench.made("vww", partial(lanner.import_network, network, bench.data("people")))
+    model, video = bench.imported("vww_int8.tflite", "people"), bench.data("video") / "room.mp4"
     heading("Change gate", "Computed", "Same answer", "Average µW", "Of which the engine's work")
     every_frame: list[str] = []
     for skip in (False, True):

@@ -1,4 +1,4 @@
-"""Merged trees against one tree of all their classes, for docs/results/falcon.md."""
+"""Merged trees against one tree of all their classes."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -18,7 +18,12 @@ VERIFIED = 100
 
 
 def compare(
-    bench: Bench, data: Path, size: Size, shares: Sequence[Sequence[int]], budget: int | None = None
+    bench: Bench,
+    title: str,
+    data: Path,
+    size: Size,
+    shares: Sequence[Sequence[int]],
+    budget: int | None = None,
 ) -> None:
     """Train a tree on each share of the classes, with `budget` candidates, and merge them."""
 
@@ -32,16 +37,18 @@ def compare(
     merge = functools.partial(lanner.merge, files, data=data)
     merged, seconds = bench.timed(f"{parts[0].name}-merged", merge)
 
-    images = open_data(data, "test").load(size)
-    heading("Model", "Accuracy", "µJ, least SRAM", "Weights")
-    for title, model in {
-        "One tree": tree(data, None),
+    models = {
+        "One tree of all": tree(data, None),
         "`merge --data`": merged,
         "`merge --recipe paper`": merge_roots(trees),
-    }.items():
-        accuracy = lanner.evaluate_falcon(model, data).accuracy
-        weights = model.describe()["weights"]
-        row(title, f"{accuracy:.1%}", f"{energy_uj(model, images):.3f}", f"{weights:,}")
+    }
+    heading("Trees × classes", *models)
+    accuracies = (lanner.evaluate_falcon(model, data).accuracy for model in models.values())
+    row(f"{len(shares)}×{len(shares[0])}, {title}", *(f"{share:.1%}" for share in accuracies))
+    images = open_data(data, "test").load(size)
+    print(
+        "µJ on the least SRAM:", *(f"{energy_uj(model, images):.3f}" for model in models.values())
+    )
     weights = sum(layer.weights.size for layer in merged.nodes[0].layers)
     print(f"\nThe chooser has {weights:,} weights, and took {seconds:.0f} s.")
     check = lanner.verify(merged, data, limit=VERIFIED, backend="native", jobs=1)
@@ -60,27 +67,29 @@ def _written(folder: Path, write: Callable[[Path], None]) -> Path:
 
 def demo(bench: Bench) -> None:
     data = _written(bench.out / "data/demo", write_task)
-    compare(bench, data, (32, 32), [range(n, n + 2) for n in range(0, 8, 2)])
+    compare(bench, "the demo's", data, (32, 32), [range(n, n + 2) for n in range(0, 8, 2)])
 
 
 def caltech12(bench: Bench) -> None:
-    compare(bench, bench.data("caltech12"), CALTECH_SIZE, [range(n, n + 4) for n in (0, 4, 8)])
+    shares = [range(n, n + 4) for n in (0, 4, 8)]
+    compare(bench, "`caltech12`", bench.data("caltech12"), CALTECH_SIZE, shares)
 
 
-def garments(bench: Bench, shares: Sequence[Sequence[int]]) -> None:
+def garments(bench: Bench, kind: str, shares: Sequence[Sequence[int]]) -> None:
     """100 classes, each a pair of Fashion-MNIST garments. The ten trees get one candidate each."""
     data = _written(bench.out / "data/pairs", functools.partial(pairs, classes=range(100)))
-    compare(bench, data, (56, 28), shares, budget=1)
+    compare(bench, f"`pairs`, {kind}", data, (56, 28), shares, budget=1)
 
 
 def pairs_alike(bench: Bench) -> None:
     """A tree's classes share their left garment."""
-    garments(bench, [range(n, n + 10) for n in range(0, 100, 10)])
+    garments(bench, "alike", [range(n, n + 10) for n in range(0, 100, 10)])
 
 
 def pairs_mixed(bench: Bench) -> None:
     """A tree's classes share nothing, so the chooser must recognise both garments."""
-    garments(bench, [[10 * left + (left + n) % 10 for left in range(10)] for n in range(10)])
+    shares = [[10 * left + (left + n) % 10 for left in range(10)] for n in range(10)]
+    garments(bench, "mixed", shares)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import time
 
 from bench.common import Bench, heading, main, row
 from lanner.parallel import in_parallel
@@ -18,7 +17,7 @@ SEED = 3
 
 
 def measure(name: str, bench: Bench) -> None:
-    began, core = time.perf_counter(), CORES[name]
+    core = CORES[name]
     mutant = seed_faults(core_design(core.small_build), FAULTS, SEED)
     faults = mutant.faults
     require_pass(core, mutant.library)
@@ -32,9 +31,8 @@ def measure(name: str, bench: Bench) -> None:
 
     equivalent, survived = verdicts.count(EQUIVALENT), verdicts.count(SURVIVED)
     caught = 1 - survived / (len(faults) - equivalent)
-    minutes = (time.perf_counter() - began) / 60
-    heading("Core", "Faults", "Equivalent", "Survived", "Caught", "Minutes")
-    row(name, len(faults), equivalent, survived, f"{caught:.1%}", f"{minutes:.0f}")
+    heading("Core", "Faults", "Equivalent", "Survived", "Caught")
+    row(f"`{name}`", len(faults), equivalent, survived, f"{caught:.1%}")
     for fault, verdict in zip(faults, verdicts, strict=True):
         if verdict == SURVIVED:
             print(fault)

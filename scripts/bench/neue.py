@@ -1,9 +1,8 @@
-"""The figures of docs/results/neue.md."""
+"""NeuE's cycles on the RTL, and what its build parameters are worth."""
 
 import numpy as np
 
 from bench.common import Bench, heading, main, row
-from bench.networks import trained_b
 from lanner_model.cost.neue import estimate
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
@@ -20,14 +19,13 @@ DEFAULT = NeueBuild.preset()
 
 
 def cycles_row(name: str, model: FalconModel, images: np.ndarray) -> None:
-    many, alone = check(model, DEFAULT, images), check(model, DEFAULT, images[:1])
-    if many.first or alone.first:
-        raise CheckError(f"{name}: {many.first or alone.first}")
+    many = check(model, DEFAULT, images)
+    if many.first:
+        raise CheckError(f"{name}: {many.first}")
     count, macs = len(images), many.counters["neue.macs"]
     cost = estimate(model, DEFAULT, golden.run(model, images))
     error = (cost.cycles * (count - 1) + cost.latency) / many.cycles - 1
-    counts = f"{macs / count:,.0f}", f"{many.cycles / count:,.0f}"
-    row(name, *counts, f"{macs / many.cycles:.1f}", f"{alone.cycles:,}", f"{error:+.2%}")
+    row(name, f"{macs / many.cycles:.1f}", f"{error:+.2%}")
 
 
 def first_images(bench: Bench, count: int) -> np.ndarray:
@@ -37,10 +35,9 @@ def first_images(bench: Bench, count: int) -> np.ndarray:
 def cycles(bench: Bench) -> None:
     full, half = (trees.random_images(0, SIMULATED, SIZE, zeros) for zeros in (0, 0.5))
     network_a = trees.dense_model(0, full, (64, 10), hidden=Activation.SIGMOID)
-    heading("Model", "MACs", "Cycles", "MACs a cycle", "First image alone", "Cost model's error")
+    heading("Model", "MACs a cycle", "The cycle model's error")
     cycles_row("3072→64→10, no zeros", network_a, full)
     cycles_row("3072→64→10, half zeros", network_a, half)
-    cycles_row("`network-b`", trained_b(bench), first_images(bench, SIMULATED))
     for name in ("cifar10-dense", "cifar10-small", "cifar10-lean", "cifar10-accurate"):
         cycles_row(f"`{name}`", load_model(name, "falcon"), first_images(bench, SIMULATED))
 
@@ -48,9 +45,9 @@ def cycles(bench: Bench) -> None:
 def choices(bench: Bench) -> None:
     model = load_model("cifar10-lean", "falcon")
     walks = list(golden.run(model, first_images(bench, ESTIMATED)))
-    heading("Build", "Cycles", "Weight reads", "Energy, µJ", "Of which weights")
+    usual = estimate(model, DEFAULT, walks)
+    heading("Change", "Cycles, against `default`", "Energy")
     for name, changes, skipping in (
-        ("`default`", {}, True),
         ("If zeros were multiplied", {}, False),
         ("`weight_fifo_depth=16`", {"weight_fifo_depth": 16}, True),
         ("`weight_fifo_depth=256`", {"weight_fifo_depth": 256}, True),
@@ -59,8 +56,8 @@ def choices(bench: Bench) -> None:
         ("`lanes=32`, `weight_kib=256`", {"lanes": 32, "weight_kib": 256}, True),
     ):
         cost = estimate(model, DEFAULT.changed(changes), walks, zero_skipping=skipping)
-        counts = f"{cost.cycles:,.0f}", f"{cost.events['weight_reads']:,.0f}"
-        row(name, *counts, f"{cost.energy_uj:.2f}", f"{cost.parts['weights']:.2f}")
+        ratios = cost.cycles / usual.cycles, cost.energy_uj / usual.energy_uj
+        row(name, *(f"{ratio:.2f}×" for ratio in ratios))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The figures of docs/results/sapphire.md.
+"""What SAPPHIRE's detectors catch and send, for every object.
 
 Each detector is the one that `lanner train sapphire` writes, and its figures are those of
 `lanner evaluate`. What does not depend on the object is computed once per data set.
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.common import EXAMPLES, Bench, heading, main, row
+from bench.filtering import show_means
 from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.cost.sapphire import estimate, worst_case
 from lanner_model.data import Pixels
@@ -87,6 +88,7 @@ def measure(bench: Bench, task: str) -> None:
         )
         show(label, rows[-1])
     show("**mean**", np.mean(rows, axis=0).tolist())
+    show_means(f"SAPPHIRE, `{task}`", *np.transpose(rows)[:3])
 
 
 def show(name: str, values: list[float]) -> None:

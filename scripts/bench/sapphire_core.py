@@ -1,4 +1,4 @@
-"""The figures of docs/results/sapphire-core.md: the RTL on every test frame, and its costs."""
+"""SAPPHIRE's RTL on every test frame, and its costs."""
 
 import functools
 import time
@@ -64,6 +64,11 @@ def measure(bench: Bench, task: str) -> None:
     heading("", f"`{task}-{model.positive}`")
     for title, figure in figures.items():
         row(title, figure)
+    titles = "Cycles", "At worst", "Safe pace", "µJ", "Of which off chip"
+    heading("Detector", *titles, table="a VGA frame")
+    counts = f"{plain.cycles:,.0f}", f"{worst.cycles:,}", f"{cost.safe_pace(model, BUILD):g}"
+    energies = f"{field.energy_uj:.1f}", f"{field.parts['off_chip']:.1f}"
+    row(f"`{task}`, {model.positive}", *counts, *energies)
     banks = cost.banks(BUILD).values()
     bits = sum(bank.copies * bank.depth * bank.width for bank in banks)
     print(f"\nSRAM: {bits / 8000:.1f} kB in {sum(bank.copies for bank in banks)} RAMs")

@@ -1,4 +1,4 @@
-"""The front end's figures in docs/results/sapphire-core.md: speed, errors and pixel rate."""
+"""The speed of SAPPHIRE's golden model, and its front end's errors and pixel rate."""
 
 import time
 from collections.abc import Callable

@@ -26,7 +26,7 @@ def measure(core: str, bench: Bench) -> None:
     outcome = soak(CORES[core])
     heading("Core", "Frames", "Cycles", "Values compared", "Mismatches")
     counts = outcome.images, outcome.cycles, outcome.values_compared, outcome.mismatches
-    row(core, *(f"{count:,}" for count in counts))
+    row(f"`{core}`", *(f"{count:,}" for count in counts))
     if outcome.mismatches:
         raise SystemExit(f"{core}: {outcome.first}")
 

@@ -1,4 +1,4 @@
-"""The figures of docs/results/synthesis.md.
+"""The cores' area, clock and energy at the gate level, and on FPGAs.
 
 The parts `neue` and `sapphire` also fit the prices of lanner_model/prices/logic.py, and print them.
 """
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
-from lanner.api.import_network import import_network
 from lanner.api.synth import synth_asic, synth_ecp5
 from lanner.api.train_sapphire import train_sapphire
 from lanner.bundle.rams import table_rams
@@ -159,8 +158,7 @@ def fit(core: str, runs: list[tuple[dict[str, float], dict[str, float]]]) -> dic
 def model_file(bench: Bench, name: str, task: str) -> Path | str:
     """A shipped model's name, or the file of one that is trained or imported here."""
     if name.endswith(".tflite"):
-        source = bench.shared / "models" / name
-        return bench.made(name, functools.partial(import_network, source, bench.data(task)))
+        return bench.imported(name, task)
     if task == "cifar10":
         return name
     if task == "caltech12":
@@ -184,39 +182,45 @@ def estimate(work: Workload) -> neue.Cost | sapphire.Estimate:
     return sapphire.estimate(model, SapphireBuild.checked(build), frames)
 
 
-def show_core(run: dict[str, Any]) -> None:
-    heading(f"`{run['core']}`", "")
-    row("Clock", f"{run['fmax_mhz']:.0f} MHz")
-    row("Critical path", "`{start}` → `{end}`".format(**run["critical_paths"][0]))
-    row("Slowest gate enable", f"{run['gate_enable_path']['delay_ns']:.2f} ns")
-    row("Pins over the slew limit", len(run["slew_violations"]))
-    row("Logic", f"{run['logic_area_um2']:,.0f} µm², {run['gates'] / 1000:.0f} k gates")
-    if run["core_area_um2"]:
-        row("Logic but for the feature unit", f"{run['core_area_um2']:,.0f} µm²")
-    row("Flip-flops", f"{run['flip_flops']:,}, with {run['clock_gates']} clock gates")
-    sram_mm2 = run["sram_area_um2"] / 1e6
-    row("SRAM", f"{run['sram_kib']:.0f} KiB in {run['sram_banks']} banks, {sram_mm2:.2f} mm²")
-    row("Leakage", f"{run['leakage_mw']:.2f} mW")
-    clocked = f"{run['idle_flip_flops_clocked']} flip-flops clocked"
-    row("Idle, with the clock running", f"{run['idle_power_mw']:.2f} mW, {clocked}")
+def show_core(title: str, run: dict[str, Any]) -> None:
+    titles = "Logic, mm²", "k gates", "Flip-flops", "SRAM, KiB", "Its mm²", "MHz", "Leakage, mW"
+    heading("Core", *titles, table="area")
+    own = f" ({run['core_area_um2'] / 1e6:.3g})" if run["core_area_um2"] else ""
+    row(
+        title,
+        f"{run['logic_area_um2'] / 1e6:.3g}{own}",
+        f"{run['gates'] / 1000:.0f}",
+        f"{run['flip_flops']:,}",
+        f"{run['sram_kib']:.0f}",
+        f"{run['sram_area_um2'] / 1e6:.2f}",
+        f"{run['fmax_mhz']:.0f}",
+        f"{run['leakage_mw']:.2f}",
+    )
+    print("Critical path: {start} → {end}".format(**run["critical_paths"][0]))
+    print(f"Slowest gate enable: {run['gate_enable_path']['delay_ns']:.2f} ns")
+    print(f"Pins over the slew limit: {len(run['slew_violations'])}")
+    print(f"{run['clock_gates']} clock gates, {run['sram_banks']} banks")
+    if run["images"]:
+        print(f"Idle: {run['idle_power_mw']:.2f} mW, {run['idle_flip_flops_clocked']} clocked")
 
 
 def show_runs(runs: list[tuple[str, bool, dict[str, Any], float]]) -> None:
     """Each is a model's name, whether prices are fitted to it, its run, and its estimate in µJ."""
-    figures = ("Images", "Cycles", "Flip-flops clocked", "mW", "µJ", "Core pJ/MAC")
-    heading("Model", *figures, "Prices fitted to it", "Cost model's error")
+    titles = "Images", "Flip-flops clocked", "mW", "Prices fitted to it", "The cost model's error"
+    heading("Model", *titles, table="energy")
     for name, fitted, run, estimate_uj in runs:
         row(
             f"`{name}`",
             run["images"],
-            f"{run['cycles_per_image']:,.0f}",
             f"{run['flip_flops_clocked']:.0f}",
             f"{run['power_mw']:.1f}",
-            f"{run['energy_uj']:.3f}",
-            f"{run['core_pj_per_mac']:.2f}" if run["core_pj_per_mac"] else "",
             "yes" if fitted else "no",
             f"{estimate_uj / run['energy_uj'] - 1:+.1%}",
         )
+    heading("Model", "Cycles", "µJ", "Core pJ/MAC")
+    for name, _, run, _ in runs:
+        per_mac = f"{run['core_pj_per_mac']:.2f}" if run["core_pj_per_mac"] else ""
+        row(f"`{name}`", f"{run['cycles_per_image']:,.0f}", f"{run['energy_uj']:.3f}", per_mac)
     heading("µJ per image", *runs[0][2]["energy_parts_uj"])
     for name, _, run, _ in runs:
         row(f"`{name}`", *(f"{uj:.3f}" for uj in run["energy_parts_uj"].values()))
@@ -246,7 +250,7 @@ def asic(bench: Bench, core: str) -> None:
         assert work
         rows.append((name, fitted, measure(core, mapped, work), estimate(work)))
 
-    show_core(rows[0][2])
+    show_core(f"`{core}`", rows[0][2])
     show_runs([(name, fitted, run, cost.energy_uj) for name, fitted, run, cost in rows])
     show_blocks(rows[0][2])
     print("fitted pJ:", fit(core, [(r["dynamic_pj"], e.events) for _, used, r, e in rows if used]))
@@ -259,10 +263,7 @@ def fast_sram(bench: Bench) -> None:
     rams = table_rams(design, read_sram([bench.shared / "tech/sram45.csv"]))
     mapped = Mapped(design, Library(bench.liberty), PAPER_MHZ, rams=rams)
     found = summarise(mapped, "neue", "default", bench.out)
-    worst = found.critical_paths[0]
-    heading("SRAM", "MHz", "Critical path", "Leakage, mW")
-    path = f"`{worst.start}` → `{worst.end}`"
-    row(found.sram, f"{found.fmax_mhz:.0f}", path, f"{found.leakage_mw:.1f}")
+    show_core("`neue`, on fast SRAM", asdict(found))
 
 
 def ihp(bench: Bench, core: str) -> None:
@@ -279,12 +280,11 @@ def ihp(bench: Bench, core: str) -> None:
         limit=2,
         build=BuildChoice("default"),
     )
-    show_core(asdict(found))
-    row("Model", f"`{name}`, {found.cycles_per_image:,.0f} cycles an image")
-    row("Power", f"{found.power_mw:.1f} mW at {found.clock_mhz:g} MHz")
-    row("Energy per image", f"{found.energy_uj:.1f} µJ")
-    for part, uj in (found.energy_parts_uj or {}).items():
-        row(f"of which {part}", f"{uj:.2f} µJ")
+    show_core(f"`{core}`, in IHP SG13G2", asdict(found))
+    assert found.energy_parts_uj
+    heading("Model", "MHz", "mW", "µJ", table="energy in IHP")
+    row(f"`{name}`", f"{found.clock_mhz:g}", f"{found.power_mw:.1f}", f"{found.energy_uj:.1f}")
+    print({part: round(uj, 2) for part, uj in found.energy_parts_uj.items()})
 
 
 def ecp5(bench: Bench, core: str) -> None:

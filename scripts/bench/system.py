@@ -1,4 +1,4 @@
-"""The figures of docs/results/system.md."""
+"""The cameras that SAPPHIRE, NeuE or both would make; and the system on the RTL and in gates."""
 
 import functools
 from pathlib import Path

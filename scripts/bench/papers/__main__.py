@@ -1,4 +1,4 @@
-"""The figures of docs/results/papers.md, and its plots, which go to OUT_DIR/papers/."""
+"""The tables of docs/papers.md, and plots like the papers', which go to OUT_DIR/papers/."""
 
 from bench.common import main
 from bench.papers import falcon, sapphire

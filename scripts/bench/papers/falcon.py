@@ -9,7 +9,7 @@ import numpy as np
 import lanner
 from bench.common import Bench, heading, row
 from bench.papers.plots import bars, parity, plot
-from bench.papers.trees import caltech_config, cifar_config, measured, merged_config, steps
+from bench.papers.trees import DELTA, caltech_config, cifar_config, measured, merged_config, steps
 from bench.trees import CALTECH_SIZE, raw_seconds
 from lanner_model.models.file import load_model, save_model
 from lanner_model.train.falcon.extend import extend
@@ -20,6 +20,13 @@ from lanner_spec.neue.features import Feature
 CLASSES = {"1–4": (1, 4), "9–12": (9, 12), "1–8": (1, 8), "1–12": (1, 12)}
 """Of caltech12, in place of the paper's RY, Gabor, RYWB and 12-class."""
 DELTAS = np.arange(11) / 10
+
+
+def claims(here: dict[str, tuple[str, str]]) -> None:
+    """For each of the paper's claims: what it says, and what is measured here."""
+    heading("Figure", "The paper", "Here", table="FALCON")
+    for title, (paper, ours) in here.items():
+        row(title, paper, ours)
 
 
 def savings(bench: Bench) -> None:
@@ -44,17 +51,51 @@ def savings(bench: Bench) -> None:
         means = {title: round(float(np.mean(all_[:4])), 2) for title, all_ in series[key].items()}
         print(f"Mean gain in {key} over the first four:", means)
 
-    causes = {}
+    causes, confidences = {}, []
     for name in ("1–12", "CIFAR"):
         config = configs[name]
         best = [value for _, value in config.trees[0].notes["feature_and_confidence"].values()]
         print(f"{name}: each class's best feature has a confidence of {min(best)} to {max(best)}")
+        confidences += best
         own_uj = steps(config.data, config.trees)
         saved = -np.diff([steps(config.data, config.raws)[0], *own_uj])
         causes[name] = 100 * saved / saved.sum()
         print(name, "without divergence; saved by the tree, zero gating and the T-Buffer, %:")
         print(causes[name].round(1))
         print(name, f"energy that the T-Buffer saves: {saved[2] / own_uj[1]:.2%}")
+
+    def on_caltech(kind: str) -> str:
+        gains, shares = (series[key][kind][: len(CLASSES)] for key in ("macs", "accuracy"))
+        kept = f"{min(shares):.0%} to {max(shares):.0%} of the baseline's accuracy"
+        return f"{', '.join(f'{gain:.2f}×' for gain in gains)}, at {kept}"
+
+    merged = series["accuracy"]["With divergence"][len(CLASSES)]
+    cifar = measured(bench, configs["CIFAR"].data, configs["CIFAR"].raws)["accuracy"]
+    claims(
+        {
+            "8, without divergence": (
+                "1.51× to 5.97× fewer MACs, growing with the classes",
+                on_caltech("Without"),
+            ),
+            "8, with it": (
+                "1.24× to 4.59× fewer, at equal accuracy",
+                on_caltech("With divergence"),
+            ),
+            "8, causes": (
+                "Zero gating and the T-Buffer give a fifth of the saving",
+                f"{causes['1–12'][1:].sum():.1f}% of it, on twelve classes",
+            ),
+            "8, confidence": (
+                "A class's confidence in its best feature is 0.8 to 0.9",
+                f"{min(confidences):.2f} to {max(confidences):.2f}",
+            ),
+            "9, merging": (
+                "Two roots join with no retraining, at equal accuracy",
+                f"{merged:.0%} of the baseline's accuracy",
+            ),
+            "9, CIFAR-10": ("The baseline reaches 78.8%", f"{cifar:.1%}, within 1500 KB"),
+        }
+    )
 
     with plot(bench, "falcon-8", 3, width=3.8) as panels:
         for axes, key, title in zip(panels, ("macs", "uj"), ("MACs", "Energy"), strict=False):
@@ -101,6 +142,9 @@ def training(bench: Bench) -> None:
             f"{raw / config.seconds:.2f}×",
             f"{reused:.1f}".replace("nan", ""),
         )
+    speeds = ", ".join(f"{1 / share:.2f}×" for share in shares["From nothing"])
+    paper = "A tree trains faster than the baseline from eight classes on"
+    claims({"10": (paper, f"{speeds} as fast")})
     with plot(bench, "falcon-10", width=5) as axes:
         bars(axes, list(configs), shares)
         for drawn in axes.containers:
@@ -115,6 +159,7 @@ def delta(bench: Bench) -> None:
     """Fig. 11."""
     configs = {"Classes 1–4": caltech_config(bench, 1, 4), "CIFAR-10": cifar_config(bench)}
     heading("δ", *DELTAS)
+    at_papers: dict[tuple[str, str], float] = {}
     with plot(bench, "falcon-11", 2) as panels:
         for axes, (name, config) in zip(panels, configs.items(), strict=True):
             base = measured(bench, config.data, config.raws)
@@ -122,11 +167,15 @@ def delta(bench: Bench) -> None:
             for key, title in ("accuracy", "Accuracy"), ("uj", "Energy"):
                 shares = [point[key] / base[key] for point in curve]
                 axes.plot(DELTAS, shares, "o-", markersize=3, label=title)
+                at_papers[name, key] = shares[DELTAS.tolist().index(DELTA)]
                 row(f"{name}, {title}", *(f"{share:.3f}" for share in shares))
             parity(axes)
             axes.set(title=name, xlabel="δ", ylabel="The tree's over the baseline's")
             axes.set_ylim(bottom=0)
         panels[0].legend(loc="lower right")
+    accuracy, energy = (at_papers["Classes 1–4", key] for key in ("accuracy", "uj"))
+    paper = f"A tree of four classes reaches its baseline's accuracy at δ = {DELTA}"
+    claims({"11": (paper, f"{accuracy:.0%} of its accuracy, on {energy:.0%} of its energy")})
 
 
 def growing(bench: Bench) -> None:
@@ -160,6 +209,10 @@ def growing(bench: Bench) -> None:
         panels[0].set_ylim(0, 1.2 * max(option["energy_uj"] for option in options))
         panels[1].set(xlabel="New classes", ylabel="Validation accuracy")
         panels[0].legend(loc="lower right")
+    most = {each["action"]: each["energy_uj"] for each in options}  # The last have five classes.
+    ratio = most["add a sibling"] / most["retrain"]
+    paper = "Beyond two new classes, a sibling is cheaper than retraining"
+    claims({"12": (paper, f"For five, a sibling takes {ratio:.2f}× the energy")})
 
 
 def networks(bench: Bench) -> None:
@@ -169,13 +222,18 @@ def networks(bench: Bench) -> None:
     for name in ("cifar10-dense", "cifar10-small", "cifar10-accurate"):
         models[name] = load_model(name, "falcon")
     heading("Model", "Accuracy", "Weights", "µJ")
+    words = {}
     with plot(bench, "falcon-13", 2) as panels:
         for name, model in models.items():
             own = measured(bench, config.data, [model])
             weights = sum(layer.weights.size for layer in model.layers)
             row(name, f"{own['accuracy']:.1%}", f"{weights:,}", f"{own['uj']:.2f}")
+            words[name] = f"{own['accuracy']:.0%} with {weights / 1000:,.0f} k weights"
             for axes, cost in zip(panels, (weights / 1000, own["uj"]), strict=True):
                 axes.plot(cost, 100 * own["accuracy"], "o", label=name)
         for axes, title in zip(panels, ("Weights, thousands", "Energy per image, µJ"), strict=True):
             axes.set(xlabel=title, ylabel="CIFAR-10 accuracy, %", xlim=(0, None))
         panels[0].legend()
+    paper = "A small convolutional network is as accurate as the tree, with more weights"
+    tree, network = words["The paper's tree"], words["cifar10-small"]
+    claims({"13": (paper, f"The tree: {tree}. `cifar10-small`: {network}")})

@@ -54,10 +54,12 @@ def grid(bench: Bench) -> None:
         )
         row(f"{transform} ({TRANSFORMS[str(transform)]})", pattern, count, *cells)
     table = np.reshape([found[key] for key in FRONT_ENDS[1:]], [*map(len, GRID.values()), 2, -1])
+    heading("Choice", "Frames sent at 90% coverage", table="means")
     for axis, (name, values) in enumerate(
         [*GRID.items(), ("kernel", KERNELS), ("object", OBJECTS)]
     ):
         means_by_value = np.moveaxis(table, axis, 0).reshape(len(values), -1).mean(axis=1)
-        print(f"Mean by {name}:", dict(zip(values, means_by_value.round(3).tolist(), strict=True)))
+        pairs = zip(values, means_by_value, strict=True)
+        row(name, "; ".join(f"{value}: {mean:.2f}" for value, mean in pairs))
     wins = np.diff(table.mean(axis=-1)) < 0
     print(f"The cubic beats the linear in {wins.sum()} of {wins.size}")

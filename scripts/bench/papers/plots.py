@@ -8,16 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bench.common import Bench
+from bench.pages import ROOT
 from lanner.reporting.charts import Chart
 from lanner_model.io.files import write_file
 
 
 @contextmanager
-def plot(bench: Bench, name: str, panels: int = 1, width: float = 3.6) -> Iterator[Any]:
+def plot(
+    bench: Bench, name: str, panels: int = 1, width: float = 3.6, in_manual: bool = False
+) -> Iterator[Any]:
     chart = Chart(panels, width)
     with chart as axes:
         yield axes
     write_file(bench.out / f"papers/{name}.svg", chart.svg)
+    if in_manual:
+        write_file(ROOT / f"docs/pictures/{name}.svg", chart.svg)
 
 
 def bars(axes: Any, groups: Sequence[str], series: Mapping[str, ArrayLike]) -> None:

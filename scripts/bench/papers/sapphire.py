@@ -20,6 +20,7 @@ from lanner_spec.sapphire.layout import BEAT_BYTES
 
 COVERAGES = (0.9, 0.8, 0.6, 0.4)
 """The floor of the paper's highest band, and the middles of the others."""
+PAPER_DROPPED = ("70%", "73%", "83%", "91%")
 INTEREST = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7])
 RTL_FRAMES = 4
 FRAME_RATE = 30
@@ -75,7 +76,11 @@ def filtering(bench: Bench) -> None:
         row(task, "gain by interest", *(f"{value:.2f}×" for value in gain[task][0]))
 
     labels = [f"{coverage:.0%} coverage" for coverage in COVERAGES]
-    with plot(bench, "sapphire-12", 2) as panels:
+    heading("Frames dropped", *labels, table="frames dropped")
+    row("The paper", *PAPER_DROPPED)
+    for task in EXAMPLES:
+        row(f"`{task}`", *(f"{1 - share:.0%}" for share in sent[task].mean(axis=0)[:, at]))
+    with plot(bench, "sapphire-12", 2, in_manual=True) as panels:
         for axes, task in zip(panels, EXAMPLES, strict=True):
             for label, shares in zip(labels, 100 * sent[task].swapaxes(0, 1), strict=True):
                 axes.errorbar(100 * INTEREST, shares.mean(0), shares.std(0), label=label, capsize=2)

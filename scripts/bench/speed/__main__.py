@@ -1,4 +1,4 @@
-"""The figures of docs/results/speed.md: every command's time and memory, on small and large inputs.
+"""Every command's time and memory, on small and large inputs.
 
 `quick` is measured afresh each time. The other parts keep each finished row, and so resume.
 """
@@ -40,6 +40,7 @@ SHIPPED = [
     Job("generate", "generate neue -o out", uncached=True),
     Job("verify", "verify cifar10-dense {cifar10} --limit 1"),
     Job("evaluate", "evaluate cifar10-dense {cifar10}"),
+    Job("import_network", "import {resnet8_int8.tflite} --calibrate {cifar10} -o out"),
 ]
 QUICK = [
     Job("doctor", "doctor"),
@@ -129,6 +130,8 @@ class Files:
         match name.partition("."):
             case (stem, _, _) if stem.startswith("="):
                 return [self.folder / name[1:]]
+            case (_, _, "tflite"):
+                return [self._bench.shared.absolute() / "models" / name]
             case ("lib", _, _):
                 return [self._bench.liberty.absolute()]
             case ("cifar10" | "caltech12" | "camvid", "", _):

@@ -1,6 +1,6 @@
 """The command line, with a stopwatch round the Python function that it calls.
 
-    python _speed_probe.py RECORD FUNCTION ARGUMENT...
+    python probe.py RECORD FUNCTION ARGUMENT...
 
 RECORD gets the function's CPU and wall seconds, and this process's peak memory in KiB.
 """

@@ -99,14 +99,9 @@ def test_the_readme_lists_every_page():
     assert [name(page) for page in PAGES if f"({name(page)})" not in readme] == ["README.md"]
 
 
-def test_the_readmes_figures_stand_on_the_pages_that_they_cite():
-    rows = re.findall(
-        r"^\| \[.*?\]\((docs/results/\S+)\) \| (\d.*?) \|", text(ROOT / "README.md"), re.M
-    )
-    assert rows
-    for page, figures in rows:
-        for figure in re.findall(r"\d[\d,.]*\d", figures):
-            assert figure in text(ROOT / page), (page, figure)
+def test_the_readmes_tables_of_figures_are_those_of_the_results():
+    marked = re.findall(r"rom `bench\..*:\n\n(?:.+\n)+", text(ROOT / "README.md"))
+    assert marked and all(each in text("results.md") for each in marked)
 
 
 @pytest.mark.parametrize(
