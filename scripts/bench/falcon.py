@@ -1,4 +1,4 @@
-"""Dense trees, and the flat networks that they are set against. Times are CPU seconds on one thread."""
+"""Dense trees, and the flat networks that they are set against. Times are CPU seconds."""
 
 import functools
 from collections.abc import Sequence

@@ -20,7 +20,8 @@ NAME_LINE = "Table: "
 """Starts the line that names the table after it, in a part's output."""
 
 _MARKED = re.compile(
-    r"(?P<caption>[Ff]rom `bench\.(?P<benchmark>\w+) (?P<parts>[\w -]+)`(?: \((?P<name>.+)\))?:\n\n)"
+    r"(?P<caption>[Ff]rom `bench\.(?P<benchmark>\w+) (?P<parts>[\w -]+)`"
+    r"(?: \((?P<name>.+)\))?:\n\n)"
     r"(?P<table>(?:.+\n)+)"
 )
 _RULE = re.compile(r"(\|:?-+:?)+\|")
@@ -60,17 +61,16 @@ def line(cells: Row) -> str:
 def tables_in(text: str) -> dict[str, Table]:
     """The tables in a part's output or a piece of a page, by name. Other lines are passed over."""
     tables: dict[str, Table] = {}
-    name, cells, current = "", [], Table([])
+    name, current = "", Table([])
     for each in text.splitlines():
         if each.startswith(NAME_LINE):
             name = each.removeprefix(NAME_LINE)
         elif _RULE.fullmatch(each):
-            current.rows.pop()  # The line above a rule is the next table's titles.
-            tables[name] = current = Table(cells)
+            # The line above a rule holds the next table's titles.
+            tables[name] = current = Table(current.rows.pop())
             name = ""
         elif each.startswith("|"):
-            cells = [cell.strip() for cell in each.split("|")[1:-1]]
-            current.rows.append(cells)
+            current.rows.append([cell.strip() for cell in each.split("|")[1:-1]])
     return tables
 
 
