@@ -1,12 +1,13 @@
 """Reads the lanes out one by one, and adds what each sum starts from."""
 
-from amaranth import Array, Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.idioms import delayed, held, named, register
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.block import Block
+from lanner_hw.neue.positions import follow_residual
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
@@ -16,7 +17,6 @@ from lanner_hw.neue.shapes import (
     Move,
     Read,
     Sums,
-    column_bytes,
     is_half_rate,
     last_lane,
     pass_shape,
@@ -97,7 +97,7 @@ class Drain(Block):
             m.d.sync += first_channel.eq(Mux(self.start, 0, channel + 1))
 
         byte = self.residual.address[:HALF_BITS]
-        residual_base = self._follow_residual(m, window_done, window_move)
+        residual_base = follow_residual(m, layer, self.frame, self.start, window_done, window_move)
         m.d.comb += [
             self.neuron.valid.eq(reading),
             self.neuron.address.eq(layer.neurons + channel),
@@ -112,18 +112,6 @@ class Drain(Block):
         adding = self._add(m, pipe, half_rate)
         m.d.comb += self.active.eq(self.start | self.closed | reading | pausing | adding)
         return m
-
-    def _follow_residual(self, m: Module, window_done: Value, move: Value) -> Signal:
-        """The address of the residual's channel 0 at this window."""
-        layer, base = self.layer, Signal(len(self.frame), name="residual_base")
-        right = column_bytes(layer, layer.residual_pixels)
-        strides = Array([right, layer.residual_down, layer.residual_next, layer.residual_row])
-        stride = strides[move[: Move.ROW.bit_length()]]
-        new_group = named(m, "new_group", self.start | (move >= Move.GROUP))
-        origin = Mux(new_group, Mux(layer.residual_pixels, self.frame, 0), base)
-        with m.If((self.start | window_done) & layer.residual):
-            m.d.sync += base.eq(origin + Mux(new_group, layer.residual_first, stride))
-        return base
 
     def _add(self, m: Module, pipe: Pipeline, half_rate: Value) -> Value:
         """Give each sum its addend: the bias, which at half rate takes a cycle more to amend.

@@ -6,28 +6,19 @@ from amaranth.lib import data, wiring
 from lanner_hw.bus.engine import Engine
 from lanner_hw.lib.clocking import add_block
 from lanner_hw.lib.idioms import named, one_of
-from lanner_hw.neue.activation import ActivationUnit
 from lanner_hw.neue.activation_memory import ActivationMemory
-from lanner_hw.neue.address import AddressGenerator
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.collector import Collector
-from lanner_hw.neue.drain import Drain
+from lanner_hw.neue.datapath import Datapath, Ends, Surroundings
 from lanner_hw.neue.features import FeatureUnit
 from lanner_hw.neue.frames import Frames
-from lanner_hw.neue.input_fifo import InputFifo
-from lanner_hw.neue.neurons import NeuronArray
 from lanner_hw.neue.packet import Packet
-from lanner_hw.neue.pooling import Pooling
+from lanner_hw.neue.parallel import ParallelDatapath
 from lanner_hw.neue.selective_path import SelectivePath
 from lanner_hw.neue.sequencer import Sequencer
 from lanner_hw.neue.shapes import HALF_BITS, OFFSET_BITS, READ_LATENCY, Move, record
-from lanner_hw.neue.t_buffer import TBuffer
 from lanner_hw.neue.table import Table
-from lanner_hw.neue.taps import Taps
 from lanner_hw.neue.watchdog import Watchdog
-from lanner_hw.neue.weight_fifo import WeightFifos
-from lanner_hw.neue.windows import Windows
-from lanner_hw.neue.zero_checker import ZeroChecker
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.layout import Op
@@ -46,22 +37,12 @@ class _Blocks:
         self._control: list[Block] = list(vars(self).values())
 
         self.features = FeatureUnit(read_latency=READ_LATENCY + 1)
-        self.windows = Windows(build)
-        self.address = AddressGenerator(build)
-        self.input_fifo = InputFifo(build)
-        self.zero_checker = ZeroChecker(build)
-        self.taps = Taps(build)
-        self.weight_fifo = WeightFifos(build)
-        self.neurons = NeuronArray(build)
-        self.drain = Drain(build)
-        self.t_buffer = TBuffer(build)
-        self.activation = ActivationUnit(build)
-        self.pooling = Pooling(build)
         self.collector = Collector(build)
+        self.datapath: Datapath = ParallelDatapath(build)
 
     def add_to(self, m: Module, platform: object) -> None:
         """Every image ends with a reset of the datapath, which stops what a fault left running."""
-        for name, block in vars(self).items():
+        for name, block in (vars(self) | vars(self.datapath)).items():
             if isinstance(block, Block):
                 reset = None if block in self._control else self.sequencer.finished
                 add_block(m, platform, name, block, active=block.active, reset=reset)
@@ -86,16 +67,18 @@ class NeueEngine(Engine):
         m, b = Module(), _Blocks(self._build)
         b.add_to(m, platform)
         layer = b.instruction(layout.layer_pass(self._build))
+        frame = b.frames.o.payload.address
+        around = Surroundings(layer, b.sequencer.start_pass, frame, b.table, b.activation_memory)
+        ends = b.datapath.connect(m, around)
         self._connect_frames(m, b)
-        self._connect_control(m, b, layer)
-        self._connect_inputs(m, b, layer)
-        self._connect_sums(m, b, layer)
-        self._connect_outputs(m, b, layer)
-        self._connect_table(m, b)
-        self._connect_activation_memory(m, b)
-        self._connect_counters(m, b)
+        self._connect_control(m, b, ends)
+        self._connect_outputs(m, b, layer, ends)
+        self._connect_table(m, b, ends)
+        self._connect_activation_memory(m, b, ends)
+        events = {**ends.events, "activation_accesses": b.activation_memory.accessed}
+        m.d.comb += [getattr(self.events, name).eq(step) for name, step in events.items()]
         # All other blocks work only while a frame is held.
-        loading = b.table.active | b.weight_fifo.loading
+        loading = b.table.active | ends.loading
         storing = b.frames.active | b.activation_memory.accessed
         m.d.comb += self.active.eq(b.frames.o.valid | storing | loading)
         return m
@@ -121,17 +104,16 @@ class NeueEngine(Engine):
             b.collector.logged.eq(b.packet.logged),
         ]
 
-    def _connect_control(self, m: Module, b: _Blocks, layer: data.View) -> None:
+    def _connect_control(self, m: Module, b: _Blocks, ends: Ends) -> None:
         """An instruction ends, and the next one is chosen."""
-        sequencer, path, sums = b.sequencer, b.selective_path, b.drain.o
+        sequencer, path = b.sequencer, b.selective_path
         m.submodules.watchdog = watchdog = Watchdog()
-        suspended = sums.valid & layer.suspend & sums.end & (sums.move == Move.END)
         m.d.comb += [
             watchdog.restart.eq(sequencer.decoding),
             watchdog.running.eq(sequencer.running),
             watchdog.timeout.eq(b.table.header.timeout),
             sequencer.expired.eq(watchdog.expired),
-            sequencer.done.eq(b.collector.done | suspended | path.done),
+            sequencer.done.eq(b.collector.done | ends.suspended | path.done),
             sequencer.descends.eq(path.descends),
             sequencer.child.eq(path.child),
             path.clear.eq(sequencer.start_image),
@@ -142,65 +124,15 @@ class NeueEngine(Engine):
             self.model_fault.eq(sequencer.finished & sequencer.fault | b.table.stray),
         ]
 
-    def _connect_inputs(self, m: Module, b: _Blocks, layer: data.View) -> None:
-        """A pass, from its windows to the lanes: through the zero checker, or through the taps."""
-        for block in (b.windows, b.address, b.zero_checker, b.taps, b.weight_fifo, b.neurons):
-            m.d.comb += block.layer.eq(layer)
-        wiring.connect(m, b.windows.o, b.address.i)
-        wiring.connect(m, b.input_fifo.o, b.zero_checker.i)
-        wiring.connect(m, b.weight_fifo.o, b.neurons.i)
-        reads, picked, taps = b.address.o, b.zero_checker, b.taps
-        m.d.comb += [
-            b.windows.start.eq(b.sequencer.start_pass),
-            b.windows.frame.eq(b.frames.o.payload.address),
-            b.input_fifo.i.valid.eq(reads.valid & ~layer.channelwise),
-            b.input_fifo.i.payload.eq(reads.payload),
-            taps.i.valid.eq(reads.valid & layer.channelwise),
-            taps.i.payload.eq(reads.payload),
-            reads.ready.eq(Mux(layer.channelwise, taps.i.ready, b.input_fifo.i.ready)),
-            b.weight_fifo.start.eq(b.sequencer.start_pass),
-            b.weight_fifo.i.valid.eq(picked.o.valid | taps.o.valid),
-            b.weight_fifo.i.value.eq(picked.o.value),
-            b.weight_fifo.move.eq(b.drain.move),
-            b.neurons.own.eq(taps.values),
-            b.drain.move.eq(Mux(layer.channelwise, taps.move, picked.move)),
-            b.drain.tail.eq(Mux(layer.channelwise, taps.tail, picked.tail)),
-        ]
-        for name in ("index", "fill", "last"):
-            either = Mux(layer.channelwise, getattr(taps.o, name), getattr(picked.o, name))
-            m.d.comb += getattr(b.weight_fifo.i, name).eq(either)
-
-    def _connect_sums(self, m: Module, b: _Blocks, layer: data.View) -> None:
-        """A pass, from the lanes to its pooled outputs."""
-        for block in (b.drain, b.t_buffer, b.activation, b.pooling, b.collector):
-            m.d.comb += block.layer.eq(layer)
-        wiring.connect(m, b.activation.o, b.pooling.i)
-        wiring.connect(m, b.pooling.running, b.t_buffer.running)
-        sums = b.drain.o
-        m.d.comb += [
-            b.drain.start.eq(b.sequencer.start_pass),
-            b.drain.frame.eq(b.frames.o.payload.address),
-            b.drain.closed.eq(b.weight_fifo.closed),
-            b.t_buffer.start.eq(b.sequencer.start_pass),
-            b.neurons.lane.eq(b.drain.lane),
-            b.drain.sum.eq(b.neurons.sum),
-            b.t_buffer.resume.eq(b.drain.resume),
-            b.drain.partial.eq(b.t_buffer.partial),
-            b.t_buffer.i.valid.eq(sums.valid & layer.suspend),
-            b.t_buffer.i.value.eq(sums.total),
-            b.activation.i.valid.eq(sums.valid & ~layer.suspend),
-        ]
-        for name in ("total", "zero", "multiplier", "shift", "end", "move"):
-            m.d.comb += getattr(b.activation.i, name).eq(getattr(sums, name))
-
-    def _connect_outputs(self, m: Module, b: _Blocks, layer: data.View) -> None:
+    def _connect_outputs(self, m: Module, b: _Blocks, layer: data.View, ends: Ends) -> None:
         """A feature's bytes and a layer's outputs meet in the collector."""
-        sequencer, collector, made, pooled = b.sequencer, b.collector, b.features.o, b.pooling.o
+        sequencer, collector, made, pooled = b.sequencer, b.collector, b.features.o, ends.outputs
         is_feature, placed = named(m, "is_feature", layer.op == Op.FEATURE), collector.placed
         m.d.comb += [
             b.features.start.eq(sequencer.start_feature),
             b.features.descriptor.eq(b.instruction(layout.feature(self._build)).descriptor),
             collector.start.eq(sequencer.start_pass | sequencer.start_feature),
+            collector.layer.eq(layer),
             collector.feature.eq(is_feature),
             collector.i.valid.eq(made.valid | pooled.valid),
             collector.i.value.eq(Mux(is_feature, made.value, pooled.value)),
@@ -214,30 +146,25 @@ class NeueEngine(Engine):
                 m.d.comb += [event.valid.eq(1), event.stage.eq(layer.stage)]
                 m.d.comb += [event.index.eq(placed.index), event.value.eq(placed.value)]
 
-    def _connect_table(self, m: Module, b: _Blocks) -> None:
+    def _connect_table(self, m: Module, b: _Blocks, ends: Ends) -> None:
         table = b.table
-        readers = (b.sequencer.read, b.drain.neuron, b.activation.read, b.selective_path.read)
+        readers = (b.sequencer.read, *ends.table_reads, b.selective_path.read)
         wiring.connect(m, wiring.flipped(self.load), table.load)
-        wiring.connect(m, table.weights, b.weight_fifo.load)
         m.d.comb += [
             table.read.valid.eq(Cat(reader.valid for reader in readers).any()),
             table.read.address.eq(one_of((reader.valid, reader.address) for reader in readers)),
             b.sequencer.entry.eq(table.entry),
-            b.drain.entry.eq(table.entry),
-            b.activation.piece.eq(table.entry),
             b.selective_path.route.eq(table.entry),
         ]
 
-    def _connect_activation_memory(self, m: Module, b: _Blocks) -> None:
+    def _connect_activation_memory(self, m: Module, b: _Blocks, ends: Ends) -> None:
         memory, frame = b.activation_memory, b.frames.o.payload.address
         wiring.connect(m, b.frames.store, memory.image)
-        urgent = (b.drain.residual, b.t_buffer.recall)
-        writers = (b.collector.write, b.t_buffer.spill)
-        readers = (b.input_fifo.read, b.taps.read, b.features.read, b.packet.read)
-        inputs, taps, pixels, log = readers
+        pixels, log = b.features.read, b.packet.read
+        urgent, writers = ends.urgent_reads, (b.collector.write, *ends.writes)
+        readers = (*ends.word_reads, pixels, log)
         addresses = (
-            (inputs.valid, inputs.payload.shift_left(OFFSET_BITS)),
-            (taps.valid, taps.payload.shift_left(OFFSET_BITS)),
+            *((read.valid, read.payload.shift_left(OFFSET_BITS)) for read in ends.word_reads),
             (pixels.valid, frame + pixels.payload.shift_left(HALF_BITS)),
             (log.valid, log.payload),
         )
@@ -252,18 +179,6 @@ class NeueEngine(Engine):
             memory.read.payload.half.eq(pixels.valid | log.valid),
             memory.drop.eq(b.sequencer.finished),
             memory.pixels.eq(b.frames.pair),
-            b.input_fifo.data.eq(memory.data),
-            b.taps.data.eq(memory.data),
+            b.packet.half.eq(memory.half),
             b.features.pixel.eq(memory.half),
-        ]
-        m.d.comb += [block.half.eq(memory.half) for block in (b.drain, b.t_buffer, b.packet)]
-
-    def _connect_counters(self, m: Module, b: _Blocks) -> None:
-        m.d.comb += [
-            self.events.macs.eq(b.zero_checker.macs | b.taps.macs),
-            self.events.skipped_inputs.eq(b.zero_checker.skipped),
-            self.events.weight_reads.eq(b.weight_fifo.memory_read),
-            self.events.activation_accesses.eq(b.activation_memory.accessed),
-            self.events.spills.eq(b.t_buffer.spilled),
-            self.events.saturations.eq(b.activation.saturated),
         ]

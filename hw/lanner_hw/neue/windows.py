@@ -1,18 +1,17 @@
 """The order in which a pass visits its windows."""
 
-from amaranth import Array, Module, Mux, Signal, Value, signed
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from lanner_hw.lib.idioms import named
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.shapes import OFFSET_BITS, Move, column_bytes, last_lane, pass_shape
+from lanner_hw.neue.positions import count_loops, place_across, place_down
+from lanner_hw.neue.shapes import OFFSET_BITS, Move, last_lane, pass_shape
 from lanner_spec.neue import formats, layout
 from lanner_spec.neue.build import NeueBuild
 
-_LOOPS = ("pool_column", "pool_row", "column", "row", "group")
-"""From the innermost out, in the order of `Move`: each wraps on the moves after its own."""
 _NO_LINE = 1 << layout.LINE_BITS - 1
 """So far below any input that every row of a kernel is padding there."""
 
@@ -72,12 +71,13 @@ class Windows(Block):
         moving = named(m, "moving", self.start | leaving & ~more_columns)
         # A pass starts as a new group does.
         step = named(m, "step", Mux(self.start, Move.END, move))
-        new_group = named(m, "new_group", step >= Move.GROUP)
-        at_end, next_group = self._count(m, moving, step)
-        x = self._place_across(m, moving, sliding, step)
-        y, line = self._place_down(m, moving, step, new_group, next_group)
+        loops = count_loops(m, layer, moving, step)
+        channel = loops.next_group.shift_left(exact_log2(self._build.depthwise_lanes))
+        origin = Mux(layer.pixels, self.frame, Mux(layer.channelwise, channel, 0))
+        x = place_across(m, layer, moving, sliding, step)
+        y, line = place_down(m, layer, moving, step, origin)
         with m.If(self.start | taken):
-            m.d.sync += fill.eq(moving & new_group & layer.held.any())
+            m.d.sync += fill.eq(moving & (step >= Move.GROUP) & layer.held.any())
         with m.If(moving | sliding):
             m.d.sync += kernel_column.eq(Mux(moving, 0, kernel_column + 1))
 
@@ -86,10 +86,7 @@ class Windows(Block):
         past_line = named(m, "past_line", x + Mux(layer.channelwise, 1, layer.span) - layer.pitch)
         m.d.sync += moved.eq(self.start | sliding | leaving & (move != Move.END))
         with m.If(moved):
-            next_move: Value | int = Move.END
-            for loop in reversed(range(len(_LOOPS))):
-                next_move = Mux(at_end[loop], next_move, loop)
-            m.d.sync += [move.eq(next_move), tail.eq(at_end[-1]), self.o.valid.eq(1)]
+            m.d.sync += [move.eq(loops.next_move), tail.eq(loops.in_last_group), self.o.valid.eq(1)]
             m.d.sync += right_overhang.eq(Mux(past_line < 0, 0, past_line))
         with m.Elif(leaving):
             m.d.sync += self.o.valid.eq(0)
@@ -119,48 +116,3 @@ class Windows(Block):
             ]
         m.d.comb += self.active.eq(self.start | taken | moved)
         return m
-
-    def _place_across(self, m: Module, moving: Value, sliding: Value, step: Value) -> Signal:
-        """The byte in a line at which the window, or its column, begins."""
-        layer, x = self.layer, Signal(signed(len(self.layer.x_first)), name="x")
-        new_row = named(m, "new_row", moving & (step >= Move.ROW))
-        along = Mux(step == Move.DOWN, layer.x_back, layer.x_step)
-        stride = Mux(sliding, column_bytes(layer, layer.pixels), along)
-        with m.If(moving | sliding):
-            m.d.sync += x.eq(Mux(new_row, layer.x_first, x + stride))
-        return x
-
-    def _place_down(
-        self, m: Module, moving: Value, step: Value, new_group: Value, next_group: Value
-    ) -> tuple[Signal, Signal]:
-        """The address of the group's first input in the window's top line, and its number."""
-        layer = self.layer
-        y, line = Signal(len(layer.y_first)), Signal(layout.LINE_BITS)
-
-        def stride(first: Value, *by_move: Value | int) -> Value:
-            return Mux(new_group, first, Array(by_move)[step[: (len(by_move) - 1).bit_length()]])
-
-        dy = stride(layer.y_first, 0, layer.y_step, layer.y_back, layer.y_step)
-        lines = stride(layer.line_first, 0, layer.line_step, layer.line_back, layer.line_step)
-        channel = next_group.shift_left(exact_log2(self._build.depthwise_lanes))
-        origin = Mux(layer.pixels, self.frame, Mux(layer.channelwise, channel, 0))
-        with m.If(moving):
-            m.d.sync += [
-                y.eq(Mux(new_group, origin, y) + dy),
-                line.eq(Mux(new_group, 0, line) + lines),
-            ]
-        return y, line
-
-    def _count(self, m: Module, moving: Value, step: Value) -> tuple[list[Value], Value]:
-        """For each of `_LOOPS`, whether it is in its last turn; and the group after this move."""
-        at_end: list[Value] = []
-        for loop, name in enumerate(_LOOPS):
-            last = self.layer[f"last_{name}"]
-            count = Signal(len(last), name=name)
-            at_end.append(named(m, f"at_last_{name}", count == last))
-            after = named(
-                m, f"next_{name}", Mux(step > loop, 0, count + (step == loop))[: len(last)]
-            )
-            with m.If(moving):
-                m.d.sync += count.eq(after)
-        return at_end, after
