@@ -15,6 +15,10 @@ from lanner_spec.streams import (
 
 OKAY, SLVERR = 0b00, 0b10
 INCR = 0b01
+NON_CACHEABLE_BUFFERABLE = 0b0011
+"""ARCACHE: normal memory, so an interconnect may split, merge or resize the bursts."""
+UNPRIVILEGED_NON_SECURE_DATA = 0b010
+"""ARPROT: the least rights that an access can ask for."""
 
 
 class AxiLite(Port):
@@ -99,6 +103,8 @@ class AxiRead(Port):
     arlen: Signal
     arsize: Signal
     arburst: Signal
+    arcache: Signal
+    arprot: Signal
     arvalid: Signal
     arready: Signal
     rid: Signal
@@ -115,6 +121,8 @@ AXI_READ = AxiRead.signature(
     arlen=Out(8),
     arsize=Out(3),
     arburst=Out(2),
+    arcache=Out(4),
+    arprot=Out(3),
     arvalid=Out(1),
     arready=In(1),
     rid=In(1),

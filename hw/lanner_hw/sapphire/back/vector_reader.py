@@ -5,7 +5,13 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from lanner_hw.bus.axi import AXI_READ, INCR, AxiRead
+from lanner_hw.bus.axi import (
+    AXI_READ,
+    INCR,
+    NON_CACHEABLE_BUFFERABLE,
+    UNPRIVILEGED_NON_SECURE_DATA,
+    AxiRead,
+)
 from lanner_hw.lib.idioms import named, register
 from lanner_hw.sapphire.back.loading import setting
 from lanner_hw.sapphire.ports import LOAD_WORDS, Records
@@ -83,6 +89,8 @@ class VectorReader(wiring.Component):
             bus.arlen.eq(length),
             bus.arsize.eq(exact_log2(BEAT_BYTES)),
             bus.arburst.eq(INCR),
+            bus.arcache.eq(NON_CACHEABLE_BUFFERABLE),
+            bus.arprot.eq(UNPRIVILEGED_NON_SECURE_DATA),
         ]
         asked, final = named(m, "asked", asking & bus.arready), named(m, "last", bursts_left == 0)
         with m.If(asked):

@@ -68,6 +68,7 @@ class Memory:
             if dut.memory_arvalid.value and dut.memory_arready.value:
                 address, count = int(dut.memory_araddr.value), int(dut.memory_arlen.value) + 1
                 assert (dut.memory_arsize.value, dut.memory_arburst.value) == (3, 1)
+                assert (dut.memory_arcache.value, dut.memory_arprot.value) == (0b0011, 0b010)
                 assert address % 8 == 0 and address % 4096 + 8 * count <= 4096
                 due += [
                     (now + self.latency, address // 8 + n, n == count - 1) for n in range(count)
