@@ -49,6 +49,7 @@ class CameraInput(wiring.Component):
     dvp: Dvp
     announcement: Announcement
     size: data.View
+    sensor: data.View
     ready: Signal
     hold: Signal
     loaded: Signal
@@ -73,7 +74,7 @@ class CameraInput(wiring.Component):
             members |= {"dvp": In(DVP), "announcement": In(ANNOUNCEMENT)}
         inputs = ("clear", "ready", "hold", "loaded", "cancel", "busy", "repeated")
         outputs = ("again", "in_use", "needs_engine", "has_error", "idle", "active")
-        members |= {"size": In(SIZE), "o": Out(stream.Signature(BEAT))}
+        members |= {"size": In(SIZE), "sensor": Out(SIZE), "o": Out(stream.Signature(BEAT))}
         super().__init__(members | dict.fromkeys(inputs, In(1)) | dict.fromkeys(outputs, Out(1)))
 
     def elaborate(self, platform: object) -> Module:
@@ -89,7 +90,11 @@ class CameraInput(wiring.Component):
         shape = {"format": shaper.format, "sensor": shaper.sensor}
         for name, view in (shape | {"origin": shaper.origin, "crop": shaper.crop}).items():
             m.d.comb += [view[part].eq(regs[f"camera.{name}.{part}"]) for part, _ in view.shape()]
-        m.d.comb += [shaper.size.eq(self.size), regs.clear.eq(self.clear)]
+        m.d.comb += [
+            shaper.size.eq(self.size),
+            self.sensor.eq(shaper.sensor),
+            regs.clear.eq(self.clear),
+        ]
 
         self._take_frames(m, platform)
         whole = named(m, "whole", ~(shaper.o.payload.frame_end & schedule.receiving))

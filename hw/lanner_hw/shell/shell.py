@@ -18,10 +18,11 @@ from lanner_hw.power.governor import LEASE, Governor, Lease
 from lanner_hw.power.retention import Retention
 from lanner_hw.power.switch import CONTROL, Control
 from lanner_hw.shell.bridge import Bridge
+from lanner_hw.shell.feed import Feed
 from lanner_hw.shell.link import LINK, WORKER_ERRORS, Link
 from lanner_hw.shell.results import Results
 from lanner_hw.shell.watch import Watch
-from lanner_spec.build import Build
+from lanner_spec.build import ALWAYS_ON, Build
 from lanner_spec.registers import COMMON, shell_fields
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT, LABEL_BITS
 
@@ -65,6 +66,7 @@ class Shell(wiring.Component):
         m, link = Module(), self.link
         own = {k: field for k, field in self._fields.items() if field.group in (COMMON, "power")}
         self._regs, self._bridge, self._results = Registers(own), Bridge(own), Results()
+        self._feed = Feed()
         # The parts that a build adds join these lists.
         self._register_sets: list[Access] = [self._regs.access]
         self._interrupts: list[Value] = []
@@ -74,7 +76,7 @@ class Shell(wiring.Component):
         self._restored, self._worker_usable = Signal(name="restored"), Signal(name="worker_usable")
 
         self._add_bus(m, platform)
-        pixels = self._pixel_pins(m)
+        pixels = self._add_feed(m, platform)
         repeated, discarded, from_camera = Signal(), Signal(), Signal()
         if self._build.camera:
             self._add_camera(m, platform, pixels, repeated, discarded, from_camera)
@@ -111,16 +113,23 @@ class Shell(wiring.Component):
         self._work += [bridge.active, regs.active, link.busy, link.restart, link.frame_started]
         self._engine_work += [bridge.active, link.busy]
 
-    def _pixel_pins(self, m: Module) -> stream.Interface:
-        video, pixels = self.s_axis, stream.Signature(BEAT).create(path=("pixels",))
+    def _add_feed(self, m: Module, platform: object) -> stream.Interface:
+        feed, regs, link = self._feed, self._regs, self.link
+        counted = regs["common.streams.counted"]
+        recount = named(m, "recount", link.cut | link.abort | feed.inside & ~counted)
+        add_block(m, platform, "feed", feed, active=feed.active, reset=recount)
+        wiring.connect(m, wiring.flipped(self.s_axis), feed.video)
+        wiring.connect(m, self._bridge.pixel, feed.written)
         m.d.comb += [
-            pixels.valid.eq(video.tvalid),
-            pixels.payload.rgb.eq(video.tdata),
-            pixels.payload.first.eq(video.tuser),
-            pixels.payload.last.eq(video.tlast),
-            video.tready.eq(pixels.ready),
+            feed.counted.eq(counted),
+            feed.loaded.eq(link.loaded),
+            feed.size.eq(Cat(link.width, link.height)),
+            self._bridge.pixel_stuck.eq(
+                ~counted | ~link.loaded | regs["common.hold"] | self._results.stalled
+            ),
         ]
-        return pixels
+        self._work += [feed.active, feed.inside]
+        return feed.o
 
     def _to_worker(self, m: Module, beats: stream.Interface) -> None:
         pixels = self.link.pixels
@@ -154,6 +163,7 @@ class Shell(wiring.Component):
         with m.If(camera.in_use):
             wiring.connect(m, pixels, camera.i)
             wiring.connect(m, camera.o, wiring.flipped(chosen))
+            m.d.comb += self._feed.size.eq(camera.sensor)
         with m.Else():
             wiring.connect(m, pixels, wiring.flipped(chosen))
         self._to_worker(m, chosen)
@@ -188,6 +198,10 @@ class Shell(wiring.Component):
             m, platform, "results", results, active=results.active, reset=link.abort | link.restart
         )
         wiring.connect(m, results.o, wiring.flipped(self.m_axis))
+        m.d.comb += [
+            results.polled.eq(regs["common.streams.polled"]),
+            results.advance.eq(regs["common.control.advance"]),
+        ]
         with m.If(results.header):
             for name, field in self._fields.items():
                 if name.startswith("common.result."):
@@ -245,12 +259,16 @@ class Shell(wiring.Component):
             "build": self._build.build_id,
             "status.loading": link.loading,
             "status.busy": link.busy,
-            "done": self._results.done,
+            "status.waiting": self._results.waiting,
+            "status.last": self._results.word.last,
+            "packet": self._results.word.word,
+            "done": self._results.done & ~self._results.polled,
             "frames": self._results.ended,
             "cycles": link.busy,
             "error.busy": regs["common.control.load"] & link.busy | bridge.size_refused,
             "error.bus": bridge.refused,
         }
+        shown |= {f"parts.{part}": getattr(self._build, part) for part in ALWAYS_ON}
         for name, error in zip(WORKER_ERRORS, link.errors, strict=True):
             # The camera input reports for itself on the frames that it gives up.
             shown[f"error.{name}"] = error & ~from_camera if name in FRAME_ERRORS else error
@@ -258,7 +276,7 @@ class Shell(wiring.Component):
 
         errors = [regs.kept(name) for name in self._fields if name.startswith("common.error.")]
         causes = Cat(
-            regs["common.irq_enable.done"] & regs.kept("common.done"),
+            regs["common.irq_enable.done"] & (regs.kept("common.done") | self._results.waiting),
             regs["common.irq_enable.error"] & Cat(errors, self._errors).any(),
             self._interrupts,
         )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanner_spec.build import ALWAYS_ON
 from lanner_spec.registers import Field, Kind
 from lanner_spec.streams import FAULT_BIT, REGISTER_ADDRESS_BITS, WORD_BITS, WORD_BYTES
 from lanner_tb.host import Host
@@ -35,10 +36,12 @@ def _finish(host: Host, case: AnyCase) -> None:
 
 
 def reset_values(host: Host, case: AnyCase) -> None:
+    built = {f"common.parts.{part}": getattr(case.build, part) for part in ALWAYS_ON}
+    built["common.build"] = case.build.build_id
     for field in host.fields.values():
         if field.name in case.core.counters_in_reset:
             continue
-        wanted = case.build.build_id if field.name == "common.build" else field.reset
+        wanted = built.get(field.name, field.reset)
         require(host.get(field.name) == wanted, f"{field.name} to be {wanted:#x} after reset")
     require(not host.pins.irq, "no interrupt after reset")
 

@@ -13,7 +13,7 @@ from lanner_spec.errors import CheckError, InputError
 from lanner_spec.registers import fields, shell_fields
 from lanner_tb.design import core_design
 from lanner_tb.host import Host
-from lanner_tb.regress import bus_faults, camera, frame_faults, models, power
+from lanner_tb.regress import bus_faults, camera, frame_faults, models, plain_hosts, power
 from lanner_tb.regress.case import AnyCase, AnyCore, Test
 from lanner_tb.run import Setup, run
 
@@ -28,7 +28,8 @@ ROTATION = 4
 _CALM, _UNGATED = 3, 5
 """One seed in so many has no gaps or stalls; one in so many holds the clock gates open."""
 _GATES_OPEN = "clock gates held open"
-ALWAYS_ON = {test.__name__: test for test in (*power.TESTS, *camera.TESTS, *camera.DVP_TESTS)}
+_CAMERA_TESTS = (*camera.TESTS, *camera.DVP_TESTS, *plain_hosts.CAMERA_TESTS)
+ALWAYS_ON = {test.__name__: test for test in (*power.TESTS, *_CAMERA_TESTS)}
 """These run on a build with a camera input and power domains."""
 
 
@@ -62,7 +63,8 @@ def random_tests(core: AnyCore) -> dict[str, Test]:
 
 
 def tests(core: AnyCore) -> dict[str, Test]:
-    directed = (*models.TESTS, *core.directed_tests, *frame_faults.TESTS, *bus_faults.TESTS)
+    shell = (*frame_faults.TESTS, *bus_faults.TESTS, *plain_hosts.TESTS)
+    directed = (*models.TESTS, *core.directed_tests, *shell)
     return random_tests(core) | {test.__name__: test for test in directed} | ALWAYS_ON
 
 
