@@ -1,15 +1,5 @@
-#include "lanner.h"
-
-#include "lanner_system_regs.h"
-
-#define COMMON(name) LANNER_REGISTER(common.name)
-#define MASK(field) ((uint32_t)LANNER_SYSTEM__COMMON__##field##_bm)
-#define FIELD(word, field) (((word) & MASK(field)) >> LANNER_SYSTEM__COMMON__##field##_bp)
-#define TRY(call)                          \
-    do {                                   \
-        const lanner_status try_ = (call); \
-        if (try_ != LANNER_OK) return try_; \
-    } while (0)
+/* Opening a core, loading a model, and taking its results and errors. */
+#include "lanner_access.h"
 
 /* A memory image is a magic word, a build id, and records of {target, count, CRC, data...}. It ends
  * with a CRC, a sum of all the words up to there, and a record with no data. */
@@ -18,22 +8,17 @@
 #define IMAGE_TAIL_WORDS 4u
 #define CRC32_POLYNOMIAL 0xEDB88320u
 #define CRC32_RESIDUE 0xDEBB20E3u /* The state after any data and its own CRC. */
+#define CAMERA_ERROR_SHIFT 16
 
-static lanner_status get(const lanner_device *device, uint32_t offset, uint32_t *value) {
-    return device->read(device->context, offset, value) ? LANNER_BUS_ERROR : LANNER_OK;
-}
-
-static lanner_status put(const lanner_device *device, uint32_t offset, uint32_t value) {
-    return device->write(device->context, offset, value) ? LANNER_BUS_ERROR : LANNER_OK;
-}
-
-static lanner_status await(const lanner_device *device, uint32_t offset, uint32_t mask, bool set) {
-    uint32_t polls = 0, value;
-    do {
-        TRY(get(device, offset, &value));
-        if (((value & mask) != 0) == set) return LANNER_OK;
-    } while (++polls < device->max_polls);
-    return LANNER_TIMED_OUT;
+/* Clears everything that can hold the interrupt high. */
+static lanner_status clear_causes(const lanner_device *device) {
+    uint32_t bits;
+    lanner_status status;
+    TRY(put(device, COMMON(done), MASK(DONE__VALUE)));
+    TRY(lanner_take_errors(device, &bits));
+    status = require_part(device, WATCHING_PARTS);
+    if (status == LANNER_OK) return take(device, PART(watch.events), &bits);
+    return status == LANNER_WRONG_CORE ? LANNER_OK : status;
 }
 
 lanner_status lanner_open(lanner_device *device, lanner_read_fn read, lanner_write_fn write,
@@ -127,7 +112,7 @@ static lanner_status write_image(const lanner_device *device, const uint32_t *im
 
 static lanner_status restart(const lanner_device *device) {
     TRY(put(device, COMMON(control), MASK(CONTROL__ABORT)));
-    return put(device, COMMON(error), UINT32_MAX);
+    return clear_causes(device);
 }
 
 /* Holds frames back while it works, and lets them through again whatever happens. */
@@ -153,17 +138,20 @@ lanner_status lanner_recover(const lanner_device *device, const uint32_t *image,
 }
 
 static lanner_status drain(const lanner_device *device) {
+    uint32_t polls = 0, status;
     TRY(put(device, COMMON(control), MASK(CONTROL__CUT)));
-    TRY(await(device, COMMON(status), MASK(STATUS__BUSY), false));
-    TRY(put(device, COMMON(done), MASK(DONE__VALUE)));
-    return put(device, COMMON(error), UINT32_MAX);
+    do {
+        TRY(get(device, COMMON(status), &status));
+        if (!(status & MASK(STATUS__BUSY))) return clear_causes(device);
+        if (status & MASK(STATUS__WAITING))
+            TRY(put(device, COMMON(control), MASK(CONTROL__ADVANCE)));
+    } while (status & MASK(STATUS__WAITING) || ++polls < device->max_polls);
+    return LANNER_TIMED_OUT;
 }
 
 lanner_status lanner_resume(const lanner_device *device) {
-    uint32_t word;
     lanner_status status, released;
-    TRY(get(device, COMMON(status), &word));
-    if (!(word & MASK(STATUS__LOADED))) return LANNER_NO_MODEL;
+    TRY(require_model(device));
     TRY(put(device, COMMON(hold), MASK(HOLD__VALUE)));
     status = drain(device);
     released = put(device, COMMON(hold), 0);
@@ -187,10 +175,40 @@ lanner_status lanner_set_vectors_address(const lanner_device *device, uint32_t a
     return put(device, LANNER_REGISTER(sapphire.base), address);
 }
 
+lanner_status lanner_set_streams(const lanner_device *device, unsigned options) {
+    if (options & ~(MASK(STREAMS__COUNTED) | MASK(STREAMS__POLLED))) return LANNER_BAD_VALUE;
+    TRY(await(device, COMMON(status), MASK(STATUS__BUSY), false));
+    TRY(put(device, COMMON(done), MASK(DONE__VALUE)));
+    return put(device, COMMON(streams), options);
+}
+
+lanner_status lanner_read_packet(const lanner_device *device, uint32_t *packet, size_t capacity,
+                                 size_t *words) {
+    uint32_t options, status, word, polls = 0;
+    *words = 0;
+    TRY(require_model(device));
+    TRY(get(device, COMMON(streams), &options));
+    if (!(options & LANNER_POLLED_RESULTS)) return LANNER_WRONG_MODE;
+    TRY(await(device, COMMON(status), MASK(STATUS__WAITING), true));
+    /* `max_polls` is 1 in an interrupt handler, but a packet that has begun must be finished. */
+    do {
+        TRY(get(device, COMMON(status), &status));
+        if (!(status & MASK(STATUS__WAITING))) continue;
+        TRY(get(device, COMMON(packet), &word));
+        TRY(put(device, COMMON(control), MASK(CONTROL__ADVANCE)));
+        if (*words < capacity) packet[*words] = word;
+        ++*words;
+        if (status & MASK(STATUS__LAST)) return *words > capacity ? LANNER_TOO_LONG : LANNER_OK;
+    } while (++polls < LANNER_DEFAULT_POLLS);
+    return LANNER_TIMED_OUT;
+}
+
 lanner_status lanner_wait_result(const lanner_device *device, uint16_t *label) {
     uint32_t word;
-    TRY(get(device, COMMON(status), &word));
-    if (!(word & MASK(STATUS__LOADED))) return LANNER_NO_MODEL;
+    size_t words;
+    const lanner_status polled = lanner_read_packet(device, &word, 1, &words);
+    if (polled == LANNER_OK || polled == LANNER_TOO_LONG) return lanner_decode_result(word, label);
+    if (polled != LANNER_WRONG_MODE) return polled;
     TRY(await(device, COMMON(done), MASK(DONE__VALUE), true));
     /* Cleared first, so that a packet that leaves in between is not lost. */
     TRY(put(device, COMMON(done), MASK(DONE__VALUE)));
@@ -207,7 +225,6 @@ lanner_status lanner_decode_result(uint32_t first_word, uint16_t *label) {
 }
 
 lanner_status lanner_read_counter(const lanner_device *device, uint32_t counter, uint32_t *count) {
-    /* An access to a register that is not there is a bus fault on most processors. */
     const lanner_core owner = counter >= LANNER_REGISTER(system)     ? LANNER_SYSTEM
                               : counter >= LANNER_REGISTER(sapphire) ? LANNER_SAPPHIRE
                               : counter >= LANNER_REGISTER(neue)     ? LANNER_NEUE
@@ -221,8 +238,12 @@ lanner_status lanner_clear_counters(const lanner_device *device) {
 }
 
 lanner_status lanner_take_errors(const lanner_device *device, uint32_t *errors) {
-    TRY(get(device, COMMON(error), errors));
-    return put(device, COMMON(error), *errors);
+    uint32_t parts, camera = 0;
+    TRY(take(device, COMMON(error), errors));
+    TRY(get(device, COMMON(parts), &parts));
+    if (parts & MASK(PARTS__CAMERA)) TRY(take(device, PART(camera.error), &camera));
+    *errors |= camera << CAMERA_ERROR_SHIFT;
+    return LANNER_OK;
 }
 
 lanner_status lanner_enable_interrupt(const lanner_device *device, bool on_result, bool on_error) {
@@ -238,11 +259,14 @@ const char *lanner_status_text(lanner_status status) {
     case LANNER_NO_CORE: return "no Lanner core of this version answers";
     case LANNER_WRONG_BUILD: return "the memory image is for another build";
     case LANNER_BAD_IMAGE: return "the memory image is damaged or cut short";
-    case LANNER_WRONG_CORE: return "this core has no such register";
+    case LANNER_WRONG_CORE: return "this core or build has no such register";
     case LANNER_BAD_VALUE: return "the register cannot hold the value";
     case LANNER_NO_MODEL: return "no model is loaded";
     case LANNER_BAD_FRAME: return "the frame was malformed";
     case LANNER_FAULT: return "the engine could not run the model";
+    case LANNER_WRONG_MODE: return "the streams are not set up for this call";
+    case LANNER_TOO_LONG: return "the packet is longer than the buffer";
+    case LANNER_NO_SCORES: return "the packet has no such scores";
     }
     return "unknown status";
 }

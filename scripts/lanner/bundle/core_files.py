@@ -79,11 +79,11 @@ def register_files(core: str) -> dict[str, str | bytes]:
     rdl = f"lanner_{core}.rdl"
     for name in (rdl, *re.findall(r'`include "(.*)"', (RDL_FOLDER / rdl).read_text("utf-8"))):
         files[f"rdl/{name}"] = (RDL_FOLDER / name).read_bytes()
-    for name in ("lanner.h", "lanner.c"):
-        files[f"driver/{name}"] = (_DRIVER / name).read_bytes()
+    for source in sorted(_DRIVER.iterdir(), key=lambda each: each.name):
+        files[f"driver/{source.name}"] = source.read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
-        # The driver serves every core, so it reads the map that has all their registers.
-        for each in sorted({core, "system"}):
+        # The driver serves every core, so it reads the maps that have all their registers.
+        for each in sorted({core, "system", ALWAYS_ON_MAP}):
             path = Path(scratch, f"lanner_{each}_regs.h")
             CHeaderExporter().export(
                 address_map(each), str(path), std=CStandard.gnu99, reuse_typedefs=False

@@ -1,4 +1,5 @@
-/* Runs the programmer's guide on the example's shim: a frame, half a frame, and a frame. */
+/* Runs the programmer's guide on the example's shim: a frame, half a frame, a frame, and one
+ * through registers. */
 static int loads;
 static bool draining;
 
@@ -31,5 +32,14 @@ int main(int argc, char **argv) {
     exchange(core, beats, PIXELS, 1);
     printf("label: %s\n", next_label());
     printf("loads: %d\n", loads);
+
+    static uint8_t rgb[PIXELS * 3];
+    int32_t scores[MODEL_CLASSES];
+    uint16_t label;
+    for (size_t k = 0; k < sizeof rgb; ++k) rgb[k] = (uint8_t)(beats[k / 3] >> k % 3 * 8);
+    device.max_polls = LANNER_DEFAULT_POLLS;
+    require(classify(&device, rgb, &label, scores), "classify");
+    printf("by registers: %s\n", label < MODEL_CLASSES ? model_classes[label] : "NOT FOUND");
+    printf("camera: %s\n", lanner_status_text(wake_for(&device, 0)));
     return 0;
 }

@@ -139,14 +139,18 @@ def test_the_integration_guides_commands_run(tmp_path):
 
 def check_the_programmers_guide(example, model, frames):
     """Its programs are compiled as they stand, and then run with the shim as their bus."""
-    program, callbacks = blocks("programming.md", "c")
-    write_files(example, {"program.c": program, "callbacks.c": callbacks})
+    program, callbacks, no_dma, always_on = programs = blocks("programming.md", "c")
+    write_files(example, {f"guide{number}.c": text for number, text in enumerate(programs)})
     strict = "cc -std=c99 -pedantic -Wall -Wextra -Werror -I../driver -Imodel"
-    passes(f"{strict} -c program.c callbacks.c", example)
+    passes(f"{strict} -c guide*.c", example)
     text = (example / "classify.c").read_text()
     main = Path(__file__).with_name("guide_main.c").read_text()
     on_shim = "#define lanner_open_mapped(device, base) open_behind((void *)base, device)\n"
     head = text[: text.index("int main")]
-    (example / "classify.c").write_text(head + callbacks + on_shim + program + main)
+    (example / "classify.c").write_text(
+        head + callbacks + on_shim + program + no_dma + always_on + main
+    )
     label = labels_wanted(model, frames)[0]
-    assert f"label: {label}\nstalled: 1\nlabel: {label}\nloads: 1\n" in passes("make", example)
+    printed = passes("make", example)
+    assert f"label: {label}\nstalled: 1\nlabel: {label}\nloads: 1\n" in printed
+    assert f"by registers: {label}\ncamera: this core or build has no such register\n" in printed

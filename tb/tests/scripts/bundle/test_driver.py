@@ -1,67 +1,24 @@
-"""The C driver, compiled strictly, on the Verilated bus shell of a core."""
+"""The C driver on the Verilated bus shell of a core."""
 
-import ctypes
-import re
-from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_size_t, c_uint16, c_uint32, c_void_p
+from ctypes import c_size_t, c_uint16, c_uint32
 
 import numpy as np
 import pytest
 
-from lanner.bundle.core_files import register_files
-from lanner.bundle.render import write_files
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport, build_native
 from lanner_tb.tools import run_tool
 from lanner_tb.transport import beats_of
 from tests.hw.shell import adder_engine as adder
+from tests.support.driver import READ, Driver, buffer
 
-READ = CFUNCTYPE(c_int, c_void_p, c_uint32, POINTER(c_uint32))
-WRITE = CFUNCTYPE(c_int, c_void_p, c_uint32, c_uint32)
 WORDS = adder.image().words()
+COUNTED, POLLED = 1, 2
 
 
-class Device(ctypes.Structure):
-    _fields_ = (
-        *(("read", READ), ("write", WRITE), ("context", c_void_p)),
-        *(("max_polls", c_uint32), ("core", c_int), ("build", c_uint32)),
-    )
-
-
-class Driver:
-    """Calls the driver on `host`'s core, and gives each status by its name."""
-
-    def __init__(self, folder, host):
-        self.host, self.device, self.accesses, self.failing = host, Device(), 0, None
-        self.library = ctypes.CDLL(str(folder / "lanner.so"))
-        header = (folder / "lanner.h").read_text()
-        self.statuses = re.findall(r"^    LANNER_(\w+)", header, re.MULTILINE)
-        self.callbacks = READ(self._read), WRITE(self._write)
-        assert self.call("open", *self.callbacks, None) == "OK"
-        self.device.max_polls = 50
-
-    def _fails(self):
-        self.accesses += 1
-        return self.accesses == self.failing
-
-    def _read(self, context, offset, value):
-        word = None if self._fails() else self.host.pins.read(offset)
-        value[0] = word or 0
-        return word is None
-
-    def _write(self, context, offset, value):
-        return self._fails() or not self.host.pins.write(offset, np.array([value], np.uint32))
-
-    def call(self, name, *arguments):
-        return self.statuses[
-            getattr(self.library, f"lanner_{name}")(byref(self.device), *arguments)
-        ]
-
+class AdderDriver(Driver):
     def load(self, words=WORDS, how="load"):
-        return self.call(how, c_void_p(words.ctypes.data), c_size_t(len(words)))
-
-    def get(self, name, kind, *arguments):
-        value = kind()
-        return self.call(name, *arguments, byref(value)), value.value
+        return super().load(words, how)
 
     def assert_works(self):
         frames = adder.frames(1)
@@ -69,24 +26,14 @@ class Driver:
         assert self.get("wait_result", c_uint16) == ("OK", adder.packets_for(frames)[0][0])
 
 
-@pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bundle")
-    write_files(folder, register_files("sapphire"))
-    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-O2"]
-    run_tool(["cc", *strict, "-c", "-fPIC", "lanner.c"], cwd=folder / "driver")
-    run_tool(["cc", "-shared", "-o", "lanner.so", "lanner.o"], cwd=folder / "driver")
-    return folder / "driver"
-
-
 @pytest.fixture
 def driver(compiled):
     with NativeTransport(build_native(adder.design()), stress=1) as pins:
-        yield Driver(compiled, Host(pins, "sapphire"))
+        yield AdderDriver(compiled, Host(pins, "sapphire"))
 
 
 def test_it_needs_no_library_and_so_no_heap(compiled):
-    needed = run_tool(["nm", "-u", "lanner.o"], cwd=compiled).split()
+    needed = run_tool(["nm", "-u", "lanner.so"], cwd=compiled).split()
     assert set(needed) <= {"U", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"}
 
 
@@ -201,3 +148,60 @@ def test_a_bus_error_at_any_point_of_a_load_is_reported_and_recovered_from(drive
         assert driver.load() == "BUS_ERROR"
         assert driver.load(how="recover") == "OK"
         driver.assert_works()
+
+
+def test_frames_and_whole_packets_go_through_registers(driver):
+    frames = adder.frames(3)
+    assert driver.call("write_frame", *buffer(frames[0])) == "NO_MODEL"
+    assert driver.load() == "OK"
+    assert driver.call("write_frame", *buffer(frames[0])) == "WRONG_MODE"
+    assert driver.read_packet()[0] == "WRONG_MODE"
+    assert driver.call("set_streams", 4) == "BAD_VALUE"
+    assert driver.call("set_streams", COUNTED | POLLED) == "OK"
+    assert driver.call("write_frame", *buffer(frames[:2])) == "BAD_VALUE"
+    assert driver.read_packet()[0] == "TIMED_OUT"
+    for frame, wanted in zip(frames, adder.packets_for(frames), strict=True):
+        assert driver.call("write_frame", *buffer(frame)) == "OK"
+        assert driver.call("write_frame", *buffer(frame)) == "TIMED_OUT"  # Its packet is unread.
+        status, packet = driver.read_packet()
+        assert (status, packet.tolist()) == ("OK", wanted)
+    assert driver.get("take_errors", c_uint32) == ("OK", 0)
+
+
+def test_a_packet_that_is_cut_short_leaves_the_next_one_whole(driver):
+    frames = adder.frames(3)
+    first, second, third = adder.packets_for(frames)
+    assert driver.load() == driver.call("set_streams", COUNTED | POLLED) == "OK"
+    assert driver.call("write_frame", *buffer(frames[0])) == "OK"
+    status, packet = driver.read_packet(capacity=1)
+    assert (status, packet.tolist()) == ("TOO_LONG", first[:1])
+    assert driver.call("write_frame", *buffer(frames[1])) == "OK"
+    assert driver.get("wait_result", c_uint16) == ("OK", second[0])
+    assert driver.call("write_frame", *buffer(frames[2])) == "OK"
+    assert driver.read_packet()[1].tolist() == third
+
+
+def test_a_bus_error_in_a_written_frame_or_its_packet_is_resumed_from(driver):
+    (frame,) = frames = adder.frames(1)
+    assert driver.load() == driver.call("set_streams", COUNTED | POLLED) == "OK"
+
+    def classify():
+        status = driver.call("write_frame", *buffer(frame))
+        driver.host.pins.idle(20)
+        return driver.read_packet() if status == "OK" else (status, None)
+
+    before = driver.accesses
+    classify()
+    for step in range(1, driver.accesses - before + 1):
+        driver.failing = driver.accesses + step
+        assert classify()[0] == "BUS_ERROR"
+        assert driver.call("resume") == "OK"
+        assert classify()[1].tolist() == adder.packets_for(frames)[0]
+
+
+def test_a_build_with_no_camera_or_power_domains_says_so_with_no_bus_error(driver):
+    assert driver.call("set_camera", None) == driver.call("set_power_saving", True) == "WRONG_CORE"
+    assert driver.call("set_change_gate", 8, 50) == "WRONG_CORE"
+    assert driver.call("watch", None, c_size_t(0), True) == "WRONG_CORE"
+    assert driver.get("dropped_frames", c_uint32)[0] == "WRONG_CORE"
+    assert driver.get("take_errors", c_uint32) == ("OK", 0)
