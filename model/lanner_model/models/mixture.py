@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanner_model.models.checks import check_array
+from lanner_model.models.checks import check_array, check_integer
 from lanner_spec.sapphire import formats as f
 
 SIGMA_FLOOR = f.PRECISION.one / f.PRECISION.max
@@ -25,6 +25,8 @@ class Mixture:
     """[K]: −2 ln π + 2 Σ ln σ, less the least of them."""
     weights: NDArray[np.uint16]
     """[2, K]: 1/√π for the mean terms and 1/√(2π) for the variance terms, up to a factor."""
+    cutoff: int = f.CUTOFFS[-1]
+    """Posteriors under 2^−cutoff count as zero, so at most 2^cutoff components share a point."""
 
     def __post_init__(self) -> None:
         check_array("means", self.means, np.uint8, (None, None))
@@ -41,6 +43,7 @@ class Mixture:
         check_array("precisions", self.precisions, np.uint8, self.means.shape, low=1)
         check_array("offsets", self.offsets, np.uint32, (components,), high=f.OFFSET.max)
         check_array("weights", self.weights, np.uint16, (2, components), low=1, high=f.WEIGHT.max)
+        check_integer("cutoff", self.cutoff, f.CUTOFFS[0], f.CUTOFFS[-1])
 
     @classmethod
     def quantise(cls, priors: ArrayLike, means: ArrayLike, variances: ArrayLike) -> Self:

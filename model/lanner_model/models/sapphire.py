@@ -17,7 +17,7 @@ from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.layout import POSITION_VALUES
 
 NEGATIVE = "other"
-_ABSENT_IN_FORMAT_1 = {"length_scale": 0}
+_ABSENT_IN_FORMAT_1 = {"length_scale": 0, "cutoff": f.CUTOFFS[-1]}
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Normalisation:
 
     def values(self, front: FrontConfig) -> int:
         """The values in a descriptor: the pooled ones, any colours, and perhaps the position."""
-        return front.dimensions + POSITION_VALUES * self.position
+        return front.dimensions + front.colours + POSITION_VALUES * self.position
 
     def length(self, front: FrontConfig) -> int:
         """Those values and the zeros that fill them up to a multiple of `DIMENSION_STEP`."""
@@ -199,6 +199,7 @@ class SapphireModel:
                 "components": self.mixture.components,
                 "dimensions": self.mixture.dimensions,
                 "length": self.mixture.length,
+                "least_posterior": 0.5**self.mixture.cutoff,
             },
             "svm": svm,
             "notes": dict(self.notes),

@@ -42,6 +42,7 @@ OCTAVE_RATE = Q(10, 10)
 OCTAVES_PER_DISTANCE = round(math.log2(math.e) / 2 * OCTAVE_RATE.one)
 LIKELIHOOD = Q(13, 12)
 POSTERIOR = Q(8, 7)
+CUTOFFS = range(5, 9)  # posteriors under 2^−cutoff are dropped; at 8 they would round to zero
 
 # Fisher vector. No frame has enough points to overflow a sum.
 _SUM_GROWTH = 1 + (MAX_POINTS - 1).bit_length()

@@ -43,13 +43,14 @@ def distances(mixture: Mixture, descriptors: NDArray[np.uint8]) -> NDArray[np.in
     return result + mixture.offsets
 
 
-def posteriors(distances: NDArray[np.int64]) -> NDArray[np.int64]:
+def posteriors(distances: NDArray[np.int64], cutoff: int = f.CUTOFFS[-1]) -> NDArray[np.int64]:
     """[T, K], rounded to nearest. The nearest component weighs 1, so the total is never zero."""
     excess = np.minimum(distances - distances.min(axis=1, keepdims=True), f.EXCESS.max)
     octaves = excess * f.OCTAVES_PER_DISTANCE >> f.OCTAVE_RATE.frac
     likelihood = _OCTAVE[octaves % len(_OCTAVE)] >> (octaves >> f.EXCESS.frac)
-    doubled = (likelihood << f.POSTERIOR.frac + 1) // likelihood.sum(axis=1, keepdims=True)
-    return (doubled + 1) >> 1
+    total = likelihood.sum(axis=1, keepdims=True)
+    doubled = (likelihood << f.POSTERIOR.frac + 1) // total
+    return np.where(likelihood << cutoff < total, 0, (doubled + 1) >> 1)
 
 
 def sums(
@@ -88,5 +89,5 @@ def fisher_vector(mixture: Mixture, sums: NDArray[np.int64]) -> NDArray[np.int8]
 
 def encode(mixture: Mixture, descriptors: NDArray[np.uint8]) -> NDArray[np.int8]:
     """One frame's [T, D] descriptors to its Fisher vector, of length `mixture.fisher_unit`."""
-    weights = posteriors(distances(mixture, descriptors))
+    weights = posteriors(distances(mixture, descriptors), mixture.cutoff)
     return fisher_vector(mixture, sums(mixture, descriptors, weights))

@@ -78,7 +78,7 @@ class Frame:
 def back_end(model: SapphireModel, front: FrontResult) -> Frame:
     """Every stage after the front end."""
     x = embed(model.embedding, descriptors(model.normalisation, front))
-    posteriors = fisher.posteriors(fisher.distances(model.mixture, x))
+    posteriors = fisher.posteriors(fisher.distances(model.mixture, x), model.mixture.cutoff)
     sums = fisher.sums(model.mixture, x, posteriors)
     vector = fisher.fisher_vector(model.mixture, sums)
     machines = model.objects.values()

@@ -33,6 +33,6 @@ def normalise(settings: Normalisation, pooled: NDArray[np.integer]) -> NDArray[n
 
 def descriptors(settings: Normalisation, front: FrontResult) -> NDArray[np.uint8]:
     """Each point's normalised values, any colours, perhaps its position, and zeros to fill up."""
-    parts = [normalise(settings, front.pooled)]
+    parts = [normalise(settings, front.pooled), front.colours]
     values = np.hstack(parts + [front.positions] * settings.position)
     return np.pad(values, ((0, 0), (0, -values.shape[1] % f.DIMENSION_STEP)))
