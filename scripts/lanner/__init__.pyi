@@ -35,3 +35,4 @@ from .api.train_falcon import train_falcon as train_falcon
 from .api.train_sapphire import train_sapphire as train_sapphire
 from .api.verify import verify as verify
 from .exploring.points import Limits as Limits
+from .filtering.job import VideoSettings as VideoSettings

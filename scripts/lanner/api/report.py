@@ -1,4 +1,4 @@
-"""One page that shows how a model does on test data."""
+"""One page that shows how a model does on test data, or on a recording."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from lanner.api.evaluate import evaluate
 from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.verify import verify
+from lanner.filtering.job import Job, VideoSettings
 from lanner.reporting import detector, page
 from lanner.reporting.power import power_chart
 from lanner.reporting.sections import (
@@ -15,6 +16,7 @@ from lanner.reporting.sections import (
     system_sections,
     tree_sections,
 )
+from lanner.reporting.timeline import Timeline, timeline_chart
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_filter_tree import FilterTreeEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
@@ -23,12 +25,15 @@ from lanner.results.report import Report
 from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.data import data_files, open_test
+from lanner_model.data.parts import ARCHIVE, LISTS
+from lanner_model.data.reading import reading_of
 from lanner_model.io.files import StrPath, check_writable, write_file
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.file import as_model
 from lanner_model.models.model import Model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
+from lanner_model.ops.threads import one_blas_thread
 from lanner_spec.build import Build
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import CheckError, InputError
@@ -47,6 +52,7 @@ def report(
     *,
     verify_images: int | None = None,
     device: Device = Device(),
+    video: VideoSettings | None = None,
     build: BuildChoice = BuildChoice(),
     progress: Progress = quiet,
 ) -> Report:
@@ -54,13 +60,22 @@ def report(
 
     `verify_images` of the images also run through the RTL: 20 for a tree, or 4 frames, unless
     given. With 0, no simulator is needed. `device` gives the camera and frame rate for the power.
+
+    If `data` is a video file, the page is a timeline of what `filter_video` would compute and
+    send, with `video`'s settings. Giving those also makes a folder count as a video's frames.
     """
     if verify_images is not None and verify_images < 0:
         raise InputError(f"--verify must be 0 or more images, not {verify_images}")
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the page's name must end in .html")
-    check_writable(output, [model, data_files(data), build.config])
     name = model.kind if isinstance(model, Model) else Path(model).name
+    if video or is_video(data):
+        if verify_images:
+            raise InputError("--verify needs labelled images; `filter --rtl` checks a video")
+        job = Job(as_model(model), data, video or VideoSettings(), reading_of(data), device, build)
+        check_writable(output, [model, *job.inputs])
+        return _video_report(name, job, Path(output), progress)
+    check_writable(output, [model, data_files(data), build.config])
     loaded = as_model(model)
     result = evaluate(loaded, data, device=device, build=build, progress=progress)
     hardware = kinds.fit_build(loaded, build, device.camera)[1].build
@@ -85,7 +100,6 @@ def report(
         data=Path(data).absolute().name,
         model=loaded,
         hardware=hardware,
-        parameters=hardware.parameters,
         result=result,
         device=device,
         power_chart=result.power and power_chart(result.power),
@@ -95,6 +109,34 @@ def report(
     )
     write_file(output, text)
     return Report(Path(output), result, checked, failed)
+
+
+def is_video(data: StrPath) -> bool:
+    """Whether `data` is a file, and of no form that labelled images take."""
+    return Path(data).is_file() and Path(data).suffix.lower() not in (*LISTS, ARCHIVE)
+
+
+@one_blas_thread
+def _video_report(name: str, job: Job, output: Path, progress: Progress) -> Report:
+    timeline = Timeline(job.core.reading.bit_depth)
+    result = job.run(timeline.add, output, progress)
+    progress("Drawing the page", 0, 0)
+    text = page.render(
+        "video",
+        name=name,
+        data=job.recording.path.absolute().name,
+        model=job.core.model,
+        hardware=job.core.build,
+        result=result,
+        device=result.device,
+        power_chart=power_chart(result.power),
+        checked=None,
+        failed=None,
+        timeline=timeline,
+        timeline_chart=timeline_chart(timeline, result),
+    )
+    write_file(output, text)
+    return Report(output, result, None, None)
 
 
 def _sections(

@@ -1,43 +1,30 @@
 """`lanner filter`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from lanner.cli import common, device, threshold
+from lanner.cli import common, device, threshold, video
 from lanner.cli.device import DEVICE
 from lanner_model.cost.device import Device
 from lanner_spec.camera import ChangeGate
-from lanner_spec.errors import InputError
 
 
 @common.app.command("filter")
 def command(
     model: common.ModelArgument,
-    video: Annotated[Path, Argument(metavar="VIDEO", help="A video file, or a folder of frames.")],
+    recording: Annotated[
+        Path, Argument(metavar="VIDEO", help="A video file, or a folder of frames.")
+    ],
     output: common.OutputOption,
     fps: Annotated[float | None, Option(help="Examine only this many frames a second.")] = None,
-    source_fps: Annotated[
-        float | None, Option(help="VIDEO's frame rate: its own, or 30 for a folder.")
-    ] = None,
-    positive: Annotated[
-        list[str] | None,
-        Option(metavar="LABEL", help="What a tree that is no filter sends. Default: each change."),
-    ] = None,
-    skip_unchanged: Annotated[
-        bool, Option("--skip-unchanged", help="Repeat the last answer while the scene is still.")
-    ] = False,
-    gate_threshold: Annotated[
-        int, Option(metavar="LEVELS", help="The change in a cell's luma that counts.")
-    ] = ChangeGate.threshold,
-    gate_refresh: Annotated[
-        int, Option(metavar="N", help="Compute at least one frame in so many.")
-    ] = ChangeGate.refresh,
-    labels: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="The true events, to count those caught.")
-    ] = None,
+    source_fps: video.SourceFps = None,
+    positive: video.Positive = None,
+    skip_unchanged: video.SkipUnchanged = False,
+    gate_threshold: video.GateThreshold = ChangeGate.threshold,
+    gate_refresh: video.GateRefresh = ChangeGate.refresh,
+    labels: video.Labels = None,
     rtl: Annotated[bool, Option("--rtl", help="Run the Verilog, under Verilator.")] = False,
     camera: Annotated[
         str | None, Option(metavar="WxH", help="The camera to price. Default: VIDEO's size.")
@@ -60,20 +47,18 @@ def command(
     from lanner.api.filter import filter_video
     from lanner.cli.views.filter import show_filtering
 
-    gate = ChangeGate(gate_threshold, gate_refresh)
-    if gate != ChangeGate() and not skip_unchanged:
-        raise InputError("--gate-threshold and --gate-refresh need --skip-unchanged")
+    gate = video.gate_of(skip_unchanged, gate_threshold, gate_refresh)
     lens = device.camera_of(camera, camera_format, pixel_mhz)
     whole = Device(sensor_mj, encoder_mj, radio_mj, battery_mah, DEVICE.fps, lens, off_leakage)
     with common.progress_display() as progress:
         result = filter_video(
             model,
-            video,
+            recording,
             output,
             fps=fps,
             source_fps=source_fps,
             positive=threshold.one_label(positive),
-            skip_unchanged=skip_unchanged and gate,
+            skip_unchanged=gate,
             labels=labels,
             rtl=rtl,
             bit_depth=bit_depth,
@@ -82,6 +67,5 @@ def command(
             build=common.build_choice(build, config, settings),
             progress=progress,
         )
-    for warning in result.warnings:
-        print(f"lanner: warning: {warning}", file=sys.stderr)
+    video.warn(result.warnings)
     common.emit(result, as_json, show_filtering)

@@ -1,11 +1,9 @@
-"""Judging a recording's frames in order, and writing their rows and files."""
+"""Judging a recording's frames in order."""
 
-import csv
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +15,11 @@ from lanner_model.data.video import Frame, Recording
 from lanner_model.evaluate.detection import EventCounter
 from lanner_model.evaluate.verdicts import judge
 from lanner_model.golden.change_gate import Gate
-from lanner_model.io.files import csv_cell
 from lanner_model.models.model import Model, label_name
 from lanner_model.ops.threads import in_threads
 from lanner_spec.build import Build
 from lanner_spec.progress import Progress
 
-FRAMES = "frames"
 _BATCH = 8
 
 Simulate = Callable[[list[Frame], Pixels], int]
@@ -66,6 +62,21 @@ class Core:
     """The label whose frames a tree with no threshold sends. With none, it sends each change."""
 
 
+class Outcome(NamedTuple):
+    """What became of a frame that was examined."""
+
+    label: str
+    score: float
+    computed: bool
+    """If not, the change gate repeated the last answer."""
+    sent: bool
+    shows_object: bool
+    """By the user's labels. With none, no frame does."""
+
+
+Log = Callable[[Frame, Outcome], None]
+
+
 class _Answer(NamedTuple):
     label: int
     score: float
@@ -74,12 +85,10 @@ class _Answer(NamedTuple):
 
 
 class Run:
-    """Judges batches, writes their frames and rows, and keeps only totals."""
+    """Judges batches, tells `log` of each frame, and keeps only totals."""
 
-    def __init__(self, core: Core, folder: Path, table: TextIO, truth: Events | None) -> None:
-        self._core, self._folder, self._truth = core, folder, truth
-        self._rows = csv.writer(table)
-        self._rows.writerow(["frame", "time", "score", "sent", "label", "file", "repeated"])
+    def __init__(self, core: Core, log: Log, truth: Events | None) -> None:
+        self._core, self._log, self._truth = core, log, truth
         self._last: _Answer | None = None
         self._spent = np.zeros(len(Spent._fields))
         self.unreadable: list[str] = []
@@ -106,11 +115,17 @@ class Run:
                     changed[frame.number] = pixels
             fresh = [frame for frame in readable if frame.number in changed]
             answers = self._compute(fresh, np.stack([*changed.values()]), simulate) if fresh else {}
-            sent = {each.number: self._record(each, answers.get(each.number)) for each in readable}
+            truth = self._truth
+            shown = {n: truth.shows(n, time) for n, time in batch.passed} if truth else {}
+            sent = {
+                frame.number: self._record(
+                    frame, answers.get(frame.number), shown.get(frame.number, False)
+                )
+                for frame in readable
+            }
             self.frames += len(batch.passed)
-            if self._truth:
-                for number, time in batch.passed:
-                    self.events.add(self._truth.shows(number, time), sent.get(number))
+            for number, shows in shown.items():
+                self.events.add(shows, sent.get(number))
 
     def _pixels(self, frame: Frame) -> Pixels | str:
         """What the model sees, or why the frame cannot be read."""
@@ -132,17 +147,15 @@ class Run:
         answers = map(_Answer, verdicts.labels, verdicts.scores, verdicts.sent)
         return {frame.number: answer for frame, answer in zip(frames, answers, strict=True)}
 
-    def _record(self, frame: Frame, computed: _Answer | None) -> bool:
-        """Write the frame's row, and its file if it is sent. Returns whether it is."""
+    def _record(self, frame: Frame, computed: _Answer | None, shows_object: bool) -> bool:
+        """Count and log the frame. Returns whether it is sent."""
         answer = computed or self._last
         assert answer, "the gate computes the first frame"
         sent, self._last = self._sends(answer), answer
         self.examined += 1
         self.sent += sent
-        file = f"{FRAMES}/{frame.save(self._folder / FRAMES).name}" if sent else ""
-        numbers = frame.number, f"{frame.time:.3f}", f"{answer.score:.5f}", int(sent)
-        name = csv_cell(label_name(self._core.model, answer.label))
-        self._rows.writerow([*numbers, name, file, int(computed is None)])
+        label = label_name(self._core.model, answer.label)
+        self._log(frame, Outcome(label, answer.score, computed is not None, sent, shows_object))
         return sent
 
     def _sends(self, answer: _Answer) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -26,10 +27,15 @@ _PANEL_INCHES = 4.2, 2.9
 
 
 class Chart:
-    """A row of `panels`, which are Matplotlib axes. Draw inside `with`; `svg` is there after it."""
+    """A row of `panels`, which are Matplotlib axes. Draw inside `with`; `svg` is there after it.
 
-    def __init__(self, panels: int = 1, width: float = _PANEL_INCHES[0]) -> None:
-        self._panels, self._width = panels, width
+    With `lanes`, which are their relative heights, the axes are stacked and share their x axis.
+    """
+
+    def __init__(
+        self, panels: int = 1, width: float = _PANEL_INCHES[0], lanes: Sequence[float] = ()
+    ) -> None:
+        self._panels, self._width, self._lanes = panels, width, lanes
         self._style = matplotlib.rc_context(_STYLE)
         self.svg = ""
 
@@ -37,6 +43,8 @@ class Chart:
         self._style.__enter__()
         size = self._width * self._panels, _PANEL_INCHES[1]
         self._figure = Figure(figsize=size, layout="constrained")
+        if self._lanes:
+            return self._figure.subplots(len(self._lanes), sharex=True, height_ratios=self._lanes)
         return self._figure.subplots(1, self._panels)
 
     def __exit__(self, *failure: Any) -> None:

@@ -1,13 +1,13 @@
 """What a SAPPHIRE detector saw in some frames, and where their energy went."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from lanner.reporting.charts import Chart
-from lanner.reporting.page import data_url
+from lanner.reporting.pictures import Gallery, filter_outcomes
 from lanner.results.detector import DetectorEvaluation
 from lanner_model.cost.sapphire import Estimate, estimate
 from lanner_model.data import Dataset
@@ -19,14 +19,6 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import SCORE
 
 _FRAMES = 120
-_PICTURES = 4
-_PICTURE_SIDE = 320
-_OUTCOMES = {
-    (True, True): "Caught",
-    (True, False): "Missed",
-    (False, True): "Sent needlessly",
-    (False, False): "Dropped rightly",
-}
 _BLOCK_OF = {
     "cycles": "Clock and control",
     "pixels": "Input",
@@ -56,48 +48,45 @@ _BUSY = {
 
 
 @dataclass(frozen=True)
-class Picture:
-    name: str
-    url: str
-    score: float
-    points: list[list[float]]
-    """The interest points, in the frame's pixels."""
-
-
-@dataclass(frozen=True)
 class DetectorStudy:
     """Of a sample of the frames."""
 
     cost: Estimate
     energy_uj: dict[str, float]
     """By block."""
-    pictures: dict[str, list[Picture]]
-    """The frames of each outcome whose scores lie furthest from the threshold."""
     kept: NDArray[np.intp]
     """The data set's frames, among those of the sample, that were sent."""
 
 
 def study_detector(model: SapphireModel, build: SapphireBuild, data: Dataset) -> DetectorStudy:
-    shown = data.positives(model.positive)
-    rows, names = choose_frames(shown, _FRAMES, seed=0), data.names
-    frames = list(data.map(lambda image: next(run(model, image[None])), model.size, rows))
-
-    def picture(row: int, frame: Frame) -> Picture:
-        image = Image.fromarray(data.load(model.size, [row])[0])
-        image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
-        points = (frame.front.corners[:, :2] + 0.5) * model.front.scale
-        name = names[row].removeprefix(str(data.source.parent)).lstrip("/\\")
-        return Picture(name, data_url(image, "jpeg"), frame.score / SCORE.one, points.tolist())
-
-    pictures: dict[str, list[Picture]] = {title: [] for title in _OUTCOMES.values()}
-    pairs = zip(rows.tolist(), frames, strict=True)
-    for row, frame in sorted(pairs, key=lambda pair: -abs(pair[1].score - model.threshold)):
-        alike = pictures[_OUTCOMES[bool(shown[row]), frame.positive]]
-        if len(alike) < _PICTURES:
-            alike.append(picture(row, frame))
+    shown = _shown(model, data).any(axis=0)
+    rows = choose_frames(shown, _FRAMES, seed=0)
+    frames = list(_frames(model, data, rows))
     cost = estimate(model, build, frames, field_shares(shown[rows]))
-    kept = rows[[frame.positive for frame in frames]]
-    return DetectorStudy(cost, energy_by_block(cost), pictures, kept)
+    return DetectorStudy(cost, energy_by_block(cost), rows[[frame.positive for frame in frames]])
+
+
+def outcomes(model: SapphireModel, data: Dataset) -> list[Gallery]:
+    """The detector's worst mistakes and surest successes on all the frames, with their points."""
+    scores = np.column_stack([frame.scores for frame in _frames(model, data)])
+    margins = (scores - model.threshold) / SCORE.one
+    galleries = filter_outcomes(model.size, data, model.positives, _shown(model, data), margins)
+    for gallery in galleries:
+        for picture, frame in zip(
+            gallery.pictures, _frames(model, data, gallery.rows), strict=True
+        ):
+            picture.points.extend(((frame.front.corners[:, :2] + 0.5) * model.front.scale).tolist())
+    return galleries
+
+
+def _shown(model: SapphireModel, data: Dataset) -> NDArray[np.bool_]:
+    return np.stack([data.positives(name) for name in model.positives])
+
+
+def _frames(
+    model: SapphireModel, data: Dataset, rows: NDArray[np.intp] | None = None
+) -> Iterator[Frame]:
+    return data.map(lambda image: next(run(model, image[None])), model.size, rows)
 
 
 def energy_by_block(cost: Estimate) -> dict[str, float]:

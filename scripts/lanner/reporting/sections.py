@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanner.reporting import detector, tree
+from lanner.reporting.pictures import Gallery, filter_outcomes, worst_mistakes
 from lanner.results.detector import DetectorEvaluation
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
@@ -24,8 +25,10 @@ def tree_sections(
     model: FalconModel, build: NeueBuild, images: Dataset, result: FalconEvaluation
 ) -> Sections:
     truth = images.labels_for(model.classes)
+    study = tree.study_tree(model, build, images.batches(model.size), truth)
     return {
-        "tree": tree.study_tree(model, build, images.batches(model.size), truth),
+        "tree": study,
+        "mistakes": worst_mistakes(model, images, truth, study.labels, study.scores),
         "delta_chart": tree.delta_chart(result),
     }
 
@@ -33,15 +36,17 @@ def tree_sections(
 def filter_tree_sections(
     model: FalconModel, build: NeueBuild, images: Dataset, result: DetectorEvaluation
 ) -> Sections:
-    truth = images.positives(result.positive).astype(np.int64)
-    study = tree.study_tree(model, build, images.batches(model.size), truth)
-    return _coverage_sections(result) | {"tree": study}
+    shown = images.positives(result.positive)
+    study = tree.study_tree(model, build, images.batches(model.size), shown.astype(np.int64))
+    frames = filter_outcomes(model.size, images, [result.positive], shown[None], study.scores[None])
+    return _coverage_sections(result, frames) | {"tree": study}
 
 
 def detector_sections(
     model: SapphireModel, build: SapphireBuild, images: Dataset, result: SapphireEvaluation
 ) -> Sections:
-    return _coverage_sections(result) | {"detector": detector.study_detector(model, build, images)}
+    study = detector.study_detector(model, build, images)
+    return _coverage_sections(result, detector.outcomes(model, images)) | {"detector": study}
 
 
 def system_sections(
@@ -49,14 +54,18 @@ def system_sections(
 ) -> Sections:
     """`filtering` is the detector's own evaluation. The tree sees only the frames that it keeps."""
     study = detector.study_detector(model.sapphire, build.sapphire, images)
-    naming = None
+    naming, mistakes = None, []
     if len(study.kept):
         frames = images.batches(model.size, study.kept)
         thumbnails = (downscale(batch, model.falcon.size) for batch in frames)
         truth = known_labels(images, model.falcon.classes)[study.kept]
         naming = tree.study_tree(model.falcon, build.neue, thumbnails, truth)
-    return _coverage_sections(filtering) | {"detector": study, "tree": naming}
+        kept = images.subset(study.kept)
+        mistakes = worst_mistakes(model.falcon, kept, truth, naming.labels, naming.scores)
+    sections = _coverage_sections(filtering, detector.outcomes(model.sapphire, images))
+    return sections | {"detector": study, "tree": naming, "mistakes": mistakes}
 
 
-def _coverage_sections(result: DetectorEvaluation) -> Sections:
-    return {"filtering": result, "coverage_chart": detector.coverage_chart(result)}
+def _coverage_sections(result: DetectorEvaluation, outcomes: list[Gallery]) -> Sections:
+    chart = detector.coverage_chart(result)
+    return {"filtering": result, "coverage_chart": chart, "outcomes": outcomes}

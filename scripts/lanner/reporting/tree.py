@@ -16,6 +16,7 @@ from lanner_model.golden.falcon import run
 from lanner_model.models.falcon import FalconModel
 from lanner_model.ops.walk import Walk
 from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import SCORE_ONE
 
 NOT_FOUND = "(not found)"
 _MOST_IN_TABLE = 24
@@ -101,6 +102,10 @@ class Confusion:
         return [(self.classes[t], self.answers[a], int(wrong[t, a])) for t, a in cells]
 
     @property
+    def classes_mistaken(self) -> int:
+        return int(self._wrong.any(axis=1).sum())
+
+    @property
     def _wrong(self) -> NDArray[np.int64]:
         return np.where(np.eye(*self.counts.shape, dtype=np.bool_), 0, self.counts)
 
@@ -111,6 +116,9 @@ class TreeStudy:
     root: Branch
     confusion: Confusion
     busy_cycles: dict[str, float]
+    labels: NDArray[np.int64]
+    scores: NDArray[np.float64]
+    """Each image's answer, and its score."""
 
 
 def study_tree(
@@ -121,11 +129,11 @@ def study_tree(
 
     def walks() -> Iterator[Walk]:
         for walk in (each for batch in batches for each in run(model, batch)):
-            seen.append((walk.labels, walk.visited))
+            seen.append((walk.labels, walk.scores / SCORE_ONE, walk.visited))
             yield walk
 
     cost = estimate(model, build, walks())
-    labels, visited = map(np.concatenate, zip(*seen, strict=True))
+    labels, scores, visited = map(np.concatenate, zip(*seen, strict=True))
     energy, known = cost.each_energy_uj, truth >= 0
 
     def branch(number: int, rows: NDArray[np.intp]) -> Branch:
@@ -154,9 +162,8 @@ def study_tree(
     counts = np.zeros((len(model.classes), len(model.classes) + 1), np.int64)
     np.add.at(counts, (truth[known], labels[known]), 1)
     busy = {block: cost.events.get(event, 0.0) for block, event in _BUSY.items()}
-    return TreeStudy(
-        cost, branch(0, np.arange(len(labels))), Confusion(model.classes, counts), busy
-    )
+    root = branch(0, np.arange(len(labels)))
+    return TreeStudy(cost, root, Confusion(model.classes, counts), busy, labels, scores)
 
 
 def delta_chart(result: FalconEvaluation) -> str:

@@ -15,6 +15,7 @@ from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_tb.cores.neue import trees
 from tests.support import command
+from tests.support.scenes import write_video
 from tests.support.system_models import system_case
 
 ODD = '<script>alert(1)</script> & "$x^$" {{ 7*7 }} 猫'
@@ -70,6 +71,8 @@ def test_a_trees_page(classified, tmp_path):
     page = Page(tmp_path / "page.html")
     assert {"75.0%", ODD, "The RTL was not checked."} <= set(page.texts)
     assert page.says("Estimated energy per image")
+    assert {f"images.npz[{n}]" for n in range(0, 40, 4)} == {t for t in page.texts if "npz[" in t}
+    assert page.tags.count("img") == 10
     assert all(node.name in page.texts for node in model.groups[0])
 
 
@@ -123,12 +126,15 @@ def test_a_detectors_frames_and_blocks(filtered):
     study = detector.study_detector(model.sapphire, SapphireBuild.preset(), open_data(data, "test"))
     assert sum(study.energy_uj.values()) == pytest.approx(study.cost.energy_uj)
     results = list(sapphire.run(model.sapphire, frames))
-    caught = {
-        f"frames.npz[{n}]": len(r.front.corners)
-        for n, r in enumerate(results)
-        if r.positive and n % 2 == 0
-    }
-    assert caught and {p.name: len(p.points) for p in study.pictures["Caught"]} == caught
+    galleries = detector.outcomes(model.sapphire, open_data(data, "test"))
+    for gallery, shown, sent in zip(galleries, (1, 0, 1, 0), (0, 1, 1, 0), strict=True):
+        wanted = {
+            f"frames.npz[{n}]": len(r.front.corners)
+            for n, r in enumerate(results)
+            if r.positive == sent and n % 2 != shown
+        }
+        assert {p.name: len(p.points) for p in gallery.pictures} == wanted
+    assert sum(gallery.count for gallery in galleries) == len(frames)
 
 
 @pytest.mark.parametrize("kind", ["sapphire", "system"])
@@ -139,6 +145,39 @@ def test_a_filters_page(filtered, tmp_path, kind):
     assert page.tags.count("image") == 8
     assert ODD in page.texts and page.says("Frames transmitted")
     assert page.says("Confusion matrix") == page.says("Cameras compared") == (kind == "system")
+
+
+@pytest.fixture(scope="module")
+def watched(classified, tmp_path_factory):
+    """A tree, and a video of three still scenes of which the middle one gets the label ODD."""
+    model, data, answers, _ = classified
+    images = open_data(data, "test").load(model.size)
+    model = replace(model, classes=tuple(np.roll(model.classes, answers[0]).tolist()))
+    other = np.flatnonzero(answers != answers[0])[0]
+    folder = tmp_path_factory.mktemp("report")
+    lanner.save_model(model, folder / "tree.lanner")
+    write_video(folder / "<b>.mkv", images[[other, 0, other]].repeat(6, axis=0))
+    return folder
+
+
+def test_a_videos_page_has_what_filter_gives(watched):
+    (watched / "events.csv").write_text("start,end\n0.2,0.4\n")
+    options = "--skip-unchanged", "--positive", ODD, "--labels", "events.csv"
+    arguments = "tree.lanner", "<b>.mkv", *options, "-o"
+    result = command.lanner_json("report", *arguments, "page.html", cwd=watched)["evaluation"]
+    filtered = command.lanner_json("filter", *arguments, "kept", cwd=watched)
+    assert result | {"output": "kept"} == filtered
+    assert (result["frames_computed"], result["frames_sent"]) == (3, 6)
+    page = Page(watched / "page.html")
+    assert {"Computed", "Sent", "True events", "1 of 1", "16.7%", ODD, "<b>.mkv"} <= set(page.texts)
+    assert page.tags.count("img") == 1 and "0.2 s, frame 6" in page.texts
+
+
+def test_a_video_is_known_by_itself_and_is_not_verified(watched, tmp_path):
+    arguments = watched / "tree.lanner", watched / "<b>.mkv", tmp_path / "page.html"
+    assert lanner.report(*arguments).evaluation.frames_sent == 3
+    with pytest.raises(lanner.InputError, match="filter --rtl"):
+        lanner.report(*arguments, verify_images=1)
 
 
 def test_a_failed_check_is_on_the_page(classified, tmp_path, monkeypatch):
