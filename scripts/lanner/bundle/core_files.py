@@ -11,6 +11,7 @@ from peakrdl_cheader.exporter import CHeaderExporter
 from peakrdl_markdown import MarkdownExporter
 
 import lanner_hw
+from lanner.bundle.ip_xact import ip_xact
 from lanner.bundle.power_intent import power_intent
 from lanner.bundle.rams import table_rams
 from lanner.bundle.render import render
@@ -48,6 +49,8 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"{path},{top}_ram,{shape['DEPTH']},{shape['WIDTH']},{shape['GRAINS']}\n"
         for path, shape in design.rams
     ]
+    registers = register_files(build.core)
+    packaged = [*(f"rtl/{name}" for name in rtl_names(design)), f"{top}.sdc", *sorted(registers)]
     return {
         **{f"rtl/{name}": text for name, text in design.files.items()},
         f"rtl/{top}.v": "".join(f"// {line}\n" for line in header) + design.files[f"{top}.v"],
@@ -59,7 +62,8 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"{top}.vlt": render("waivers.vlt", **values),
         f"{top}.core": render("core", **values),
         "fusesoc_synth.tcl": render("fusesoc_synth.tcl", **values),
-        **register_files(build.core),
+        f"{top}.xml": ip_xact(design, build, version, packaged),
+        **registers,
         **_always_on_files(design, build),
     }
 
