@@ -87,7 +87,8 @@ def counted_frames(host: Host, case: AnyCase) -> None:
 
     host.pins.exchange(_as_transfer(beats[:split]), 0, host.timeout)
     host.set("common.control.abort")
-    host.take_errors()
+    host.pins.idle(_POLL_CYCLES)
+    host.take_errors()  # The frame's last pixels may still have been in the input register.
     _load_tiny(host, case)
     got = host.pins.exchange(_as_transfer(pixels[2]), 1, host.timeout)
     camera.require_packets(got, wanted[2:], "the frame after an abort")
