@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
-from lanner.api.synth import synth_asic, synth_ecp5
+from lanner.api.synth import synth_asic
+from lanner.api.synth_fpga import synth_ecp5
 from lanner.api.train_sapphire import train_sapphire
 from lanner.bundle.rams import table_rams
 from lanner.bundle.synthesis_files import CLOCK

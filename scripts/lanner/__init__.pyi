@@ -30,7 +30,9 @@ from .api.predict import predict as predict
 from .api.regress import regress as regress
 from .api.report import report as report
 from .api.synth import synth_asic as synth_asic
-from .api.synth import synth_ecp5 as synth_ecp5
+from .api.synth_fpga import synth_ecp5 as synth_ecp5
+from .api.synth_fpga import synth_ice40 as synth_ice40
+from .api.synth_fpga import synth_xilinx as synth_xilinx
 from .api.train_falcon import train_falcon as train_falcon
 from .api.train_sapphire import train_sapphire as train_sapphire
 from .api.verify import verify as verify

@@ -21,7 +21,7 @@ from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import ACCUMULATOR, CURVE_INPUT, MULTIPLIER, SCORE, THRESHOLD
 
-_KEPT_BITS = SCORE.bits + 2
+KEPT_BITS = SCORE.bits + 2
 """Of the shifted product: a score, the half below it, and a bit above it for rounding up."""
 _STAGES = 3
 
@@ -65,7 +65,7 @@ class ActivationUnit(Block):
             product=trim(i.total * i.multiplier, ACCUMULATOR.bits + MULTIPLIER.bits)
         )
         _shift(m, pipe)
-        _round_and_saturate(m, pipe, layer)
+        round_and_saturate(m, pipe, layer)
         m.d.comb += self.saturated.eq(pipe.valid & pipe["saturated"])
 
         flags = Pipeline(m, "flags", i.valid, zero=i.zero, end=i.end, move=i.move)
@@ -95,7 +95,7 @@ class ActivationUnit(Block):
         pipe.stage(value=exact.shift_right(step_bits))
 
 
-def _unlike_sign(value: Value) -> Value:
+def unlike_sign(value: Value) -> Value:
     """The bits of a signed value that differ from its sign: its magnitude, less one if negative."""
     return value.as_unsigned() ^ value[-1].replicate(len(value))
 
@@ -103,21 +103,21 @@ def _unlike_sign(value: Value) -> Value:
 def _shift(m: Module, pipe: Pipeline) -> None:
     """One stage: `product` >> `shift`, in `halves`. With `overflow`, only `sign` is meaningful."""
     halves, shift = pipe["product"].shift_left(1), pipe["shift"]
-    significant = _unlike_sign(halves)[_KEPT_BITS - 1 :]
+    significant = unlike_sign(halves)[KEPT_BITS - 1 :]
     above_kept = (Const(-1, len(significant)) << shift)[: len(significant)]
     pipe.stage(
-        halves=trim(halves >> shift, _KEPT_BITS),
+        halves=trim(halves >> shift, KEPT_BITS),
         overflow=(significant & above_kept).any(),
         sign=halves[-1],
     )
 
 
-def _round_and_saturate(m: Module, pipe: Pipeline, layer: data.View) -> None:
+def round_and_saturate(m: Module, pipe: Pipeline, layer: data.View) -> None:
     """One stage, from `halves` to a `value` of `layer.value_bits` and a sign, after any ReLU."""
     rounded = named(m, "rounded", (pipe["halves"] + 1).shift_right(1))
     negative = named(m, "negative", Mux(pipe["overflow"], pipe["sign"], rounded[-1]))
     lowest = named(m, "lowest", (Const(-1, len(rounded)) << layer.value_bits)[: len(rounded)])
-    outside = named(m, "outside", pipe["overflow"] | (_unlike_sign(rounded) & lowest).any())
+    outside = named(m, "outside", pipe["overflow"] | (unlike_sign(rounded) & lowest).any())
     small = ~pipe["overflow"] & ~rounded[THRESHOLD.bits :].any()
     below = small & (rounded[: THRESHOLD.bits] < layer.threshold)
     rectified = named(m, "rectified", layer.relu & (negative | below))

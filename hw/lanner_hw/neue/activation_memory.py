@@ -1,8 +1,9 @@
 """The memory for images, tensors, spilled sums and the log, and who gets its one port."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from lanner_hw.lib.idioms import follower, held, named
 from lanner_hw.lib.pipeline import Pipeline
@@ -11,16 +12,13 @@ from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
-    OFFSET_BITS,
     PARTIAL_BITS,
     READ_LATENCY,
-    WORD_BITS,
     Read,
     write_shape,
 )
-from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
+from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
 
-_ALL_BYTES = (1 << WORD_BYTES) - 1
 _LOWER_HALF = (1 << PARTIAL_BYTES) - 1
 
 
@@ -35,6 +33,7 @@ class ActivationMemory(Block):
 
     `data` is a read's word, two cycles after it. `half` is the addressed half of the word of an
     `urgent` read, or of one that asks for a `half`, from three cycles after it until the next.
+    In a `serial` build the words have only their lower half.
     """
 
     urgent: Read
@@ -48,7 +47,7 @@ class ActivationMemory(Block):
     accessed: Signal
 
     def __init__(self, build: NeueBuild) -> None:
-        self._store = build.activations
+        self._store, self._bytes = build.activations, build.activation_bytes
         read = data.StructLayout({"address": build.address_bits, "half": 1})
         super().__init__(
             {
@@ -57,8 +56,8 @@ class ActivationMemory(Block):
                 "drop": In(1),
                 "read": In(stream.Signature(read)),
                 "image": In(stream.Signature(self._store.address_bits)),
-                "pixels": In(WORD_BITS),
-                "data": Out(WORD_BITS),
+                "pixels": In(self._store.width),
+                "data": Out(self._store.width),
                 "half": Out(PARTIAL_BITS),
                 "accessed": Out(1),
             }
@@ -79,11 +78,12 @@ class ActivationMemory(Block):
         storing = named(m, "storing", self.image.valid & self.image.ready)
         accessing = named(m, "accessing", reading | flushing | storing)
 
+        offset_bits = exact_log2(self._bytes)
         gathered, gathered_bytes = self._gather(m, writing)
         read_address = named(m, "read_address", Mux(urgent.valid, urgent.address, read.address))
-        write_word = Mux(flushing, write.address[OFFSET_BITS:], self.image.payload)
-        word = Mux(reading, read_address[OFFSET_BITS:], write_word)
-        write_lanes = Mux(reading, 0, Mux(flushing, gathered_bytes, _ALL_BYTES))
+        write_word = Mux(flushing, write.address[offset_bits:], self.image.payload)
+        word = Mux(reading, read_address[offset_bits:], write_word)
+        write_lanes = Mux(reading, 0, Mux(flushing, gathered_bytes, (1 << self._bytes) - 1))
         of_image = held(m, "of_image", storing, flushing | storing)
         m.d.sync += self.accessed.eq(accessing)
         m.d.comb += [
@@ -95,7 +95,8 @@ class ActivationMemory(Block):
         ]
 
         wants_half = reading & (urgent.valid | read.half)
-        halves = Pipeline(m, "halves", wants_half, upper=read_address[HALF_BITS])
+        place = read_address[HALF_BITS:offset_bits] if self._bytes > PARTIAL_BYTES else Const(0)
+        halves = Pipeline(m, "halves", wants_half, upper=place)
         for _ in range(READ_LATENCY):
             halves.stage()
         halves.follower_stage(half=self.data.word_select(halves["upper"], PARTIAL_BITS))
@@ -107,13 +108,14 @@ class ActivationMemory(Block):
     def _gather(self, m: Module, writing: Value) -> tuple[Signal, Value]:
         """The word that writes build up, and which of its bytes they have given, this one too."""
         write = self.write.payload
-        gathered, present = Signal(WORD_BITS), Signal(WORD_BYTES)
-        offset = write.address[:OFFSET_BITS]
-        half = Mux(offset[HALF_BITS], _LOWER_HALF << PARTIAL_BYTES, _LOWER_HALF)
+        gathered, present = Signal(len(self.data)), Signal(self._bytes)
+        offset = write.address[: exact_log2(self._bytes)]
+        in_upper_half = offset[HALF_BITS] if self._bytes > PARTIAL_BYTES else Const(0)
+        half = Mux(in_upper_half, _LOWER_HALF << PARTIAL_BYTES, _LOWER_HALF)
         given = named(m, "given", Mux(write.half, half, 1 << offset))
         spread = Mux(write.half, write.data, write.data[:BYTE].replicate(PARTIAL_BYTES))
         spread = named(m, "spread", spread)
-        for n in range(WORD_BYTES):
+        for n in range(self._bytes):
             byte = spread.word_select(n % PARTIAL_BYTES, BYTE)
             kept = follower(m, f"gathered{n}", byte, writing & given[n])
             m.d.comb += gathered.word_select(n, BYTE).eq(kept)

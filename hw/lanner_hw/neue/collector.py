@@ -1,8 +1,9 @@
 """Puts each output of a layer or feature in its place, and logs what the result packet needs."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from lanner_hw.lib.idioms import delayed, held, named, until_taken
 from lanner_hw.lib.pipeline import Pipeline
@@ -12,7 +13,6 @@ from lanner_hw.neue.shapes import (
     BYTE,
     HALF_BITS,
     NIBBLE,
-    OFFSET_BITS,
     OUTPUTS,
     Move,
     Outputs,
@@ -121,11 +121,12 @@ class Collector(Block):
         """Store what is `placed`, or when `finishing` the checksum."""
         layer, placed = self.layer, self.placed
         request = self.write.payload
-        packing = named(m, "packing", placed.valid & layer.packs & ~self.feature)
+        packs = Const(0) if self._build.serial else layer.packs & ~self.feature
+        packing = named(m, "packing", placed.valid & packs)
         opens, joins = packing & ~placed.index[0], named(m, "joins", packing & placed.index[0])
         storing = named(m, "storing", placed.valid & ~opens | finishing)
         to_log = named(m, "to_log", finishing | placed.score)
-        offset = Mux(layer.packs & ~self.feature, placed.index[1:], placed.index)
+        offset = Mux(packs, placed.index[1:], placed.index)
         address = named(m, "address", (layer.target + offset)[: len(request.address)])
         m.d.comb += self.logging.eq(storing & to_log)
         word = named(m, "word", Mux(finishing, checksum, placed.value.as_unsigned())[: SCORE.bits])
@@ -136,11 +137,12 @@ class Collector(Block):
         of_checksum = held(m, "of_checksum", finishing, storing)
         upper_half = Mux(of_checksum, Cat(checksum, layer.stage)[SCORE.bits :], 0)
         m.d.comb += request.data.eq(Cat(low, high, second_byte, upper_half))
-        flush = named(m, "flush", to_log | run_ends | address[:OFFSET_BITS].all())
+        offset_bits = exact_log2(self._build.activation_bytes)
+        flush = named(m, "flush", to_log | run_ends | address[:offset_bits].all())
         place = named(m, "place", Mux(to_log, self.logged.shift_left(HALF_BITS), address))
-        in_word = held(m, "request_offset", place[:OFFSET_BITS], storing)
+        in_word = held(m, "request_offset", place[:offset_bits], storing)
         # Only a flush needs to name its word.
-        of_word = held(m, "request_word", place[OFFSET_BITS:], storing & flush)
+        of_word = held(m, "request_word", place[offset_bits:], storing & flush)
         m.d.comb += [
             request.address.eq(Cat(in_word, of_word)),
             request.half.eq(held(m, "request_half", to_log, storing)),

@@ -5,17 +5,18 @@ from amaranth.lib import data, wiring
 
 from lanner_hw.bus.engine import Engine
 from lanner_hw.lib.clocking import add_block
-from lanner_hw.lib.idioms import named, one_of
+from lanner_hw.lib.idioms import one_of
 from lanner_hw.neue.activation_memory import ActivationMemory
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.collector import Collector
-from lanner_hw.neue.datapath import Datapath, Ends, Surroundings
+from lanner_hw.neue.datapath import Ends, Surroundings
 from lanner_hw.neue.features import FeatureUnit
 from lanner_hw.neue.frames import Frames
 from lanner_hw.neue.packet import Packet
 from lanner_hw.neue.parallel import ParallelDatapath
 from lanner_hw.neue.selective_path import SelectivePath
 from lanner_hw.neue.sequencer import Sequencer
+from lanner_hw.neue.serial import SerialDatapath
 from lanner_hw.neue.shapes import HALF_BITS, OFFSET_BITS, READ_LATENCY, Move, record
 from lanner_hw.neue.table import Table
 from lanner_hw.neue.watchdog import Watchdog
@@ -36,9 +37,9 @@ class _Blocks:
         self.packet = Packet(build)
         self._control: list[Block] = list(vars(self).values())
 
-        self.features = FeatureUnit(read_latency=READ_LATENCY + 1)
+        self.features = FeatureUnit(read_latency=READ_LATENCY + 1) if build.feature_slots else None
         self.collector = Collector(build)
-        self.datapath: Datapath = ParallelDatapath(build)
+        self.datapath = SerialDatapath(build) if build.serial else ParallelDatapath(build)
 
     def add_to(self, m: Module, platform: object) -> None:
         """Every image ends with a reset of the datapath, which stops what a fault left running."""
@@ -73,10 +74,13 @@ class NeueEngine(Engine):
         self._connect_frames(m, b)
         self._connect_control(m, b, ends)
         self._connect_outputs(m, b, layer, ends)
+        if b.features:
+            self._connect_features(m, b, b.features, layer)
         self._connect_table(m, b, ends)
         self._connect_activation_memory(m, b, ends)
-        events = {**ends.events, "activation_accesses": b.activation_memory.accessed}
-        m.d.comb += [getattr(self.events, name).eq(step) for name, step in events.items()]
+        if self._build.counters:
+            events = {**ends.events, "activation_accesses": b.activation_memory.accessed}
+            m.d.comb += [getattr(self.events, name).eq(step) for name, step in events.items()]
         # All other blocks work only while a frame is held.
         loading = b.table.active | ends.loading
         storing = b.frames.active | b.activation_memory.accessed
@@ -125,19 +129,12 @@ class NeueEngine(Engine):
         ]
 
     def _connect_outputs(self, m: Module, b: _Blocks, layer: data.View, ends: Ends) -> None:
-        """A feature's bytes and a layer's outputs meet in the collector."""
-        sequencer, collector, made, pooled = b.sequencer, b.collector, b.features.o, ends.outputs
-        is_feature, placed = named(m, "is_feature", layer.op == Op.FEATURE), collector.placed
+        """A layer's outputs go to the collector, and its scores on to the selective path."""
+        sequencer, collector, placed = b.sequencer, b.collector, b.collector.placed
+        wiring.connect(m, ends.outputs, collector.i)
         m.d.comb += [
-            b.features.start.eq(sequencer.start_feature),
-            b.features.descriptor.eq(b.instruction(layout.feature(self._build)).descriptor),
             collector.start.eq(sequencer.start_pass | sequencer.start_feature),
             collector.layer.eq(layer),
-            collector.feature.eq(is_feature),
-            collector.i.valid.eq(made.valid | pooled.valid),
-            collector.i.value.eq(Mux(is_feature, made.value, pooled.value)),
-            collector.i.end.eq(is_feature | pooled.end),
-            collector.i.move.eq(Mux(is_feature, Mux(made.last, Move.END, Move.NEXT), pooled.move)),
             b.selective_path.i.valid.eq(placed.valid & placed.score),
             b.selective_path.i.value.eq(placed.value),
         ]
@@ -145,6 +142,19 @@ class NeueEngine(Engine):
             with m.If(placed.valid):
                 m.d.comb += [event.valid.eq(1), event.stage.eq(layer.stage)]
                 m.d.comb += [event.index.eq(placed.index), event.value.eq(placed.value)]
+
+    def _connect_features(self, m: Module, b: _Blocks, unit: FeatureUnit, layer: data.View) -> None:
+        """During a feature's instruction, its bytes take the place of the outputs."""
+        given, made = b.collector.i, unit.o
+        m.d.comb += [
+            unit.start.eq(b.sequencer.start_feature),
+            unit.descriptor.eq(b.instruction(layout.feature(self._build)).descriptor),
+            unit.pixel.eq(b.activation_memory.half),
+            b.collector.feature.eq(layer.op == Op.FEATURE),
+        ]
+        with m.If(b.collector.feature):
+            m.d.comb += [given.valid.eq(made.valid), given.value.eq(made.value), given.end.eq(1)]
+            m.d.comb += given.move.eq(Mux(made.last, Move.END, Move.NEXT))
 
     def _connect_table(self, m: Module, b: _Blocks, ends: Ends) -> None:
         table = b.table
@@ -160,14 +170,14 @@ class NeueEngine(Engine):
     def _connect_activation_memory(self, m: Module, b: _Blocks, ends: Ends) -> None:
         memory, frame = b.activation_memory, b.frames.o.payload.address
         wiring.connect(m, b.frames.store, memory.image)
-        pixels, log = b.features.read, b.packet.read
-        urgent, writers = ends.urgent_reads, (b.collector.write, *ends.writes)
-        readers = (*ends.word_reads, pixels, log)
-        addresses = (
-            *((read.valid, read.payload.shift_left(OFFSET_BITS)) for read in ends.word_reads),
-            (pixels.valid, frame + pixels.payload.shift_left(HALF_BITS)),
-            (log.valid, log.payload),
-        )
+        urgent, writers, log = ends.urgent_reads, (b.collector.write, *ends.writes), b.packet.read
+        word_reads = [(read, read.payload.shift_left(OFFSET_BITS)) for read in ends.word_reads]
+        half_reads = [(log, log.payload)]
+        if b.features:
+            pixels = b.features.read
+            half_reads.append((pixels, frame + pixels.payload.shift_left(HALF_BITS)))
+        readers = [read for read, _ in word_reads + half_reads]
+        addresses = [(read.valid, address) for read, address in word_reads + half_reads]
         for port, users in ((memory.write, writers), (memory.read, readers)):
             m.d.comb += port.valid.eq(Cat(user.valid for user in users).any())
             m.d.comb += [user.ready.eq(port.ready) for user in users]
@@ -176,9 +186,8 @@ class NeueEngine(Engine):
             memory.urgent.address.eq(one_of((user.valid, user.address) for user in urgent)),
             memory.write.payload.eq(one_of((w.valid, Value.cast(w.payload)) for w in writers)),
             memory.read.payload.address.eq(one_of(addresses)),
-            memory.read.payload.half.eq(pixels.valid | log.valid),
+            memory.read.payload.half.eq(Cat(read.valid for read, _ in half_reads).any()),
             memory.drop.eq(b.sequencer.finished),
             memory.pixels.eq(b.frames.pair),
             b.packet.half.eq(memory.half),
-            b.features.pixel.eq(memory.half),
         ]

@@ -3,11 +3,12 @@
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from lanner_hw.bus.engine import PIXEL
 from lanner_hw.lib.idioms import named, register
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.shapes import OFFSET_BITS, PARTIAL_BITS, WORD_BITS, record
+from lanner_hw.neue.shapes import PARTIAL_BITS, record
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
@@ -19,7 +20,8 @@ class Frames(Block):
     """Pixels go in pairs to `store`, with each pair on `pair` one cycle later. One per cycle.
 
     A whole frame is then offered on `o`, and its buffer is free again once `o` is taken. A frame
-    of another size than the header's is not stored, and is marked `wrong_size`.
+    of another size than the header's is not stored, and is marked `wrong_size`. In a `serial`
+    build, a word holds one pixel.
     """
 
     header: data.View
@@ -31,6 +33,7 @@ class Frames(Block):
     o: stream.Interface
 
     def __init__(self, build: NeueBuild) -> None:
+        self._offset_bits = exact_log2(build.activation_bytes)
         frame = data.StructLayout({"address": build.address_bits, "bad": 1, "wrong_size": 1})
         super().__init__(
             {
@@ -39,7 +42,7 @@ class Frames(Block):
                 "height": In(streams.SIZE_BITS),
                 "i": In(stream.Signature(PIXEL)),
                 "store": Out(stream.Signature(build.activations.address_bits)),
-                "pair": Out(WORD_BITS),
+                "pair": Out(build.activations.width),
                 "o": Out(stream.Signature(frame)),
             }
         )
@@ -67,7 +70,7 @@ class Frames(Block):
             ]
         m.d.comb += [
             self.o.valid.eq(full.bit_select(read_buffer, 1)),
-            self.o.payload.address.eq(Cat(Const(0, OFFSET_BITS), self._start(read_buffer))),
+            self.o.payload.address.eq(self._start(read_buffer).shift_left(self._offset_bits)),
             self.o.payload.bad.eq(bad.bit_select(read_buffer, 1)),
             self.o.payload.wrong_size.eq(wrong_size),
             self.active.eq(self.i.valid & has_room | self.o.ready | (wrong_size != differs)),
@@ -81,21 +84,23 @@ class Frames(Block):
         """Write a frame to the words from `start` on. The result says that a pixel is taken."""
         pixel = self.i.payload
         odd, first_word, next_word = Signal(), Signal(init=1), Signal.like(self.store.payload)
-        completes_word = named(m, "completes_word", odd | self.i.valid & pixel.frame_end)
+        per_word = len(self.pair) // PARTIAL_BITS
+        fills_word = odd if per_word > 1 else Const(1)
+        completes_word = named(m, "completes_word", fills_word | self.i.valid & pixel.frame_end)
         m.d.comb += [
             self.store.valid.eq(self.i.valid & has_room & completes_word & ~discard),
             self.store.payload.eq(Mux(first_word, start, next_word)),
             self.i.ready.eq(has_room & (self.store.ready | ~completes_word)),
         ]
         taking = named(m, "taking", self.i.valid & self.i.ready)
-        for number in range(WORD_BITS // PARTIAL_BITS):
+        for number in range(per_word):
             held = register(f"pixel{number}", streams.PIXEL_BITS)
             m.d.comb += self.pair.word_select(number, PARTIAL_BITS).eq(held)
             with m.If(taking & (odd == number)):
                 m.d.sync += held.eq(Cat(pixel.r, pixel.g, pixel.b))
-        with m.If(taking & odd):
+        with m.If(taking & fills_word):
             m.d.sync += next_word.eq(self.store.payload + 1)
         with m.If(taking):
-            m.d.sync += odd.eq(~odd & ~pixel.frame_end)
-            m.d.sync += first_word.eq(pixel.frame_end | first_word & ~odd)
+            m.d.sync += odd.eq(~fills_word & ~pixel.frame_end)
+            m.d.sync += first_word.eq(pixel.frame_end | first_word & ~fills_word)
         return taking

@@ -66,7 +66,7 @@ class Sequencer(Block):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program_counter = Signal(range(2 * self._build.table.depth + self._longest))
-        features_made = Signal(self._build.feature_slots)
+        features_made = Signal(max(self._build.feature_slots, 1))
         backwards = Signal()
         asked_all = self._fetch(m, program_counter)
         starts = (self.start_image, self.start_pass, self.start_feature, self.start_decision)
@@ -132,21 +132,23 @@ class Sequencer(Block):
         """Start the instruction's unit, or step over a feature that this image already has."""
         build, shape = self._build, pass_shape(self._build)
         current = data.View(shape, self.instruction[: shape.size])
-        slot = current.stage[: (build.feature_slots - 1).bit_length()]
         length = one_of((current.op == op, Value.cast(words)) for op, words in self._words.items())
         m.d.sync += program_counter.eq(program_counter + length)
         m.next = "RUN"
-        with m.If(self.wrong_size | (current.op == 0) | (program_counter >= build.table.depth)):
+        unknown = (current.op == 0) | (current.op == Op.FEATURE) & (build.feature_slots == 0)
+        with m.If(self.wrong_size | unknown | (program_counter >= build.table.depth)):
             self._finish(m, fault=True)
         with m.Elif(current.op == Op.PASS):
             m.d.sync += self.start_pass.eq(1)
         with m.Elif(current.op == Op.DECIDE):
             m.d.sync += self.start_decision.eq(1)
             m.next = "DECIDE"
-        with m.Elif(features_made.bit_select(slot, 1)):
-            m.next = "FETCH"
-        with m.Else():
-            m.d.sync += [features_made.eq(features_made | 1 << slot), self.start_feature.eq(1)]
+        if build.feature_slots:
+            slot = current.stage[: (build.feature_slots - 1).bit_length()]
+            with m.Elif(features_made.bit_select(slot, 1)):
+                m.next = "FETCH"
+            with m.Else():
+                m.d.sync += [features_made.eq(features_made | 1 << slot), self.start_feature.eq(1)]
 
     def _finish(self, m: Module, *, fault: bool) -> None:
         m.d.sync += [self.finished.eq(1), self.fault.eq(fault)]

@@ -1,7 +1,7 @@
 """NeuE's cycles and estimated energy for a FALCON tree, from the golden model's activations."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from lanner_model.compiler.neue.tensors import stored_bytes
 from lanner_model.cost import neue_events
 from lanner_model.cost.neue_area import logic_um2
 from lanner_model.cost.neue_events import Amount, Events, feature_events, pass_events
+from lanner_model.cost.neue_serial import serial_events
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.ops.walk import Walk
 from lanner_model.prices.logic import (
@@ -24,7 +25,7 @@ from lanner_model.prices.logic import (
 )
 from lanner_model.prices.neue import Access, Prices
 from lanner_spec.neue import layout
-from lanner_spec.neue.build import WORD_BYTES, NeueBuild
+from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
 
 __all__ = [
     "PARTS",
@@ -125,7 +126,7 @@ class _Ledger:
     def __init__(self, plan: Plan, walk: Walk, zero_skipping: bool, t_buffer: bool) -> None:
         self._plan, self._walk, self._prices = plan, walk, Prices(plan.build)
         self._leakage_pj = 1000 * leakage_mw(plan.build) / plan.build.clock_mhz
-        self._switches = zero_skipping, t_buffer
+        self._zero_skipping, self._t_buffer = zero_skipping, t_buffer
         images = len(walk.labels)
         self.energy = np.zeros(images)
         self.events: dict[str, float] = defaultdict(float)
@@ -153,11 +154,16 @@ class _Ledger:
         for one in step.passes:
             if len(rows):
                 tensors = {name: self._walk.tensors[name][rows] for name in one.sources}
-                events = pass_events(plan, one, tensors, *self._switches)
+                events = self._pass_events(one, tensors)
                 self._charge(step.layer.name, rows, events, **self._pass_energy(step, one, events))
             self._weights_at += one.groups * one.fan_in
         output = plan.model.tensors[step.layer.name]
         self._log[rows] += 1 + output.size * output.scores
+
+    def _pass_events(self, one: Pass, tensors: Mapping[str, np.ndarray]) -> Events:
+        if self._plan.build.serial:
+            return serial_events(self._plan, one, tensors, self._zero_skipping)
+        return pass_events(self._plan, one, tensors, self._zero_skipping, self._t_buffer)
 
     def _finish(self, rows: np.ndarray) -> None:
         """Send the result; then store what was left of the next image for want of free cycles."""
@@ -167,7 +173,7 @@ class _Ledger:
         self._charge(LOADING, rows, {"cycles": cycles, "input_reads": self._log}, loading=packet)
         pixels = plan.model.size[0] * plan.model.size[1]
         hidden = np.minimum(self._idle, pixels) * (len(plan.frames) - 1)
-        writes = -(-pixels // 2)
+        writes = -(-stored_bytes(plan.model, PIXELS, plan.build) // plan.build.activation_bytes)
         energy = writes * self._frame_access().write
         events: Events = {"cycles": pixels - hidden, "hidden_cycles": hidden, "pixels": pixels}
         self._charge(LOADING, rows, events | {"frame_writes": writes}, loading=energy)
@@ -191,22 +197,20 @@ class _Ledger:
     def _pass_energy(self, step: Step, one: Pass, events: Events) -> dict[str, Amount]:
         build, access = self._plan.build, self._prices.access
         memory = access("weights", self._weights_at, one.groups * one.fan_in)
-        fifo, near = access("weight_fifo", 0, one.held), access("t_buffer")
-        spill = access("activations", step.spill // WORD_BYTES, 1)
+        spill = self._activation_access(step.spill, PARTIAL_BYTES)
         source, target = (self._tensor_access(name) for name in (one.sources[0], one.layer.name))
         table = access("table").read * (events["table_reads"] + layout.layer_pass(build).words)
-        return {
-            "weights": events["weight_reads"] * memory.read
-            + events["weight_fifo_reads"] * fifo.read
-            + events["weight_fifo_writes"] * fifo.write
-            + table,
-            "activations": events["input_reads"] * source.read
+        weights = events["weight_reads"] * memory.read + table
+        activations = (
+            events["input_reads"] * source.read
             + events["output_writes"] * target.write
             + events["side_reads"] * spill.read
             + events["spills"] * spill.write
-            + events["t_buffer_reads"] * near.read
-            + events["t_buffer_writes"] * near.write,
-        }
+            + _moved(events, "t_buffer", access("t_buffer"))
+        )
+        if not build.serial:
+            weights = weights + _moved(events, "weight_fifo", access("weight_fifo", 0, one.held))
+        return {"weights": weights, "activations": activations}
 
     def _feature_energy(self, name: str, events: Events) -> Amount:
         reads = events["feature_reads"] * self._frame_access().read
@@ -214,15 +218,25 @@ class _Ledger:
         return _priced(events, FEATURE_PJ) + reads + writes
 
     def _frame_access(self) -> Access:
-        words = -(-stored_bytes(self._plan.model, PIXELS) // WORD_BYTES)
-        return self._prices.access("activations", self._plan.frames[-1] // WORD_BYTES, words)
+        return self._activation_access(
+            self._plan.frames[-1], stored_bytes(self._plan.model, PIXELS, self._plan.build)
+        )
 
     def _tensor_access(self, name: str) -> Access:
         if name == PIXELS:
             return self._frame_access()
-        words = -(-stored_bytes(self._plan.model, name) // WORD_BYTES)
-        first = self._plan.addresses.get(name, 0) // WORD_BYTES
-        return self._prices.access("activations", first, words)
+        address = self._plan.addresses.get(name, 0)
+        return self._activation_access(
+            address, stored_bytes(self._plan.model, name, self._plan.build)
+        )
+
+    def _activation_access(self, address: int, size: int) -> Access:
+        word = self._plan.build.activation_bytes
+        return self._prices.access("activations", address // word, -(-size // word))
+
+
+def _moved(events: Events, store: str, price: Access) -> Amount:
+    return events[f"{store}_reads"] * price.read + events[f"{store}_writes"] * price.write
 
 
 def _priced(events: Events, prices: dict[str, float]) -> Amount:

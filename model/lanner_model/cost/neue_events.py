@@ -72,7 +72,7 @@ def pass_events(
         "lane_inputs": lane_inputs,
         "wide_lane_inputs": lane_inputs * (not one.narrow),
         "paired_lane_inputs": lane_inputs * one.paired,
-        "product_bits": feed.events["macs"] * _product_bits(one, flat, zero_skipping),
+        "product_bits": feed.events["macs"] * product_bits(one, flat, zero_skipping),
         "weight_reads": one.groups * one.held + feed.steps - feed.held_steps,
         "weight_fifo_reads": fifo_sides * feed.held_steps,
         "weight_fifo_writes": fifo_sides * one.groups * one.held,
@@ -225,7 +225,7 @@ def feature_events(plan: Plan, name: str) -> Events:
     }
 
 
-def _product_bits(one: Pass, flat: np.ndarray, zero_skipping: bool) -> np.ndarray:
+def product_bits(one: Pass, flat: np.ndarray, zero_skipping: bool) -> np.ndarray:
     """For each image, how much of a multiplier a mean product stirs: input bits × weight ones."""
     magnitudes = np.abs(flat).view(np.uint8).sum(axis=1, dtype=np.uint32)
     skipping, weights = zero_skipping and not one.channelwise, one.layer.weights

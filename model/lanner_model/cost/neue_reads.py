@@ -68,7 +68,9 @@ def residual_reads(plan: Plan, one: Pass) -> int:
         return 0
     y, x = np.ix_(*map(range, one.positions))
     position = y * plan.model.tensors[one.residual].shape[1] + x
-    at = plan.addresses.get(one.residual, 0) + position * column_bytes(plan.model, one.residual)
+    at = plan.addresses.get(one.residual, 0) + position * column_bytes(
+        plan.model, one.residual, plan.build
+    )
     halves = (_words_touched(at + first, size, PARTIAL_BYTES) for first, size in groups_of(one))
     return sum(int(group.sum()) for group in halves)
 
@@ -76,21 +78,24 @@ def residual_reads(plan: Plan, one: Pass) -> int:
 def output_writes(plan: Plan, one: Pass) -> int:
     """Without the checksum. Each score is a word of the packet."""
     name = one.layer.name
-    output, packed = plan.model.tensors[name], is_packed(plan.model, name)
+    output, packed = plan.model.tensors[name], is_packed(plan.model, name, plan.build)
     if one.suspend:
         return 0
     if output.scores:
         return output.size
     at = plan.addresses[name] + (np.arange(0, output.size, one.layer.outputs) >> packed)
+    word = plan.build.activation_bytes
     words = (
-        _words_touched(at + (first >> packed), size >> packed) for first, size in groups_of(one)
+        _words_touched(at + (first >> packed), size >> packed, word)
+        for first, size in groups_of(one)
     )
     return sum(int(group.sum()) for group in words)
 
 
 def feature_writes(plan: Plan, name: str) -> int:
     """Without the checksum."""
-    return int(_words_touched(np.array(plan.addresses[name]), plan.model.tensors[name].size))
+    at, size = np.array(plan.addresses[name]), plan.model.tensors[name].size
+    return int(_words_touched(at, size, plan.build.activation_bytes))
 
 
 def _words_touched(at: np.ndarray, size: np.ndarray | int, word: int = WORD_BYTES) -> np.ndarray:

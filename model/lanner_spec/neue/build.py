@@ -87,6 +87,18 @@ class NeueBuild(Build):
             "weight_fifo_depth": 512,
             "bank_kib": 128,
         },
+        "tiny": {
+            "serial": True,
+            "dsp": True,
+            "gate_clock": False,
+            "counters": False,
+            "lanes": 4,
+            "weight_kib": 64,
+            "activation_kib": 64,
+            "table_kib": 8,
+            "bank_kib": 128,
+            "feature_slots": 0,
+        },
     }
 
     lanes: int = Field(16, description="Neuron units: 4, 8, 16 or 32")
@@ -98,9 +110,11 @@ class NeueBuild(Build):
     weight_fifo_depth: int = Field(640, ge=2, le=4096, description="Weights held per neuron unit")
     t_buffer_depth: int = Field(32, ge=1, le=256, description="Partial sums held per neuron unit")
     feature_slots: int = Field(
-        32, ge=1, le=formats.FIRST_LAYER_STAGE, description="Features that one tree may use"
+        32, ge=0, le=formats.FIRST_LAYER_STAGE, description="Features in a tree; 0 for no unit"
     )
     dsp: bool = Field(False, description="Shape products and small memories for an FPGA")
+    serial: bool = Field(False, description="A small datapath that takes one step at a time")
+    counters: bool = Field(True, description="Count MACs, memory accesses and the like")
 
     @pydantic.field_validator("lanes")
     @classmethod
@@ -136,7 +150,13 @@ class NeueBuild(Build):
     def activations(self) -> Store:
         """It is read far more often than the weight memory, so its banks are smaller."""
         kib = self.bank_kib if self.dsp else -(-self.bank_kib // _ACTIVATION_BANKS_PER_BANK)
-        return _banked(self.activation_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, kib, MAX_BANKS)
+        word = self.activation_bytes
+        return _banked(self.activation_kib * KIB // word, 8 * word, kib, MAX_BANKS)
+
+    @property
+    def activation_bytes(self) -> int:
+        """In a word of that memory. A serial datapath takes no more than one input from a read."""
+        return PARTIAL_BYTES if self.serial else WORD_BYTES
 
     @property
     def table(self) -> Store:
@@ -150,14 +170,19 @@ class NeueBuild(Build):
 
     @property
     def t_buffer(self) -> Store:
-        """Even and odd sums have a side each, so that pooling can read one and write another."""
+        """Even and odd sums have a side each, so that pooling can read one and write another.
+
+        In a serial build it serves pooling alone, and is the smallest bank.
+        """
+        if self.serial:
+            return Store(KIB // PARTIAL_BYTES, 8 * PARTIAL_BYTES, _SMALL_BANK_KIB)
         side = self._hot(self.kept_sums // _SIDES, 8 * PARTIAL_BYTES, _SMALL_BANK_KIB)
         return replace(side, sides=_SIDES)
 
     @property
     def kept_sums(self) -> int:
         """What the T-Buffer holds. Pooling needs a place for each output of a group."""
-        return max(self.t_buffer_depth * self.lanes, self.paired_lanes)
+        return 0 if self.serial else max(self.t_buffer_depth * self.lanes, self.paired_lanes)
 
     def _hot(self, depth: int, width: int, bank_kib: int) -> Store:
         """A memory that is read all the time, and so has small banks.
@@ -168,7 +193,8 @@ class NeueBuild(Build):
 
     @property
     def stores(self) -> dict[str, Store]:
-        names = ("weights", "activations", "table", "weight_fifo", "t_buffer")
+        fifos = () if self.serial else ("weight_fifo",)
+        names = ("weights", "activations", "table", *fifos, "t_buffer")
         return {name: getattr(self, name) for name in names}
 
     @property
@@ -179,12 +205,12 @@ class NeueBuild(Build):
     @property
     def depthwise_lanes(self) -> int:
         """Those that can each take an input of their own: one for each byte of a word."""
-        return min(self.lanes, WORD_BYTES)
+        return 1 if self.serial else min(self.lanes, WORD_BYTES)
 
     @property
     def paired_lanes(self) -> int:
         """The outputs that are added up at once from 4-bit inputs and weights."""
-        return 2 * self.lanes
+        return self.lanes if self.serial else 2 * self.lanes
 
     @property
     def lane_bits(self) -> int:

@@ -108,7 +108,7 @@ def layer_pass(build: NeueBuild) -> Record:
     Addresses and steps are in bytes. A `last_` field is a count less one. A window moves right
     within the pooling window (`step`), down within it, to the next pooling window (`back` undoes
     the steps down), or to the next row of them. A `channelwise` window is walked column by column,
-    and moves on from its last.
+    and moves on from its last; in a `serial` build it is walked like any other.
     """
     address = build.address_bits
     pitch = max(min(address, formats.MAX_TENSOR.bit_length()), INDEX_BITS)

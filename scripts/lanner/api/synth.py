@@ -1,13 +1,12 @@
-"""Synthesis: a core's area and clock in a library or an FPGA, and its energy on real images."""
+"""Synthesis: a core's area and clock in a library, and its energy on real images."""
 
-import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from lanner.bundle.workload import load_workload
-from lanner.results.synth import AsicResult, Ecp5Result
-from lanner.synth import ecp5, opensta
+from lanner.results.synth import AsicResult
+from lanner.synth import opensta
 from lanner.synth.asic import Mapped
+from lanner.synth.clock import checked_clock
 from lanner.synth.liberty import Library
 from lanner.synth.saif import saif
 from lanner.synth.summary import summarise, with_energy
@@ -20,7 +19,6 @@ from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
 from lanner_tb.design import core_design
 
-FPGA_CLOCK_MHZ = 100.0
 _IMAGES, _PIXELS = 20, 2 * 640 * 480
 """Unless told, simulate this many images, or as many as have this many pixels."""
 
@@ -51,7 +49,7 @@ def synth_asic(
     """
     parameters = build.resolve(core)
     name = build.describe(parameters)
-    target_mhz = _checked_clock(clock_mhz, parameters.clock_mhz)
+    target_mhz = checked_clock(clock_mhz, parameters.clock_mhz)
     if limit is not None and (limit < 1 or model is None):
         raise InputError(f"--limit {limit}: expected at least 1, with --model and --data")
     paths, sram_paths = as_paths(liberty), as_paths(sram)
@@ -88,41 +86,3 @@ def synth_asic(
             activity = saif(run.activity, run.counters["common.cycles"], period_ns)
             (folder / "activity.saif").write_text(activity, "utf-8")
     return result
-
-
-def synth_ecp5(
-    core: str,
-    output: StrPath,
-    *,
-    clock_mhz: float | None = None,
-    build: BuildChoice = BuildChoice(),
-    progress: Progress = quiet,
-) -> Ecp5Result:
-    """Place and route `core` on an ECP5-85F. The build is `ecp5` unless another is named."""
-    build = replace(build, name=build.name or "ecp5")
-    parameters, clock_mhz = build.resolve(core), _checked_clock(clock_mhz, FPGA_CLOCK_MHZ)
-    with output_folder(output, "synth-ecp5", [build.config]) as folder:
-        progress("Mapping, placing and routing", 0, 0)
-        done, report = ecp5.place_and_route(core_design(parameters), clock_mhz)
-        for name in ("netlist.json", "routed.json", "report.json", "nextpnr.log"):
-            shutil.copy(done / name, folder)
-    used = {cell: counts["used"] for cell, counts in report["utilization"].items()}
-    return Ecp5Result(
-        core=core,
-        build=build.describe(parameters),
-        device=ecp5.DEVICE,
-        target_mhz=clock_mhz,
-        fmax_mhz=min(clock["achieved"] for clock in report["fmax"].values()),
-        luts=used["TRELLIS_COMB"],
-        flip_flops=used["TRELLIS_FF"],
-        dsps=used["MULT18X18D"],
-        brams=used["DP16KD"],
-        critical_path=ecp5.critical_nets(report),
-        folder=Path(output),
-    )
-
-
-def _checked_clock(clock_mhz: float | None, default: float) -> float:
-    if clock_mhz is not None and not 1 <= clock_mhz <= 10_000:
-        raise InputError(f"--clock {clock_mhz:g}: expected 1 to 10000 MHz")
-    return clock_mhz or default

@@ -73,7 +73,8 @@ SramOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 BuildOption = Annotated[
-    str | None, typer.Option("--build", metavar="NAME", help="default, always_on, paper or ecp5.")
+    str | None,
+    typer.Option("--build", metavar="NAME", help="default, always_on, paper, ecp5 or tiny."),
 ]
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE.toml", help="Build parameters.")

@@ -12,7 +12,7 @@ from lanner_spec.errors import InputError
 @common.app.command()
 def synth(
     core: common.CoreArgument,
-    target: Annotated[Literal["asic", "ecp5"], Option(case_sensitive=False)],
+    target: Annotated[Literal["asic", "ecp5", "ice40", "xilinx"], Option(case_sensitive=False)],
     output: common.OutputOption,
     liberty: Annotated[
         list[Path] | None,
@@ -45,19 +45,26 @@ def synth(
     """Synthesise a core, and report its area, clock and energy."""
     if target == "asic" and not liberty:
         raise InputError("--target asic needs a cell library: --liberty FILE")
-    if target == "ecp5" and (liberty or sram or clock_gate or model or data or limit):
+    if target != "asic" and (liberty or sram or clock_gate or model or data or limit):
         raise InputError(
             "--liberty, --sram, --clock-gate, --model, --data and --limit are for ASICs"
         )
+    if target == "xilinx" and clock is not None:
+        raise InputError("--target xilinx only maps the core, so it takes no --clock")
 
-    from lanner.api.synth import synth_asic, synth_ecp5
-    from lanner.cli.views.synth import show_asic, show_ecp5
+    from lanner.api.synth import synth_asic
+    from lanner.api.synth_fpga import synth_ecp5, synth_ice40, synth_xilinx
+    from lanner.cli.views.synth import show_asic, show_fpga
 
     choice = common.build_choice(build, config, settings)
     if not liberty:
         with common.progress_display() as progress:
-            routed = synth_ecp5(core, output, clock_mhz=clock, build=choice, progress=progress)
-        common.emit(routed, as_json, show_ecp5)
+            if target == "xilinx":
+                cells = synth_xilinx(core, output, build=choice, progress=progress)
+            else:
+                route = synth_ecp5 if target == "ecp5" else synth_ice40
+                cells = route(core, output, clock_mhz=clock, build=choice, progress=progress)
+        common.emit(cells, as_json, show_fpga)
         return
     with common.progress_display() as progress:
         result = synth_asic(

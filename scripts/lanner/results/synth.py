@@ -1,6 +1,6 @@
 """What `lanner synth` reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -82,17 +82,19 @@ class AsicResult:
 
 
 @dataclass(frozen=True)
-class Ecp5Result:
-    """Figures after place and route."""
+class FpgaResult:
+    """The cells that a core takes. Those from `target_mhz` on need place and route."""
 
     core: str
     build: str
     device: str
-    target_mhz: float
-    fmax_mhz: float
     luts: int
+    """On an iCE40 these are logic cells, which flip-flops and carries take too."""
     flip_flops: int
     dsps: int
     brams: int
-    critical_path: list[str]
     folder: Path
+    sprams: int | None = None
+    target_mhz: float | None = None
+    fmax_mhz: float | None = None
+    critical_path: list[str] = field(default_factory=list)

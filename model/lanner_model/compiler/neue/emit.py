@@ -19,7 +19,10 @@ from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import Feature
 from lanner_spec.neue.formats import Activation
 from lanner_spec.neue.layout import Op
-from lanner_spec.neue.weights import paired_weights, stored_weights
+from lanner_spec.neue.weights import WEIGHT_DTYPE, paired_weights, stored_weights
+
+_SERIAL_OUTPUT_CYCLES = 2 * formats.SHIFT.max
+"""More than a serial datapath takes for any output."""
 
 
 def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
@@ -51,7 +54,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
                     **_residual(plan, one),
                 )
                 weights.append(_weight_words(plan, one))
-            neurons += _neurons(step.layer, len(step.passes))
+            neurons += _neurons(step.layer, len(step.passes), build)
         program += layout.decide(build).pack(
             op=Op.DECIDE,
             routes=routes_at + len(routes),
@@ -71,8 +74,8 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
     header = layout.header(build).pack(
         width=width,
         height=height,
-        frame0=plan.frames[0] // WORD_BYTES,
-        frame1=plan.frames[-1] // WORD_BYTES,
+        frame0=plan.frames[0] // build.activation_bytes,
+        frame1=plan.frames[-1] // build.activation_bytes,
         double=len(plan.frames) == 2,
         timeout=_longest_instruction(plan).bit_length(),
     )
@@ -99,7 +102,8 @@ def _longest_instruction(plan: Plan) -> int:
     model = plan.model
     cycles = [Feature.parse(name).events(model.size).cycles for name in model.features]
     for one in plan.passes:
-        window = 2 * (one.fan_in + len(one.kernel_rows) + one.spacing)
+        drain = one.lanes * _SERIAL_OUTPUT_CYCLES if plan.build.serial else one.spacing
+        window = 2 * (one.fan_in + len(one.kernel_rows) + drain)
         cycles.append(one.groups * (one.held + one.windows * window))
     return 2 * max(cycles) + 100
 
@@ -114,14 +118,16 @@ def _weight_words(plan: Plan, one: Pass) -> np.ndarray:
     words = padded.reshape(one.fan_in, -1, one.lanes).transpose(1, 0, 2).reshape(-1, one.lanes)
     if one.paired:
         return paired_weights(*np.hsplit(words, 2))
-    return np.pad(stored_weights(words), ((0, 0), (0, plan.build.lanes - one.lanes)))
+    stored = words.astype(WEIGHT_DTYPE) if plan.build.serial else stored_weights(words)
+    return np.pad(stored, ((0, 0), (0, plan.build.lanes - one.lanes)))
 
 
-def _neurons(layer: Layer, passes: int) -> list[int]:
+def _neurons(layer: Layer, passes: int, build: NeueBuild) -> list[int]:
     shifts = np.zeros_like(layer.shift) if layer.residual_shift is None else layer.residual_shift
     # The largest of signed inputs reaches the lanes in offset binary.
     offset = formats.SIGNED_VALUE.min if layer.signed and not layer.geometry.weighted else 0
-    biases = layer.bias.astype(np.int64) + offset - passes * formats.SUM_START
+    start = 0 if build.serial else formats.SUM_START
+    biases = layer.bias.astype(np.int64) + offset - passes * start
     return [
         word
         for bias, multiplier, shift, residual_shift in zip(
@@ -150,7 +156,8 @@ def _windows(plan: Plan, one: Pass) -> dict[str, int]:
     rows, columns, _ = plan.model.tensors[layer.name].shape
     first_line = one.kernel_rows[0] - layer.padding[0]
     x_step, y_step = across * one.column_bytes, down * one.pitch
-    last_kernel_column = layer.kernel[1] - 1 if one.channelwise else 0
+    by_column = one.channelwise and not plan.build.serial
+    last_kernel_column = layer.kernel[1] - 1 if by_column else 0
     to_first_column = -last_kernel_column * one.column_bytes
     return {
         "pixels": one.pixels,
@@ -161,7 +168,7 @@ def _windows(plan: Plan, one: Pass) -> dict[str, int]:
         "last_pool_row": pool_rows - 1,
         "last_kernel_row": len(one.kernel_rows) - 1,
         "last_kernel_column": last_kernel_column,
-        "span": layer.kernel[1] * WORD_BYTES if one.channelwise else one.span,
+        "span": layer.kernel[1] * WORD_BYTES if by_column else one.span,
         "pitch": one.pitch,
         "x_first": -layer.padding[1] * one.column_bytes,
         "x_step": to_first_column + x_step,
@@ -208,7 +215,7 @@ def _outputs(plan: Plan, one: Pass) -> dict[str, int]:
         "value_bits": (formats.CURVE_INPUT.max if is_curved(layer) else highest).bit_length(),
         "curved": is_curved(layer),
         "scores": output.scores,
-        "packs": is_packed(plan.model, layer.name),
+        "packs": is_packed(plan.model, layer.name, plan.build),
         "pooled": one.pooled,
         "average": layer.pooling,
         "pool_shift": formats.pool_shift(math.prod(layer.pool)) if layer.pooling else 0,
@@ -220,7 +227,7 @@ def _residual(plan: Plan, one: Pass) -> dict[str, int]:
     name = one.residual
     tensor = plan.model.tensors[name or one.layer.name]
     width = tensor.shape[1]
-    column = column_bytes(plan.model, name) if name else 0
+    column = column_bytes(plan.model, name, plan.build) if name else 0
     pool_rows, pool_columns = one.layer.pool
     return {
         "residual": name is not None,

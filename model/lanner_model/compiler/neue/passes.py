@@ -160,7 +160,7 @@ def dense_passes(
     passes = []
     for run in runs:
         sources = tuple(layer.inputs[place] for place in run)
-        size = sum(stored_bytes(model, name) for name in sources)
+        size = sum(stored_bytes(model, name, build) for name in sources)
         whole = replace(_whole(model, layer, build, run[0]), sources=sources, places=tuple(run))
         passes.append(replace(whole, height=1, pitch=size, column_bytes=size, span=size))
     return _chain(passes)
@@ -168,6 +168,8 @@ def dense_passes(
 
 def conv_passes(model: FalconModel, layer: Layer, build: NeueBuild, may_spill: bool) -> list[Pass]:
     """The schedule that costs the least energy. Each input takes a pass at least."""
+    if build.serial:  # It has no weight FIFOs.
+        return next(_schedules(model, layer, build))
     prices = Prices(build)
     allowed = (
         passes
@@ -182,7 +184,7 @@ def _whole(model: FalconModel, layer: Layer, build: NeueBuild, place: int) -> Pa
     source = layer.inputs[place]
     height, width, _ = model.tensors[source].shape
     rows, columns, _ = model.tensors[layer.name].shape
-    column, paired = column_bytes(model, source), _is_paired(model, layer, build)
+    column, paired = column_bytes(model, source, build), _is_paired(model, layer, build)
     lanes = build.paired_lanes if paired else build.lanes
     return Pass(
         layer=layer,
@@ -190,7 +192,7 @@ def _whole(model: FalconModel, layer: Layer, build: NeueBuild, place: int) -> Pa
         paired=paired,
         sources=(source,),
         places=(place,),
-        packed=is_packed(model, source),
+        packed=is_packed(model, source, build),
         height=height,
         pitch=width * column,
         column_bytes=column,
@@ -203,7 +205,7 @@ def _whole(model: FalconModel, layer: Layer, build: NeueBuild, place: int) -> Pa
 def _is_paired(model: FalconModel, layer: Layer, build: NeueBuild) -> bool:
     four_bit = all(model.tensors[name].precision is Precision.INT4 for name in layer.inputs)
     useful = not layer.geometry.channelwise and layer.outputs > build.lanes
-    return four_bit and useful and can_pair(layer.weights)
+    return four_bit and useful and not build.serial and can_pair(layer.weights)
 
 
 def _schedules(model: FalconModel, layer: Layer, build: NeueBuild) -> Iterator[list[Pass]]:

@@ -74,7 +74,7 @@ class Plan:
             "weight_kib": -(-weights // KIB),
             "activation_kib": -(-self.activation_bytes // KIB),
             "table_kib": -(-words * WORD_BYTES // KIB),
-            "feature_slots": max(len(model.features), 1),
+            "feature_slots": len(model.features),
         }
 
 
@@ -109,9 +109,11 @@ def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBui
     # Less than 1 KiB would be flip-flops, which cost more than a bank.
     depth = max(held, min(like.weight_fifo_depth, KIB // like.lanes))
     build = like.changed({"weight_fifo_depth": depth})
+    least_slots = min(like.feature_slots, 1)  # The feature unit stays, if `like` has one.
     # Addresses are fields of the instructions, so the table's size depends on all the others.
     for _ in range(3):
-        build = build.changed(_arrange(model, build, True, 2).needs)
+        needs = _arrange(model, build, True, 2).needs
+        build = build.changed(needs | {"feature_slots": needs["feature_slots"] or least_slots})
     return build
 
 
@@ -131,7 +133,7 @@ def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int)
             block = Buffer(0, time, time)
             for name in names:
                 homes[name] = block, block.size
-                block.size += stored_bytes(model, name)
+                block.size += stored_bytes(model, name, build)
                 block.last = max(block.last, uses[name][-1])
     apart = sum(model.tensors[name].size for name in model.features) + 1
     offsets = {name: uses[name][0] * apart + homes[name][1] for name in model.features}
@@ -146,7 +148,7 @@ def _arrange(model: FalconModel, build: NeueBuild, may_spill: bool, frames: int)
 
     blocks = [block for block, offset in homes.values() if offset == 0] + list(spills.values())
     log = whole_words(PARTIAL_BYTES * _longest_log(model))
-    frame = whole_words(stored_bytes(model, PIXELS))
+    frame = whole_words(stored_bytes(model, PIXELS, build))
     frame_addresses: tuple[int, ...]
     if frames == 1:
         # No image loads while this one runs, so tensors may follow it in its buffer.

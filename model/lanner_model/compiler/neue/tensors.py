@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lanner_model.models.falcon import PIXELS, FalconModel
-from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES
+from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.neue.formats import Precision
 
 
-def is_packed(model: FalconModel, name: str) -> bool:
+def is_packed(model: FalconModel, name: str, build: NeueBuild) -> bool:
     """Whether a byte holds two of the tensor's values. Only the zero checker can read those."""
     tensor = model.tensors[name]
-    if tensor.precision is not Precision.INT4 or tensor.shape[2] % 2:
+    if build.serial or tensor.precision is not Precision.INT4 or tensor.shape[2] % 2:
         return False
     return not any(
         name == layer.residual or (name in layer.inputs and layer.geometry.channelwise)
@@ -19,16 +19,16 @@ def is_packed(model: FalconModel, name: str) -> bool:
     )
 
 
-def stored_bytes(model: FalconModel, name: str) -> int:
+def stored_bytes(model: FalconModel, name: str, build: NeueBuild) -> int:
     """A pixel takes four bytes, so that one read gives the feature unit all its channels."""
     size = model.tensors[name].size
-    return size // 3 * PARTIAL_BYTES if name == PIXELS else size >> is_packed(model, name)
+    return size // 3 * PARTIAL_BYTES if name == PIXELS else size >> is_packed(model, name, build)
 
 
-def column_bytes(model: FalconModel, name: str) -> int:
+def column_bytes(model: FalconModel, name: str, build: NeueBuild) -> int:
     """From one position of a tensor to the next."""
     height, width, _ = model.tensors[name].shape
-    return stored_bytes(model, name) // (height * width)
+    return stored_bytes(model, name, build) // (height * width)
 
 
 def whole_words(size: int) -> int:

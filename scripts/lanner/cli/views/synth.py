@@ -1,12 +1,12 @@
 """Synthesis results for people."""
 
 from lanner.cli.views.console import say, show_table
-from lanner.results.synth import AsicResult, Ecp5Result
+from lanner.results.synth import AsicResult, FpgaResult
 
 
-def _clock(result: AsicResult | Ecp5Result) -> tuple[str, str]:
-    verdict = "meets" if result.fmax_mhz >= result.target_mhz else "MISSES"
-    return "Clock", f"{result.fmax_mhz:.1f} MHz, which {verdict} {result.target_mhz:g} MHz"
+def _clock(fmax_mhz: float, target_mhz: float) -> tuple[str, str]:
+    verdict = "meets" if fmax_mhz >= target_mhz else "MISSES"
+    return "Clock", f"{fmax_mhz:.1f} MHz, which {verdict} {target_mhz:g} MHz"
 
 
 def show_asic(result: AsicResult) -> None:
@@ -23,7 +23,10 @@ def show_asic(result: AsicResult) -> None:
 
 
 def _overview(result: AsicResult) -> list[tuple[str, str]]:
-    rows = [_clock(result), ("Logic", f"{result.logic_area_um2:,.0f} µm², {result.gates:,} gates")]
+    rows = [
+        _clock(result.fmax_mhz, result.target_mhz),
+        ("Logic", f"{result.logic_area_um2:,.0f} µm², {result.gates:,} gates"),
+    ]
     if result.core_area_um2 is not None:
         rows += [("Core (no feature unit)", f"{result.core_area_um2:,.0f} µm²")]
     sram = f"{result.sram_kib:,.1f} KiB in {result.sram_banks} banks"
@@ -75,14 +78,17 @@ def _show_energy(result: AsicResult) -> None:
     )
 
 
-def show_ecp5(result: Ecp5Result) -> None:
-    rows = [
-        _clock(result),
-        ("LUTs", f"{result.luts:,}"),
-        ("Flip-flops", f"{result.flip_flops:,}"),
-        ("DSP blocks", str(result.dsps)),
-        ("Block RAMs", str(result.brams)),
-        ("Critical path", " → ".join(result.critical_path)),
-    ]
+def show_fpga(result: FpgaResult) -> None:
+    counts = {
+        "LUTs": result.luts,
+        "Flip-flops": result.flip_flops,
+        "DSP blocks": result.dsps,
+        "Block RAMs": result.brams,
+        "SPRAMs": result.sprams,
+    }
+    rows = [(name, f"{count:,}") for name, count in counts.items() if count is not None]
+    if result.fmax_mhz and result.target_mhz:
+        path = "Critical path", " → ".join(result.critical_path)
+        rows = [_clock(result.fmax_mhz, result.target_mhz), *rows, path]
     show_table(f"{result.core}, build {result.build}, on an {result.device}", (), rows)
-    say(f"The routed netlist and nextpnr's log are in {result.folder}.")
+    say(f"The netlist and the log are in {result.folder}.")

@@ -34,10 +34,12 @@ NARROW = NeueBuild.preset(
     feature_slots=4,
 )
 WIDE = NeueBuild.preset(lanes=32, input_fifo_depth=5, dsp=True)
+SERIAL = NARROW.changed({"serial": True})
 BUILDS = [
     pytest.param(DEFAULT, id="default"),
     pytest.param(NARROW, id="4 lanes"),
     pytest.param(WIDE, id="32 lanes"),
+    pytest.param(SERIAL, id="serial"),
     pytest.param(NeueBuild.preset("paper"), id="paper", marks=pytest.mark.long),
     pytest.param(NeueBuild.preset("ecp5"), id="ecp5", marks=pytest.mark.long),
 ]

@@ -68,7 +68,7 @@ def test_live_tensors_never_share_a_byte(model, build):
         earlier = {name for s in steps[: time + 1] for name in (*s.layer.reads, s.layer.name)}
         later = {name for s in steps[time:] for name in s.layer.reads} | {step.layer.name}
         live = [n for n in earlier & later if n != PIXELS and not model.tensors[n].scores]
-        spans = [(plan.addresses[name], stored_bytes(model, name)) for name in live]
+        spans = [(plan.addresses[name], stored_bytes(model, name, plan.build)) for name in live]
         spans += [(0, log), (step.spill, 4 * spilled(step.passes, plan.build))]
         if len(plan.frames) > 1 or later & {PIXELS, *model.features}:  # Or tensors may reuse it.
             spans += [(start, frame) for start in plan.frames]
