@@ -19,7 +19,7 @@ from lanner_tb.run import Setup, run
 
 SEEDS_PER_BUILD = 8
 """A build takes longer to compile than a seed to run. The first build is `default`."""
-TIMEOUT = 1_000_000
+TIMEOUT = 5_000_000
 """The time-out of every wait, in cycles. No drawn model needs a third of that for a frame."""
 TIMEOUT_SECONDS = 1800
 """The time-out of a whole test under cocotb."""

@@ -15,6 +15,9 @@ NEUE = Core(
         "input_fifo_depth": (4, 5, 16),
         "weight_fifo_depth": (2, 16, 100),
         "t_buffer_depth": (1, 3, 4),
+        "feature_slots": (0, 4, 32, 32),
+        "serial": (False, False, True),
+        "counters": (False, True, True, True),
     },
     small_parameters={
         "lanes": 8,

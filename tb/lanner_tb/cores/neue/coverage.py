@@ -46,7 +46,8 @@ def counts(case: TreeCase) -> Bounds:
     model, frames = case.model, len(case.images)
     cost = neue.estimate(model, build, falcon.run(model, case.images))
     values = sum(model.positions(layer) * layer.outputs for layer in model.layers)
-    return exactly("neue", {name: cost.events[name] * frames for name in _COUNTED}) | {
-        "neue.saturations": (0, values * frames),
+    counted = frames if build.counters else 0
+    return exactly("neue", {name: cost.events[name] * counted for name in _COUNTED}) | {
+        "neue.saturations": (0, values * counted),
         "common.cycles": about(cost.latency + cost.cycles * (frames - 1), frames),
     }

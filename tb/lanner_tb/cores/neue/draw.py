@@ -17,6 +17,7 @@ TreeCase = Case[FalconModel, NeueBuild]
 FEATURES = ("pooled", "colour", "gabor", "magnitude")
 _TINY_SIZE = (8, 8)
 _CALIBRATION_IMAGES = 40
+_PIXELS_ONLY = 3
 
 
 def _feature(random: Random, kind: str = "pooled") -> str:
@@ -47,13 +48,14 @@ def random_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconMode
             3,
         )
         hidden, inputs = Activation(int(random.integers(3))), (PIXELS, _feature(random))
+        inputs = inputs if build.feature_slots else (PIXELS, PIXELS)
         model = trees.dense_model(inner, images, widths, hidden, inputs=inputs)
     else:
         divergence = Divergence(seed // 4 % 2)
         model = trees.tree_model(
             inner,
             images,
-            [_feature(random, kind) for kind in FEATURES],
+            [_feature(random, kind) for kind in FEATURES if build.feature_slots],
             conv=seed % 4 == 1,
             fallback=seed % 3 != 1,
             divergence=divergence,
@@ -73,13 +75,19 @@ def block_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel
 
 
 def tiny_tree(seed: int, count: int) -> tuple[FalconModel, Pixels]:
+    """Some seeds keep to pixels, and so fit a build with no feature unit."""
     images = trees.random_images(seed, max(count, _CALIBRATION_IMAGES), _TINY_SIZE)
-    model = trees.tree_model(seed, images[:_CALIBRATION_IMAGES], fallback=seed % 3 != 1)
+    features = () if seed % 4 == _PIXELS_ONLY else trees.FEATURES
+    model = trees.tree_model(seed, images[:_CALIBRATION_IMAGES], features, fallback=seed % 3 != 1)
     return model, images[:count]
 
 
 def self_tests() -> list[tuple[FalconModel, Pixels]]:
-    """A whole tree, and one node for builds that have no room for that."""
+    """A whole tree, one for builds with no feature unit, and a node for those with no room."""
     tree, images = tiny_tree(0, _CALIBRATION_IMAGES)
     corners = images[:, :2, :2]
-    return [(tree, images[:3]), (trees.dense_model(0, corners, (4, 3)), corners[:3])]
+    return [
+        (tree, images[:3]),
+        tiny_tree(_PIXELS_ONLY, 2),
+        (trees.dense_model(0, corners, (4, 3)), corners[:3]),
+    ]

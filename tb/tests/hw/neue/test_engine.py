@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import lanner
 from lanner_model.compiler.neue import compile_model, enlarge, make_plan
 from lanner_model.cost.neue import estimate
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import PIXELS
 from lanner_model.train.falcon.requantise import requantise_convolutions
 from lanner_spec import streams
+from lanner_spec.errors import Misfit
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_SIDE, Divergence, Pooling
@@ -62,7 +64,9 @@ def verify(model, images, build=DEFAULT, **options):
         # Nothing hides the loading of the first image.
         assert outcome.cycles == pytest.approx(cost.cycles * (count - 1) + cost.latency, rel=0.02)
         for name in COUNTED:
-            assert outcome.counters[f"neue.{name}"] == round(cost.events[name] * count), name
+            assert outcome.counters[f"neue.{name}"] == round(
+                cost.events[name] * count * build.counters
+            ), name
     return outcome
 
 
@@ -199,6 +203,22 @@ def test_network_a_keeps_the_lanes_busy_and_zeros_save_cycles():
 def test_network_b_meets_its_cycle_target():
     images = random_images(9, 3, (32, 32))
     assert verify(trees.network_b(9, images), images).cycles / len(images) <= 105_000
+
+
+@pytest.mark.long
+def test_the_tiny_build_runs_what_needs_no_features():
+    build, model = NeueBuild.preset("tiny"), lanner.load_model("cifar10-small")
+    verify(model, random_images(0, 3, model.size), build)
+    images = random_images(1, 40, (9, 7))
+    verify(trees.tree_model(1, images, features=(), conv=True), images, build, stress=1)
+    small = blocks.block_model(0, images[:2], depth=len(blocks.BLOCKS))
+    verify(small, images[:1], build, backend="cocotb", simulator="icarus")
+
+
+def test_a_build_with_no_feature_unit_refuses_a_tree_with_features():
+    model = trees.tree_model(1, random_images(1, 40, (9, 7)))
+    with pytest.raises(Misfit, match="raise feature_slots from 0 to 4"):
+        compile_model(model, NeueBuild.preset("tiny"))
 
 
 def test_delta_and_the_divergence_test_are_registers():

@@ -42,6 +42,7 @@ builds = st.builds(
     weight_fifo_depth=st.sampled_from([2, 16, 100, 640]),
     t_buffer_depth=st.sampled_from([2, 16]),
     feature_slots=st.sampled_from([2, 32]),
+    serial=st.booleans(),
 )
 
 
@@ -99,7 +100,8 @@ def test_the_smallest_build_has_nothing_to_spare(model):
     build = smallest_build(model)
     plan = make_plan(model, build)
     assert len(plan.frames) == 2
-    assert plan.needs == {name: getattr(build, name) for name in SIZES}
+    feature_unit = {"feature_slots": max(len(model.features), 1)}
+    assert plan.needs | feature_unit == {name: getattr(build, name) for name in SIZES}
 
 
 @pytest.mark.parametrize("name", SIZES)
