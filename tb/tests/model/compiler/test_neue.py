@@ -87,7 +87,8 @@ def test_the_image_fits_and_holds_every_weight_once(model, build):
     stored = segments[layout.WEIGHTS_AT].view(np.uint8)
     passes = list(make_plan(model, build).passes)
     assert all(one.held <= build.weight_fifo_depth for one in passes)
-    weights = np.concatenate([stored_weights(one.weights(model)).ravel() for one in passes])
+    weights = np.concatenate([one.weights(model).ravel() for one in passes])
+    weights = weights.view(np.uint8) if build.serial else stored_weights(weights)
     assert len(weights) == sum(layer.fan_in * layer.outputs for layer in model.layers)
     if any(one.paired for one in passes):  # Two weights share a byte, and no bit.
         assert np.bitwise_count(stored).sum() == np.bitwise_count(weights).sum()
