@@ -84,7 +84,7 @@ class Timeline:
                 self.pictures = self.pictures[::2]
                 self.bursts_per_picture *= 2
             pixels = frame.pixels(thumbnail_size(frame.size(), _PICTURE_SIDE), self._reading)
-            name = f"{frame.time:,.1f} s, frame {frame.number:,}"
+            name = f"{frame.time:.1f} s, frame {frame.number}"
             url = thumbnail_url(pixels, _PICTURE_SIDE)
             self.pictures.append(Picture(name, url, outcome.score, outcome.label))
         self.bursts += 1
@@ -105,9 +105,9 @@ def timeline_chart(timeline: Timeline, result: Filtering) -> str:
     chart = Chart(width=11, lanes=[4, *[1] * len(lanes)])
     with chart as (scores, *others):
         least, most = [span.least_score for span in spans], [span.most_score for span in spans]
+        scores.use_sticky_edges = False
         scores.stairs(most, edges, baseline=least, fill=True, edgecolor="C0", linewidth=0.8)
         scores.set(ylabel="Score", xlim=(edges[0], edges[-1]))
-        scores.use_sticky_edges = False
         scores.yaxis.set_major_locator(MaxNLocator(5))
         for number, (axes, (title, shares)) in enumerate(zip(others, lanes.items(), strict=True)):
             # One frame in a long span must still show, so its span is tinted at full height.
