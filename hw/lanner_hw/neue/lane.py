@@ -4,14 +4,14 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import follower, held, named, one_of, register
-from lanner_hw.lib.ports import Port
-from lanner_spec.neue.formats import ACCUMULATOR, HALF_SUM, HALF_SUM_START, VALUE, WEIGHT, Precision
+from lanner_hw.lib.idioms import held, named, one_of
+from lanner_hw.neue.half_sum import NEAR_BITS, STEPS, HalfSum, Steps
+from lanner_spec.neue.formats import ACCUMULATOR, VALUE, WEIGHT, Precision
 from lanner_spec.neue.weights import PAIRED_MAGNITUDE_BITS
 
 _DIGIT_BITS = 2
-_PAIRED_INPUT = Precision.INT4.values()
-_PAIRED_PRODUCT_BITS = _PAIRED_INPUT.bits + PAIRED_MAGNITUDE_BITS
+_NIBBLE = Precision.INT4.values()
+_PRODUCT_BITS = (VALUE.max * -WEIGHT.min).bit_length()
 
 FACTOR = data.StructLayout({"once": VALUE.bits, "thrice": VALUE.bits + 2, "negative": 1})
 """An input as the lanes take it: one and three times its magnitude, and its sign."""
@@ -23,51 +23,38 @@ def factor(m: Module, value: Value) -> Value:
     return Cat(once, (once + once.shift_left(1))[: FACTOR["thrice"].width], value[-1])
 
 
-class Steps(Port):
-    """What a lane does in a cycle."""
-
-    multiply: Signal
-    """In a `dsp` build, a cycle before `add`."""
-    add: Signal
-    first: Signal
-    """The next product opens a window."""
-    closed: Signal
-    """A cycle after a window's last product."""
-    high_add: Signal
-    high_last: Signal
-    """These two mark any product, and a window's last, as the high half meets them."""
-
-
-STEPS = Steps.signature(multiply=1, add=1, first=1, closed=1, high_add=1, high_last=1)
-
-
 class Lane(wiring.Component):
     """Adds up value × weight from `SUM_START`, and keeps the last window's sum in `result`.
 
     The weight is a sign and a magnitude. Most magnitudes are small, so their upper bits rest where
-    two's complement would toggle with every change of sign. The magnitudes are multiplied first, so
-    that the sign stirs only the last adder. With `dsp`, the product is a plain one with its own
-    register.
+    two's complement would toggle with every change of sign. The magnitudes are multiplied, and the
+    product is added or subtracted. With `dsp`, the product is a plain one, and is registered when
+    `multiply` is high, a cycle before it is added.
 
-    Only the sum's low half changes with every product. Its carry reaches the high half a cycle
-    later, and that half is clocked only when it changes.
+    Only the sum's low half takes the products. Its carry reaches the high half a cycle later, so
+    the `high` steps follow the `low` by a cycle, and so does that half of `result`. A `prompt` lane
+    shows both halves at once.
 
     With `paired`, the value has four bits and `weight` holds two weights, as
     `lanner_spec.neue.weights` packs them. The high half then adds up the second one's products, in
     step with the low half.
     """
 
-    steps: Steps
+    multiply: Signal
+    low: Steps
+    high: Steps
     paired: Signal
     value: data.View
     weight: Signal
     result: Signal
 
-    def __init__(self, *, dsp: bool) -> None:
-        self._dsp = dsp
+    def __init__(self, *, dsp: bool, prompt: bool) -> None:
+        self._dsp, self._prompt = dsp, prompt
         super().__init__(
             {
-                "steps": In(STEPS),
+                "multiply": In(1),
+                "low": In(STEPS),
+                "high": In(STEPS),
                 "paired": In(1),
                 "value": In(FACTOR),
                 "weight": In(WEIGHT.bits),
@@ -76,98 +63,68 @@ class Lane(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        steps, sign = self.steps, self.weight[-1]
-        shared = self.weight[PAIRED_MAGNITUDE_BITS:-1]
-        bits = named(
-            m, "bits", Cat(self.weight[:PAIRED_MAGNITUDE_BITS], Mux(self.paired, 0, shared))
-        )
-        # -0 stands for the most negative weight.
-        magnitude = named(m, "magnitude", Cat(bits, sign & ~bits.any()))
-        product = self._multiply(m, "product", VALUE.bits, magnitude, -WEIGHT.min)
-        product = self._staged(m, "held_product", product)
-        subtract = self._staged(m, "subtract", sign ^ self.value.negative)
+        m, paired, weight = Module(), self.paired, self.weight
+        m.submodules.low_half = low = HalfSum(dsp=self._dsp)
+        m.submodules.high_half = high = HalfSum(dsp=self._dsp, term_bits=NEAR_BITS)
+        wiring.connect(m, wiring.flipped(self.low), low.steps)
+        wiring.connect(m, wiring.flipped(self.high), high.steps)
 
-        low, carry_out = self._add_to_low(m, product, subtract)
-        carrying = named(m, "carrying", steps.add & ~self.paired)
-        carry, negative = (
-            held(m, "carry", carry_out, carrying),
-            held(m, "negative", subtract, carrying),
-        )
-        wrapped = named(m, "wrapped", (carry ^ negative) & ~self.paired)
-
-        second = named(m, "second_weight", Mux(self.paired, shared, 0))
-        most = Precision.INT4.weight_limits[1]
-        second_product = self._multiply(m, "second", _PAIRED_INPUT.bits, second[1:], most)
-        high = self._add_to_high(
-            m,
-            step=self._staged(m, "second_step", second_product) | wrapped,
-            down=self._staged(m, "second_down", second[0]) | wrapped & negative,
-            moves=self._staged(m, "second_moves", second[1:].any()) | wrapped,
-        )
-        # The mask keeps every product's toggles from the flip-flops' inputs.
-        last_low = follower(m, "last_low", Mux(steps.closed, low, 0), steps.closed)
-        last_high = follower(m, "last_high", high, steps.high_last)
-        m.d.comb += self.result.eq(Cat(last_low, last_high))
+        # The magnitude's nibbles. -0 stands for the most negative weight.
+        sign, second_sign = weight[-1], weight[PAIRED_MAGNITUDE_BITS]
+        lower = named(m, "lower", Cat(weight[:PAIRED_MAGNITUDE_BITS], second_sign & ~paired))
+        upper = named(m, "upper", Cat(weight[_NIBBLE.bits : -1], sign & ~weight[:-1].any()))
+        product, second = (self._plain if self._dsp else self._by_rows)(m, lower, upper)
+        wrapped = named(m, "wrapped", low.wrapped & ~paired)
+        second_down = self._staged(m, "second_down", second_sign)
+        m.d.comb += [
+            low.term.eq(self._staged(m, "held_product", product)),
+            low.down.eq(self._staged(m, "subtract", sign ^ self.value.negative)),
+            low.small.eq(paired),
+            low.moves.eq(1),
+            high.term.eq(self._staged(m, "held_second", second) | wrapped),
+            high.down.eq(Mux(paired, second_down, wrapped & low.wrapped_down)),
+            high.small.eq(1),
+            high.moves.eq(paired & upper.any() | wrapped),
+        ]
+        early = self.high.closed & ~paired if self._prompt else 0
+        m.d.comb += self.result.eq(Cat(low.last, Mux(early, high.running, high.last)))
         return m
 
-    def _staged(self, m: Module, name: str, value: Value) -> Signal:
+    def _staged(self, m: Module, name: str, value: Value) -> Value:
         """Something made from the operands, as it is when they are added."""
-        return held(m, name, value, self.steps.multiply) if self._dsp else named(m, name, value)
+        return held(m, name, value, self.multiply) if self._dsp else value
 
-    def _multiply(self, m: Module, name: str, bits: int, magnitude: Value, most: int) -> Signal:
-        """A value of `bits` bits times a `magnitude` up to `most`, with a row for every digit."""
-        once, width = self.value.once[:bits], (((1 << bits) - 1) * most).bit_length()
-        if self._dsp:
-            return named(m, name, (once * magnitude)[:width])
-        multiples = {1: once, 2: once.shift_left(1), 3: self.value.thrice[: bits + _DIGIT_BITS]}
+    def _plain(self, m: Module, lower: Value, upper: Value) -> tuple[Value, Value]:
+        """The product of the magnitudes; and the second one, which is zero unless `paired`."""
+        once, paired = self.value.once, self.paired
+        magnitude = named(m, "magnitude", Cat(lower, Mux(paired, 0, upper)))
+        second = named(m, "second_magnitude", Mux(paired, upper[:PAIRED_MAGNITUDE_BITS], 0))
+        return (once * magnitude)[:_PRODUCT_BITS], once[: _NIBBLE.bits] * second
+
+    def _by_rows(self, m: Module, lower: Value, upper: Value) -> tuple[Value, Value]:
+        """The same from a small multiplier for each nibble, whose products are joined or parted."""
+        by_lower = self._times(m, "by_lower", lower, _NIBBLE.max)
+        by_upper = self._times(m, "by_upper", upper, -WEIGHT.min >> _NIBBLE.bits)
+        near, far = by_upper[:NEAR_BITS], by_upper[NEAR_BITS:]
+        joining = named(m, "joining", Cat(Mux(self.paired, 0, near), far))
+        product = _shifted_sum(by_lower, joining, _NIBBLE.bits)[:_PRODUCT_BITS]
+        return named(m, "product", product), Mux(self.paired, near, 0)
+
+    def _times(self, m: Module, name: str, nibble: Value, most: int) -> Signal:
+        """The value's magnitude times a `nibble` up to `most`, with a row for each of its digits."""
+        multiples = {1: self.value.once, 2: self.value.once.shift_left(1), 3: self.value.thrice}
         rows = []
-        for shift in range(0, len(magnitude), _DIGIT_BITS):
-            digit = magnitude[shift : shift + _DIGIT_BITS]
+        for shift in (0, _DIGIT_BITS):
+            digit = nibble[shift : shift + _DIGIT_BITS]
             row = one_of((digit == n, multiples[n]) for n in multiples if n << shift <= most)
-            rows.append((shift, named(m, f"{name}_row_{shift}", row)))
+            rows.append(named(m, f"{name}_row_{shift}", row))
+        total = _shifted_sum(rows[0], rows[1], _DIGIT_BITS)
+        return named(m, name, total[: (VALUE.max * most).bit_length()])
 
-        # From the top row down, so that the adders of rows that are zero rest. As one sum, the rows
-        # would become a carry-save tree, in which every adder toggles.
-        _, product = rows.pop()
-        for shift, row in reversed(rows):
-            joined = Cat(row[:_DIGIT_BITS], row[_DIGIT_BITS:] + product)
-            product = named(m, f"{name}_from_{shift}", joined[: width - shift])
-        return product
 
-    def _add_to_low(self, m: Module, product: Value, subtract: Value) -> tuple[Value, Value]:
-        """The sum's low half, and the carry out of this addition.
+def _shifted_sum(low: Value, high: Value, shift: int) -> Value:
+    """`low + (high << shift)`, in a form that synthesis keeps as an adder of its own.
 
-        The bits above a paired product's are clocked only when its carry reaches them.
-        """
-        steps, near = self.steps, register("low_near", _PAIRED_PRODUCT_BITS)
-        far = register("low_far", HALF_SUM.bits - len(near))
-        low = named(m, "low", Cat(near, far))
-        # A product is subtracted as ~product + 1.
-        term = product ^ subtract.replicate(len(low))
-        total = named(m, "next_low", Mux(steps.first, HALF_SUM_START, low) + term + subtract)
-        with m.If(steps.add):
-            m.d.sync += near.eq(total)
-        with m.If(steps.add & (~self.paired | steps.first | (total[len(near)] != far[0]))):
-            m.d.sync += far.eq(total[len(near) :])
-        return low, total[len(low)]
-
-    def _add_to_high(self, m: Module, step: Value, down: Value, moves: Value) -> Value:
-        """The sum's high half, after a `step` up or `down`. That is zero unless it `moves`.
-
-        The bits above a step's are clocked only when its carry reaches them. After a window's last
-        step the half starts again, through the gates that reset it.
-        """
-        steps, down = self.steps, named(m, "down", down)
-        far_start, near_start = divmod(HALF_SUM_START, 1 << _PAIRED_PRODUCT_BITS)
-        near = Signal(_PAIRED_PRODUCT_BITS, init=near_start)
-        far = Signal(HALF_SUM.bits - len(near), init=far_start)
-        nearer = named(m, "next_near", (near + (step ^ down.replicate(len(near))) + down))
-        reaches = named(m, "reaches", nearer[len(near)] ^ down)
-        farther = named(m, "next_far", far + Cat(reaches, reaches & down).as_signed())
-        for part, after, changes in ((near, nearer, moves), (far, farther, reaches)):
-            with m.If(steps.high_last):
-                m.d.sync += part.eq(part.init)
-            with m.Elif(steps.high_add & changes):
-                m.d.sync += part.eq(after)
-        return Cat(nearer[: len(near)], farther[: len(far)])
+    It would make one carry-save tree of all the rows, in which every adder toggles.
+    """
+    return Cat(low[:shift], low[shift:] + high)

@@ -7,7 +7,8 @@ from amaranth.lib.wiring import In, Out
 from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ports import Flow
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.lane import FACTOR, STEPS, Lane
+from lanner_hw.neue.half_sum import STEPS
+from lanner_hw.neue.lane import FACTOR, Lane
 from lanner_hw.neue.shapes import pass_shape
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import ACCUMULATOR, HALF_SUM, HALF_SUM_START, WEIGHT
@@ -30,8 +31,8 @@ class NeuronArray(Block):
 
     The value is broadcast, but in a channelwise layer the first lanes take their `own`. From the
     second cycle after `i.last`, or the third with `dsp`, `sum` is the group's output number `lane`,
-    with `SUM_START` still in it. It stays while the next window is added up. In a paired
-    layer, the high halves hold the later outputs, and they change a cycle sooner.
+    with `SUM_START` still in it. In that first cycle, only output 0 is ready. The sums stay while
+    the next window is added up. In a paired layer, the high halves hold the later outputs.
     """
 
     layer: data.View
@@ -55,15 +56,19 @@ class NeuronArray(Block):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         build, layer, i = self._build, self.layer, self.i
-        lower_steps, upper_steps = self._step(m)
+        low, high = self._step(m)
+        upper = self._unless_idle(m, "upper_low", low), self._unless_idle(m, "upper_high", high)
         results = []
         for number in range(build.lanes):
-            m.submodules[f"lane{number}"] = lane = Lane(dsp=build.dsp)
-            wiring.connect(m, lower_steps if 2 * number < build.lanes else upper_steps, lane.steps)
+            m.submodules[f"lane{number}"] = lane = Lane(dsp=build.dsp, prompt=number == 0)
+            low_steps, high_steps = (low, high) if 2 * number < build.lanes else upper
+            wiring.connect(m, low_steps, lane.low)
+            wiring.connect(m, high_steps, lane.high)
             value: Value = i.value
             if number < build.depthwise_lanes:
                 value = Mux(layer.channelwise, self.own[number], value)
             m.d.comb += [
+                lane.multiply.eq(i.valid),
                 lane.paired.eq(layer.paired),
                 lane.value.eq(value),
                 lane.weight.eq(i.weights.word_select(number, WEIGHT.bits)),
@@ -71,29 +76,40 @@ class NeuronArray(Block):
             results.append(lane.result)
 
         result = named(m, "result", Array(results)[self.lane[:-1]])
-        low, high = result[: HALF_SUM.bits], result[HALF_SUM.bits :]
-        above = Mux(layer.paired, HALF_SUM_START, high)
-        m.d.comb += self.sum.eq(Cat(Mux(self.lane[-1], high, low), above))
+        low_sum, high_sum = result[: HALF_SUM.bits], result[HALF_SUM.bits :]
+        above = Mux(layer.paired, HALF_SUM_START, high_sum)
+        m.d.comb += self.sum.eq(Cat(Mux(self.lane[-1], high_sum, low_sum), above))
         return m
 
     def _step(self, m: Module) -> tuple[wiring.PureInterface, wiring.PureInterface]:
-        """What the lower half of the lanes does, and the upper half, which may have no outputs."""
+        """What the lanes' low halves do, and their high halves."""
         i, paired = self.i, self.layer.paired
-        lower, upper = STEPS.create(path=("lower",)), STEPS.create(path=("upper",))
-        first, last, added = Signal(init=1), Signal(), Signal()
+        low, high = STEPS.create(path=("low",)), STEPS.create(path=("high",))
+        last, first, late_first = Signal(), Signal(init=1), Signal(init=1)
         # A DSP block and its wires take most of an FPGA's cycle, so its product has a register.
         multiplied = m.d.sync if self._build.dsp else m.d.comb
-        multiplied += [lower.add.eq(i.valid), last.eq(i.last)]
-        with m.If(lower.add):
-            m.d.sync += first.eq(last)
-        m.d.sync += [added.eq(lower.add), lower.closed.eq(last)]
+        multiplied += [low.add.eq(i.valid), last.eq(i.last)]
+        with m.If(low.add):
+            m.d.sync += [first.eq(last), late_first.eq(first)]
+        late_add, late_closed = Signal(), Signal()
+        m.d.sync += [low.closed.eq(last), late_add.eq(low.add), late_closed.eq(low.closed)]
         m.d.comb += [
-            lower.multiply.eq(i.valid),
-            lower.first.eq(first),
-            lower.high_add.eq(Mux(paired, lower.add, added)),
-            lower.high_last.eq(Mux(paired, last, lower.closed)),
-            self.active.eq(i.valid | lower.add | added),
+            low.first.eq(first),
+            high.add.eq(Mux(paired, low.add, late_add)),
+            high.first.eq(Mux(paired, first, late_first)),
+            high.closed.eq(Mux(paired, low.closed, late_closed)),
+            self.active.eq(i.valid | low.add | late_add | late_closed),
         ]
-        for name in STEPS.members:
-            m.d.comb += getattr(upper, name).eq(getattr(lower, name) & ~self.layer.half_idle)
-        return lower, upper
+        return low, high
+
+    def _unless_idle(
+        self, m: Module, name: str, steps: wiring.PureInterface
+    ) -> wiring.PureInterface:
+        """The steps of the upper half of the lanes, which may have no outputs."""
+        upper, busy = STEPS.create(path=(name,)), ~self.layer.half_idle
+        m.d.comb += [
+            upper.add.eq(steps.add & busy),
+            upper.first.eq(steps.first | ~busy),
+            upper.closed.eq(steps.closed & busy),
+        ]
+        return upper

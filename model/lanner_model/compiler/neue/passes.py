@@ -23,7 +23,6 @@ _CYCLE_PJ = 4.0
 _LEAST_SPACING = 4
 """A window's move must stay in its register until the drain takes it."""
 # Cycles between the drains of two windows. Each lets a block finish with the first.
-_PAIRED_PAUSE = 1  # the lanes' high halves change a cycle early
 _POOLING_PAUSE = 3  # pooling writes to the T-Buffer, and then reads
 _CURVE_PAUSE = (
     8  # the activation unit reads pieces from the table, and then the drain reads neurons
@@ -105,10 +104,8 @@ class Pass:
     def spacing(self) -> int:
         """The fewest cycles from the close of one window to that of the next."""
         drain = min(self.lanes, self.layer.outputs) << self.half_rate
-        pauses = [_PAIRED_PAUSE * self.paired]
-        if not self.suspend:
-            pauses += [_POOLING_PAUSE * self.pooled, _CURVE_PAUSE * is_curved(self.layer)]
-        return max(drain + max(pauses), _LEAST_SPACING)
+        pause = max(_POOLING_PAUSE * self.pooled, _CURVE_PAUSE * is_curved(self.layer))
+        return max(drain + pause * (not self.suspend), _LEAST_SPACING)
 
     @property
     def narrow(self) -> bool:
