@@ -34,6 +34,9 @@ class Walk:
     """The rows of each tensor that were needed. The others are zero."""
 
     def store(self, name: str, rows: NDArray[np.intp], values: np.ndarray) -> None:
+        if len(rows) == len(self.labels):
+            self.tensors[name], self.computed[name] = values, np.ones(len(rows), bool)
+            return
         if name not in self.tensors:
             self.tensors[name] = np.zeros((len(self.labels), *values.shape[1:]), values.dtype)
             self.computed[name] = np.zeros(len(self.labels), bool)

@@ -1,5 +1,6 @@
 """Which values a layer's outputs see, and their sums, for float and integer layers alike."""
 
+import math
 from collections.abc import Mapping
 from functools import reduce
 
@@ -20,11 +21,20 @@ def combine(layer: Wiring, tensors: Tensors, weights: np.ndarray) -> np.ndarray:
 
 def windows_of(layer: Wiring, tensors: Tensors, dtype: DTypeLike | None = None) -> np.ndarray:
     """A view [N, height, width, kernel height, kernel width, channels] of the padded inputs."""
+    return windows_in(layer, padded_inputs(layer, tensors, dtype))
+
+
+def padded_inputs(layer: Wiring, tensors: Tensors, dtype: DTypeLike | None = None) -> np.ndarray:
+    """[N, height, width, channels]: all of the layer's inputs, side by side."""
     sources = [tensors[name] for name in layer.inputs]
     if not layer.geometry.windowed:
         sources = [source.reshape(len(source), 1, 1, -1) for source in sources]
     joined = sources[0] if len(sources) == 1 else np.concatenate(sources, axis=-1)
-    padded = _padded(layer, joined, dtype or joined.dtype)
+    return _padded(layer, joined, dtype or joined.dtype)
+
+
+def windows_in(layer: Wiring, padded: np.ndarray) -> np.ndarray:
+    """As `windows_of`, from `padded_inputs`."""
     windows = sliding_window_view(padded, layer.kernel, axis=(1, 2))
     return windows[:, :: layer.stride[0], :: layer.stride[1]].transpose(0, 1, 2, 4, 5, 3)
 
@@ -37,8 +47,18 @@ def combine_windows(layer: Wiring, windows: np.ndarray, weights: np.ndarray) -> 
         # With weights for a whole row, NumPy's inner loop is longer than the few channels.
         along_row = weights[:, :, None].repeat(windows.shape[2], axis=2)
         return np.einsum("nhwyxc,yxwc->nhwc", windows, along_row)
-    sums = windows.reshape(-1, layer.fan_in) @ weights.reshape(-1, layer.outputs)
+    sums = window_rows(windows) @ weights.reshape(-1, layer.outputs)
     return sums.reshape(*windows.shape[:3], layer.outputs)
+
+
+def window_rows(windows: np.ndarray) -> np.ndarray:
+    """[windows, fan-in], from `windows_of`."""
+    lines = windows.reshape(*windows.shape[:4], -1)
+    if lines.strides[-1] == lines.itemsize and not lines.flags.c_contiguous:
+        # NumPy copies a line of the kernel sooner as one item than in a short loop.
+        items = lines.view((np.void, lines.shape[-1] * lines.itemsize))
+        lines = items.copy().view(windows.dtype)
+    return lines.reshape(-1, math.prod(windows.shape[3:]))
 
 
 def gather(layer: Wiring, tensors: Tensors) -> np.ndarray:

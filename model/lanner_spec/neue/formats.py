@@ -10,6 +10,7 @@ The quantiser fits each output's weight scale to its multiplier, which is why fo
 """
 
 from enum import IntEnum
+from functools import cache
 
 from lanner_spec.fixed import Q
 from lanner_spec.streams import TRACE_INDEX_BITS
@@ -104,6 +105,7 @@ class Divergence(IntEnum):
     """The highest score less the lowest, as in the paper's Algorithm 2."""
 
 
+@cache
 def output_limits(
     activation: Activation, scores: bool, precision: Precision = Precision.INT8
 ) -> tuple[int, int]:

@@ -1,21 +1,27 @@
 """One layer in integers, bit for bit as NeuE computes it."""
 
 import math
-from collections.abc import Mapping
-from functools import cache, reduce
+from collections.abc import Callable, Mapping
+from functools import cache, partial, reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanner_model.models.layer import Layer
-from lanner_model.ops.windows import combine_windows, pool_windows, windows_of
+from lanner_model.ops.windows import (
+    combine_windows,
+    padded_inputs,
+    pool_windows,
+    window_rows,
+    windows_in,
+)
 from lanner_spec.neue import formats
 from lanner_spec.neue.formats import Activation, Pooling, Precision
 
 _EXACT = 1 << 24
 """float32 holds every integer up to here, so BLAS is exact while no partial sum can pass it."""
-_CACHED_VALUES = 1 << 17
+_CACHED_VALUES = 1 << 18
 """A layer takes as many images at a time as keep their windows in the processor's cache."""
 _LEAST_WINDOWS = 256
 """With fewer at a time, reading the weights would take longer than using them."""
@@ -25,16 +31,21 @@ _spans: WeakKeyDictionary[Layer, list[slice]] = WeakKeyDictionary()
 
 def run_layer(layer: Layer, tensors: Mapping[str, np.ndarray], scores: bool = False) -> np.ndarray:
     """The layer's output [N, height, width, channels]: uint8, int8, or int16 for `scores`."""
-    windows, weights = windows_of(layer, tensors, np.float32), layer.weights.astype(np.float32)
-    count, height, width = windows.shape[:3]
-    at_once = max(_CACHED_VALUES // math.prod(windows.shape[3:]), _LEAST_WINDOWS)
+    padded, weights = padded_inputs(layer, tensors), layer.weights.astype(np.float32)
+    count, height, width, *window = windows_in(layer, padded).shape
+    at_once = max(_CACHED_VALUES // math.prod(window), _LEAST_WINDOWS)
     step = -(-at_once // (height * width))
-    neurons, outputs = _Neurons(layer, width), []
+    # The same few images' worth of floats serves all, and so stays in the cache too.
+    floats = np.empty(padded[:step].shape, np.float32)
+    windows, neurons, outputs = windows_in(layer, floats), _Neurons(layer, height, width), []
+    activation = _activation(layer, scores)
     for images in (slice(start, start + step) for start in range(0, count, step)):
-        sums = accumulate(layer, windows[images], weights)
+        taken = len(padded[images])
+        floats[:taken] = padded[images]
+        sums = accumulate(layer, windows[:taken], weights)
         residual = None if layer.residual is None else tensors[layer.residual][images]
-        outputs.append(_activate_and_pool(layer, neurons.rescale(sums, residual), scores))
-    return np.concatenate(outputs)
+        outputs.append(activation(neurons.rescale(sums, residual)))
+    return _threshold_and_pool(layer, np.concatenate(outputs))
 
 
 def accumulate(layer: Layer, windows: np.ndarray, weights: NDArray[np.float32]) -> np.ndarray:
@@ -42,7 +53,7 @@ def accumulate(layer: Layer, windows: np.ndarray, weights: NDArray[np.float32]) 
     spans = _exact_spans(layer)
     if len(spans) <= 1:
         return combine_windows(layer, windows, weights)
-    rows, weights = windows.reshape(-1, layer.fan_in), weights.reshape(-1, layer.outputs)
+    rows, weights = window_rows(windows), weights.reshape(-1, layer.outputs)
     sums = np.sum([rows[:, span] @ weights[span] for span in spans], axis=0, dtype=np.float64)
     return sums.reshape(*windows.shape[:3], layer.outputs)
 
@@ -50,41 +61,45 @@ def accumulate(layer: Layer, windows: np.ndarray, weights: NDArray[np.float32]) 
 class _Neurons:
     """A layer's numbers for each output, in the quickest type that no input can overflow.
 
-    They are repeated along a row, so that NumPy's inner loop is longer than the few channels.
+    They are repeated for every position, so that NumPy's inner loop is longer than the few channels.
     """
 
-    def __init__(self, layer: Layer, width: int) -> None:
+    def __init__(self, layer: Layer, height: int, width: int) -> None:
         largest = layer.reach * layer.multiplier + (1 << layer.shift.astype(np.int64))
         self._dtype: type[np.signedinteger] = (
             np.int32 if largest.max() <= np.iinfo(np.int32).max else np.int64
         )
 
-        def along_row(per_output: np.ndarray) -> np.ndarray:
-            return per_output.astype(self._dtype)[None].repeat(width, axis=0)
+        def everywhere(per_output: np.ndarray) -> np.ndarray:
+            return np.tile(per_output.astype(self._dtype), (height, width, 1))
 
-        self._multiplier, self._shift = along_row(layer.multiplier), along_row(layer.shift)
-        self._offset = along_row(layer.bias) * self._multiplier + (1 << self._shift >> 1)
+        self._multiplier, self._shift = everywhere(layer.multiplier), everywhere(layer.shift)
+        self._offset = everywhere(layer.bias) * self._multiplier + (1 << self._shift >> 1)
         shifts = layer.residual_shift
-        self._residual_shift = 0 if shifts is None else along_row(shifts)
+        self._residual_shift = 0 if shifts is None else everywhere(shifts)
 
     def rescale(self, sums: np.ndarray, residual: np.ndarray | None) -> np.ndarray:
         """Add the bias and residual, scale, and round to nearest with ties towards +inf."""
         value: NDArray[np.signedinteger] = sums.astype(self._dtype)
         if residual is not None:
-            value += residual << self._residual_shift
+            value += residual.astype(self._dtype) << self._residual_shift
         value *= self._multiplier
         value += self._offset
         value >>= self._shift
         return value
 
 
-def _activate_and_pool(layer: Layer, value: np.ndarray, scores: bool) -> np.ndarray:
-    if layer.knots is None:
-        outputs = activate(value, layer.activation, scores, layer.output_precision)
-    else:
-        outputs = interpolate(value, layer.knots)
+def _activation(layer: Layer, scores: bool) -> Callable[[np.ndarray], np.ndarray]:
+    if layer.knots is not None:
+        return partial(interpolate, knots=layer.knots)
+    return partial(
+        activate, activation=layer.activation, scores=scores, precision=layer.output_precision
+    )
+
+
+def _threshold_and_pool(layer: Layer, outputs: np.ndarray) -> np.ndarray:
     if layer.threshold:
-        outputs *= outputs >= layer.threshold
+        outputs *= (outputs >= layer.threshold).view(np.uint8)
     if layer.pool == (1, 1):
         return outputs
     windows = pool_windows(outputs, layer.pool)
@@ -100,7 +115,7 @@ def activate(
 ) -> np.ndarray:
     """Any activation but a curve."""
     low, high = formats.output_limits(activation, scores, precision)
-    value = np.clip(value, low, high)
+    value = value.clip(value.dtype.type(low), value.dtype.type(high))
     if activation is Activation.SIGMOID:
         score = _sigmoid_table()[value.astype(np.int32) - formats.SCORE.min]
         return score if scores else np.minimum(score >> 1, 255).astype(np.uint8)
