@@ -15,7 +15,7 @@ from lanner_hw.lib.ports import Port
 from lanner_spec.registers import Field, Kind
 from lanner_spec.streams import WORD_BITS, WORD_BYTES
 
-_FAST_COUNTER_BITS = 6
+_FAST_COUNTER_BITS = 3
 _BYTE_BITS = WORD_BITS // WORD_BYTES
 
 

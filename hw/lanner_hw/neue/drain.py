@@ -106,7 +106,7 @@ class Drain(Block):
             self.resume.eq(reading & layer.resume),
         ]
 
-        pipe = Pipeline(m, "pipe", reading, lane=next_lane, byte=byte, end=end, move=window_move)
+        pipe = Pipeline(m, "pipe", reading, byte=byte, end=end, move=window_move)
         for _ in range(READ_LATENCY):
             pipe.stage()
         adding = self._add(m, pipe, half_rate)
@@ -120,10 +120,18 @@ class Drain(Block):
         its way.
         """
         layer, arriving = self.layer, pipe.valid
-        pipe.stage(**{name: self.entry[name] for name in ("multiplier", "shift", "residual_shift")})
+        pipe.stage(multiplier=self.entry.multiplier, shift=self.entry.shift)
+        residual_shift = held(
+            m, "residual_shift", self.entry.residual_shift, arriving & layer.residual
+        )
+        # To count the lanes again takes fewer flip-flops than to delay their numbers.
+        lane = Signal.like(self.lane, name="summed_lane", init=(1 << len(self.lane)) - 1)
+        with m.If(arriving):
+            m.d.sync += lane.eq(Mux(pipe["end"], 0, lane + 1))
+        m.d.comb += self.lane.eq(lane)
         byte = named(m, "stored", Mux(layer.residual, self.half.word_select(pipe["byte"], BYTE), 0))
         value = Cat(byte, byte[-1] & layer.residual_signed).as_signed()
-        residual = value << Mux(layer.residual, pipe["residual_shift"], 0)
+        residual = value << residual_shift
         addend = register("addend", ACCUMULATOR.bits)
         amending = named(m, "amending", pipe.valid & half_rate)
         amended = Mux(layer.resume, self.partial, Mux(layer.residual, addend, 0) + residual)
@@ -141,5 +149,4 @@ class Drain(Block):
         m.d.comb += [getattr(self.o, name).eq(out[name]) for name in ("zero", "end", "move")]
         for name, late in (("total", total), *((n, pipe[n]) for n in ("multiplier", "shift"))):
             m.d.comb += getattr(self.o, name).eq(held(m, f"kept_{name}", late, adding & ~rectified))
-        m.d.comb += self.lane.eq(pipe["lane"])
         return pipe.busy | adding | out.busy

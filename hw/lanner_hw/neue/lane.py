@@ -111,7 +111,7 @@ class Lane(wiring.Component):
         return named(m, "product", product), Mux(self.paired, near, 0)
 
     def _times(self, m: Module, name: str, nibble: Value, most: int) -> Signal:
-        """The value's magnitude times a `nibble` up to `most`, with a row for each of its digits."""
+        """The value's magnitude times a `nibble` up to `most`, with a row for each digit."""
         multiples = {1: self.value.once, 2: self.value.once.shift_left(1), 3: self.value.thrice}
         rows = []
         for shift in (0, _DIGIT_BITS):

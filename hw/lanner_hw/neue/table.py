@@ -13,9 +13,7 @@ from lanner_hw.neue.weight_fifo import weight_writes
 from lanner_spec import streams
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import NeueBuild
-from lanner_spec.neue.layout import TABLE_BITS
-
-_HALVES = TABLE_BITS // streams.WORD_BITS
+from lanner_spec.neue.layout import TABLE_BITS, TABLE_HALVES
 
 
 class Table(Block):
@@ -52,8 +50,10 @@ class Table(Block):
         address = load.payload.address
         weight_words = build.weights.depth * build.weights.width // streams.WORD_BITS
         for_weights = named(m, "for_weights", self._loads(layout.WEIGHTS_AT, weight_words))
-        for_table = named(m, "for_table", self._loads(layout.TABLE_AT, _HALVES * build.table.depth))
-        for_header = named(m, "for_header", self._loads(layout.HEADER_AT, _HALVES))
+        for_table = named(
+            m, "for_table", self._loads(layout.TABLE_AT, TABLE_HALVES * build.table.depth)
+        )
+        for_header = named(m, "for_header", self._loads(layout.HEADER_AT, TABLE_HALVES))
 
         load_data = register("load_data", streams.WORD_BITS)
         load_address = register("load_address", len(self.weights.address))
@@ -70,14 +70,14 @@ class Table(Block):
             self.stray.eq(load.valid & ~(for_weights | for_table | for_header)),
         ]
         # With a reset, so that an image with no header leaves a size that no frame has.
-        header = [Signal(streams.WORD_BITS, name=f"header{n}") for n in range(_HALVES)]
+        header = [Signal(streams.WORD_BITS, name=f"header{n}") for n in range(TABLE_HALVES)]
         for number, half in enumerate(header):
             with m.If(for_header & (address[0] == number)):
                 m.d.sync += half.eq(load.payload.data)
         m.d.comb += [
             load.ready.eq(1),
             banks.addr.eq(table_address),
-            banks.wdata.eq(load_data.replicate(_HALVES)),
+            banks.wdata.eq(load_data.replicate(TABLE_HALVES)),
             self.entry.eq(banks.rdata),
             self.header.eq(Cat(header)),
             self.weights.address.eq(load_address),

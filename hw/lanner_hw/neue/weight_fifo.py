@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import delayed, follower, held, named
+from lanner_hw.lib.idioms import delayed, follower, held, named, one_of
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
@@ -128,7 +128,10 @@ class WeightFifos(Block):
         return fetched, self.loading | Cat(reads).any()
 
     def _replay(self, m: Module, used: Value, number: Value, fetched: Value) -> tuple[Value, Value]:
-        """An input's weights, from the FIFOs if `used`; and whether a clock is needed."""
+        """An input's weights, from the FIFOs if `used`; and whether a clock is needed.
+
+        They are zeros at a start and in a reset.
+        """
         store = self._build.weight_fifo
         slots = Pipeline(m, "slots", used, slot=number[: store.address_bits], fill=self.i.fill)
         for _ in range(2 * self._slices):
@@ -149,7 +152,9 @@ class WeightFifos(Block):
                 fifos.wdata.eq(fetched.word_select(side, store.width)),
             ]
             replayed.append(fifos.rdata)
-        return named(m, "weights", Mux(replaying, Cat(replayed), fetched)), slots.busy | writing
+        wanted = named(m, "wanted", ~(self.start | ResetSignal()))
+        sources = (wanted & replaying, Cat(replayed)), (wanted & ~replaying, fetched)
+        return named(m, "weights", one_of(sources)), slots.busy | writing
 
     @property
     def _sides(self) -> dict[str, Value]:
@@ -160,9 +165,8 @@ class WeightFifos(Block):
         """The lanes' register. Bits that a layer has no use for are cleared once, and rest."""
         low_bits, kept = NARROW_MAGNITUDE.bits, []
         wide_bits, count = WEIGHT.bits - 1 - low_bits, self._build.lanes // len(self._sides)
-        cleared = named(m, "cleared", Mux(self.start | ResetSignal(), 0, weights))
         for side, (name, in_use) in enumerate(self._sides.items()):
-            lanes = [cleared.word_select(side * count + n, WEIGHT.bits) for n in range(count)]
+            lanes = [weights.word_select(side * count + n, WEIGHT.bits) for n in range(count)]
             loading = named(m, f"{name}_loading", self.start | valid & in_use)
             widening = loading & (self.start | ~self.layer.narrow)
             signs = follower(m, f"{name}_signs", Cat(weight[-1] for weight in lanes), loading)

@@ -199,7 +199,9 @@ class _Ledger:
         memory = access("weights", self._weights_at, one.groups * one.fan_in)
         spill = self._activation_access(step.spill, PARTIAL_BYTES)
         source, target = (self._tensor_access(name) for name in (one.sources[0], one.layer.name))
-        table = access("table").read * (events["table_reads"] + layout.layer_pass(build).words)
+        neurons = access("table", self._plan.neuron_addresses[one.layer.name], one.layer.outputs)
+        others = events["table_reads"] - events["sums"] + layout.layer_pass(build).words
+        table = events["sums"] * neurons.read + others * access("table", 0, 1).read
         weights = events["weight_reads"] * memory.read + table
         activations = (
             events["input_reads"] * source.read

@@ -38,6 +38,8 @@ class Store:
     sides: int = 1
     halved: bool = False
     """The first bank is two of half the size."""
+    small_end: bool = False
+    """The last whole bank, and what follows it, are banks of 1 KiB."""
 
     @property
     def address_bits(self) -> int:
@@ -51,6 +53,8 @@ class Store:
             return ()
         full, rest = divmod(-(-size // KIB), self.bank_kib)
         small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
+        if self.small_end:
+            full, small = max(full - 1, 0), [_SMALL_BANK_KIB] * (rest + self.bank_kib * bool(full))
         sizes = [self.bank_kib // 2] * 2 * self.halved + [self.bank_kib] * (full - self.halved)
         return tuple(kib * KIB * 8 // self.width for kib in sizes + small)
 
@@ -160,7 +164,9 @@ class NeueBuild(Build):
 
     @property
     def table(self) -> Store:
-        return self._hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, _TABLE_BANK_KIB)
+        """Every sum reads its neuron, so the first layers' lie at the end, in small banks."""
+        store = self._hot(self.table_kib * KIB // WORD_BYTES, 8 * WORD_BYTES, _TABLE_BANK_KIB)
+        return replace(store, small_end=store.bank_kib == _TABLE_BANK_KIB and not self.dsp)
 
     @property
     def weight_fifo(self) -> Store:

@@ -1,7 +1,7 @@
 """What a memory image puts in NeuE: the header, the weights and the table.
 
-The table holds the program, the routes, the curves and the neurons, in that order. A record is a
-string of bit fields from the lowest bit up, over as many 64-bit words as it needs. `docs/neue.md`
+The table starts with the program, the routes and the curves, and ends with the neurons. A record is
+a string of bit fields from the lowest bit up, over as many 64-bit words as it needs. `docs/neue.md`
 explains the whole.
 """
 
@@ -15,6 +15,8 @@ from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 from lanner_spec.neue.features import DESCRIPTOR_FIELDS
 
 TABLE_BITS = 8 * WORD_BYTES
+TABLE_HALVES = TABLE_BITS // streams.WORD_BITS
+"""The load addresses that a word of the table takes."""
 
 # Load addresses, in 32-bit words.
 WEIGHTS_AT = 0

@@ -32,7 +32,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
     routes_at = starts[-1]
     curves = plan.curves
     first_curve = routes_at + sum(len(node.routes) for node in model.nodes)
-    *curves_at, neurons_at = accumulate(map(len, curves), initial=first_curve)
+    curves_at = list(accumulate(map(len, curves), initial=first_curve))
     program: list[int] = []
     routes: list[int] = []
     neurons: list[int] = []
@@ -45,7 +45,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
                 program += layout.layer_pass(build).pack(
                     op=Op.PASS,
                     weights=sum(map(len, weights)),
-                    neurons=neurons_at + len(neurons),
+                    neurons=plan.neuron_addresses[step.layer.name],
                     curve=curves_at[curves.index(plan.curve(step.layer))],
                     spill=step.spill - PARTIAL_BYTES * kept_sums(step.layer, build),
                     **_windows(plan, one),
@@ -54,7 +54,7 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
                     **_residual(plan, one),
                 )
                 weights.append(_weight_words(plan, one))
-            neurons += _neurons(step.layer, len(step.passes), build)
+            neurons[:0] = _neurons(step.layer, len(step.passes), build)
         program += layout.decide(build).pack(
             op=Op.DECIDE,
             routes=routes_at + len(routes),
@@ -80,12 +80,14 @@ def compile_model(model: FalconModel, build: NeueBuild) -> MemoryImage:
         timeout=_longest_instruction(plan).bit_length(),
     )
     # A fetch is as long as the longest instruction, and should never meet an unwritten word.
-    fetched = min(routes_at + layout.layer_pass(build).words, build.table.depth)
-    table = program + routes + [word for curve in curves for word in curve] + neurons
+    neurons_at = build.table.depth - len(neurons)
+    fetched = min(routes_at + layout.layer_pass(build).words, neurons_at)
+    table = program + routes + [word for curve in curves for word in curve]
     table += [0] * (fetched - len(table))
     segments = {
         layout.HEADER_AT: _load_words(np.array(header, "<u8")),
         layout.TABLE_AT: _load_words(np.array(table, "<u8")),
+        layout.TABLE_AT + layout.TABLE_HALVES * neurons_at: _load_words(np.array(neurons, "<u8")),
         layout.WEIGHTS_AT: _load_words(np.concatenate(weights)),
     }
     registers = {

@@ -5,6 +5,8 @@ The memory image and the cost model are both made from a plan.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 from lanner_model.compiler.neue.curves import curve_words, is_curved
 from lanner_model.compiler.neue.passes import Pass, conv_passes, dense_passes, spilled
@@ -53,6 +55,14 @@ class Plan:
     def curves(self) -> list[tuple[int, ...]]:
         """Each once, however many layers have it."""
         return list(dict.fromkeys(map(self.curve, self.model.layers)))
+
+    @cached_property
+    def neuron_addresses(self) -> dict[str, int]:
+        """Of each layer's first neuron. The layers fill the table from its end backwards."""
+        layers = self.model.layers
+        ends = accumulate(layer.outputs for layer in layers)
+        depth = self.build.table.depth
+        return {layer.name: depth - end for layer, end in zip(layers, ends, strict=True)}
 
     def program_words(self, group: int) -> int:
         """The length of a group's instructions."""
