@@ -9,6 +9,8 @@ from typing import Annotated, Any, ClassVar, Self
 import pydantic
 
 from lanner_spec.errors import InputError, Misfit
+from lanner_spec.store import Store
+from lanner_spec.streams import WORD_BITS
 
 Setting = bool | int | float | str
 """The value of one parameter."""
@@ -31,6 +33,7 @@ SHELL_PARAMETERS = ("gate_clock", *ALWAYS_ON, "scaled_side", "buffer_side")
 """Those of what surrounds an engine. A memory image does not depend on them."""
 _PART_NEEDS = {"dvp": "camera", "change_gate": "camera", "power_domains": "gate_clock"}
 _LEAST_BUFFER_SIDE = 32  # A smaller buffer would be under 1 KiB, and so no SRAM.
+_BUFFER_BANK_KIB = 16  # A larger bank is too slow for NeuE's clock.
 
 
 class Build(pydantic.BaseModel):
@@ -97,6 +100,11 @@ class Build(pydantic.BaseModel):
     def inner_domain(self) -> "Build | None":
         """The build of an engine inside this one's that can be switched off on its own."""
         return None
+
+    @property
+    def frame_buffer(self) -> Store:
+        """The camera's, with a word for each pixel."""
+        return Store(self.buffer_side**2, WORD_BITS, _BUFFER_BANK_KIB)
 
     def buffers(self, size: tuple[int, int]) -> bool:
         """Whether a frame of a model of `size` waits whole for the engine."""

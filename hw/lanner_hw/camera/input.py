@@ -14,6 +14,7 @@ from lanner_hw.camera.ports import RGB_PIXEL, SIZE
 from lanner_hw.camera.schedule import Schedule
 from lanner_hw.camera.shaper import Shaper
 from lanner_hw.camera.vsync import ANNOUNCEMENT, Announcement
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.clocking import add_block
 from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ram_fifo import RamFifo
@@ -250,7 +251,8 @@ class CameraInput(wiring.Component):
             schedule.sent.eq(~open_frame),
         ]
         if side := self._build.buffer_side:
-            buffer = RamFifo(RGB_PIXEL, side * side)
+            store = self._build.frame_buffer
+            buffer = RamFifo(RGB_PIXEL, store.depth, ram=Banks(store))
             moving = buffer.i.valid | buffer.o.ready | buffer.level.any() & ~buffer.o.valid
             add_block(m, platform, "buffer", buffer, active=moving, reset=schedule.restart)
             m.d.comb += [

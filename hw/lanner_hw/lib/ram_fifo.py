@@ -5,6 +5,7 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ram import Ram
 
@@ -21,7 +22,7 @@ class RamFifo(wiring.Component):
     level: Signal
     active: Signal
 
-    def __init__(self, shape: ShapeLike, depth: int, *, ram: Ram | None = None) -> None:
+    def __init__(self, shape: ShapeLike, depth: int, *, ram: Ram | Banks | None = None) -> None:
         if depth < 2 or depth & (depth - 1):
             raise ValueError(f"the depth must be a power of two from 2 up, not {depth}")
         self.depth = depth

@@ -5,9 +5,9 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.idioms import follower, held, named
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import (
     BYTE,

@@ -4,9 +4,9 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.idioms import delayed, held, named, until_taken
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.pooling import Running, running
 from lanner_hw.neue.shapes import (

@@ -5,8 +5,8 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import LOAD
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.idioms import named, register
-from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import Read, Write, record
 from lanner_hw.neue.weight_fifo import weight_writes

@@ -4,9 +4,9 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.idioms import delayed, follower, held, named, one_of
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.lane import factor
 from lanner_hw.neue.neurons import Operands, operands

@@ -22,7 +22,7 @@ from lanner_spec.camera import (
     Camera,
     Encoding,
 )
-from lanner_spec.streams import CHANNEL_BITS, PIXEL_BITS, SIZE_BITS, WORD_BITS
+from lanner_spec.streams import CHANNEL_BITS, SIZE_BITS, WORD_BITS
 
 SWITCH_SHARE = 0.05
 """What isolation and switches add to a domain's area, and so to its leakage."""
@@ -59,8 +59,8 @@ def ram_shapes(build: Build) -> dict[str, tuple[int, int]]:
     if build.camera:
         shapes["bayer"] = (1 << SIZE_BITS, CHANNEL_BITS)
         shapes["boxes"] = (build.scaled_side, 3 * BOX_SUM_BITS)
-    if build.camera and build.buffer_side:
-        shapes["buffer"] = (build.buffer_side**2, PIXEL_BITS + 2)
+        store = build.frame_buffer
+        shapes |= {f"buffer{n}": (depth, store.width) for n, depth in enumerate(store.banks)}
     if build.change_gate:
         shapes["cells"] = (1 << GATE_SIDE_BITS, BOX_SUM_BITS)
         shapes["grids"] = (GATE_RAM_WORDS, CHANNEL_BITS)
@@ -141,7 +141,7 @@ def _input_pj(
     accesses = {
         "bayer": math.prod(camera.size) * (camera.encoding is Encoding.BAYER),
         "boxes": (tuple(crop) != tuple(size)) * size[0] * crop[1],
-        "buffer": math.prod(size) * build.buffers(size),
+        "buffer0": math.prod(size) * build.buffers(size),  # Its banks are all alike.
         "cells": gated * GATE_GRID[0] * size[1],
         "grids": gated * math.prod(GATE_GRID),
     }

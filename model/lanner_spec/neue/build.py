@@ -1,6 +1,6 @@
 """NeuE's build parameters, and the memories that follow from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import pydantic
@@ -8,8 +8,8 @@ from pydantic import Field
 
 from lanner_spec.build import ALWAYS_ON, Build
 from lanner_spec.neue import formats
+from lanner_spec.store import KIB, Store
 
-KIB = 1024
 WORD_BYTES = 8
 """A word of the activation memory, which the zero checker scans at once, and of the table."""
 PARTIAL_BYTES = 4
@@ -23,40 +23,6 @@ _SIDES = 2
 _FAST_BANK_KIB = 32
 """The largest bank of weights that is read within a cycle, at 45 nm."""
 _MOST_SMALL_BANKS = 8
-
-
-@dataclass(frozen=True)
-class Store:
-    """A single-port memory, or several `sides` of that shape which work at the same time.
-
-    Under 1 KiB in all it is flip-flops, and has no banks.
-    """
-
-    depth: int
-    width: int
-    bank_kib: int
-    sides: int = 1
-    halved: bool = False
-    """The first bank is two of half the size."""
-    small_end: bool = False
-    """The last whole bank, and what follows it, are banks of 1 KiB."""
-
-    @property
-    def address_bits(self) -> int:
-        return max(1, (self.depth - 1).bit_length())
-
-    @property
-    def banks(self) -> tuple[int, ...]:
-        """The depths of one side's banks: powers of two, in an order that aligns them all."""
-        size = self.depth * self.width // 8
-        if size * self.sides < KIB:
-            return ()
-        full, rest = divmod(-(-size // KIB), self.bank_kib)
-        small = [1 << bit for bit in reversed(range(rest.bit_length())) if rest >> bit & 1]
-        if self.small_end:
-            full, small = max(full - 1, 0), [_SMALL_BANK_KIB] * (rest + self.bank_kib * bool(full))
-        sizes = [self.bank_kib // 2] * 2 * self.halved + [self.bank_kib] * (full - self.halved)
-        return tuple(kib * KIB * 8 // self.width for kib in sizes + small)
 
 
 def _banked(depth: int, width: int, bank_kib: int, most: int) -> Store:

@@ -4,7 +4,7 @@ from amaranth import Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from lanner_hw.neue.banks import Banks
+from lanner_hw.lib.banks import Banks
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.datapath import Datapath, Ends, Surroundings
 from lanner_hw.neue.pooling import Pooling, Running, running

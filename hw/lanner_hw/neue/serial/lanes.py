@@ -4,9 +4,9 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
+from lanner_hw.lib.banks import Banks
 from lanner_hw.lib.idioms import delayed, follower, held, named
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.neue.banks import Banks
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.serial.scanner import Places, places
 from lanner_hw.neue.shapes import (

@@ -15,7 +15,8 @@ from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.prices.sram import LOW_LEAKAGE, priced_with
 from lanner_spec.neue import layout
-from lanner_spec.neue.build import KIB, PARTIAL_BYTES, WORD_BYTES, NeueBuild
+from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
+from lanner_spec.store import KIB
 
 
 @dataclass(frozen=True)

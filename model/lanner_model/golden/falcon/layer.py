@@ -61,7 +61,7 @@ def accumulate(layer: Layer, windows: np.ndarray, weights: NDArray[np.float32]) 
 class _Neurons:
     """A layer's numbers for each output, in the quickest type that no input can overflow.
 
-    They are repeated for every position, so that NumPy's inner loop is longer than the few channels.
+    They are repeated at each position, so that NumPy's inner loop is longer than the few channels.
     """
 
     def __init__(self, layer: Layer, height: int, width: int) -> None:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.node import Route
 from lanner_spec.neue import features, formats
-from lanner_spec.neue.build import KIB, PARTIAL_BYTES, NeueBuild
+from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
 from lanner_spec.neue.formats import Activation, Pooling
+from lanner_spec.store import KIB
 from lanner_tb.chance import Random, any_seed, between, in_turn
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.neue.rough import rough_tree

@@ -11,8 +11,9 @@ from lanner_model.compiler.neue.tensors import stored_bytes
 from lanner_model.models.falcon import PIXELS
 from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
-from lanner_spec.neue.build import KIB, MAX_BANKS, NeueBuild
+from lanner_spec.neue.build import MAX_BANKS, NeueBuild
 from lanner_spec.neue.weights import stored_weights
+from lanner_spec.store import KIB
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.neue.blocks import block_model
 from lanner_tb.cores.neue.trees import IDENTITY, Maker, random_images

@@ -3,8 +3,8 @@ import random
 import cocotb
 import pytest
 
-from lanner_hw.neue.banks import Banks
-from lanner_spec.neue.build import Store
+from lanner_hw.lib.banks import Banks
+from lanner_spec.store import Store
 from lanner_tb.bench import parameters, run_bench, start
 from tests.hw.neue.blocks import step
 

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.idioms import held, named, one_of, register
 from lanner_hw.lib.ram import Ram
-from lanner_spec.neue.build import Store
+from lanner_spec.store import Store
 
 _BANKS_PER_BUS = 5
 """Synthesis does not buffer a net for its RAM pins, so more would make its edges too slow."""
