@@ -5,7 +5,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 export LANNER_SHARED := $(abspath $(SHARED))
 
-.PHONY: demo test lint test-data test-wheel verilog verify regress synth bench
+.PHONY: demo test lint test-data test-wheel verilog verify regress synth soc bitstream bench
 
 demo: .venv/base
 	$(BIN)/lanner demo --out build/demo
@@ -59,6 +59,15 @@ synth: .venv/dev
 	for core in neue sapphire; do \
 	  $(BIN)/lanner synth $$core --target asic --liberty "$(LIBERTY)" -o build/synth/$$core || exit; done
 
+# A RISC-V SoC, simulated or for a board. For your own model: `make soc MODEL=mine.lanner DATA=photos`.
+MODEL := cifar10-small
+DATA :=
+soc: .venv/soc
+	@$(BIN)/lanner soc "$(MODEL)" $(if $(DATA),"$(DATA)") -o build/soc || { echo FAIL; exit 1; }
+
+bitstream: .venv/soc .venv/synth
+	$(BIN)/lanner bitstream "$(MODEL)" -o build/bitstream
+
 # Each writes its tables into the manual; `make bench-falcon` runs one. See docs/benchmarks.md.
 BENCHMARKS := always_on coverage_rtl exploring falcon features filtering merging mutation \
   networks neue papers sapphire sapphire_core sapphire_front soak speed synthesis system verification
@@ -72,6 +81,10 @@ bench-%: .venv/dev
 	$(PIP) --editable .
 	touch $@
 
-.venv/dev: .venv/base
-	$(PIP) --editable '.[cluster,conv,synth,dev]'
+.venv/soc .venv/synth: .venv/%: .venv/base
+	$(PIP) --editable '.[$*]'
 	touch $@
+
+.venv/dev: .venv/base
+	$(PIP) --editable '.[cluster,conv,soc,synth,dev]'
+	touch $@ .venv/soc .venv/synth

@@ -32,7 +32,7 @@ ALWAYS_ON: dict[str, Setting] = dict.fromkeys(
 SHELL_PARAMETERS = ("gate_clock", *ALWAYS_ON, "scaled_side", "buffer_side")
 """Those of what surrounds an engine. A memory image does not depend on them."""
 _PART_NEEDS = {"dvp": "camera", "change_gate": "camera", "power_domains": "gate_clock"}
-_LEAST_BUFFER_SIDE = 32  # A smaller buffer would be under 1 KiB, and so no SRAM.
+LEAST_BUFFER_SIDE = 32  # A smaller buffer would be under 1 KiB, and so no SRAM.
 _BUFFER_BANK_KIB = 16  # A larger bank is too slow for NeuE's clock.
 
 
@@ -64,8 +64,8 @@ class Build(pydantic.BaseModel):
         for part, needs in _PART_NEEDS.items():
             if getattr(self, part) and not getattr(self, needs):
                 raise ValueError(f"{part} needs {needs}=true")
-        if 0 < self.buffer_side < _LEAST_BUFFER_SIDE:
-            raise ValueError(f"buffer_side is 0, or {_LEAST_BUFFER_SIDE} or more")
+        if 0 < self.buffer_side < LEAST_BUFFER_SIDE:
+            raise ValueError(f"buffer_side is 0, or {LEAST_BUFFER_SIDE} or more")
         return self
 
     @classmethod

@@ -29,6 +29,8 @@ from .api.options import SvmSettings as SvmSettings
 from .api.predict import predict as predict
 from .api.regress import regress as regress
 from .api.report import report as report
+from .api.soc import build_bitstream as build_bitstream
+from .api.soc import simulate_soc as simulate_soc
 from .api.synth import synth_asic as synth_asic
 from .api.synth_fpga import synth_ecp5 as synth_ecp5
 from .api.synth_fpga import synth_ice40 as synth_ice40

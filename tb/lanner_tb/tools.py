@@ -1,4 +1,4 @@
-"""Finds the simulators, or installs them from conda-forge into the user's cache."""
+"""Finds the simulators and compilers, or installs them from conda-forge into the user's cache."""
 
 import asyncio
 import functools
@@ -20,23 +20,26 @@ from lanner_spec.errors import ToolError
 from lanner_tb.cache import cached, is_cached
 from lanner_tb.threads import POLL_SECONDS, checkpoint
 
-OLDEST = {"verilator": (5, 36), "iverilog": (12, 0)}
-"""cocotb 2.1 does not compile with an older Verilator."""
+OLDEST = {"verilator": (5, 36), "iverilog": (12, 0), "clang": (17, 0), "ld.lld": (17, 0)}
+"""cocotb 2.1 does not compile with an older Verilator, and an older Clang does not know Zicsr."""
 LOG_TAIL = 8000
 """Characters of a failed tool's output that its error keeps."""
 _CAUSE = re.compile("error|not found", re.IGNORECASE)
-_VERSION_FLAG = {"verilator": "--version", "iverilog": "-V"}
+_VERSION_FLAG = dict.fromkeys(OLDEST, "--version") | {"iverilog": "-V"}
+_LLVM = ("clang 22.*", "lld 22.*")
 # Each simulator has a prefix of its own, since conda-forge has Icarus for fewer platforms.
 # Verilator brings its compiler and make; its FST waves need lz4 and zlib.
 _PACKAGES = {
     "verilator": ("verilator 5.052.*", "ccache", "lz4-c", "zlib"),
     "iverilog": ("iverilog 13.*",),
+    "clang": _LLVM,
+    "ld.lld": _LLVM,
 }
 
 
 @dataclass(frozen=True)
 class Tool:
-    """A simulator, and the conda prefix that it came in, if any."""
+    """A program, and the conda prefix that it came in, if any."""
 
     path: Path
     version: str
@@ -53,7 +56,7 @@ class Tool:
 
 
 def find_tool(name: str) -> Tool | None:
-    """`verilator` or `iverilog`: the one on PATH if it is new enough, else the cached one."""
+    """A program in `OLDEST`: the one on PATH if it is new enough, else the cached one."""
     if (on_path := shutil.which(name)) and (found := _probe(name, Path(on_path))):
         return found
     return _installed(name) if is_cached("tools", _PACKAGES[name]) else None

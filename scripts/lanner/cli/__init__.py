@@ -21,6 +21,7 @@ from lanner.cli import (  # noqa: F401
     predict,
     regress,
     report,
+    soc,
     synth,
     train_falcon,
     train_sapphire,

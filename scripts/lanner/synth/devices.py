@@ -10,6 +10,8 @@ class Device:
     name: str
     build: str
     """The named build that is made for it."""
+    advice: str | None = None
+    """What to try first if a design does not fit, where that is not `build`."""
     clock_mhz: float
     synthesis: str
     """Yosys's command."""

@@ -63,7 +63,7 @@ def place_and_route(design: Design, device: Device, clock_mhz: float) -> Routed:
     nextpnr can do that, and else inside a `harness`.
     """
     version = tool_version(device.package)
-    _check_ram(design, device)
+    check_ram(design, device)
     if f"{design.top}_clock_gate.v" in design.files:
         raise InputError(f"an {device.name} has no clock gates: --set gate_clock=false")
     options = [*device.part, "--freq", str(clock_mhz), "--timing-allow-fail"]
@@ -137,9 +137,10 @@ def tool_version(package: str) -> str:
         raise ToolError(f"synthesis needs {package}: {hint}") from None
 
 
-def _check_ram(design: Design, device: Device) -> None:
+def check_ram(design: Design, device: Device, other_bytes: int = 0) -> None:
+    """Raises InputError if a core's RAMs, and `other_bytes` beside them, cannot fit."""
     bits = sum(ram.parameters["DEPTH"] * ram.parameters["WIDTH"] for ram in design.rams)
-    if (kib := math.ceil(bits / _KIB_BITS)) > device.ram_kib:
+    if (kib := math.ceil((bits + 8 * other_bytes) / _KIB_BITS)) > device.ram_kib:
         raise _misfit(design.top, device, kib, device.ram_kib, "KiB of RAM", "smaller memories")
 
 
@@ -156,7 +157,8 @@ def _check_utilisation(device: Device, log: str, what: str) -> None:
 
 
 def _misfit(what: str, device: Device, need: int, have: int, unit: str, remedy: str) -> InputError:
+    advice = device.advice or f"use the {device.build} build as it is"
     return InputError(
         f"{what} needs {need:,} {unit} and the {device.name} has {have:,}: "
-        f"use the {device.build} build as it is, or --set {remedy}"
+        f"{advice}, or --set {remedy}"
     )

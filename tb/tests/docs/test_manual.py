@@ -44,7 +44,7 @@ def test_the_tutorial(folder):
 def test_python_examples(page, folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     for block in blocks(page, "python"):
-        exec(block, {})
+        exec(block, {"__name__": "__main__"})
     if page.name == "python.md":
         assert float(capsys.readouterr().out.split()[0]) > 0.8
 
