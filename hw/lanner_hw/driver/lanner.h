@@ -133,9 +133,10 @@ lanner_status lanner_decode_result(uint32_t first_word, uint16_t *label);
  * A class that the tree's last step does not know gets LANNER_NO_SCORE. */
 lanner_status lanner_class_scores(const lanner_device *device, const uint32_t *packet, size_t words,
                                   const uint16_t *nodes, int32_t *scores, size_t classes);
-/* SAPPHIRE's score, with 65536 for 1.0, from a whole packet. */
-lanner_status lanner_detector_score(const lanner_device *device, const uint32_t *packet,
-                                    size_t words, int32_t *score);
+/* SAPPHIRE's score for each of MODEL_OBJECTS objects, with 65536 for 1.0, from a whole packet.
+ * Bit n of `fired` says whether object n reached its threshold. */
+lanner_status lanner_object_scores(const lanner_device *device, const uint32_t *packet,
+                                   size_t words, uint32_t *fired, int32_t *scores, size_t objects);
 
 /* Take frames from a camera, cropped and scaled to the loaded model's size. NULL goes back to
  * frames of that size on the stream. */

@@ -5,6 +5,8 @@
 #define STAGE_SHIFT 20      /* In NeuE's checksum words. */
 /* A node in `model_nodes`, before the class of each of its outputs. A stage of 0 ends the table. */
 enum { NODE_STAGE, NODE_FIRST_OF_GROUP, NODE_OUTPUTS, NODE_CLASSES };
+/* Words of SAPPHIRE's packet. It has the last two only with several objects. */
+enum { BEST_SCORE = 1, FIRED_OBJECTS = 11, FIRST_OBJECT_SCORE };
 
 static lanner_status require_scores(const uint32_t *packet, size_t words) {
     uint16_t label;
@@ -41,12 +43,14 @@ lanner_status lanner_class_scores(const lanner_device *device, const uint32_t *p
     return LANNER_BAD_VALUE;
 }
 
-lanner_status lanner_detector_score(const lanner_device *device, const uint32_t *packet,
-                                    size_t words, int32_t *score) {
-    const size_t place = device->core == LANNER_SYSTEM ? 2 : 1;
+lanner_status lanner_object_scores(const lanner_device *device, const uint32_t *packet,
+                                   size_t words, uint32_t *fired, int32_t *scores, size_t objects) {
+    const size_t start = device->core == LANNER_SYSTEM; /* A system's own first word. */
+    const size_t first_score = start + (objects > 1 ? FIRST_OBJECT_SCORE : BEST_SCORE);
     if (device->core == LANNER_NEUE) return LANNER_WRONG_CORE;
     TRY(require_scores(packet, words));
-    if (place >= words) return LANNER_BAD_VALUE;
-    *score = (int32_t)packet[place];
+    if (first_score + objects > words) return LANNER_BAD_VALUE;
+    *fired = objects > 1 ? packet[start + FIRED_OBJECTS] : FIELD(packet[start], RESULT__LABEL) != 0;
+    for (size_t k = 0; k < objects; ++k) scores[k] = (int32_t)packet[first_score + k];
     return LANNER_OK;
 }

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from lanner.bundle.packet_layout import longest_packet, node_table
+from lanner.bundle.packet_layout import detected_objects, longest_packet, node_table
 from lanner.bundle.render import render
 from lanner_model.models.model import Model
 from lanner_spec.image import MemoryImage
@@ -27,6 +27,7 @@ def model_files(model: Model, image: MemoryImage, name: str) -> dict[str, str | 
         "build": build,
         "size": model.size,
         "classes": [c_string(label) for label in model.classes],
+        "objects": [c_string(label) for label in detected_objects(model)],
         "nodes": node_table(model),
         "packet_words": longest_packet(model),
         "words": [f"0x{word:08x}" for word in words.tolist()],

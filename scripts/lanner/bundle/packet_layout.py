@@ -5,6 +5,7 @@ import numpy as np
 from lanner_model import kinds
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.model import Model
+from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
 from lanner_spec.streams import NOT_FOUND
 
@@ -27,6 +28,12 @@ def node_table(model: Model) -> list[list[int]]:
         for group in tree.groups
         for node in group
     ]
+
+
+def detected_objects(model: Model) -> tuple[str, ...]:
+    """What SAPPHIRE scores, in the order of its packet."""
+    detector = model.sapphire if isinstance(model, SystemModel) else model
+    return detector.positives if isinstance(detector, SapphireModel) else ()
 
 
 def longest_packet(model: Model) -> int:

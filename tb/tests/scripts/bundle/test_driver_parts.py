@@ -2,19 +2,21 @@
 
 import ctypes
 import re
-from ctypes import byref, c_bool, c_int, c_int32, c_size_t, c_uint8, c_uint16, c_uint32
+from ctypes import byref, c_bool, c_int, c_size_t, c_uint8, c_uint16, c_uint32
 
 import numpy as np
 import pytest
 
 from lanner.bundle.packet_layout import longest_packet, node_table
 from lanner_model import kinds
+from lanner_model.golden import sapphire
 from lanner_model.golden.camera import frames_for
 from lanner_spec.camera import FORMATS, Camera, Source
 from lanner_spec.neue.formats import SCORE_ONE
 from lanner_spec.registers import shell_fields
 from lanner_spec.streams import NOT_FOUND, REPEATED_BIT
 from lanner_tb.camera import raw_beats
+from lanner_tb.cores.sapphire import detectors
 from lanner_tb.cores.table import NEUE
 from lanner_tb.design import core_design
 from lanner_tb.host import Host
@@ -29,7 +31,7 @@ MODEL, IMAGES = NEUE.tiny(0, 8)
 WIDTH, HEIGHT = MODEL.size
 NO_SCORE = -(2**31)
 COUNTED, POLLED = 1, 2
-SYSTEM_CORE = 3
+SAPPHIRE_CORE, SYSTEM_CORE = 2, 3
 
 
 class CameraSettings(ctypes.Structure):
@@ -66,6 +68,25 @@ def class_scores(driver, model, packet):
     return driver.call("class_scores", *buffer(packet), buffer(nodes)[0], *buffer(scores)), scores
 
 
+def object_scores(driver, packet, objects):
+    fired, scores = c_uint32(), np.zeros(objects, np.int32)
+    status = driver.call("object_scores", *buffer(packet), byref(fired), *buffer(scores))
+    return status, fired.value, scores.tolist()
+
+
+@pytest.mark.parametrize("objects", [1, 2, 16])
+def test_each_objects_score_is_the_golden_models(driver, objects):
+    model = detectors.random_model(objects=objects, kernel="linear")
+    driver.device.core = SAPPHIRE_CORE
+    for image in detectors.random_frames(0, 4, model.size):
+        (frame,) = sapphire.run(model, image[None])
+        (each,) = sapphire.expected(model, image[None])
+        fired = sum(int(bit) << number for number, bit in enumerate(frame.fired))
+        assert len(each.packet) == longest_packet(model)
+        assert object_scores(driver, each.packet, objects) == ("OK", fired, frame.scores.tolist())
+        assert object_scores(driver, each.packet, objects + 1)[0] == "BAD_VALUE"
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_the_highest_class_score_is_the_golden_models_answer(driver, seed):
     case = NEUE.case(NEUE.small_build, seed)
@@ -86,8 +107,12 @@ def test_a_systems_packet_gives_both_kinds_of_score(driver):
     _, detector_scores = kinds.kind_of(model.sapphire).predict(model.sapphire, frames)
     for frame, each in enumerate(kinds.kind_of(model).expected(model, frames)):
         assert len(each.packet) <= longest_packet(model)
-        found = driver.get("detector_score", c_int32, *buffer(each.packet))
-        assert found == ("OK", detector_scores[frame] * 65536)
+        kept = labels[frame] != model.dropped
+        assert object_scores(driver, each.packet, 1) == (
+            "OK",
+            kept,
+            [detector_scores[frame] * 65536],
+        )
         status, scores = class_scores(driver, model, each.packet)
         if labels[frame] == model.dropped:
             assert (status, set(scores)) == ("NO_SCORES", {NO_SCORE})
@@ -101,7 +126,7 @@ def test_a_packet_with_no_scores_gives_none(driver):
     assert class_scores(driver, MODEL, whole | np.uint32(1 << 16))[0] == "BAD_FRAME"
     assert class_scores(driver, MODEL, whole[:1])[0] == "BAD_VALUE"
     assert class_scores(driver, MODEL, whole[-2:] & np.uint32(0xFFF00000))[0] == "BAD_VALUE"
-    assert driver.get("detector_score", c_int32, *buffer(whole))[0] == "WRONG_CORE"
+    assert object_scores(driver, whole, 1)[0] == "WRONG_CORE"
 
 
 def test_the_header_names_every_pixel_format(compiled):
