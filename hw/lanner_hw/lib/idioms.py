@@ -87,6 +87,13 @@ def tree_sum(values: list[Value]) -> Value:
     return tree_sum(values[:half]) + tree_sum(values[half:]) if half else values[0]
 
 
+def square(value: Value) -> Value:
+    """An unsigned value's square, in half the adders: each product of two bits is added once."""
+    bits = len(value)
+    rows = [Mux(value[n], Cat(1, 0, value[n + 1 :]), 0).shift_left(2 * n) for n in range(bits)]
+    return sum(rows[1:], rows[0])[: 2 * bits]
+
+
 def trim(value: Value, bits: int) -> Value:
     """A value in the fewer bits that its range is known to need."""
     return value[:bits].as_signed() if value.shape().signed else value[:bits]

@@ -13,11 +13,16 @@ class Pipeline:
     holds its last value, and an idle pipeline does not toggle.
     """
 
+    PERIOD = 1
+    """If values come at least so many cycles apart, and the first row's hold that long, only every
+    so many rows need a register to delay one."""
+
     def __init__(self, m: Module, name: str, valid: Value, /, **values: Value) -> None:
         # A module of its own keeps the registers out of whatever `If` the caller is in.
         m.submodules[name] = self._m = Module()
         self._valid = [valid]
-        self._values = {key: (0, value) for key, value in values.items()}
+        # Each value, with the last row for which it holds.
+        self._values = {key: (self.PERIOD - 1, value) for key, value in values.items()}
 
     @property
     def valid(self) -> Value:
@@ -31,7 +36,7 @@ class Pipeline:
     def stage(self, **values: Value) -> None:
         row = len(self._valid)
         for key, value in values.items():
-            self._values[key] = row, self._register(key, row, value)
+            self._keep(key, row, self._register(key, row, value))
         valid = Signal(name=f"valid_{row}")
         self._m.d.sync += valid.eq(self.valid)
         self._valid.append(valid)
@@ -40,7 +45,7 @@ class Pipeline:
         """A `stage` whose new values are each a `follower`."""
         row = len(self._valid)
         for key, value in values.items():
-            self._values[key] = row, follower(self._m, f"{key}_{row}", value, self.valid)
+            self._keep(key, row, follower(self._m, f"{key}_{row}", value, self.valid))
         self.stage()
 
     def stage_if(self, registered: bool, /, **values: Value) -> None:
@@ -54,11 +59,14 @@ class Pipeline:
             self._values[key] = len(self._valid) - 1, wire
 
     def __getitem__(self, key: str) -> Value:
-        made, value = self._values[key]
-        for row in range(made + 1, len(self._valid)):
+        holds_until, value = self._values[key]
+        for row in range(holds_until + 1, len(self._valid), self.PERIOD):
             value = self._register(key, row, value)
-        self._values[key] = len(self._valid) - 1, value
+            self._keep(key, row, value)
         return value
+
+    def _keep(self, key: str, row: int, register: Value) -> None:
+        self._values[key] = row + self.PERIOD - 1, register
 
     def _register(self, key: str, row: int, value: Value) -> Signal:
         register = Signal(value.shape(), name=f"{key}_{row}")

@@ -90,7 +90,7 @@ def estimate(
         own = front_events(model.front, model.size, len(corners)) | back_events(model, frame)
         for name, count in (own | {"points": len(corners)}).items():
             counted[name].append(count)
-        accesses = front_accesses(model.front, model.size, corners)
+        accesses = front_accesses(model.front, build, model.size, corners)
         sram_pj.append(
             sum(
                 memories[name].columns

@@ -107,7 +107,7 @@ class Timeline:
         # A place is a cycle of the input as it would run if it never waited for room. Only the
         # last of the lines that make a scaled line waits for the G-block.
         width, height = model.size
-        self._step = max(front.scale * pace, front_load.passes(front, build))
+        self._step = max(front.scale * pace, front_load.beat(front, build))
         slower = (self._step - front.scale * pace) * (width // front.scale - 1)
         self._line = width * pace + slower
         self._row = front.scale * width * pace + slower

@@ -5,13 +5,14 @@ RAMs are at most 4 KiB, since the energy of a read grows with the size of the RA
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 from lanner_spec.bits import power_of_two
 from lanner_spec.sapphire import formats as back
 from lanner_spec.sapphire import front_formats as front
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_load import ENTRY
+from lanner_spec.sapphire.front_load import ENTRY, g_steps, tap_tables
 from lanner_spec.sapphire.layout import GAUSSIAN_BITS
 from lanner_spec.streams import SIZE_BITS, WORD_BITS
 
@@ -29,11 +30,12 @@ class Bank:
     words: int
     bits: int
     tables: int = 1
+    deepest: int = DEEPEST
 
     @property
     def depth(self) -> int:
         """Of one RAM."""
-        return min(max(power_of_two(self.words), SHALLOWEST), DEEPEST)
+        return min(max(power_of_two(self.words), SHALLOWEST), self.deepest)
 
     @property
     def width(self) -> int:
@@ -55,16 +57,20 @@ class Bank:
 
 
 class Banks(NamedTuple):
-    """Every memory, by what it holds. The front end's pairs hold even and odd columns."""
+    """Every memory, by what it holds."""
 
     scale_sums: Bank
     grey_lines: Bank
     maxima: Bank
     tiles: Bank
     points: Bank
+    taps: Bank
     smooth_lines: Bank
     cell_sums: Bank
+    colour_sums: Bank
     ring: Bank
+    """A table for the first four bins, and one for the others."""
+    colour_ring: Bank
     pooling: Bank
     pooled: Bank
     queue: Bank
@@ -82,19 +88,26 @@ class Banks(NamedTuple):
     @classmethod
     def of(cls, build: SapphireBuild) -> Self:
         line, lanes = build.max_line, build.fisher_lanes
-        corner = 2 * SIZE_BITS + front.RESPONSE.bits
+        corner = build.x_bits + SIZE_BITS + front.RESPONSE.bits
+        # Each scaled pixel visits these, so they are cut into the RAMs that are cheapest to wake.
+        line_buffer = partial(Bank, deepest=DEEPEST if build.deep_pipelines else SHALLOWEST)
+        window = front.FILTER_WINDOW if build.t3 or build.t4 else front.GRADIENT_WINDOW
+        cells, colour_cell = line // front.MIN_CELL, sum(front.COLOUR_CELL.values())
         grey_lines = max(front.HARRIS_WINDOW, build.g_columns) - 1
         descriptor_word = lanes * back.DESCRIPTOR.bits
         words, steps = build.max_terms // lanes, 2 * build.max_terms // build.svm_lanes
         return cls(
-            scale_sums=Bank(line, front.SCALE_SUM.bits),
-            grey_lines=Bank(line // 2, grey_lines * front.PIXEL.bits, tables=2),
-            maxima=Bank(line // 2, front.RESPONSE.bits + 1, tables=2),
+            scale_sums=line_buffer(line // 2, 2 * front.SCALE_SUM.bits),
+            grey_lines=line_buffer(line, grey_lines * front.PIXEL.bits),
+            maxima=line_buffer(line, front.RESPONSE.bits + 1),
             tiles=Bank(line // front.MIN_TILE, corner),
             points=Bank(build.point_fifo, corner + 2),
-            smooth_lines=Bank(line // 2, 2 * front.SMOOTH.bits, tables=2),
-            cell_sums=Bank(line // front.MIN_CELL, front.BINS * front.CELL_SUM.bits),
-            ring=Bank(build.ring_cells, front.BINS * front.CELL.bits),
+            taps=Bank(g_steps(build.g_columns, build), WORD_BITS, tables=tap_tables(build)),
+            smooth_lines=line_buffer(line, (window - 1) * front.SMOOTH.bits),
+            cell_sums=line_buffer(2 * cells, 2 * front.CELL_SUM.bits, tables=2),
+            colour_sums=line_buffer(cells, colour_cell, tables=build.colour),
+            ring=Bank(build.ring_cells, front.BINS // 2 * front.CELL.bits, tables=2),
+            colour_ring=Bank(build.ring_cells, colour_cell, tables=build.colour),
             pooling=Bank(build.pooling_entries, sum(ENTRY.values())),
             pooled=Bank(build.max_dimensions, front.POOLED.bits, tables=2),
             queue=Bank(build.queue_bytes // lanes, descriptor_word),

@@ -1,8 +1,8 @@
 """SAPPHIRE's build parameters: all that its Verilog depends on."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lanner_spec.build import ALWAYS_ON, Build, PowerOfTwo
 from lanner_spec.sapphire import front_formats as f
@@ -22,12 +22,24 @@ class SapphireBuild(Build):
             "max_line": 1920,
             "g_rows": 3,
             "g_columns": 8,
+            "g_lanes": 8,
+            "t3": True,
+            "t4": True,
             "s_lanes": 1,
             "point_fifo": 512,
             "ring_cells": 8192,
             "pooling_entries": 4096,
             "fisher_lanes": 2,
             "svm_lanes": 4,
+        },
+        "small": {
+            "max_line": 160,
+            "g_columns": 3,
+            "t2": False,
+            "s_lanes": 1,
+            "point_fifo": 128,
+            "ring_cells": 256,
+            "pooling_entries": 256,
         },
         "ecp5": {"deep_pipelines": True, "gate_clock": False},
     }
@@ -36,8 +48,14 @@ class SapphireBuild(Build):
         640, ge=64, le=4096, multiple_of=LINE_STEP, description="widest scaled frame"
     )
     g_rows: int = Field(3, ge=1, le=f.MAX_KERNEL, description="rows of the G-block's array")
-    g_columns: int = Field(5, ge=1, le=f.MAX_KERNEL, description="its columns: the largest kernel")
-    s_lanes: Literal[1, 2, 4, 8] = Field(8, description="bins that the S-block pools at once")
+    g_lanes: int = Field(1, ge=1, le=f.MAX_KERNEL, description="kernel columns that it has at once")
+    g_columns: int = Field(5, ge=1, le=f.MAX_KERNEL, description="columns of the largest kernel")
+    t1: bool = Field(True, description="the transforms T1a and T1b: gradients split by angle")
+    t2: bool = Field(True, description="the transforms T2a and T2b: rectified gradients")
+    t3: bool = Field(False, description="the transform T3: steerable quadrature pairs")
+    t4: bool = Field(False, description="the transform T4: differences of Gaussians")
+    colour: bool = Field(True, description="each patch's mean colours")
+    s_lanes: Literal[1, 2, 4, 8] = Field(2, description="bins that the S-block pools at once")
     point_fifo: PowerOfTwo = Field(
         256, ge=64, le=4096, description="points waiting for their cells"
     )
@@ -56,3 +74,24 @@ class SapphireBuild(Build):
     queue_bytes: PowerOfTwo = Field(
         4096, ge=1024, le=16384, description="normalised-descriptor queue"
     )
+
+    @model_validator(mode="after")
+    def _check_transforms(self) -> Self:
+        if not self.transforms:
+            raise ValueError("one of t1, t2, t3 and t4 must be true")
+        return self
+
+    @property
+    def transforms(self) -> tuple[f.Transform, ...]:
+        """Those that the build can run."""
+        return tuple(name for name in f.TRANSFORMS if getattr(self, f.TRANSFORM_UNIT[name]))
+
+    @property
+    def x_bits(self) -> int:
+        """Of a scaled pixel's place along its line."""
+        return (self.max_line - 1).bit_length()
+
+    @property
+    def g_array(self) -> tuple[int, int]:
+        """The rows and lanes of the G-block's array. No more are built than a kernel can use."""
+        return min(self.g_rows, self.g_columns), min(self.g_lanes, self.g_columns)

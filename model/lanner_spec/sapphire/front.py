@@ -22,6 +22,11 @@ def transform_window(transform: f.Transform) -> int:
     return f.FILTER_WINDOW if transform in FILTERS else f.GRADIENT_WINDOW
 
 
+def widest_kernel(transform: f.Transform) -> int:
+    """The side of the largest smoothing kernel that can go before a transform."""
+    return 2 * (f.MAX_MARGIN - transform_window(transform) // 2) + 1
+
+
 class FrontConfig(BaseModel):
     """The front end's settings. Lengths are in scaled pixels; the frame size is not a setting.
 
@@ -88,8 +93,7 @@ class FrontConfig(BaseModel):
     @field_validator("transform")
     @classmethod
     def _check_margin(cls, transform: f.Transform, others: ValidationInfo) -> f.Transform:
-        widest = 2 * (f.MAX_MARGIN - transform_window(transform) // 2) + 1
-        if len(others.data.get("kernel", ())) > widest:
+        if len(others.data.get("kernel", ())) > (widest := widest_kernel(transform)):
             raise ValueError(f"needs a smoothing kernel of at most {widest} taps a side")
         return transform
 

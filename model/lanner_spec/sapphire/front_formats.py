@@ -35,6 +35,8 @@ AXIS = Q(SMOOTH.bits + 1, SMOOTH.frac)
 Transform = Literal["T1a", "T1b", "T2a", "T2b", "T3", "T4"]
 TRANSFORMS: tuple[Transform, ...] = get_args(Transform)
 TRANSFORM_AXES = {"T1a": 2, "T1b": 4, "T2a": 2, "T2b": 4, "T3": 4, "T4": 2}
+#: The build parameter that each needs.
+TRANSFORM_UNIT = {name: name[:2].lower() for name in TRANSFORMS}
 GRADIENT_WINDOW = 3
 COSINE = Q(8, 8)
 SQRT_HALF = round(math.sqrt(0.5) * COSINE.one)
@@ -57,6 +59,7 @@ MAX_REGIONS = 32
 WEIGHT = Q(8, 8)
 MAX_REGION_WEIGHT = 16 * WEIGHT.one
 POOLED = Q(16, CELL.frac)
+REGION_SUM = Q(POOLED.bits + WEIGHT.frac, POOLED.frac + WEIGHT.frac)
 POSITION = Q(8, 8)  # a share of the frame's width or height
 
 # A patch's colours: luma, red - luma and blue - luma. They come from one pixel of the frame for
@@ -64,6 +67,12 @@ POSITION = Q(8, 8)  # a share of the frame's width or height
 COLOURS = 3
 COLOUR_PITCH = 2
 OPPONENT_GAIN, NEUTRAL = 2, 128
+_CELL_SAMPLES = (MAX_CELL // COLOUR_PITCH) ** 2
+PATCH_SAMPLES = Q((MAX_PATCH_CELLS**2 * _CELL_SAMPLES).bit_length())
+#: The bits of a cell's count of samples, and of their sums.
+COLOUR_CELL = {"samples": _CELL_SAMPLES.bit_length()} | dict.fromkeys(
+    ("luma", "red", "blue"), (_CELL_SAMPLES * PIXEL.max).bit_length()
+)
 
 # Trace stages. For each point: x, y and response; and the pooled values, then any colours.
 CORNER_STAGE, POOLED_STAGE = 0, 1

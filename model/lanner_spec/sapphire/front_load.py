@@ -1,5 +1,7 @@
 """The front end's part of the memory image, and what a build needs in order to run it."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,9 +9,15 @@ from lanner_spec.bits import pack_fields, power_of_two
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import LINE_STEP, SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_spec.streams import SIZE_BITS
+from lanner_spec.streams import SIZE_BITS, WORD_BYTES
 
-SETTINGS_BASE, TAPS_BASE, POOLING_BASE, FRONT_END = 0x0000, 0x0100, 0x2000, 0x4000
+SETTINGS_BASE, TAPS_BASE, POOLING_BASE, FRONT_END = 0x0000, 0x1000, 0x2000, 0x4000
+
+#: The fewest cycles from one scaled pixel to the next. At scale 4 they are this far apart anyway.
+BEAT = 4
+#: The build parameter that each code of the setting `transform` needs.
+TRANSFORM_UNITS = ("t1", "t2", "t3", "t4")
+_STEP_BITS = (f.MAX_KERNEL**2 - 1).bit_length()
 
 #: Bits of each setting. One word each, in this order from SETTINGS_BASE.
 SETTINGS = {
@@ -20,18 +28,23 @@ SETTINGS = {
     "max_points": f.MAX_POINTS.bit_length(),
     "kernel_radius": (f.MAX_KERNEL // 2).bit_length(),
     "last_pass": (f.MAX_KERNEL - 1).bit_length(),
-    "rectify": 1,
+    "last_step": _STEP_BITS,
+    "last_in_beat": _STEP_BITS,
+    "transform": (len(TRANSFORM_UNITS) - 1).bit_length(),
+    "margin": f.MAX_MARGIN.bit_length(),
+    "patch_colour": 1,
     "diagonals": 1,
     "large_cells": 1,
     "patch_cells": f.MAX_PATCH_CELLS.bit_length(),
     "patch_offset": 7,
+    "last_bin_entry": 13,
     "last_entry": 13,
     "widest_line": SIZE_BITS,
 }
 
-#: The tap for the pixel `up` lines above and `left` columns before the newest one is at
-#: TAPS_BASE + up * TAP_STRIDE + left.
-TAP_STRIDE = 16
+#: The taps of one of the G-block's steps are bytes, lane by lane and row by row. Each four are a
+#: word, at TAPS_BASE + word * TAP_STRIDE + step.
+TAP_STRIDE = 1 << _STEP_BITS
 
 _CELL_INDEX_BITS = (f.MAX_PATCH_CELLS - 1).bit_length()
 #: A pooling entry's fields, from bit 0 of its word up. `last` ends a region.
@@ -43,9 +56,24 @@ RING_MARGIN, FIFO_MARGIN = 24, 16
 FRAMES_IN_FLIGHT = 2
 
 
-def passes(config: FrontConfig, build: SapphireBuild) -> int:
-    """The G-block's cycles for each scaled pixel."""
-    return -(-len(config.kernel) // build.g_rows)
+def g_steps(side: int, build: SapphireBuild) -> int:
+    """The G-block's cycles for each scaled pixel, with a kernel of `side` taps a side."""
+    return math.prod(-(-side // size) for size in build.g_array)
+
+
+def beat(config: FrontConfig, build: SapphireBuild) -> int:
+    """The fewest cycles from one scaled pixel to the next."""
+    return max(BEAT, g_steps(len(config.kernel), build))
+
+
+def tap_tables(build: SapphireBuild) -> int:
+    """The words that hold a step's taps."""
+    return -(-math.prod(build.g_array) // WORD_BYTES)
+
+
+def table_entries(config: FrontConfig) -> int:
+    """The pooling weights that are not zero, and with `patch_colour` one more for each cell."""
+    return config.entries + config.patch_colour * config.patch_cells**2
 
 
 def ring_rows(config: FrontConfig) -> int:
@@ -79,7 +107,9 @@ def needs(config: FrontConfig, size: tuple[int, int]) -> dict[str, int]:
         "g_columns": len(config.kernel),
         "point_fifo": power_of_two(points),
         "ring_cells": power_of_two(cells),
-        "pooling_entries": config.entries,
+        f.TRANSFORM_UNIT[config.transform]: True,
+        "colour": config.patch_colour,
+        "pooling_entries": table_entries(config),
         "max_dimensions": config.dimensions,
     }
 
@@ -90,11 +120,9 @@ def front_segments(
     """The load words by address. Raises InputError, naming the parameters, if they do not fit."""
     build.require(needs(config, size))
     values = settings(config, build)
-    taps = np.zeros((f.MAX_KERNEL, TAP_STRIDE), np.uint32)
-    taps[: len(config.kernel), : len(config.kernel)] = np.flip(config.kernel)
     return {
         SETTINGS_BASE: np.array([values[name] for name in SETTINGS], np.uint32),
-        TAPS_BASE: taps.ravel(),
+        **{TAPS_BASE + n * TAP_STRIDE: words for n, words in enumerate(_taps(config, build))},
         POOLING_BASE: _entries(config),
     }
 
@@ -108,20 +136,37 @@ def settings(config: FrontConfig, build: SapphireBuild) -> dict[str, int]:
         "last_in_tile": config.tile - 1,
         "max_points": config.max_points,
         "kernel_radius": len(config.kernel) // 2,
-        "last_pass": passes(config, build) - 1,
-        "rectify": int(config.transform.startswith("T2")),
+        "last_pass": (len(config.kernel) - 1) // build.g_rows,
+        "last_step": g_steps(len(config.kernel), build) - 1,
+        "last_in_beat": beat(config, build) - 1,
+        "transform": TRANSFORM_UNITS.index(f.TRANSFORM_UNIT[config.transform]),
+        "margin": config.margin,
+        "patch_colour": int(config.patch_colour),
         "diagonals": int(config.bins == f.BINS),
         "large_cells": int(config.cell == f.MAX_CELL),
         "patch_cells": config.patch_cells,
         "patch_offset": config.patch_offset,
-        "last_entry": config.entries - 1,
+        "last_bin_entry": config.entries - 1,
+        "last_entry": table_entries(config) - 1,
         "widest_line": widest_line(config, build),
     }
 
 
+def _taps(config: FrontConfig, build: SapphireBuild) -> NDArray[np.uint32]:
+    """[word, step]. Steps make every pass up a group of columns before they move left."""
+    (rows, lanes), side = build.g_array, len(config.kernel)
+    from_newest = np.pad(np.flip(config.kernel), ((0, -side % rows), (0, -side % lanes)))
+    by_pass = from_newest.astype(np.uint8).reshape(-(-side // rows), rows, -1, lanes)
+    steps = by_pass.transpose(2, 0, 3, 1).reshape(-1, lanes * rows)
+    padded = np.pad(steps, ((0, 0), (0, -lanes * rows % WORD_BYTES)))
+    return np.ascontiguousarray(padded).view("<u4").T
+
+
 def _entries(config: FrontConfig) -> NDArray[np.uint32]:
     weights = config.weights
+    if config.patch_colour:
+        weights = np.concatenate([weights, np.ones_like(weights[:1])])
     region, row, column = np.nonzero(weights)
-    last = np.diff(region, append=config.regions)
+    last = np.diff(region, append=len(weights))
     fields = {"weight": weights[region, row, column], "column": column, "row": row, "last": last}
     return np.asarray(pack_fields(ENTRY, fields), np.uint32)

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front import FrontConfig, widest_kernel
+from lanner_spec.sapphire.front_formats import TRANSFORMS
 
 
 def scene(size, seed=0):
@@ -57,10 +58,11 @@ def hard_frames(config, size):
     ]
 
 
-def random_config(seed, largest_kernel=5):
+def random_config(seed, largest_kernel=5, transforms=TRANSFORMS[:4]):
     """Any settings at all, with a lopsided kernel and pooling table that show any transposition."""
     rng = np.random.default_rng(seed)
-    side = int(rng.integers(1, largest_kernel + 1))
+    transform = transforms[seed % len(transforms)]
+    side = int(rng.integers(1, min(largest_kernel, widest_kernel(transform)) + 1))
     cells, regions = int(rng.integers(2, 9)), int(rng.integers(1, 7))
     kernel = np.minimum(rng.multinomial(256, rng.dirichlet(np.ones(side * side))), 255)
     pooling = rng.integers(0, 256, (regions, cells, cells)) * (
@@ -75,7 +77,8 @@ def random_config(seed, largest_kernel=5):
         tile=int(rng.choice([8, 10, 16, 22])),
         max_points=int(rng.choice([5, 1024, 1024])),
         kernel=kernel.reshape(side, side).tolist(),
-        transform=("T1a", "T1b", "T2a", "T2b")[seed % 4],
+        transform=transform,
         cell=int(rng.choice([4, 8])),
         pooling=pooling.tolist(),
+        patch_colour=seed % 3 != 0,
     )

@@ -1,6 +1,8 @@
 """SAPPHIRE's front end: pixels in, pooled descriptors out."""
 
-from amaranth import Cat, Module, Signal, Value
+from typing import TypeVar
+
+from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -8,20 +10,22 @@ from lanner_hw.bus.engine import PIXEL, TRACE, Trace
 from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ram_fifo import RamFifo
 from lanner_hw.sapphire.front.cell_sums import CellSums
+from lanner_hw.sapphire.front.colour_sums import ColourSums
+from lanner_hw.sapphire.front.describe import Describe
 from lanner_hw.sapphire.front.harris import Harris
 from lanner_hw.sapphire.front.lines import Lines
 from lanner_hw.sapphire.front.patches import Patches
 from lanner_hw.sapphire.front.pool import Pool
 from lanner_hw.sapphire.front.ports import DESCRIPTOR, EVENTS, SUMMARY, TRACE_CHANNELS, Events
-from lanner_hw.sapphire.front.raster import Raster, marks_of
+from lanner_hw.sapphire.front.raster import marks_of, newest_lines
 from lanner_hw.sapphire.front.scale import Scale
-from lanner_hw.sapphire.front.setup import FrontSetup
+from lanner_hw.sapphire.front.setup import GEOMETRY, SETTINGS, FrontSetup
 from lanner_hw.sapphire.front.smooth import Smooth
-from lanner_hw.sapphire.front.strongest import POINT, Strongest
+from lanner_hw.sapphire.front.strongest import Strongest, point_layout
 from lanner_hw.sapphire.front.summary import Summariser
 from lanner_hw.sapphire.front.suppress import Suppress
 from lanner_hw.sapphire.front.transform import Transform
-from lanner_hw.sapphire.gating import add_gated, register_flags
+from lanner_hw.sapphire.gating import Block, add_gated, register_flags
 from lanner_hw.sapphire.ports import LOAD_WORDS, Records
 from lanner_hw.sapphire.ram_grid import RamGrid
 from lanner_spec.sapphire import front_formats as f
@@ -30,16 +34,19 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_load import FIFO_MARGIN
 from lanner_spec.streams import SIZE_BITS
 
+_Added = TypeVar("_Added", bound=Block)
+
 
 class FrontEnd(wiring.Component):
     """Input, interest-point detection (IPD), and the G, T and S blocks, in one pass.
 
-        pixels - scale - lines -+- harris - suppress - strongest - point FIFO - patches -+
-                                +- smooth - transform - cell sums ------------- pool <---+
+        pixels - scale -+- lines -+- harris - suppress - strongest - point FIFO - patches
+                        |         +- smooth - transform - cell sums -+               |
+                        +- colour sums ------------------------------+- ring ----- pool - describe
 
     Everything up to the point FIFO and the ring of cells has a fixed latency. The input stops when
     either is nearly full, so nothing is lost however long `descriptors` stalls. A frame's `summary`
-    is offered with the beat that ends it.
+    is offered after the beat that ends it, and the next frame's descriptors wait until it is taken.
     """
 
     pixels: stream.Interface
@@ -70,149 +77,131 @@ class FrontEnd(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, setup, room = Module(), FrontSetup(self._build), Signal()
+        self._blocks: dict[str, Block] = {"setup": setup}
         wiring.connect(m, wiring.flipped(self.load), setup.load)
         m.d.comb += [setup.width.eq(self.width), setup.height.eq(self.height)]
-        scale, lines = self._input(m, setup)
-        harris, suppress, strongest = self._detector(m, setup, lines)
-        smooth, transform, cells = self._gradients(m, setup, lines)
+        self._shared = {
+            **{name: setup.settings[name] for name in SETTINGS.members},
+            **{name: setup.geometry[name] for name in GEOMETRY.members},
+        }
+        scale, lines = self._input(m)
+        strongest = self._detector(m, lines)
+        cells = self._transforms(m, setup, scale, lines)
         points, patches, pool = self._pooling(m, setup, strongest, cells)
-        summariser = self._output(m, setup, patches, pool)
+        if self._build.colour:
+            self._colours(m, scale, pool)
+        summariser = self._output(m, patches, pool)
 
         taken, events = named(m, "taken", self.pixels.valid & self.pixels.ready), self.events
         m.d.comb += [
             scale.room.eq(room & summariser.frames.ready),
             summariser.frames.valid.eq(taken & self.pixels.payload.frame_end),
             summariser.frames.payload.eq(self.pixels.payload.bad),
+            events.input_busy.eq(taken),
+            events.stalled.eq(self.pixels.valid & ~self.pixels.ready),
+            events.ipd_busy.eq(lines.o.valid),
+            events.s_busy.eq(pool.busy),
+            events.points.eq(pool.o.valid & pool.o.ready & pool.o.payload.last),
         ]
-        flags: list[tuple[Signal, Value]] = [
-            (room, patches.room & (points.level <= points.depth - FIFO_MARGIN)),
-            (events.input_busy, taken),
-            (events.stalled, self.pixels.valid & ~self.pixels.ready),
-            (events.ipd_busy, lines.o.valid),
-            (events.g_busy, smooth.busy),
-            (events.t_busy, smooth.o.valid),
-            (events.s_busy, pool.i.valid & (pool.o.ready | ~pool.o.valid)),
-            (events.points, pool.o.valid & pool.o.ready & pool.o.payload.last),
-        ]
-        working = add_gated(
-            m,
-            platform,
-            setup=setup,
-            scale=scale,
-            lines=lines,
-            harris=harris,
-            suppress=suppress,
-            strongest=strongest,
-            smooth=smooth,
-            transform=transform,
-            cell_sums=cells,
-            point_fifo=points,
-            patches=patches,
-            pool=pool,
-            summariser=summariser,
-        )
-        m.d.comb += self.active.eq(working | register_flags(m, flags))
+        roomy = patches.room & (points.level <= points.depth - FIFO_MARGIN)
+        working = add_gated(m, platform, **self._blocks)
+        m.d.comb += self.active.eq(working | register_flags(m, [(room, roomy)]))
         return m
 
-    def _input(self, m: Module, setup: FrontSetup) -> tuple[Scale, Lines]:
+    def _add(self, m: Module, name: str, block: _Added) -> _Added:
+        """Note a block, and give it the settings and the geometry that it has inputs for."""
+        assert isinstance(block, wiring.Component)
+        for port, value in self._shared.items():
+            if port in block.signature.members:
+                m.d.comb += getattr(block, port).eq(value)
+        self._blocks[name] = block
+        return block
+
+    def _input(self, m: Module) -> tuple[Scale, Lines]:
         """From the pixels to columns of the scaled grey frame."""
-        scale, lines = Scale(self._build), Lines(f.PIXEL, Banks.of(self._build).grey_lines)
+        build = self._build
+        scale = self._add(m, "scale", Scale(build))
+        lines = Lines(f.PIXEL, Banks.of(build).grey_lines, deep=build.deep_pipelines)
         wiring.connect(m, wiring.flipped(self.pixels), scale.i)
         wiring.connect(m, scale.o, lines.i)
-        m.d.comb += [
-            scale.grey.eq(setup.settings.grey),
-            scale.scale_shift.eq(setup.settings.scale_shift),
-            scale.last_pass.eq(setup.settings.last_pass),
-            scale.fits.eq(setup.geometry.fits),
-            scale.last_x.eq(setup.geometry.last_x),
-            scale.last_y.eq(setup.geometry.last_y),
-        ]
-        return scale, lines
+        return scale, self._add(m, "lines", lines)
 
-    def _detector(
-        self, m: Module, setup: FrontSetup, lines: Lines
-    ) -> tuple[Harris, Suppress, Strongest]:
+    def _detector(self, m: Module, lines: Lines) -> Strongest:
         """From the columns to the strongest corner of each tile."""
-        build = self._build
-        harris, suppress, strongest = Harris(build), Suppress(build), Strongest(build)
-        _newest_lines(m, lines.o, harris.i)
+        harris = self._add(m, "harris", Harris(self._build))
+        suppress = self._add(m, "suppress", Suppress(self._build))
+        strongest = self._add(m, "strongest", Strongest(self._build))
+        m.d.comb += [
+            harris.i.valid.eq(lines.o.valid),
+            newest_lines(lines.o.payload, harris.i.payload),
+        ]
         wiring.connect(m, harris.o, suppress.i)
         wiring.connect(m, suppress.o, strongest.i)
-        m.d.comb += [
-            suppress.threshold.eq(setup.settings.threshold),
-            strongest.last_in_tile.eq(setup.settings.last_in_tile),
-        ]
-        return harris, suppress, strongest
+        return strongest
 
-    def _gradients(
-        self, m: Module, setup: FrontSetup, lines: Lines
-    ) -> tuple[Smooth, Transform, CellSums]:
-        """From the columns to the cells' histograms of gradients."""
-        smooth, transform = Smooth(self._build), Transform(self._build)
-        cells = CellSums(self._build)
-        _newest_lines(m, lines.o, smooth.i)
+    def _transforms(self, m: Module, setup: FrontSetup, scale: Scale, lines: Lines) -> CellSums:
+        """From the columns to the cells' histograms."""
+        smooth = self._add(m, "smooth", Smooth(self._build))
+        transform = self._add(m, "transform", Transform(self._build))
+        cells = self._add(m, "cell_sums", CellSums(self._build))
+        wiring.connect(m, setup.taps, smooth.table)
         wiring.connect(m, smooth.o, transform.i)
         wiring.connect(m, transform.o, cells.i)
         m.d.comb += [
-            smooth.taps.eq(setup.taps),
-            smooth.kernel_radius.eq(setup.settings.kernel_radius),
-            smooth.last_pass.eq(setup.settings.last_pass),
-            transform.rectify.eq(setup.settings.rectify),
-            transform.diagonals.eq(setup.settings.diagonals),
-            cells.large_cells.eq(setup.settings.large_cells),
+            smooth.coming.eq(scale.o.valid),
+            newest_lines(lines.o.payload, smooth.column),
+            self.events.g_busy.eq(smooth.busy),
+            self.events.t_busy.eq(smooth.o.valid),
         ]
-        return smooth, transform, cells
+        return cells
+
+    def _colours(self, m: Module, scale: Scale, pool: Pool) -> None:
+        """From the sampled pixels to the cells' colours."""
+        sums = self._add(m, "colour_sums", ColourSums(self._build))
+        wiring.connect(m, sums.o, pool.colours)
+        m.d.comb += [
+            sums.i.valid.eq(scale.o.valid & scale.patch_colour),
+            sums.i.payload.eq(marks_of(scale.o.payload)),
+            sums.sample.eq(scale.sample),
+        ]
 
     def _pooling(
         self, m: Module, setup: FrontSetup, corners: Strongest, cells: CellSums
     ) -> tuple[RamFifo, Patches, Pool]:
-        """From the corners and the cells to a descriptor for each point."""
-        build, settings, geometry = self._build, setup.settings, setup.geometry
-        points = RamFifo(POINT, build.point_fifo, ram=RamGrid(Banks.of(build).points))
-        patches, pool = Patches(build), Pool(build)
+        """From the corners and the cells to the sums of each point's regions."""
+        build = self._build
+        points = RamFifo(point_layout(build), build.point_fifo, ram=RamGrid(Banks.of(build).points))
+        self._blocks["point_fifo"] = points
+        patches, pool = self._add(m, "patches", Patches(build)), self._add(m, "pool", Pool(build))
         wiring.connect(m, points.o, patches.i)
         wiring.connect(m, patches.o, pool.i)
+        wiring.connect(m, cells.o, pool.cells)
         wiring.connect(m, setup.table, pool.table)
         m.d.comb += [
             points.i.valid.eq(corners.o.valid),
             points.i.payload.eq(corners.o.payload),
-            patches.cell_written.eq(cells.o.valid),
-            patches.row_written.eq(cells.o.valid & cells.o.payload.line_end),
-            patches.fits.eq(geometry.fits),
-            patches.scaled_width.eq(geometry.scaled_width),
-            patches.scaled_height.eq(geometry.scaled_height),
-            patches.cells_across.eq(geometry.cells_across),
-            patches.cells_down.eq(geometry.cells_down),
-            patches.last_in_tile.eq(settings.last_in_tile),
-            patches.max_points.eq(settings.max_points),
-            patches.large_cells.eq(settings.large_cells),
-            patches.patch_cells.eq(settings.patch_cells),
-            patches.patch_offset.eq(settings.patch_offset),
-            pool.cells.valid.eq(cells.o.valid),
-            pool.cells.payload.eq(cells.o.payload.value),
-            pool.cells_across.eq(geometry.cells_across),
-            pool.diagonals.eq(settings.diagonals),
-            pool.last_entry.eq(settings.last_entry),
+            patches.cell_written.eq(cells.o.valid & cells.o.payload.cell_end),
+            patches.row_written.eq(patches.cell_written & cells.o.payload.line_end),
         ]
         return points, patches, pool
 
-    def _output(self, m: Module, setup: FrontSetup, patches: Patches, pool: Pool) -> Summariser:
-        summariser = Summariser(traced=self._build.trace)
-        wiring.connect(m, pool.o, summariser.i)
+    def _output(self, m: Module, patches: Patches, pool: Pool) -> Summariser:
+        """From the sums to the descriptors and the frame's summary."""
+        describe = self._add(m, "describe", Describe())
+        summariser = Summariser(traced=self._build.trace, deep=self._build.deep_pipelines)
+        wiring.connect(m, pool.o, describe.i)
+        wiring.connect(m, describe.o, summariser.i)
         wiring.connect(m, patches.corner, summariser.corners)
         wiring.connect(m, summariser.o, wiring.flipped(self.descriptors))
         wiring.connect(m, summariser.summary, wiring.flipped(self.summary))
         for source, sink in zip(summariser.trace, self.trace, strict=True):
             wiring.connect(m, source, wiring.flipped(sink))
         m.d.comb += [
-            summariser.fits.eq(setup.geometry.fits),
+            describe.samples.eq(pool.samples),
+            describe.x.eq(patches.o.payload.x),
+            describe.y.eq(patches.o.payload.y),
+            summariser.placing.eq(describe.placing),
             summariser.points.eq(patches.points),
             patches.frame_in.eq(summariser.frame_in),
         ]
-        return summariser
-
-
-def _newest_lines(m: Module, columns: Raster, reader: Raster) -> None:
-    """Give a block as many of each column's pixels as it takes."""
-    newest = columns.payload.value.as_value()[: len(reader.payload.value.as_value())]
-    m.d.comb += [reader.valid.eq(columns.valid), reader.payload.eq(Cat(newest, marks_of(columns)))]
+        return self._add(m, "summariser", summariser)

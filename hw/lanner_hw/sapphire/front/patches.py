@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from lanner_hw.lib.divider import Divider
 from lanner_hw.lib.idioms import register, struct_register
 from lanner_hw.sapphire.front.raster import setting_ports
 from lanner_hw.sapphire.front.ring_space import RingSpace
-from lanner_hw.sapphire.front.strongest import POINT
+from lanner_hw.sapphire.front.strongest import point_layout
 from lanner_hw.sapphire.ports import Values
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.build import SapphireBuild
@@ -22,20 +21,25 @@ GRID_BITS = SIZE_BITS - exact_log2(f.MIN_CELL)
 BAND_BITS = (f.MAX_PATCH_CELLS + f.MAX_TILE // f.MIN_CELL).bit_length()
 
 
+def column_bits(build: SapphireBuild) -> int:
+    """Enough for the count of cells along a line."""
+    return min((build.max_line // f.MIN_CELL).bit_length(), GRID_BITS)
+
+
 def patch_layout(build: SapphireBuild) -> data.StructLayout:
     """A patch to pool, or with `frame_end` the end of a frame.
 
     `oldest` is the ring address of the oldest row of cells. `row` (the patch's first) and `rows`
-    (those that may be read) count from it. `x` and `y` are the point's position.
+    (those that may be read) count from it. `x` and `y` are the point's, in scaled pixels.
     """
     return data.StructLayout(
         {
             "oldest": exact_log2(build.ring_cells),
-            "column": signed(GRID_BITS + 1),
+            "column": signed(column_bits(build) + 1),
             "row": signed(BAND_BITS),
             "rows": BAND_BITS,
-            "x": f.POSITION.shape,
-            "y": f.POSITION.shape,
+            "x": build.x_bits,
+            "y": SIZE_BITS,
             "frame_end": 1,
         }
     )
@@ -53,9 +57,10 @@ class Patches(wiring.Component):
     """Turns each point into a patch once its cells are in the ring, and frees rows behind it.
 
     `cell_written` and `row_written` follow the ring's writes, and `room` falls before it is full.
-    A patch is accepted when it has been pooled. `corner` gives x, y and response of each point
-    kept, and `points` counts them. A frame's end waits for `frame_in`, which says that all its
-    pixels have arrived; a frame that does not fit has only its end. 14 cycles between patches.
+    A patch is accepted when it has been pooled, and its point after that. `corner` gives x, y and
+    response of each point kept, and `points` counts them. A frame's end waits for `frame_in`, which
+    says that all its pixels have arrived; a frame that does not fit has only its end. 7 cycles
+    between patches.
     """
 
     i: stream.Interface
@@ -67,8 +72,6 @@ class Patches(wiring.Component):
     room: Signal
     frame_in: Signal
     fits: Signal
-    scaled_width: Signal
-    scaled_height: Signal
     cells_across: Signal
     cells_down: Signal
     last_in_tile: Signal
@@ -79,21 +82,24 @@ class Patches(wiring.Component):
     active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._ring = RingSpace(depth=build.ring_cells, row_bits=GRID_BITS)
-        self._point = struct_register("point", POINT)
+        self._ring = RingSpace(depth=build.ring_cells, row_bits=column_bits(build))
+        self._point, self._deep = (
+            struct_register("point", point_layout(build)),
+            build.deep_pipelines,
+        )
         self._top = Signal(GRID_BITS, name="top")  # the oldest row of cells in the ring
         self._target = register("target", signed(GRID_BITS + 2))  # the first row that is needed
         self._waiting = Signal(name="waiting")
         super().__init__(
             {
-                "i": In(stream.Signature(POINT)),
+                "i": In(stream.Signature(point_layout(build))),
                 "o": Out(stream.Signature(patch_layout(build))),
                 "corner": Out(Values.signature(payload=f.RESPONSE.shape)),
                 "points": Out(f.MAX_POINTS.bit_length()),
                 "room": Out(1),
                 **dict.fromkeys(("cell_written", "row_written", "frame_in", "fits"), In(1)),
-                **dict.fromkeys(("scaled_width", "scaled_height"), In(SIZE_BITS)),
-                **dict.fromkeys(("cells_across", "cells_down"), In(GRID_BITS)),
+                "cells_across": In(column_bits(build)),
+                "cells_down": In(GRID_BITS),
                 **setting_ports(
                     "last_in_tile", "max_points", "large_cells", "patch_cells", "patch_offset"
                 ),
@@ -110,28 +116,30 @@ class Patches(wiring.Component):
             ring.row_cells.eq(self.cells_across),
             self.room.eq(ring.room),
             self.o.payload.oldest.eq(ring.oldest),
-            self.active.eq(ring.active | ~self._waiting),
+            self.active.eq(ring.active | self.corner.valid | ~self._waiting),
         ]
         patch = self.o.payload
         span = _Span(*(register(name, patch[name].shape()) for name in _Span._fields))
         m.d.comb += [patch.column.eq(span.column), patch.row.eq(span.row), patch.rows.eq(span.rows)]
-        locate = Signal()
-        located = self._locate(m, locate)
+        m.d.comb += [patch.x.eq(self._point.x), patch.y.eq(self._point.y)]
+        report = self._report_corner(m)
+        if not self._deep:
+            m.d.comb += self._point.eq(self.i.payload)
         with m.FSM(name="patches"):
             with m.State("NEXT"):
-                m.d.comb += self.i.ready.eq(1)
                 with m.If(self.i.valid):
-                    m.d.sync += self._point.eq(self.i.payload)
+                    if self._deep:
+                        m.d.sync += self._point.eq(self.i.payload)
                     m.next = "LOOK"
                 with m.Elif(self.frame_in & ~self.fits):
                     m.next = "CLOSE"
                 with m.Else():
                     m.d.comb += self._waiting.eq(1)
-            self._point_states(m, locate, located, span)
+            self._point_states(m, report, span)
             self._row_states(m)
         return m
 
-    def _point_states(self, m: Module, locate: Signal, located: Signal, span: _Span) -> None:
+    def _point_states(self, m: Module, report: Signal, span: _Span) -> None:
         """Place a point's patch, wait for its cells, and offer it."""
         point, (column, row, rows) = self._point, span
         rows_left, reach = register("rows_left", GRID_BITS), Signal(BAND_BITS)
@@ -141,7 +149,7 @@ class Patches(wiring.Component):
             with m.Else():
                 m.next = "LEAVE"
         with m.State("PLACE"):
-            m.d.comb += locate.eq(1)
+            m.d.comb += report.eq(1)
             m.d.sync += [
                 column.eq(self._first_cell(point.x)),
                 self._target.eq(self._first_cell(point.y)),
@@ -155,8 +163,7 @@ class Patches(wiring.Component):
         with m.State("LAST_ROW"):
             m.d.comb += reach.eq(row + self.patch_cells)
             m.d.sync += rows.eq(Mux(reach < rows_left, reach, rows_left))
-            with m.If(located):
-                m.next = "AWAIT_CELLS"
+            m.next = "AWAIT_CELLS"
         with m.State("AWAIT_CELLS"):
             with m.If(self._ring.rows >= rows):
                 m.next = "POOL"
@@ -176,6 +183,7 @@ class Patches(wiring.Component):
                 m.d.sync += tile_y.eq(tile_y + self.last_in_tile + 1)
                 m.next = "AIM"
             with m.Else():
+                m.d.comb += self.i.ready.eq(1)
                 m.next = "NEXT"
         with m.State("AIM"):
             m.d.sync += target.eq(Mux(point.frame_end, self.cells_down, self._first_cell(tile_y)))
@@ -193,13 +201,16 @@ class Patches(wiring.Component):
             m.next = "CHECK"
         with m.State("ROW_DONE"):
             with m.If(~point.frame_end):
+                m.d.comb += self.i.ready.eq(1)
                 m.next = "NEXT"
             with m.Elif(self.frame_in):
+                m.d.comb += self.i.ready.eq(1)
                 m.next = "CLOSE"
             with m.Else():
                 m.d.comb += self._waiting.eq(1)
         with m.State("CLOSE"):
             m.d.comb += [self.o.valid.eq(1), self.o.payload.frame_end.eq(1)]
+            m.d.comb += self._waiting.eq(~self.o.ready)
             with m.If(self.o.ready):
                 m.d.sync += [top.eq(0), tile_y.eq(tile_y.init), self.points.eq(0)]
                 m.next = "NEXT"
@@ -208,18 +219,9 @@ class Patches(wiring.Component):
         """The first row or column of the patch round a corner."""
         return (place - self.patch_offset).shift_right(exact_log2(f.MIN_CELL)) >> self.large_cells
 
-    def _locate(self, m: Module, start: Signal) -> Signal:
-        """Report the corner and work out its position. Returns a pulse when both are done."""
-        point = self._point
-        for axis, side in (("x", self.scaled_width), ("y", self.scaled_height)):
-            divider = Divider(denominator_bits=SIZE_BITS, quotient_bits=f.POSITION.bits)
-            m.submodules[f"position_{axis}"] = divider
-            m.d.comb += [
-                divider.start.eq(start),
-                divider.numerator.eq(Cat(Const(0, f.POSITION.frac), point[axis])),
-                divider.denominator.eq(side),
-                self.o.payload[axis].eq(divider.quotient),
-            ]
+    def _report_corner(self, m: Module) -> Signal:
+        """Give `corner` the point's three parts. Returns the pulse that starts them."""
+        point, start = self._point, Signal(name="report")
         parts = Array([0, point.response, point.y, point.x])
         parts_left = Signal(range(len(parts)))
         m.d.comb += [
@@ -228,4 +230,4 @@ class Patches(wiring.Component):
         ]
         with m.If(start | self.corner.valid):
             m.d.sync += parts_left.eq(parts_left - 1)
-        return divider.done
+        return start

@@ -8,21 +8,12 @@ from amaranth.lib import data
 from lanner_hw.lib.ports import Port
 from lanner_spec.sapphire import front_formats as f
 
-#: One pooled value; `x` and `y`, the point's position, are valid with `last`, the end of a
-#: descriptor. A beat with `frame_end` carries nothing else, and closes every frame, even one
-#: with no point.
-DESCRIPTOR = data.StructLayout(
-    {
-        "value": f.POOLED.shape,
-        "last": 1,
-        "x": f.POSITION.shape,
-        "y": f.POSITION.shape,
-        "frame_end": 1,
-    }
-)
+#: A point's beats are its pooled values, any colours, its position's x, and with `last` its y.
+#: A beat with `frame_end` carries nothing else, and closes every frame, even one with no point.
+DESCRIPTOR = data.StructLayout({"value": f.POOLED.shape, "last": 1, "frame_end": 1})
 
-#: One per frame. `fault` means that the frame's size is one that the build cannot take with this
-#: model; such a frame has no points.
+#: One per frame. `fault` means that the build lacks a unit that the model uses, or cannot take the
+#: frame's size with it; such a frame has no points.
 SUMMARY = data.StructLayout(
     {
         "bad": 1,
@@ -37,7 +28,8 @@ TRACE_CHANNELS = len(f.STAGE_NAMES)
 
 
 class Events(Port):
-    """A `busy` flag is high for each cycle in which its block works.
+    """A `busy` flag is high for each cycle in which its block works, or for the detector and the
+    T-block, in which it starts on a pixel.
 
     `points` counts points, and `stalled` the cycles in which a pixel is refused.
     """

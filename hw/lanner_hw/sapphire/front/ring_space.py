@@ -42,7 +42,7 @@ class RingSpace(wiring.Component):
         m = Module()
         # The pointers have one bit more than an address, so that full differs from empty.
         tail = Signal(range(2 * self._depth))
-        head, used, moved = Signal.like(tail, name="head"), Signal.like(tail, name="used"), Signal()
+        head, moved, full = Signal.like(tail, name="head"), Signal(), Signal()
         with m.If(self.cell_written):
             m.d.sync += tail.eq(tail + 1)
         with m.If(self.release):
@@ -51,9 +51,9 @@ class RingSpace(wiring.Component):
             m.d.sync += self.rows.eq(self.rows + Mux(self.release, -1, 1))
         m.d.sync += moved.eq(self.cell_written | self.release)
         with m.If(moved):
-            m.d.sync += used.eq(tail - head)
+            m.d.sync += full.eq((tail - head)[: len(tail)] > self._depth - RING_MARGIN)
         m.d.comb += [
-            self.room.eq(used <= self._depth - RING_MARGIN),
+            self.room.eq(~full),
             self.oldest.eq(head),
             self.active.eq(self.cell_written | self.release | moved),
         ]

@@ -6,7 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.engine import TRACE, Trace
 from lanner_hw.lib.fifo import Fifo
-from lanner_hw.lib.idioms import held, named
+from lanner_hw.lib.idioms import named
+from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.skid import Skid
 from lanner_hw.sapphire.front.ports import DESCRIPTOR, SUMMARY, TRACE_CHANNELS
 from lanner_hw.sapphire.ports import Values
@@ -16,13 +17,15 @@ from lanner_spec.sapphire.front_load import FRAMES_IN_FLIGHT
 
 
 class Summariser(wiring.Component):
-    """Passes `i` on to `o`, and offers a frame's `summary` with the beat that ends it. Latency 1.
+    """Passes `i` on to `o`, and offers a frame's `summary` after the beat that ends it.
 
-    `frames` takes each frame's `bad` flag with its last pixel, and `frame_in` says that the oldest
-    frame's has come. `fits` and `points` are sampled at the frame's end.
+    That beat is accepted only with the summary, which therefore needs no copy. `frames` takes each
+    frame's `bad` flag with its last pixel, and `frame_in` says that the oldest frame's has come.
+    Values that come with `placing` are in no checksum. Latency 0, or 1 if `deep`.
     """
 
     i: stream.Interface
+    placing: Signal
     frames: stream.Interface
     frame_in: Signal
     corners: Values
@@ -33,10 +36,12 @@ class Summariser(wiring.Component):
     trace: list[Trace]
     active: Signal
 
-    def __init__(self, *, traced: bool) -> None:
+    def __init__(self, *, traced: bool, deep: bool) -> None:
+        self._deep = deep
         super().__init__(
             {
                 "i": In(stream.Signature(DESCRIPTOR)),
+                "placing": In(1),
                 "frames": In(stream.Signature(1)),
                 "frame_in": Out(1),
                 "corners": In(Values.signature(payload=f.RESPONSE.shape)),
@@ -50,48 +55,44 @@ class Summariser(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, beat = Module(), self.i.payload
-        m.submodules.out = out = Skid(DESCRIPTOR)
+        m, beat, summary = Module(), self.i.payload, self.summary
         m.submodules.bad_flags = bad_flags = Fifo(1, FRAMES_IN_FLIGHT)
-        wiring.connect(m, out.o, wiring.flipped(self.o))
         wiring.connect(m, wiring.flipped(self.frames), bad_flags.i)
+        out = self.o
+        if self._deep:
+            m.submodules.out = skid = Skid(DESCRIPTOR)
+            wiring.connect(m, skid.o, wiring.flipped(self.o))
+            out = skid.i
 
-        free = named(m, "free", ~beat.frame_end | ~self.summary.valid)
-        taken = named(m, "taken", self.i.valid & self.i.ready)
-        closing, closed = named(m, "closing", taken & beat.frame_end), Signal()
+        passed = named(m, "passed", out.valid & out.ready)
+        closed = named(m, "closed", summary.valid & summary.ready)
+        with m.If(passed | closed):
+            m.d.sync += summary.valid.eq(passed & beat.frame_end)
+        # The checksums are long settled by a frame's end, which follows the last position.
+        checked = named(m, "checked", passed & ~beat.frame_end & ~self.placing)
+        corners = self._tap(m, f.CORNER_STAGE, self.corners.valid, self.corners.payload, closed)
+        pooled = self._tap(m, f.POOLED_STAGE, checked, beat.value, closed)
+        moving = Cat(passed, self.o.valid & self.o.ready, self.frames.valid, self.corners.valid)
         m.d.comb += [
-            out.i.payload.eq(beat),
-            out.i.valid.eq(self.i.valid & free),
-            self.i.ready.eq(out.i.ready & free),
-            bad_flags.o.ready.eq(closing),
+            out.payload.eq(beat),
+            out.valid.eq(self.i.valid & ~summary.valid),
+            self.i.ready.eq(closed | (out.ready & ~beat.frame_end)),
+            bad_flags.o.ready.eq(closed),
             self.frame_in.eq(bad_flags.o.valid),
-        ]
-        m.d.sync += [
-            closed.eq(closing),
-            self.summary.valid.eq(closing | (self.summary.valid & ~self.summary.ready)),
-        ]
-
-        # The checksums are long settled by a frame's end, which follows the last patch.
-        value_valid = named(m, "value_valid", taken & ~beat.frame_end)
-        taps = [
-            self._tap(m, f.CORNER_STAGE, self.corners.valid, self.corners.payload, closed),
-            self._tap(m, f.POOLED_STAGE, value_valid, beat.value, closed),
-        ]
-        summary = Cat(bad_flags.o.payload, ~self.fits, self.points, *(tap.checksum for tap in taps))
-        arriving = taken | self.corners.valid | self.frames.valid
-        leaving = self.o.valid & self.o.ready | self.summary.valid & self.summary.ready
-        m.d.comb += [
-            self.summary.payload.eq(held(m, "kept", summary, closing)),
-            self.active.eq(arriving | leaving | Cat(tap.active for tap in taps).any()),
+            summary.payload.eq(
+                Cat(bad_flags.o.payload, ~self.fits, self.points, corners.checksum, pooled.checksum)
+            ),
+            self.active.eq(Cat(moving, corners.active, pooled.active).any()),
         ]
         return m
 
     def _tap(self, m: Module, stage: int, valid: Signal, value: Value, clear: Signal) -> Tap:
-        """Check and trace a stage's values, a cycle later."""
+        """Check and trace a stage's values."""
         name = f.STAGE_NAMES[stage]
         m.submodules[name] = tap = Tap(stage, value.shape(), traced=bool(self.trace))
-        m.d.sync += tap.i.valid.eq(valid)
-        m.d.comb += [tap.i.payload.eq(held(m, f"{name}_value", value, valid)), tap.clear.eq(clear)]
+        p = Pipeline(m, f"{name}_values", valid)
+        p.stage_if(self._deep, value=value)
+        m.d.comb += [tap.i.valid.eq(p.valid), tap.i.payload.eq(p["value"]), tap.clear.eq(clear)]
         for channel in tap.trace:
             wiring.connect(m, channel, wiring.flipped(self.trace[stage]))
         return tap

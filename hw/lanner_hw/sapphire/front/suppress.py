@@ -1,13 +1,22 @@
 """Non-maximum suppression of the corner measure."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.lib.idioms import held, named
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.front.lines import RowStore
-from lanner_hw.sapphire.front.raster import Raster, count, emit, follow, past_border, setting_ports
+from lanner_hw.sapphire.front.raster import (
+    Raster,
+    branch,
+    count,
+    emit,
+    follow,
+    on_first_line,
+    past_border,
+    setting_ports,
+)
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
@@ -20,7 +29,7 @@ class Suppress(wiring.Component):
 
     A maximum exceeds the neighbours before it in raster order, and is no less than those after it.
     One line of memory is enough: each column keeps the largest of its three pixels, and whether
-    that is the middle one and has beaten the line above. One pixel per cycle; latency 4.
+    that is the middle one and has beaten the line above. Latency 2, or 3 with `deep_pipelines`.
     """
 
     i: Raster
@@ -29,7 +38,7 @@ class Suppress(wiring.Component):
     active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        self._bank = Banks.of(build).maxima
+        self._bank, self._deep = Banks.of(build).maxima, build.deep_pipelines
         responses = Raster.of(f.RESPONSE.shape)
         super().__init__(
             {
@@ -41,44 +50,38 @@ class Suppress(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.even = even = RowStore(self._bank)
-        m.submodules.odd = odd = RowStore(self._bank)
-        x = count(m, "x", len(even.place) + 1, step=self.i.valid, restart=self.i.payload.line_end)
-        first_line = Signal(init=1)  # with nothing above it in the RAMs
-        with m.If(self.i.valid & self.i.payload.line_end):
-            m.d.sync += first_line.eq(self.i.payload.last_line)
-        p = self._line_maxima(m, x[0])
-
-        stored = named(m, "stored", Mux(p["odd"], odd.stored, even.stored))
-        above, candidate = stored[:-1], stored[-1]
+        m, marks = Module(), self.i.payload
+        m.submodules.store = store = RowStore(self._bank, deep=self._deep)
+        p = self._line_maxima(m)
+        x = count(m, "x", store.place_bits, step=p.valid, restart=marks.line_end)
+        above, candidate = store.stored[:-1], store.stored[-1]
         higher = named(m, "higher", p["maximum"] > above)
-        entry = named(m, "entry", Cat(p["maximum"], p["in_middle"] & higher))
-        for parity, store in enumerate((even, odd)):
-            m.d.comb += [
-                store.visit.eq(self.i.valid & (x[0] == parity)),
-                store.place.eq(x[1:]),
-                store.fetch.eq(~first_line),
-                store.keep.eq(1),
-                store.value.eq(entry),
-            ]
+        m.d.comb += [
+            store.read.eq(self.i.valid & ~on_first_line(m, p.valid, marks)),
+            store.read_place.eq(x),
+            store.write.eq(p.valid),
+            store.write_place.eq(x),
+            store.value.eq(Cat(p["maximum"], p["in_middle"] & higher)),
+        ]
 
-        peaks = Pipeline(m, "peaks", named(m, "whole", p.valid & p["whole"]), marks=p["marks"])
-        peaks.stage(peak=Mux(candidate & ~higher, above, 0))
-        peaks.stage(peak=Mux(peaks["peak"] > self.threshold, peaks["peak"], 0))
-        emit(m, self.o, peaks, peaks["peak"])
-        m.d.comb += self.active.eq(even.active | odd.active | peaks.busy)
+        peaks = branch(m, "peaks", p, past_border(m, p.valid, marks, _WINDOW - 1))
+        emit(m, self.o, peaks, Mux(candidate & ~higher & (above > self.threshold), above, 0))
+        m.d.comb += self.active.eq(self.i.valid | p.busy | store.active | peaks.busy)
         return m
 
-    def _line_maxima(self, m: Module, odd: Value) -> Pipeline:
-        """The `maximum` of the last three responses, and whether it is `in_middle`."""
-        response = self.i.payload.value
-        p = follow(m, "lines", self.i, odd=odd, whole=past_border(m, self.i, _WINDOW - 1))
-        previous = held(m, "previous", response, self.i.valid)
+    def _line_maxima(self, m: Module) -> Pipeline:
+        """The `maximum` of the last three responses, and whether it is `in_middle`.
+
+        They come together with the stored word of the line above.
+        """
+        response, p = self.i.payload.value, follow(m, "lines", self.i)
+        p.stage_if(not self._deep)
+        previous = held(m, "previous", response, p.valid)
         rising = named(m, "rising", response > previous)
-        p.stage(rising=rising, pair=Mux(rising, response, previous))
+        p.stage_if(self._deep, rising=rising, pair=Mux(rising, response, previous))
         pair_before = held(m, "pair_before", p["pair"], p.valid)
-        p.stage(
+        p.stage_if(
+            self._deep,
             maximum=Mux(p["pair"] > pair_before, p["pair"], pair_before),
             in_middle=held(m, "was_rising", p["rising"], p.valid) & ~p["rising"],
         )

@@ -1,169 +1,73 @@
-"""The T-block: gradients, shared out among orientations."""
+"""The T-block: a line buffer, and those of the transforms that the build has."""
 
-from typing import NamedTuple
-
-from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, named
-from lanner_hw.lib.pipeline import Pipeline
+from lanner_hw.lib.idioms import one_of
+from lanner_hw.sapphire.front.axes import AXES
+from lanner_hw.sapphire.front.filters import Filters
+from lanner_hw.sapphire.front.gradients import Gradients
 from lanner_hw.sapphire.front.lines import Lines
-from lanner_hw.sapphire.front.raster import Raster, emit, follow, past_border, setting_ports
+from lanner_hw.sapphire.front.raster import Raster, newest_lines, setting_ports
 from lanner_spec.sapphire import front_formats as f
 from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
-
-#: The gradient on the axes x, y, x + y and y - x.
-AXES = data.ArrayLayout(data.StructLayout({"size": f.AXIS.shape, "negative": 1}), f.AXES)
-
-_WINDOW = 3
-_CORDIC_BITS = f.AXIS.bits + f.CORDIC_GUARD
-
-
-class _Sizes(NamedTuple):
-    """A gradient in the first octant: on the two axes, and on the near and far diagonals."""
-
-    major: Value
-    minor: Value
-    near: Value
-    far: Value
+from lanner_spec.sapphire.filters import FILTERS
+from lanner_spec.sapphire.front_load import TRANSFORM_UNITS
 
 
 class Transform(wiring.Component):
-    """T1 (or T2, with `rectify`) on two axes (or four, with `diagonals`).
-
-    The gradient is folded into the first octant, where both transforms give four sizes: on its
-    major and minor axes, and on the near and far diagonals. The last stage unfolds them. The image
-    loses one pixel at each edge. One pixel per cycle; the latency is 15 for T1 and 8 for T2 with
-    `deep_pipelines`, else 10 and 7.
-    """
+    """Smoothed pixels to a value on each axis, by the unit that `transform` names."""
 
     i: Raster
     o: Raster
-    rectify: Signal
+    transform: Signal
     diagonals: Signal
     active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
         self._bank, self._deep = Banks.of(build).smooth_lines, build.deep_pipelines
+        self._built = [unit for unit in TRANSFORM_UNITS if getattr(build, unit)]
         super().__init__(
             {
                 "i": In(Raster.of(f.SMOOTH.shape)),
                 "o": Out(Raster.of(AXES)),
-                **setting_ports("rectify", "diagonals"),
+                **setting_ports("transform", "diagonals"),
                 "active": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.lines = lines = Lines(f.SMOOTH, self._bank)
+        m.submodules.lines = lines = Lines(f.SMOOTH, self._bank, deep=self._deep)
         wiring.connect(m, wiring.flipped(self.i), lines.i)
-        p = _gradients(m, lines.o)
-        _fold(m, p, deep=self._deep)
+        units: list[tuple[Value, Gradients | Filters]] = []
+        if {"t1", "t2"} & set(self._built):
+            m.submodules.gradients = gradients = Gradients(deep=self._deep)
+            m.d.comb += [
+                gradients.rectify.eq(self._uses("t2") if "t1" in self._built else 1),
+                gradients.diagonals.eq(self.diagonals),
+            ]
+            units.append((self._uses("t1", "t2"), gradients))
+        for name, taps in FILTERS.items():
+            if (unit := name.lower()) in self._built:
+                m.submodules[unit] = filters = Filters(taps)
+                units.append((self._uses(unit), filters))
 
-        folded = {name: p[name] for name in ("larger", "smaller", "octant", "marks")}
-        t1 = Pipeline(m, "t1", named(m, "t1_valid", p.valid & ~self.rectify), **folded)
-        t2 = Pipeline(m, "t2", named(m, "t2_valid", p.valid & self.rectify), **folded)
-        _polar(m, t1, steps_per_stage=1 if self._deep else 2)
-        both = zip(_Sizes._fields, self._split(m, t1), _project(t2), strict=True)
-        sizes = _Sizes(*(named(m, name, Mux(self.rectify, two, one)) for name, one, two in both))
-        octant = named(m, "octant", Mux(self.rectify, t2["octant"], t1["octant"]))
-
-        out = Pipeline(m, "axes", named(m, "sizes_valid", t1.valid | t2.valid))
-        out.stage(
-            axes=self._unfold(m, sizes, octant), marks=Mux(self.rectify, t2["marks"], t1["marks"])
-        )
-        emit(m, self.o, out, out["axes"])
-        m.d.comb += self.active.eq(lines.active | p.busy | t1.busy | t2.busy | out.busy)
+        for chosen, block in units:
+            m.d.comb += block.i.valid.eq(lines.o.valid & chosen)
+            m.d.comb += newest_lines(lines.o.payload, block.i.payload)
+        m.d.comb += [
+            self.o.valid.eq(Cat(block.o.valid for _, block in units).any()),
+            self.o.payload.eq(one_of((chosen, block.o.payload) for chosen, block in units)),
+            self.active.eq(lines.active | Cat(block.active for _, block in units).any()),
+        ]
         return m
 
-    def _split(self, m: Module, p: Pipeline) -> _Sizes:
-        """T1: the length, split linearly by angle between the two nearest directions."""
-        p.stage_if(self._deep, share=(p["length"] * p["angle"])[f.ANGLE.frac - 1 :])
-        # Without diagonals the directions are two octants apart.
-        halves = named(m, "halves", Mux(self.diagonals, p["share"], p["share"][1:]))
-        second = named(m, "second", (halves[1:] + halves[0])[: f.AXIS.bits])
-        p.stage(first=(p["length"] - second)[: f.AXIS.bits], second=second)
-        return _Sizes(p["first"], Mux(self.diagonals, 0, p["second"]), p["second"], Const(0))
-
-    def _unfold(self, m: Module, sizes: _Sizes, octant: Signal) -> Value:
-        """The sizes and signs of AXES."""
-        steep, left, up = octant
-        near = named(m, "near_used", Mux(self.diagonals, sizes.near, 0))
-        far = named(m, "far_used", Mux(self.diagonals, sizes.far, 0))
-        same_signs = named(m, "same_signs", left == up)
-        return Cat(
-            Cat(Mux(steep, sizes.minor, sizes.major), left),
-            Cat(Mux(steep, sizes.major, sizes.minor), up),
-            Cat(Mux(same_signs, near, far), Mux(steep, up, left)),
-            Cat(Mux(same_signs, far, near), Mux(steep, up, ~left)),
-        )
-
-
-def _gradients(m: Module, columns: Raster) -> Pipeline:
-    """The central differences `dx` and `dy`, from columns of three pixels."""
-    valid, column = columns.valid, columns.payload.value
-    left = held(m, "left", held(m, "centre", column[1], valid), valid)
-    dy = held(m, "dy", column[0] - column[2], valid)
-    p = follow(m, "gradients", columns, past_border(m, columns, _WINDOW - 1))
-    p.stage(dx=column[1] - left, dy=dy)
-    return p
-
-
-def _fold(m: Module, p: Pipeline, *, deep: bool) -> None:
-    """Add the stages that give the gradient's `larger` and `smaller` part, and its `octant`."""
-    p.stage_if(
-        deep,
-        across=abs(p["dx"])[: f.SMOOTH.bits],
-        down=abs(p["dy"])[: f.SMOOTH.bits],
-        signs=Cat(p["dx"][-1], p["dy"][-1]),
-    )
-    steep = named(m, "steep", p["down"] > p["across"])
-    p.stage(
-        larger=Mux(steep, p["down"], p["across"]),
-        smaller=Mux(steep, p["across"], p["down"]),
-        octant=Cat(steep, p["signs"]),
-    )
-
-
-def _polar(m: Module, p: Pipeline, *, steps_per_stage: int) -> None:
-    """Add the CORDIC stages that give the folded gradient's `length` and `angle`."""
-    x: Value = Cat(Const(0, f.CORDIC_GUARD), p["larger"])
-    y = Cat(Const(0, f.CORDIC_GUARD), p["smaller"], 0).as_signed()
-    turns: Value = Cat()
-    for step in range(1, len(f.CORDIC_ANGLES) + 1):
-        # Each step turns towards the x axis. The ones' complement stands in for |y|.
-        below = y[-1]
-        above = named(m, f"above{step}", ~below)
-        x_step = (y ^ below.replicate(len(y)))[step:-1]
-        y_step = ((x >> step) ^ above.replicate(len(y)))[: len(y)]
-        p.stage_if(
-            step % steps_per_stage == 0,
-            x=(x + x_step)[:_CORDIC_BITS],
-            # Each rotation halves the bound on y.
-            y=(y + y_step + above)[: _CORDIC_BITS + 1 - step].as_signed(),
-            turns=Cat(turns, below),
-        )
-        x, y, turns = p["x"], p["y"], p["turns"]
-    # 1 - 1/8 - 1/64 undoes the rotations' gain of 1.164.
-    length = x - (x >> 3) - (x >> 6) + (1 << f.CORDIC_GUARD - 1)
-    # The first turn is always the same way.
-    angles = Array(_angle(way << 1) for way in range(1 << len(turns) - 1))
-    p.stage(length=length[f.CORDIC_GUARD :][: f.AXIS.bits], angle=Value.cast(angles[turns[1:]]))
-
-
-def _angle(turns: int) -> int:
-    """The angle that CORDIC has turned through; a set bit is a turn back."""
-    total = sum(-a if turns >> step & 1 else a for step, a in enumerate(f.CORDIC_ANGLES))
-    return min(max(total, 0), f.ANGLE.max)
-
-
-def _project(p: Pipeline) -> _Sizes:
-    """T2: the gradient's two parts, and those of the gradient turned through 45°."""
-    larger, smaller = p["larger"], p["smaller"]
-    p.stage(near=larger + smaller, far=(larger - smaller)[: f.SMOOTH.bits])
-    turned = {name: p[name] * f.SQRT_HALF + f.COSINE.one // 2 for name in ("near", "far")}
-    p.stage(**{name: size[f.COSINE.frac :][: f.AXIS.bits] for name, size in turned.items()})
-    return _Sizes(p["larger"], p["smaller"], p["near"], p["far"])
+    def _uses(self, *units: str) -> Value:
+        """Whether the model uses one of `units`. No frame gets here if its unit is missing."""
+        codes = [TRANSFORM_UNITS.index(unit) for unit in units if unit in self._built]
+        if len(codes) in (0, len(self._built)):
+            return Const(bool(codes))
+        return self.transform.matches(*codes)

@@ -9,7 +9,11 @@ SAPPHIRE = Core(
     random_parameters={
         "max_line": (160, 256, 328),
         "g_rows": (1, 2, 3, 5),
+        "g_lanes": (1, 2, 8),
         "g_columns": (5, 6, 8),
+        "t3": (False, True),
+        "t4": (False, True),
+        "colour": (True, True, False),
         "s_lanes": (1, 2, 4, 8),
         "point_fifo": (128, 256),
         "deep_pipelines": (False, True),

@@ -8,7 +8,7 @@ from lanner_model.cost import sapphire
 from lanner_model.cost.sapphire_timing import Durations, Timeline, Work
 from lanner_model.golden.sapphire import run as run_detector
 from lanner_spec.sapphire import formats, front_load
-from lanner_spec.sapphire.front_formats import TRANSFORMS
+from lanner_spec.sapphire.front_formats import PIXEL, TRANSFORMS
 from lanner_tb.check import Outcome
 from lanner_tb.cores.sapphire.draw import PATTERNS, SCALES, DetectorCase
 from lanner_tb.regress.case import Bounds
@@ -19,7 +19,8 @@ from lanner_tb.transport import MEMORY_LATENCY
 BINS = (
     "error.memory",
     *(f"scale {scale}" for scale in SCALES),
-    *TRANSFORMS[:4],
+    *TRANSFORMS,
+    *("patch colour", "no patch colour", "opponent saturated", "several passes", "several lanes"),
     *PATTERNS,
     *("rgb", "grey", "single pass", "iterative", "position", "no position", "root", "no root"),
     *("linear", "degree 2", "degree 3", "inside the band", "outside the band"),
@@ -34,12 +35,19 @@ def reached(case: DetectorCase, outcome: Outcome) -> Iterator[str]:
     model = case.model
     yield from (f"scale {model.front.scale}", model.front.transform, model.front.colour)
     yield model.notes.get("pattern", "any pooling weights")
+    yield "patch colour" if model.front.patch_colour else "no patch colour"
+    side = len(model.front.kernel)
+    yield from bins_that(
+        ("several passes", side > case.build.g_rows),
+        ("several lanes", min(side, case.build.g_lanes) > 1),
+    )
     yield "iterative" if model.normalisation.passes > 1 else "single pass"
     yield "position" if model.normalisation.position else "no position"
     yield "root" if model.normalisation.root else "no root"
     for frame in run_detector(model, case.images):
         yield "kept" if frame.score >= model.threshold else "dropped"
         yield from bins_that(
+            ("opponent saturated", np.isin(frame.front.colours[:, 1:], PIXEL.limits).any()),
             ("no points", not len(frame.descriptors)),
             ("points cut at the limit", len(frame.descriptors) == model.front.max_points),
             ("linear", model.kernel == "linear"),
@@ -63,11 +71,11 @@ def counts(case: DetectorCase) -> Bounds:
     events = sapphire.estimate(model, build, results).events
     total = {name: count * frames for name, count in events.items()}
     points, d = total["points"], Durations(model, build, MEMORY_LATENCY)
-    smoothed = np.array(front.scaled_size(model.size)) - 2 * (front.margin - 1)
+    smoothed = np.array(front.scaled_size(model.size)) - len(front.kernel) // 2 * 2
     exact = {name: total[name] for name in _COUNTED} | {
         "input_busy": total["pixels"],
         "ipd_busy": total["scaled_pixels"],
-        "g_busy": total["scaled_pixels"] * front_load.passes(front, build),
+        "g_busy": total["scaled_pixels"] * front_load.g_steps(len(front.kernel), build),
         "t_busy": frames * np.prod(smoothed),
         "n_busy": points * (d.normalise - 1),
     }

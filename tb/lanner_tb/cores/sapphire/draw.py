@@ -8,7 +8,6 @@ from lanner_model.kinds.kind import Pixels
 from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_spec.sapphire.front_formats import TRANSFORMS
 from lanner_tb.chance import Random, any_seed, in_turn
 from lanner_tb.cores.sapphire import detectors
 from lanner_tb.regress.case import Case
@@ -30,13 +29,14 @@ def random_detector(
         scale=scale,
         sigma=float(random.uniform(0.5, 2)),
         kernel_size=int(random.choice([1, 3, 4, 5])),
-        transform=in_turn(TRANSFORMS[:4], seed),
+        transform=in_turn(build.transforms, seed),
         pattern=pattern,
         cell=cell,
         patch=cell * int(random.integers(4, 8)),
         grid=int(random.integers(2, 4)),
         tile=int(random.choice([32, 48, 64])) // scale,
         colour=in_turn(("rgb", "grey"), seed // 2),
+        patch_colour=build.colour and bool(random.integers(3)),
     )
     kernel, degree = in_turn(KERNELS, seed)
     inner = any_seed(random)

@@ -7,7 +7,7 @@ from lanner_model.models.sapphire import SapphireModel
 from lanner_spec.sapphire import formats as back
 from lanner_spec.sapphire import front_formats as front
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front import FrontConfig, widest_kernel
 from lanner_spec.sapphire.front_load import widest_line
 from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 from lanner_spec.streams import SIZE_BITS
@@ -81,8 +81,8 @@ def _vectors(seed: int, random: Random, shape: str) -> int:
 
 
 def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: int) -> FrontConfig:
-    transform = str(random.choice(front.TRANSFORMS[:4]))
-    bins = front.BINS if transform.endswith("b") else front.BINS // 2
+    transform = build.transforms[random.integers(len(build.transforms))]
+    bins = 2 * front.TRANSFORM_AXES[transform]
     most = min(front.MAX_REGIONS, (build.max_dimensions - POSITION_ELEMENTS) // bins)
     regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
@@ -97,10 +97,11 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
         "colour": str(random.choice(["rgb", "grey"])),
         "threshold": between(random, 0, 1 << between(random, 0, 16)),
         "tile": 2 * between(random, front.MIN_TILE / 2, tile / 2),
-        "kernel": _taps(build, seed, random).tolist(),
+        "kernel": _taps(min(build.g_columns, widest_kernel(transform)), seed, random).tolist(),
         "transform": transform,
         "cell": int(random.choice([front.MIN_CELL, front.MAX_CELL])),
         "pooling": weights.reshape(regions, cells, cells).tolist(),
+        "patch_colour": build.colour and shape != "descriptor" and bool(random.integers(2)),
     }
     if shape == "wide":  # large tiles let a long line fit
         cell = in_turn((front.MIN_CELL, front.MAX_CELL), seed)
@@ -110,9 +111,9 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     return FrontConfig.model_validate(settings)
 
 
-def _taps(build: SapphireBuild, seed: int, random: Random) -> NDArray[np.int64]:
+def _taps(largest: int, seed: int, random: Random) -> NDArray[np.int64]:
     """With an even seed, the largest kernel, in which each tap in turn has most of the weight."""
-    side = between(random, 1, build.g_columns) if seed % 2 else build.g_columns
+    side = between(random, 1, largest) if seed % 2 else largest
     shares = np.ones(side * side)
     if not seed % 2:
         shares[seed // 2 % len(shares)] = 4 * len(shares)

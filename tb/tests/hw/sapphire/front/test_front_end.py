@@ -22,8 +22,11 @@ SMALL = {"max_line": 96, "ring_cells": 256, "point_fifo": 64, "trace": True}
 BUILDS = {
     "default": SapphireBuild.preset(trace=True),
     "paper": SapphireBuild.preset("paper", trace=True),
-    "small": SapphireBuild.preset(g_rows=2, g_columns=3, s_lanes=2, deep_pipelines=True, **SMALL),
-    "square": SapphireBuild.preset(g_rows=9, g_columns=9, s_lanes=4, **SMALL),
+    "small": SapphireBuild.preset("small", trace=True),
+    "deep": SapphireBuild.preset(g_rows=2, g_columns=3, s_lanes=8, deep_pipelines=True, **SMALL),
+    "square": SapphireBuild.preset(
+        g_rows=9, g_lanes=4, g_columns=9, s_lanes=4, t1=False, t4=True, colour=False, **SMALL
+    ),
 }
 
 
@@ -37,17 +40,21 @@ def test_default_build():
 
 
 def test_paper_build():
-    run("paper", "random_settings", [1])
+    run("paper", "random_settings", [4, 5])
 
 
 def test_small_build():
-    run("small", "random_settings|full_memories|unfit_sizes", [2, 3])
+    run("small", "random_settings|missing_units", [1])
+
+
+def test_deep_build():
+    run("deep", "random_settings|full_memories|unfit_sizes", [1, 2])
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", BUILDS)
 def test_many_settings(name):
-    run(name, "random_settings", range(4, 12))
+    run(name, "random_settings", range(6, 18))
 
 
 @pytest.mark.long
@@ -76,14 +83,14 @@ class Front:
                     )
                     self.traced[stage].append((index, value))
 
-    async def load(self, config, size):
+    async def load(self, config, size, build=None):
         self.config, dut = config, self.dut
         dut.rst.value = 1
         await ClockCycles(dut.clk, 1)
         dut.rst.value = 0
         words = [
             base + offset | int(word) << LOAD_ADDRESS_BITS
-            for base, segment in front_segments(config, size, self.build).items()
+            for base, segment in front_segments(config, size, build or self.build).items()
             for offset, word in enumerate(segment)
         ]
         await bench.send(dut, "load", words, gaps=0.1)
@@ -109,18 +116,18 @@ class Front:
 
     async def check(self, frames, *, gaps=0.2, stalls=0.3):
         results = [front_end(self.config, frame) for frame in frames]
-        count = sum(result.pooled.size + 1 for result in results)
+        wanted = [np.hstack([r.pooled, r.colours, r.positions]) for r in results]
+        count = sum(values.size + 1 for values in wanted)
         got, summaries = await self._run(frames, count, gaps, stalls)
         for stage, events in self.traced.items():
             assert events == [e for r in results for e in enumerate(r.stages[stage].tolist())]
         beats = iter(got)
-        for result, summary in zip(results, summaries, strict=True):
-            for values, position in zip(result.pooled, result.positions.tolist(), strict=True):
+        for result, points, summary in zip(results, wanted, summaries, strict=True):
+            for values in points:
                 mine = [next(beats) for _ in values]
                 assert [beat.value for beat in mine] == values.tolist()
                 assert [beat.last for beat in mine] == [0] * (len(values) - 1) + [1]
                 assert not any(beat.frame_end for beat in mine)
-                assert [mine[-1].x, mine[-1].y] == position
             assert next(beats).frame_end
             assert (summary.fault, summary.points) == (0, len(result.corners))
             assert (summary.corner_checksum, summary.pooled_checksum) == result.checksums
@@ -140,28 +147,32 @@ async def begin(dut):
 @cocotb.test()
 async def hard_frames(dut):
     front, size = await begin(dut), (37, 29)
-    await front.load(FrontConfig.design(scale=1, tile=10, patch=16, pattern="1r8s"), size)
+    config = FrontConfig.design(
+        scale=1, kernel_size=3, tile=10, patch=16, pattern="1r8s", patch_colour=True
+    )
+    await front.load(config, size)
     points = await front.check(cases.hard_frames(front.config, size))
     assert (points[1], points[4]) == (0, 4) and min(points[0], points[2], points[3]) > 4
 
 
 @cocotb.test()
 async def full_rate(dut):
-    """With the array as tall as the kernel, or at scale 2, no pixel is ever refused."""
-    front = await begin(dut)
-    for scale, kernel_size in ((1, 3), (2, 5)):
-        config = FrontConfig.design(scale=scale, kernel_size=kernel_size, patch=16, grid=2)
-        size = (32 * scale, 24 * scale)
-        await front.load(config, size)
-        await front.check([cases.noise(size, seed) for seed in (0, 1)], gaps=0, stalls=0)
-        assert front.refused == 0
+    """At scale 4, with a kernel of at most four steps, no pixel is ever refused."""
+    front, size = await begin(dut), (75, 66)
+    config = FrontConfig.design(
+        scale=4, kernel_size=3, tile=8, patch=32, cell=8, grid=2, patch_colour=True
+    )
+    await front.load(config, size)
+    await front.check([cases.scene(size, seed) for seed in (0, 1)], gaps=0, stalls=0)
+    assert front.refused == 0
 
 
 @cocotb.test()
 async def random_settings(dut):
     front = await begin(dut)
     for seed in bench.parameters()["seeds"]:
-        config = cases.random_config(seed, front.build.g_columns)
+        config = cases.random_config(seed, front.build.g_columns, front.build.transforms)
+        config = config.model_copy(update={} if front.build.colour else {"patch_colour": False})
         rng = np.random.default_rng(seed)
         size = tuple(rng.integers(16 * config.scale, 16 * config.scale + 24, 2).tolist())
         await front.load(config, size)
@@ -199,6 +210,17 @@ async def largest_patch_and_tile(dut):
         await front.load(config, size)
         frame = cases.noise(size) // 8 | cases.dots(size, [(3, 3), (67, 66), (30, 130), (68, 166)])
         assert await front.check([frame], gaps=0) >= [4]
+
+
+@cocotb.test()
+async def missing_units(dut):
+    """Words that were compiled for a build with the unit give a fault, and no wrong answer."""
+    front = await begin(dut)
+    whole = front.build.changed({"t2": True, "t3": True, "t4": True})
+    for transform in ("T2a", "T3", "T4"):
+        config = FrontConfig.design(scale=1, kernel_size=1, patch=8, grid=1, transform=transform)
+        await front.load(config, (16, 16), whole)
+        await front.check_refused((16, 16))
 
 
 @cocotb.test()
