@@ -1,4 +1,4 @@
-"""Signed multiplication, a bit per cycle."""
+"""Multiplication, a bit or two per cycle."""
 
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
@@ -45,4 +45,37 @@ class SerialMultiplier(wiring.Component):
             m.d.sync += [a.eq(self.a), high.eq(0), low.eq(self.b), steps.eq(len(low))]
         with m.Elif(steps != 0):
             m.d.sync += [Cat(low, high).eq(Cat(low[1:], total[: len(a) + 1])), steps.eq(steps - 1)]
+        return m
+
+
+class DigitMultiplier(wiring.Component):
+    """product = a·b, both unsigned, at two bits of b in a cycle. `b_bits` must be even.
+
+    `start` samples both factors; `done` pulses `b_bits`/2 + 1 cycles later; the product holds.
+    """
+
+    DIGIT_BITS = 2
+
+    start: Signal
+    a: Signal
+    b: Signal
+    done: Signal
+    product: Signal
+
+    def __init__(self, *, a_bits: int, b_bits: int) -> None:
+        ports = {"start": In(1), "a": In(a_bits), "b": In(b_bits), "done": Out(1)}
+        super().__init__(ports | {"product": Out(a_bits + b_bits)})
+
+    def elaborate(self, platform: object) -> Module:
+        m, digits = Module(), len(self.b) // self.DIGIT_BITS
+        a, high = Signal(len(self.a)), Signal(len(self.a))
+        low = Signal(len(self.b))  # b leaves as the product's low bits enter
+        steps = Signal(range(digits + 1))
+        total = high + a * low[: self.DIGIT_BITS]
+        m.d.comb += self.product.eq(Cat(low, high))
+        m.d.sync += self.done.eq((steps == 1) & ~self.start)
+        with m.If(self.start):
+            m.d.sync += [a.eq(self.a), high.eq(0), low.eq(self.b), steps.eq(digits)]
+        with m.Elif(steps != 0):
+            m.d.sync += [Cat(low, high).eq(Cat(low[self.DIGIT_BITS :], total)), steps.eq(steps - 1)]
         return m

@@ -16,16 +16,26 @@ def _digit(remainder: Value, root: Value, pair: Value) -> tuple[Value, Value]:
 
 
 class SquareRoot(wiring.Component):
-    """`start` samples the radicand; `done` pulses `root_bits` + 1 cycles later; the root holds."""
+    """`start` samples the radicand; `done` pulses `root_bits` + 1 cycles later; the root holds.
+
+    `busy` is high from the cycle after `start` to that of `done`.
+    """
 
     start: Signal
     radicand: Signal
+    busy: Signal
     done: Signal
     root: Signal
 
     def __init__(self, *, root_bits: int) -> None:
         super().__init__(
-            {"start": In(1), "radicand": In(2 * root_bits), "done": Out(1), "root": Out(root_bits)}
+            {
+                "start": In(1),
+                "radicand": In(2 * root_bits),
+                "busy": Out(1),
+                "done": Out(1),
+                "root": Out(root_bits),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -36,7 +46,7 @@ class SquareRoot(wiring.Component):
         remainder = Signal(width)  # the last, which is wider, is not needed
         steps = Signal(range(width + 1))
         next_remainder, next_root = _digit(remainder, root[:-1], rest[-2:])
-        m.d.comb += self.root.eq(root)
+        m.d.comb += [self.root.eq(root), self.busy.eq((steps != 0) | self.done)]
         m.d.sync += self.done.eq((steps == 1) & ~self.start)
         with m.If(self.start):
             m.d.sync += [rest.eq(self.radicand), root.eq(0), remainder.eq(0), steps.eq(width)]

@@ -50,7 +50,11 @@ class SystemEngine(Engine):
         channels = len(self._neue.trace) + len(self._sapphire.trace) + 1
         volatile = (*self._sapphire.volatile, range(1 << SETUP_BIT, (1 << SETUP_BIT) + 1))
         super().__init__(
-            build, trace_channels=channels, memory=True, volatile=volatile, inner_domain="neue"
+            build,
+            trace_channels=channels,
+            memory=build.sapphire.polynomial,
+            volatile=volatile,
+            inner_domain="neue",
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -75,7 +79,9 @@ class SystemEngine(Engine):
         _join(m, self.pixels, sapphire.pixels, downscaler.i.ready)
         m.d.comb += downscaler.i.valid.eq(self.pixels.valid & sapphire.pixels.ready)
         m.d.comb += downscaler.i.payload.eq(self.pixels.payload)
-        wiring.connect(m, wiring.flipped(self.memory), sapphire.memory)
+        if self._build.sapphire.polynomial:
+            wiring.connect(m, wiring.flipped(self.memory), sapphire.memory)
+            m.d.comb += sapphire.core_reset.eq(self.core_reset)
         wiring.connect(m, downscaler.o, queue.i)
         wiring.connect(m, queue.o, sequencer.thumbnails)
         wiring.connect(m, sapphire.results, sequencer.verdicts)
@@ -89,7 +95,6 @@ class SystemEngine(Engine):
             sequencer.dropped.eq(setup.dropped),
             self.model_fault.eq(sapphire.model_fault | sequencer.fault | neue_fault),
             self.memory_fault.eq(sapphire.memory_fault),
-            sapphire.core_reset.eq(self.core_reset),
             self.events.kept_frames.eq(sequencer.kept),
             self.events.awake_cycles.eq(neue.running),
         ]

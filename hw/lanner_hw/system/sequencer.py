@@ -9,9 +9,6 @@ from lanner_hw.camera.ports import RGB_PIXEL
 from lanner_spec.streams import BAD_FRAME_BIT, FAULT_BIT, LABEL_BITS, PIXEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SIDE_BITS, THUMBNAIL_STAGE
 
-_SOUND_POSITIVE = 1
-"""The first word of a verdict with label 1, and neither flag."""
-
 
 class Sequencer(wiring.Component):
     """For each packet on `verdicts`, takes one of the `thumbnails` and sends one packet.
@@ -64,7 +61,8 @@ class Sequencer(wiring.Component):
 
         with m.FSM() as fsm:
             with m.State("WAIT"), m.If(self.verdicts.valid):
-                m.d.sync += keep.eq(self.fit & (verdict.word[:KEPT_BIT] == _SOUND_POSITIVE))
+                positive, flags = verdict.word[:LABEL_BITS].any(), verdict.word[LABEL_BITS:KEPT_BIT]
+                m.d.sync += keep.eq(self.fit & positive & ~flags.any())
                 m.d.sync += Cat(total, checksum, index).eq(0)
                 m.d.comb += self.fault.eq(~self.fit)
                 with m.If(self.fit):

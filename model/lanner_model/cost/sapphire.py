@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.cost.sapphire_area import logic_um2
 from lanner_model.cost.sapphire_back import back_accesses, back_events
+from lanner_model.cost.sapphire_back_timing import slowest_sharing
 from lanner_model.cost.sapphire_front import front_accesses, front_events
 from lanner_model.cost.sapphire_timing import MEMORY_LATENCY, Timeline, Times, Work
 from lanner_model.golden.sapphire import Frame
@@ -45,7 +46,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class WorstCase:
-    """For frames with a point in every tile, no posterior of zero, and the polynomial."""
+    """For frames with a point in every tile, the most posteriors, and the polynomial."""
 
     cycles: int
     """From one result to the next, for such frames back to back."""
@@ -130,8 +131,7 @@ def estimate(
 
 
 def work_of(frame: Frame) -> Work:
-    updates = np.count_nonzero(frame.posteriors, axis=1)
-    return Work(frame.front.corners[:, :2], updates, frame.polynomial_ran)
+    return Work(frame.front.corners[:, :2], frame.posteriors > 0, frame.polynomial_ran)
 
 
 def frame_cycles(times: list[Times]) -> NDArray[np.float64]:
@@ -188,6 +188,6 @@ def _hardest_frames(model: SapphireModel) -> list[Work]:
     corners = (np.stack([columns, rows], axis=1) + 1) * front.tile + CORNER_MARGIN - 1
     corners = np.minimum(corners, np.array(front.scaled_size(model.size)) - CORNER_MARGIN - 1)
     points = front.most_points(model.size)
-    updates = np.full(points, model.mixture.components)
+    shared = np.tile(slowest_sharing(model.mixture), (points, 1))
     polynomial = model.polynomial is not None
-    return [Work(part, updates, polynomial) for part in (corners[:points], corners[-points:])]
+    return [Work(part, shared, polynomial) for part in (corners[:points], corners[-points:])]

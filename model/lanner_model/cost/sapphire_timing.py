@@ -12,18 +12,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner_model.cost.sapphire_back_timing import BackDurations
+from lanner_model.cost.sapphire_front import DIVISION, PLACE_POINT, pool_latency, pool_steps
 from lanner_model.models.sapphire import SapphireModel
-from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire import front_load, layout
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.front_formats import CORNER_MARGIN
+from lanner_spec.sapphire.front_formats import BINS, CORNER_MARGIN
 
 MEMORY_LATENCY = 20
 """Cycles from a read address to its first beat, unless told otherwise."""
 
-_FRONT_LATENCY = 30
-_PLACE_POINT = 13
-_PACKET = 13
+_CHECKPOINT = 5
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,8 @@ class Work:
 
     corners: NDArray[np.integer]
     """[T, 2]: x and y in the scaled frame, in the raster order of their tiles."""
-    updates: NDArray[np.integer]
-    """[T]: how many of each point's posteriors are not zero."""
+    shared: NDArray[np.bool_]
+    """[T, K]: the posteriors that are not zero."""
     polynomial: bool
 
 
@@ -46,40 +45,20 @@ class Times:
     result: float
 
 
-class Durations:
+class Durations(BackDurations):
     """Cycles that each block needs, when it waits for nothing."""
 
     def __init__(self, model: SapphireModel, build: SapphireBuild, memory_latency: int) -> None:
-        front, mixture, settings = model.front, model.mixture, model.normalisation
-        elements, components = front.dimensions, mixture.components
-        self.pool_latency = 9 if build.deep_pipelines else 8
-        entries = front.entries * max(front.bins // build.s_lanes, 1)
-        self.pool = entries + elements + self.pool_latency
-
-        gain = f.length_format(build.max_dimensions).bits + f.GAIN.bits
-        one_pass = 2 * elements + gain + 13
-        self.store = 1 + 5 * settings.root
-        self.scale = elements + 5 + layout.POSITION_ELEMENTS * settings.position
-        self.normalise = one_pass + (settings.passes - 1) * (one_pass + elements - 1)
-        self.normalise += layout.POSITION_ELEMENTS * settings.position
-
-        self.words = mixture.dimensions // build.fisher_lanes
-        # With one lane the queue is written in every cycle, so it cannot be read meanwhile.
-        self.through_queue = 4 + self.words * (build.fisher_lanes == 1)
-        self.measure = components * (self.words + 3) + 15
-        self.update = 2 * self.words + 11
-        self.finish = 2 * mixture.length + 68
-
-        steps = mixture.length // build.svm_lanes + 5
-        product = max(f.dot_format(build.max_terms).bits, f.KERNEL.bits) + 2
-        self.linear = steps + 2 * product + 6
-        self.polynomial = 0.0
-        if poly := model.polynomial:
-            kernel = (poly.degree + 1) * product + 2
-            window = layout.BURST_BEATS * layout.BURSTS_IN_FLIGHT
-            beat = max(1, (memory_latency + layout.BURST_BEATS + 2) / window)
-            each = max(steps, kernel, layout.vector_beats(poly.length, poly.bits) * beat)
-            self.polynomial = memory_latency + steps + (poly.count - 1) * each + kernel + 5
+        super().__init__(model, build, memory_latency)
+        front = model.front
+        self.pool_steps = pool_steps(front, build) + pool_latency(build)
+        """Before a descriptor's values go out, or between them."""
+        self.lead = front.entries * max(front.bins // build.s_lanes, 1) / front.regions
+        """Before the first of them."""
+        # The S-block stands still while the N-block takes roots, except that of a region's last.
+        hidden = min(self.root, self.lead) * (front.regions - 1) + self.root
+        extras = (front.colours + layout.POSITION_VALUES) * DIVISION
+        self.pool = self.pool_steps + front.dimensions * (1 + self.root) - hidden + extras
 
 
 class Timeline:
@@ -102,6 +81,7 @@ class Timeline:
         self._scaled, self._cells = front.scaled_size(model.size), front.cell_grid(model.size)
         self._tiles = front.tile_grid(model.size)
         self._window = window
+        self._latency = 38 if build.deep_pipelines else 20  # from a pixel to its point or cell
         self._ring = build.ring_cells - front_load.RING_MARGIN
 
         # A place is a cycle of the input as it would run if it never waited for room. Only the
@@ -113,9 +93,9 @@ class Timeline:
         self._row = front.scale * width * pace + slower
         self._frame = width * height * pace + slower * self._scaled[1]
         # Each write to the ring stops the pooling for a cycle, but a row of tiles has only so many.
-        self._point_writes = d.pool / (front.cell * self._row / self._cells[0] - 1)
-        self._row_writes = self._cells[0] * front.tile / front.cell
-        self._lead = (d.pool - front.dimensions) / front.regions
+        writes = front.bins // (BINS // 2) + front.patch_colour
+        self._point_writes = d.pool_steps * writes * self._cells[0] / (front.cell * self._row)
+        self._row_writes = writes * self._cells[0] * front.tile / front.cell
 
         self._frames, self._delay, self._freed = 0, 0.0, 0
         self._holds: list[tuple[float, float]] = []
@@ -125,7 +105,7 @@ class Timeline:
         slots = (build.queue_bytes // build.fisher_lanes - burst + 1) // d.words + 1
         self._loaded = deque([0.0] * slots, slots)
         # When each block is next free.
-        self._patches = self._bank = self._normalise = self._fisher = self._svm = 0.0
+        self._patches = self._normalise = self._embed = self._fisher = self._svm = 0.0
         self._handover = 0.0
 
     def add(self, work: Work) -> Times:
@@ -137,7 +117,8 @@ class Timeline:
         reach = (work.corners[:, 1] - front.patch_offset) // front.cell + front.patch_cells
         found = start + self._place(tiles[:, 0], tiles[:, 1], front.tile, CORNER_MARGIN)
         covered = start + self._place(self._cells[0], reach - 1, front.cell, front.margin)
-        points = list(zip(found.tolist(), covered.tolist(), work.updates.tolist(), strict=True))
+        fisher = d.fisher(work.shared).tolist()
+        points = list(zip(found.tolist(), covered.tolist(), fisher, strict=True))
 
         for row in range(self._tiles[1]):
             own = points[bounds[row] : bounds[row + 1]]
@@ -147,39 +128,41 @@ class Timeline:
             self._release(start, row)
 
         last_pixel = self._time(start + self._frame - 1) + 1
-        closed = max(self._patches, last_pixel + 2, self._handover, self._bank)
+        closed = max(self._patches, last_pixel + 2, self._handover, self._normalise)
         self._frames += 1
         self._hold(start + front_load.FRAMES_IN_FLIGHT * self._frame, closed)
-        self._patches = closed + 1
-        self._bank = max(closed + 2, self._normalise)
-        self._handover = max(self._bank + 2, self._fisher + 1, self._svm) + d.finish
-        self._normalise = self._fisher = self._handover
-        self._svm = self._handover + d.linear + work.polynomial * d.polynomial + _PACKET
+        self._handover = max(closed + 4, self._fisher + 1, self._svm) + _CHECKPOINT
+        self._patches = self._normalise = self._handover
+        self._fisher = self._handover + d.finish
+        self._svm = self._fisher + d.linear + work.polynomial * d.polynomial + d.packet
         self._hold(start + self._window * self._frame, self._svm)
         return Times(first_pixel, last_pixel, self._svm)
 
-    def _point(self, found: float, covered: float, updates: int, pool: float) -> None:
+    def _point(self, found: float, covered: float, fisher: int, pool: float) -> None:
         d = self.durations
         self._hold(found, self._popped[0])
-        placed = max(self._patches, self._time(found) + _FRONT_LATENCY) + _PLACE_POINT
-        bank_free = self._bank - self._lead - d.pool_latency
-        begun = max(placed, self._time(covered) + _FRONT_LATENCY, bank_free)
-        self._patches = begun + pool + 2
+        placed = max(self._patches, self._time(found) + self._latency) + PLACE_POINT
+        begun = max(placed, self._time(covered) + self._latency, self._normalise - d.lead - 2)
+        self._patches = begun + pool
         self._popped.append(self._patches)
-        self._bank = max(self._patches + d.store, self._normalise)
-        self._normalise = max(self._bank + d.normalise, self._loaded[0] + d.scale)
-        loaded = max(self._normalise + d.through_queue, self._fisher + d.words)
+        # The E-block waits for room in the queue, and the N-block for the E-block.
+        room = self._loaded[0]
+        self._normalise = max(
+            self._patches + d.normalise, (self._embed if d.embed else room) + d.scale
+        )
+        self._embed = max(self._normalise, room) + d.embed
+        loaded = max(self._embed + d.through_queue, self._fisher + d.words)
         self._loaded.append(loaded)
-        self._fisher = loaded + d.measure + updates * d.update
+        self._fisher = loaded + fisher
 
     def _release(self, start: float, row: int) -> None:
         """A row of tiles is done, so the rows of cells above the next one's patches are freed."""
         front, (across, down) = self._front, self._cells
         ended = start + float(self._place(self._tiles[0], row, front.tile, CORNER_MARGIN))
-        self._patches = max(self._patches, self._time(ended) + _FRONT_LATENCY) + 8
+        self._patches = max(self._patches, self._time(ended) + self._latency) + 8
         frame, cell = divmod(self._freed + self._ring, across * down)
         full = self._place(cell % across, cell // across, front.cell, front.margin)
-        self._hold(frame * self._frame + float(full) + _FRONT_LATENCY, self._patches)
+        self._hold(frame * self._frame + float(full) + self._latency, self._patches)
         top = (CORNER_MARGIN + (row + 1) * front.tile - front.patch_offset) // front.cell
         top = down if row == self._tiles[1] - 1 else min(max(top, 0), down)
         self._freed = (self._frames * down + top) * across

@@ -1,6 +1,7 @@
 """The E-block's projection of descriptors, in the hardware's formats."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -74,7 +75,7 @@ class Embedding:
     def inputs(self) -> int:
         return int(self.weights.shape[1])
 
-    @property
+    @cached_property
     def spans(self) -> list[range]:
         """The inputs that each output reads: from its first weight that is not zero to its last."""
         used = (np.flatnonzero(row) for row in self.weights)

@@ -117,6 +117,10 @@ class SapphireModel:
         check_integer("the count of objects", len(self.positives), 1, f.MAX_OBJECTS)
         if self.others and self.polynomial:
             raise ValueError("a detector of several objects has only linear machines")
+        if (weights := len(self.positives) * self.mixture.length) > f.MAX_LINEAR_WEIGHTS:
+            raise ValueError(
+                f"the objects' linear machines have {weights} weights, over {f.MAX_LINEAR_WEIGHTS}"
+            )
         for svm in self.objects.values():
             if (svm.count, svm.degree, svm.beta, svm.bits) != (1, 1, 0, f.LINEAR.bits):
                 raise ValueError("a linear machine must be one 8-bit vector of degree 1 and beta 0")

@@ -139,6 +139,11 @@ class Svm:
         return self.degree == f.RBF_DEGREE
 
     @property
+    def raisings(self) -> int:
+        """The multiplications that make the kernel's power."""
+        return f.RBF_SQUARINGS if self.is_radial else self.degree - 1
+
+    @property
     def count(self) -> int:
         return int(self.vectors.shape[0])
 

@@ -13,8 +13,8 @@ from lanner_spec.sapphire import formats as back
 from lanner_spec.sapphire import front_formats as front
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_load import ENTRY, g_steps, tap_tables
-from lanner_spec.sapphire.layout import GAUSSIAN_BITS
-from lanner_spec.streams import SIZE_BITS, WORD_BITS
+from lanner_spec.sapphire.layout import GAUSSIAN_BITS, MACHINE_WORDS, Word
+from lanner_spec.streams import SIZE_BITS, WORD_BITS, WORD_BYTES
 
 SHALLOWEST, DEEPEST = 256, 1024
 _HALF_WORD = WORD_BITS // 2
@@ -56,6 +56,12 @@ class Bank:
         return self.tables * self.rows * self.columns
 
 
+def _packed(size: int, entry_bits: int) -> Bank:
+    """A table of `size` bytes, in which narrow entries share a load word."""
+    bits = max(entry_bits, WORD_BITS)
+    return Bank(size * WORD_BITS // WORD_BYTES // bits, bits)
+
+
 class Banks(NamedTuple):
     """Every memory, by what it holds."""
 
@@ -73,6 +79,8 @@ class Banks(NamedTuple):
     colour_ring: Bank
     pooling: Bank
     pooled: Bank
+    embedding_input: Bank
+    embedding: Bank
     queue: Bank
     descriptor: Bank
     gaussians: Bank
@@ -80,10 +88,12 @@ class Banks(NamedTuple):
     likelihoods: Bank
     """With the components' offsets below them."""
     weights: Bank
-    mean_sums: Bank
-    variance_sums: Bank
+    sums: Bank
+    """Even and odd words."""
     fisher_vector: Bank
-    linear_vector: Bank
+    linear_vectors: Bank
+    coefficients: Bank
+    packet: Bank
 
     @classmethod
     def of(cls, build: SapphireBuild) -> Self:
@@ -96,6 +106,7 @@ class Banks(NamedTuple):
         grey_lines = max(front.HARRIS_WINDOW, build.g_columns) - 1
         descriptor_word = lanes * back.DESCRIPTOR.bits
         words, steps = build.max_terms // lanes, 2 * build.max_terms // build.svm_lanes
+        embeds = build.embedding_bytes > 0
         return cls(
             scale_sums=line_buffer(line // 2, 2 * front.SCALE_SUM.bits),
             grey_lines=line_buffer(line, grey_lines * front.PIXEL.bits),
@@ -109,15 +120,18 @@ class Banks(NamedTuple):
             ring=Bank(build.ring_cells, front.BINS // 2 * front.CELL.bits, tables=2),
             colour_ring=Bank(build.ring_cells, colour_cell, tables=build.colour),
             pooling=Bank(build.pooling_entries, sum(ENTRY.values())),
-            pooled=Bank(build.max_dimensions, front.POOLED.bits, tables=2),
+            pooled=Bank(build.max_dimensions, front.POOLED.bits),
+            embedding_input=Bank(build.max_dimensions, back.DESCRIPTOR.bits, tables=embeds),
+            embedding=_packed(build.embedding_bytes, WORD_BITS),
             queue=Bank(build.queue_bytes // lanes, descriptor_word),
             descriptor=Bank(-(-build.max_dimensions // lanes), descriptor_word),
-            gaussians=Bank(words, lanes * GAUSSIAN_BITS),
+            gaussians=_packed(build.max_terms * GAUSSIAN_BITS // 8, lanes * GAUSSIAN_BITS),
             distances=Bank(build.max_components, back.distance_format(build.max_dimensions).bits),
             likelihoods=Bank(2 * power_of_two(build.max_components), back.OFFSET.bits),
             weights=Bank(2 * build.max_components, back.WEIGHT.bits),
-            mean_sums=Bank(words, lanes * back.MEAN_SUM.bits),
-            variance_sums=Bank(words, lanes * back.VARIANCE_SUM.bits),
+            sums=Bank(words // 2, lanes * (back.MEAN_SUM.bits + back.VARIANCE_SUM.bits), tables=2),
             fisher_vector=Bank(steps, build.svm_lanes * back.FISHER.bits),
-            linear_vector=Bank(steps, build.svm_lanes * back.LINEAR.bits),
+            linear_vectors=_packed(build.linear_bytes, build.svm_lanes * back.LINEAR.bits),
+            coefficients=Bank(MACHINE_WORDS * back.MAX_OBJECTS, WORD_BITS),
+            packet=Bank(Word.SCORES + back.MAX_OBJECTS, WORD_BITS),
         )

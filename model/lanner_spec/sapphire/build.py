@@ -6,8 +6,11 @@ from pydantic import Field, model_validator
 
 from lanner_spec.build import ALWAYS_ON, Build, PowerOfTwo
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.formats import MAX_LINEAR_WEIGHTS
 
 LINE_STEP = 8
+LEAST_TABLE = 1024
+"""Bytes: the smallest RAM."""
 
 
 class SapphireBuild(Build):
@@ -40,6 +43,12 @@ class SapphireBuild(Build):
             "point_fifo": 128,
             "ring_cells": 256,
             "pooling_entries": 256,
+            "polynomial": False,
+            "svm_lanes": 1,
+            "max_dimensions": 64,
+            "max_terms": 1024,
+            "embedding_bytes": 1024,
+            "queue_bytes": 1024,
         },
         "ecp5": {"deep_pipelines": True, "gate_clock": False},
     }
@@ -61,19 +70,34 @@ class SapphireBuild(Build):
     )
     ring_cells: PowerOfTwo = Field(2048, ge=256, le=32768, description="cell sums kept for pooling")
     pooling_entries: int = Field(1024, ge=64, le=8192, description="non-zero pooling weights")
-    deep_pipelines: bool = Field(
-        False, description="more registers in the front end, for FPGAs and fast clocks"
-    )
-    fisher_lanes: Literal[1, 2, 4, 8] = Field(4, description="Fisher-vector lanes")
-    svm_lanes: Literal[1, 2, 4, 8] = Field(8, description="SVM dot-product lanes")
+    deep_pipelines: bool = Field(False, description="more registers, for FPGAs and fast clocks")
+    fisher_lanes: Literal[1, 2, 4, 8] = Field(2, description="Fisher-vector lanes")
+    svm_lanes: Literal[1, 2, 4, 8] = Field(2, description="SVM dot-product lanes")
     max_dimensions: int = Field(256, ge=16, le=512, description="longest descriptor")
     max_components: int = Field(64, ge=2, le=64, description="most mixture components")
     max_terms: PowerOfTwo = Field(
         4096, ge=256, le=16384, description="most components × dimensions"
     )
     queue_bytes: PowerOfTwo = Field(
-        4096, ge=1024, le=16384, description="normalised-descriptor queue"
+        2048, ge=1024, le=16384, description="normalised-descriptor queue"
     )
+    embedding_bytes: PowerOfTwo = Field(
+        2048, ge=0, le=32768, multiple_of=LEAST_TABLE, description="the E-block's table; 0 for none"
+    )
+    linear_bytes: PowerOfTwo = Field(
+        32768,
+        ge=LEAST_TABLE,
+        le=MAX_LINEAR_WEIGHTS,
+        description="the linear vectors of all objects",
+    )
+    polynomial: bool = Field(True, description="the polynomial kernel, and its read port")
+    rbf: bool = Field(False, description="the RBF kernel")
+
+    @model_validator(mode="after")
+    def _check_kernels(self) -> Self:
+        if self.rbf and not self.polynomial:
+            raise ValueError("rbf needs polynomial=true")
+        return self
 
     @model_validator(mode="after")
     def _check_transforms(self) -> Self:

@@ -13,6 +13,7 @@ MAX_TERMS = 16384  # components × dimensions
 MAX_SUPPORT_VECTORS = 4095
 MAX_EMBEDDING_WEIGHTS = 16384
 MAX_OBJECTS = 16
+MAX_LINEAR_WEIGHTS = 1 << 18  # objects × the Fisher vector's length
 MAX_PASSES = 4
 MAX_DEGREE = 3
 DIMENSION_STEP = 4
@@ -93,6 +94,12 @@ def fisher_fraction(length: int) -> int:
 def dot_format(max_terms: int) -> Q:
     """A dot product with a Fisher vector. No element of that is −128, which saves a bit."""
     return Q(FISHER.bits + LINEAR.bits - 1 + (2 * max_terms - 1).bit_length(), signed=True)
+
+
+def projection_format(max_dimensions: int) -> Q:
+    """An output of the E-block, before it is shifted: its products and its bias."""
+    products = EMBEDDING_WEIGHT.bits + DESCRIPTOR.bits + (max_dimensions - 1).bit_length()
+    return Q(max(products, EMBEDDING_BIAS.bits) + 1, signed=True)
 
 
 def length_format(max_dimensions: int) -> Q:

@@ -30,8 +30,7 @@ class FisherCursor(wiring.Component):
     component_end: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
-        banks = Banks.of(build)
-        self._words, self._components = banks.descriptor.words, build.max_components
+        self._words, self._components = Banks.of(build).descriptor.words, build.max_components
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
@@ -40,7 +39,7 @@ class FisherCursor(wiring.Component):
                 "skip": In(1),
                 "word": Out(ceil_log2(self._words)),
                 "component": Out(ceil_log2(self._components)),
-                "address": Out(ceil_log2(banks.gaussians.words)),
+                "address": Out(ceil_log2(build.max_terms // build.fisher_lanes)),
                 "word_end": Out(1),
                 "component_end": Out(1),
             }

@@ -5,26 +5,29 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from lanner_hw.lib.idioms import named, tree_sum
+from lanner_hw.lib.idioms import held, named, square, tree_sum
 from lanner_hw.lib.pipeline import Pipeline
-from lanner_hw.sapphire.back.fisher_sums import TERM
+from lanner_hw.sapphire.back.fisher_sums import terms_layout
 from lanner_hw.sapphire.back.loading import Table
+from lanner_hw.sapphire.back.posterior import part_layout
 from lanner_hw.sapphire.ports import LOAD_WORDS, Records, Values
 from lanner_hw.sapphire.ram_grid import RamGrid
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.layout import Region
+from lanner_spec.sapphire.layout import GAUSSIAN_BITS, Region
 
 _GAUSSIAN = data.StructLayout({"mean": f.DESCRIPTOR.shape, "precision": f.PRECISION.shape})
+_DROPPED_FROM_DEVIATION = f.PRECISION.frac - f.DEVIATION.frac
+_DROPPED_FROM_SQUARE = 2 * f.DEVIATION.frac - f.SQUARE.frac
 
 
 class FisherLanes(wiring.Component):
     """Holds a descriptor and the Gaussians, and compares its `word` with theirs at `address`.
 
-    `i` stores a word of the descriptor. With `measure`, z² is added up, and the sum comes on
-    `distances` six cycles after the component's `last_word`. With `update`, which needs every
-    other cycle free, `terms` gives z three cycles later, and z² − 1 in the cycle after that.
+    `i` stores a word of the descriptor. With `measure`, the word's Σ z² comes on `parts`. With
+    `update`, its z and z² are in `terms` after `latency` cycles, and its address is on `updates`
+    in the cycle before that. One word per cycle.
     """
 
     load: Records
@@ -34,19 +37,16 @@ class FisherLanes(wiring.Component):
     last_word: Signal
     measure: Signal
     update: Signal
-    distances: Values
-    terms: Records
+    parts: Records
+    updates: Values
+    terms: data.View
     busy: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
         self._lanes, self._banks = build.fisher_lanes, Banks.of(build)
-        address_bits = ceil_log2(self._banks.gaussians.words)
-        terms = {
-            "terms": data.ArrayLayout(TERM.shape, self._lanes),
-            "address": address_bits,
-            "row": 1,
-        }
-        squares = f.squares_format(build.max_dimensions)
+        self._deep = build.deep_pipelines
+        self.latency = 3 + self._deep
+        address_bits = ceil_log2(build.max_terms // self._lanes)
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
@@ -56,32 +56,49 @@ class FisherLanes(wiring.Component):
                 "last_word": In(1),
                 "measure": In(1),
                 "update": In(1),
-                "distances": Out(Values.signature(payload=squares.shape)),
-                "terms": Out(Records.signature(payload=data.StructLayout(terms))),
+                "parts": Out(Records.signature(payload=part_layout(self._lanes))),
+                "updates": Out(Values.signature(payload=address_bits)),
+                "terms": Out(terms_layout(self._lanes)),
                 "busy": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, lanes, out = Module(), range(self._lanes), self.terms.payload
-        p = self._deviations(m)
-        mean_terms = p.valid & p["update"]
-        z = [Mux(p[f"below{n}"], -p[f"size{n}"], p[f"size{n}"]) for n in lanes]
-        m.d.comb += out.address.eq(p["address"])
+        m, lanes = Module(), range(self._lanes)
+        # Addresses have a pipeline of their own, which stands still while the lanes measure.
+        updates = Pipeline(m, "updates", self.update, address=self.address)
+        for _ in range(self.latency - 1):
+            updates.stage()
+        m.d.comb += [
+            self.updates.valid.eq(updates.valid),
+            self.updates.payload.eq(updates["address"]),
+        ]
 
-        dropped = 2 * f.DEVIATION.frac - f.SQUARE.frac
-        p.stage(**{f"square{n}": _product(p[f"size{n}"], p[f"size{n}"], dropped) for n in lanes})
-        m.d.comb += [out.row.eq(p.valid & p["update"]), self.terms.valid.eq(mean_terms | out.row)]
+        p = self._deviations(m)
         for n in lanes:
-            m.d.comb += out.terms[n].eq(Mux(out.row, p[f"square{n}"] - f.SQUARE.one, z[n]))
-        self._add_squares(m, p)
-        m.d.comb += self.busy.eq(p.busy)
+            z = Mux(p[f"below{n}"], -p[f"size{n}"], p[f"size{n}"])
+            m.d.comb += self.terms[n].deviation.eq(held(m, f"deviation{n}", z, updates.valid))
+        sizes = [p[f"size{n}"] for n in lanes]
+        # An FPGA has multipliers to spare.
+        squares = [size * size if self._deep else square(size) for size in sizes]
+        p.stage(**{f"square{n}": _round(squares[n], _DROPPED_FROM_SQUARE) for n in lanes})
+        m.d.comb += [self.terms[n].square.eq(p[f"square{n}"]) for n in lanes]
+
+        p.stage_if(self._deep, part=tree_sum([p[f"square{n}"] for n in lanes]))
+        m.d.comb += [
+            self.parts.valid.eq(p.valid & p["measure"]),
+            self.parts.payload.squares.eq(p["part"]),
+            self.parts.payload.last.eq(p["last"]),
+            self.busy.eq(p.busy),
+        ]
         return m
 
     def _deviations(self, m: Module) -> Pipeline:
         """Read both RAMs, and give each lane's |z| as `size` and its sign as `below`."""
         m.submodules.descriptor = descriptor = RamGrid(self._banks.descriptor)
-        m.submodules.gaussians = gaussians = Table(self._banks.gaussians, Region.GAUSSIANS)
+        m.submodules.gaussians = gaussians = Table(
+            self._banks.gaussians, Region.GAUSSIANS, entry_bits=self._lanes * GAUSSIAN_BITS
+        )
         wiring.connect(m, wiring.flipped(self.load), gaussians.load)
         read = named(m, "read", self.measure | self.update)
         m.d.comb += [
@@ -92,9 +109,7 @@ class FisherLanes(wiring.Component):
             gaussians.en.eq(read),
             gaussians.addr.eq(self.address),
         ]
-        p = Pipeline(
-            m, "lanes", read, update=self.update, last=self.last_word, address=self.address
-        )
+        p = Pipeline(m, "lanes", read, measure=self.measure, last=self.last_word)
         p.stage()
         lanes, operands = range(self._lanes), {}
         for n in lanes:
@@ -105,22 +120,12 @@ class FisherLanes(wiring.Component):
             operands[f"below{n}"] = difference[-1]
             operands[f"gap{n}"] = abs(difference)[: f.DESCRIPTOR.bits]
             operands[f"precision{n}"] = gaussian.precision
-        p.stage(**operands)
-        dropped = f.PRECISION.frac - f.DEVIATION.frac
-        p.stage(**{f"size{n}": _product(p[f"gap{n}"], p[f"precision{n}"], dropped) for n in lanes})
+        p.stage_if(self._deep, **operands)
+        sizes = [p[f"gap{n}"] * p[f"precision{n}"] for n in lanes]
+        p.stage(**{f"size{n}": _round(sizes[n], _DROPPED_FROM_DEVIATION) for n in lanes})
         return p
 
-    def _add_squares(self, m: Module, squares: Pipeline) -> None:
-        """Sum z² over the lanes, and then over a component's words."""
-        measured = named(m, "measured", squares.valid & ~squares["update"])
-        p = Pipeline(m, "distance", measured, last=squares["last"])
-        p.stage(part=tree_sum([squares[f"square{n}"] for n in range(self._lanes)]))
-        total, restart = self.distances.payload, Signal(init=1)
-        with m.If(p.valid):
-            m.d.sync += [total.eq(Mux(restart, 0, total) + p["part"]), restart.eq(p["last"])]
-        m.d.sync += self.distances.valid.eq(p.valid & p["last"])
 
-
-def _product(a: Value, b: Value, dropped: int) -> Value:
-    """a·b without its lowest bits, rounded to nearest. The half step cannot carry out of it."""
-    return (a * b + (1 << dropped - 1))[dropped : len(a) + len(b)]
+def _round(product: Value, dropped: int) -> Value:
+    """Without its lowest bits, rounded to nearest. The half step cannot carry out of a product."""
+    return (product + (1 << dropped - 1))[dropped : len(product)]

@@ -1,17 +1,17 @@
-"""The SVM block: dot-product lanes, kernel unit and decision unit (the paper's GDU)."""
+"""The SVM block: dot-product lanes, kernel unit and decision unit."""
 
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lanner_hw.bus.axi import AXI_READ, AxiRead
-from lanner_hw.lib.idioms import named, register
-from lanner_hw.sapphire.back.dot_product import DotProduct, dot_layout
+from lanner_hw.lib.idioms import named
+from lanner_hw.sapphire.back.decision import SCORE, Decision
+from lanner_hw.sapphire.back.dot_product import DotProduct
 from lanner_hw.sapphire.back.fisher_norm import FISHER_ELEMENT
 from lanner_hw.sapphire.back.kernel import Kernel
 from lanner_hw.sapphire.back.loading import setting
 from lanner_hw.sapphire.back.vector_reader import BASE_BITS, VectorReader
-from lanner_hw.sapphire.gating import register_flags
 from lanner_hw.sapphire.ports import LOAD_WORDS, Records, Values
 from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.build import SapphireBuild
@@ -21,7 +21,9 @@ DECISION = data.StructLayout(
     {
         "score": f.SCORE.shape,
         "linear_score": f.SCORE.shape,
-        "positive": 1,
+        "label": range(f.MAX_OBJECTS + 1),
+        "fired": f.MAX_OBJECTS,
+        "last_object": range(f.MAX_OBJECTS),
         "polynomial": 1,
         "fault": 1,
     }
@@ -29,11 +31,12 @@ DECISION = data.StructLayout(
 
 
 class Svm(wiring.Component):
-    """Scores the Fisher vector on `i`, and decides. A vector may begin only while `free`.
+    """Scores the Fisher vector on `i`, and decides. The next may begin once that is taken.
 
-    The linear machine always runs. The polynomial one follows if the model has one and the linear
-    score is nearer to `threshold` than `band`; after a memory fault the linear score stands. The
-    threshold is sampled once per frame, with the linear score. `dots` shows that stage's values.
+    Each object's linear machine runs. The polynomial or RBF machine follows if the model has one
+    and the linear score is nearer to `threshold` than `band`; after a memory fault the linear score
+    stands. `dots` and `scores` show those stages' values. A build without `polynomial` leaves the
+    `memory` port idle.
     """
 
     load: Records
@@ -41,17 +44,22 @@ class Svm(wiring.Component):
     band: Signal
     base: Signal
     i: Records
-    free: Signal
     core_reset: Signal
     memory: AxiRead
     o: stream.Interface
     dots: Values
+    scores: Records
     fault: Signal
     busy: Signal
     active: Signal
 
     def __init__(self, build: SapphireBuild) -> None:
         self._build = build
+        self._lanes, self._kernel = DotProduct(build), Kernel(build)
+        self._decision = Decision(build)
+        # Whether the support vectors' machine has been started, and whether a read has failed.
+        self._streaming, self._faulted = Signal(name="streaming"), Signal(name="faulted")
+        self._stream, self._itself = Signal(name="stream"), Signal(name="itself")
         super().__init__(
             {
                 "load": In(LOAD_WORDS),
@@ -59,11 +67,11 @@ class Svm(wiring.Component):
                 "band": In(f.BAND.shape),
                 "base": In(BASE_BITS),
                 "i": In(Records.signature(payload=FISHER_ELEMENT)),
-                "free": Out(1),
                 "core_reset": In(1),
                 "memory": Out(AXI_READ),
                 "o": Out(stream.Signature(DECISION)),
                 "dots": Out(Values.signature(payload=f.dot_format(build.max_terms).shape)),
+                "scores": Out(Records.signature(payload=SCORE)),
                 "fault": Out(1),
                 "busy": Out(1),
                 "active": Out(1),
@@ -71,77 +79,105 @@ class Svm(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.reader = reader = VectorReader()
-        m.submodules.dot_product = lanes = DotProduct(self._build)
-        m.submodules.kernel = kernel = Kernel(dot_layout(self._build.max_terms))
-        wiring.connect(m, wiring.flipped(self.load), reader.load, lanes.load, kernel.load)
-        wiring.connect(m, reader.memory, wiring.flipped(self.memory))
+        m, out, score = Module(), self.o.payload, self.scores.payload
+        m.submodules.dot_product, m.submodules.kernel = lanes, kernel = self._lanes, self._kernel
+        m.submodules.decision = decision = self._decision
+        wiring.connect(m, wiring.flipped(self.load), lanes.load, kernel.load)
         wiring.connect(m, wiring.flipped(self.i), lanes.i)
-        wiring.connect(m, reader.o, lanes.beats)
-        wiring.connect(m, lanes.o, kernel.i)
         m.d.comb += [
-            reader.base.eq(self.base),
-            reader.start.eq(lanes.more),
-            reader.core_reset.eq(self.core_reset),
-            self.fault.eq(reader.fault),
-            self.dots.valid.eq(lanes.o.valid & lanes.o.ready),
-            self.dots.payload.eq(lanes.o.payload.dot),
+            kernel.restart.eq(lanes.stored),
+            kernel.i.valid.eq(lanes.o.valid),
+            kernel.i.payload.dot.eq(lanes.o.payload),
+            kernel.i.payload.operand.eq(lanes.operand),
+            kernel.i.payload.last.eq(1),
+            lanes.o.ready.eq(kernel.i.ready),
+            self.dots.valid.eq(kernel.i.ready),
+            self.dots.payload.eq(lanes.o.payload),
+            self.scores.valid.eq(kernel.o.valid & ~self._faulted),
+            score.value.eq(kernel.o.payload),
+            score.replaces.eq(self._streaming),
+            decision.threshold.eq(self.threshold),
+            decision.band.eq(self.band),
+            decision.start.eq(lanes.stored),
+            decision.i.valid.eq(self.scores.valid),
+            decision.i.payload.eq(score),
+            out.score.eq(Mux(out.polynomial, score.value, decision.best)),
+            out.linear_score.eq(decision.best),
+            out.label.eq(decision.label),
+            out.fired.eq(decision.fired),
+            out.last_object.eq(setting(m, self.load, "last_object")),
+            out.polynomial.eq(self._streaming & ~self._faulted),
+            out.fault.eq(self._faulted),
         ]
-        self._decide(m, kernel.o, lanes.more)
-        scoring = named(m, "scoring", ~self.free & ~self.o.valid)
-        flag_moves = register_flags(m, [(self.busy, scoring)])
-        working = reader.active | lanes.active | kernel.active
-        m.d.comb += self.active.eq(working | scoring | self.o.valid & self.o.ready | flag_moves)
+        has_vectors, reading = self._add_reader(m) if self._build.polynomial else (Const(0),) * 2
+        self._sequence(m, has_vectors)
+        working = reading | lanes.active | kernel.active
+        m.d.comb += self.active.eq(working | self.busy | self.o.valid & self.o.ready)
         return m
 
-    def _decide(self, m: Module, scores: Values, run_polynomial: Signal) -> None:
-        """Compare each machine's score with the threshold, and offer the decision."""
-        vectors, out = setting(m, self.load, "vectors"), self.o.payload
-        linear, threshold = register("linear", f.SCORE.shape), register("level", f.SCORE.shape)
-        margin = register("margin", signed(f.SCORE.bits + 1))
-        polynomial, faulted, in_band = Signal(), Signal(), Signal()
+    def _add_reader(self, m: Module) -> tuple[Value, Value]:
+        """Feed the support vectors in. Returns whether the model has any, and whether at work."""
+        m.submodules.reader = reader = VectorReader()
+        lanes, dots, support = self._lanes, self._kernel.i, self._lanes.operand.support
+        wiring.connect(m, wiring.flipped(self.load), reader.load)
+        wiring.connect(m, reader.memory, wiring.flipped(self.memory))
+        vector = Signal(range(f.MAX_SUPPORT_VECTORS))
+        last_vector = named(m, "at_last_vector", vector == setting(m, self.load, "last_vector"))
         m.d.comb += [
-            out.score.eq(Mux(polynomial, scores.payload, linear)),
-            out.linear_score.eq(linear),
-            out.positive.eq(margin >= 0),
-            out.polynomial.eq(polynomial),
-            out.fault.eq(faulted),
+            reader.base.eq(self.base),
+            reader.start.eq(self._stream),
+            reader.core_reset.eq(self.core_reset),
+            self.fault.eq(reader.fault),
+            support.eq(self._streaming & ~self._itself),
+            lanes.operand.itself.eq(self._itself),
+            lanes.beats.valid.eq(reader.o.valid),
+            lanes.beats.payload.eq(reader.o.payload),
+            # A vector's last beat is its scale and alpha, and waits until the kernel is done.
+            dots.valid.eq(lanes.o.valid & (reader.o.valid | ~support)),
+            Cat(dots.payload.scale, dots.payload.alpha).eq(reader.o.payload),
+            dots.payload.last.eq(~self._streaming | support & last_vector),
+            reader.o.ready.eq(lanes.beats.ready | dots.ready & support),
         ]
-        with m.If(self.fault):
-            m.d.sync += faulted.eq(1)
+        with m.If(dots.ready & support):
+            m.d.sync += vector.eq(Mux(last_vector, 0, vector + 1))
+        with m.If(lanes.stored):
+            m.d.sync += [self._streaming.eq(0), self._faulted.eq(0)]
+        with m.If(self._stream):
+            m.d.sync += self._streaming.eq(1)
+        with m.If(reader.fault):
+            m.d.sync += self._faulted.eq(1)
+        if self._build.rbf:
+            radial = setting(m, self.load, "radial")
+            with m.If(self._stream | dots.ready):
+                m.d.sync += self._itself.eq(self._stream & radial)
+        return setting(m, self.load, "polynomial"), reader.active
 
-        with m.FSM(name="decision"):
-            with m.State("FREE"):
-                m.d.comb += self.free.eq(1)
-                with m.If(self.i.valid & self.i.payload.last):
-                    m.d.sync += [polynomial.eq(0), faulted.eq(0)]
-                    m.next = "LINEAR"
-            with m.State("LINEAR"), m.If(scores.valid):
-                m.d.sync += [linear.eq(scores.payload), threshold.eq(self.threshold)]
-                m.next = "COMPARE"
-            with m.State("COMPARE"):
-                m.d.sync += margin.eq(scores.payload - threshold)
-                m.next = "BAND"
-                with m.If(polynomial):
-                    m.next = "OFFER"
-            with m.State("BAND"):
-                # A negative margin's size is its complement plus one; the one goes in as a carry.
-                negative = margin[-1]
-                size = margin[:-1] ^ negative.replicate(f.SCORE.bits)
-                m.d.sync += in_band.eq((size + negative - self.band)[-1])
-                m.next = "CHOOSE"
-            with m.State("CHOOSE"):
-                m.next = "OFFER"
-                with m.If(in_band & (vectors != 0)):
-                    m.d.comb += run_polynomial.eq(1)
-                    m.next = "POLYNOMIAL"
-            with m.State("POLYNOMIAL"), m.If(scores.valid):
-                m.d.sync += polynomial.eq(~faulted)
-                m.next = "COMPARE"
-                with m.If(faulted):
+    def _sequence(self, m: Module, has_vectors: Value) -> None:
+        """Run each machine in turn, and offer the decision."""
+        lanes, kernel, decision = self._lanes, self._kernel, self._decision
+        current = Signal(range(f.MAX_OBJECTS), name="object")
+        m.d.comb += self.scores.payload.object.eq(current)
+        with m.FSM(name="svm") as fsm:
+            with m.State("FREE"), m.If(lanes.stored):
+                m.d.sync += current.eq(0)
+                m.next = "START"
+            with m.State("START"):
+                m.d.comb += lanes.start.eq(1)
+                m.next = "WORK"
+            with m.State("WORK"), m.If(kernel.i.ready):
+                m.next = "START"
+                with m.If(kernel.i.payload.last):
+                    m.next = "JUDGE"
+            with m.State("JUDGE"), m.If(decision.judged | kernel.o.valid & self._faulted):
+                m.next = "START"
+                with m.If(current != self.o.payload.last_object):
+                    m.d.sync += current.eq(current + 1)
+                with m.Elif(has_vectors & decision.near & ~self._streaming):
+                    m.d.comb += self._stream.eq(1)
+                with m.Else():
                     m.next = "OFFER"
             with m.State("OFFER"):
                 m.d.comb += self.o.valid.eq(1)
                 with m.If(self.o.ready):
                     m.next = "FREE"
+        m.d.comb += self.busy.eq(~fsm.ongoing("FREE") & ~self.o.valid)

@@ -75,14 +75,13 @@ class VectorReader(wiring.Component):
     def _request(self, m: Module, burst_ends: Value, wanted: Signal) -> Value:
         """Ask for the bursts, and set `wanted` once no stale one is left. Returns whether busy."""
         bus, low = self.memory, exact_log2(BURST_BEATS)
-        beats = setting(m, self.load, "beats")
-        last_beat = named(m, "last_beat", (beats - 1)[: len(beats)])
+        last_beat = setting(m, self.load, "last_beat")
         # These outlast the engine's own reset.
         asking = Signal(reset_less=True)
         in_flight = Signal(range(BURSTS_IN_FLIGHT + 1), reset_less=True)
         burst = Signal(BASE_BITS, reset_less=True)
         length = Signal(low, reset_less=True)
-        bursts_left = register("bursts_left", len(beats) - low)  # after the one in `burst`
+        bursts_left = register("bursts_left", len(last_beat) - low)  # after the one in `burst`
         m.d.comb += [
             bus.arvalid.eq(asking),
             bus.araddr.eq(Cat(Const(0, _BURST_SHIFT), burst)),

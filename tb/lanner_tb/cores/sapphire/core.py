@@ -20,6 +20,9 @@ SAPPHIRE = Core(
         "fisher_lanes": (1, 2, 4, 8),
         "svm_lanes": (1, 2, 4, 8),
         "queue_bytes": (1024, 2048),
+        "embedding_bytes": (2048, 4096, 0),
+        "linear_bytes": (4096, 32768),
+        "rbf": (False, True),
     },
     small_parameters={
         "max_line": 4096,
@@ -33,6 +36,8 @@ SAPPHIRE = Core(
         "max_components": 8,
         "max_terms": 1024,
         "queue_bytes": 1024,
+        "linear_bytes": 8192,
+        "rbf": True,
     },
     draw=draw.random_detector,
     tiny=draw.tiny_detector,
@@ -44,6 +49,7 @@ SAPPHIRE = Core(
     random_tests=(tests.large_model, tests.odd_detectors),
     directed_tests=(
         tests.threshold_registers,
+        tests.absent_unit,
         tests.long_record,
         tests.memory_error,
         tests.memory_slow_and_moved,

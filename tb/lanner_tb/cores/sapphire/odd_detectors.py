@@ -9,7 +9,6 @@ from lanner_spec.sapphire import front_formats as front
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig, widest_kernel
 from lanner_spec.sapphire.front_load import widest_line
-from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 from lanner_spec.streams import SIZE_BITS
 from lanner_tb.chance import Random, any_seed, between, in_turn
 from lanner_tb.cores.sapphire import detectors
@@ -18,12 +17,18 @@ from lanner_tb.cores.sapphire.rough import rough_detector
 Drawn = tuple[SapphireModel, NDArray[np.uint8]]
 
 _LONGEST_SIDE = (1 << SIZE_BITS) - 1
+_MOST_EXTRAS = 8
+"""Colours, the position and the zeros after them."""
+_ROW_BYTES = 8
+"""Of a row of the embedding, besides its weights."""
 _WEIGHTS_IN_A_REGION = front.MAX_REGION_WEIGHT >> front.WEIGHT.bits
 
 
 def large_detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
     """A detector and its frames, which may not fit. The shapes go round with `seed`."""
-    shape = in_turn(("tall", "wide", "points", "vectors", "descriptor"), seed)
+    shape = in_turn(
+        ("tall", "wide", "points", "vectors", "descriptor", "embedding", "objects"), seed
+    )
     return _detector(build, seed, random, shape)
 
 
@@ -42,20 +47,28 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
         "points": (between(random, 100, 144), between(random, 150, 300)),
     }.get(shape, (between(random, 20, 50), between(random, 20, 50)))
     size = sides[0] * scale, sides[1] * scale
-    most = min(build.max_components, build.max_terms // (config.dimensions + POSITION_ELEMENTS))
+    length = config.dimensions + _MOST_EXTRAS
+    embedded = _embedded(build, random, shape, length)
+    most = min(build.max_components, build.max_terms // (embedded or length))
     # With many points, these make the Fisher block the slowest, so that every queue fills.
-    components = {"points": 8, "vectors": 1, "descriptor": most}.get(shape, between(random, 1, 4))
+    components = {"points": 8, "vectors": 1, "descriptor": most, "objects": most}
+    count = max(1, min(components.get(shape, between(random, 1, 4)), most))
+    linear = not build.polynomial or shape == "objects" or (shape == "small" and seed % 4 == 2)
+    most_objects = min(back.MAX_OBJECTS, build.linear_bytes // (2 * count * (embedded or length)))
+    degrees = [*range(1, back.MAX_DEGREE + 1), *[back.RBF_DEGREE] * build.rbf]
     inner = any_seed(random)
     model = detectors.random_model(
         inner,
         size,
         front=config,
-        components=max(1, min(components, most)),
+        components=count,
         passes=1 if shape == "points" else between(random, 1, back.MAX_PASSES),
         position=shape in ("tall", "wide") or bool(random.integers(2)),
         root=bool(random.integers(2)),
-        kernel="polynomial",
-        degree=1 if shape == "vectors" else between(random, 1, back.MAX_DEGREE),
+        embedded=embedded,
+        objects=max(1, between(random, most_objects / 2, most_objects)) if linear else 1,
+        kernel="linear" if linear else "polynomial",
+        degree=1 if shape == "vectors" else int(random.choice(degrees)),
         vectors=_vectors(seed, random, shape),
         bits=int(random.choice(back.VECTOR_BITS)),
     )
@@ -72,6 +85,17 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
     return model, np.concatenate([noise, plain])
 
 
+def _embedded(build: SapphireBuild, random: Random, shape: str, inputs: int) -> int:
+    """The E-block's outputs, or none. The shape "embedding" has as many as its table holds."""
+    step = max(back.DIMENSION_STEP, build.fisher_lanes)
+    most = min(build.embedding_bytes // (inputs + _ROW_BYTES), build.max_dimensions) // step
+    if shape == "embedding":
+        return most * step
+    return (
+        min(between(random, 0, 2), most) * step * (shape != "descriptor" or between(random, 0, 1))
+    )
+
+
 def _vectors(seed: int, random: Random, shape: str) -> int:
     if shape == "vectors":
         return between(random, 2100, 2400)
@@ -83,7 +107,7 @@ def _vectors(seed: int, random: Random, shape: str) -> int:
 def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: int) -> FrontConfig:
     transform = build.transforms[random.integers(len(build.transforms))]
     bins = 2 * front.TRANSFORM_AXES[transform]
-    most = min(front.MAX_REGIONS, (build.max_dimensions - POSITION_ELEMENTS) // bins)
+    most = min(front.MAX_REGIONS, (build.max_dimensions - back.DIMENSION_STEP) // bins)
     regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
     heaviest = front.WEIGHT.max

@@ -1,9 +1,10 @@
 """Gives a detector the values that training never would: the ends of every range."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
+from lanner_model.models.embedding import Embedding
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
@@ -49,4 +50,31 @@ def rough_detector(
             random.integers(1, 1 << formats.WEIGHT.bits, (2, components), np.uint16),
         )
     polynomial = model.polynomial and rough(model.polynomial)
-    return replace(model, mixture=mixture, linear=rough(model.linear), polynomial=polynomial)
+    linear = rough(model.linear)
+    # Some objects tie with the first.
+    others = {
+        name: rough(svm) if random.random() < 0.8 else linear for name, svm in model.others.items()
+    }
+    return replace(
+        model,
+        embedding=model.embedding and _rough_embedding(random, model.embedding),
+        mixture=replace(mixture, cutoff=int(random.choice(formats.CUTOFFS))),
+        linear=linear,
+        others=others,
+        polynomial=polynomial,
+    )
+
+
+def _rough_embedding(random: Random, embedding: Embedding) -> Embedding:
+    """One row is anything, and one has every weight at an end of the range."""
+    weights, biases, shifts = astuple(embedding)  # copies
+    wild, extreme = random.choice(embedding.outputs, 2, replace=False)
+    least, most = formats.EMBEDDING_WEIGHT.limits
+    weights[wild] = random.integers(least, most + 1, embedding.inputs)
+    weights[extreme] = random.choice([least, 0, most])
+    # This bias brings a typical total back into range.
+    biases[extreme] = -weights[extreme].sum() * formats.CLIP_LEVEL // 2
+    reach = 1 << random.integers(formats.EMBEDDING_BIAS.bits)
+    biases[wild] = random.integers(-reach, reach)
+    shifts[[wild, extreme]] = random.choice(formats.EMBEDDING_SHIFTS), formats.EMBEDDING_SHIFTS[-1]
+    return Embedding(weights, biases, shifts)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lanner_model.golden.sapphire import run as run_detector
-from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
+from lanner_spec.sapphire.layout import POLYNOMIAL_BIT, SETTINGS, Region, absent_units
 from lanner_spec.streams import FAULT_BIT, LOAD_ADDRESS_BITS
 from lanner_tb.cores.sapphire.draw import DetectorCase
 from lanner_tb.cores.sapphire.odd_detectors import large_detector, small_detector
@@ -48,6 +48,21 @@ def threshold_registers(host: Host, case: DetectorCase) -> None:
         require_exact(host, model, images)
 
 
+def absent_unit(host: Host, case: DetectorCase) -> None:
+    """An image that asks for a unit that the build lacks makes its frames faults."""
+    for name in absent_units(case.build):
+        settings = case.image.segments[Region.SETTINGS.base].copy()
+        settings[list(SETTINGS).index(name)] = 1
+        host.load(
+            replace(case.image, segments={**case.image.segments, Region.SETTINGS.base: settings})
+        )
+        (packet,) = host.classify(case.images[:1])
+        require(packet[0] >> FAULT_BIT & 1, f"a fault for the setting {name}")
+        require_errors(host, "model")
+    host.load(case.image)
+    require_next_frame(host, case)
+
+
 def long_record(host: Host, case: DetectorCase) -> None:
     """Far more words than a small detector has, for load addresses that SAPPHIRE does not use."""
     words = np.zeros(case.random().integers(_LONG_RECORD, 2 * _LONG_RECORD), np.uint32)
@@ -65,6 +80,8 @@ def _streaming(host: Host, case: DetectorCase) -> DetectorCase:
 
 
 def memory_error(host: Host, case: DetectorCase) -> None:
+    if not case.build.polynomial:
+        return
     case = _streaming(host, case)
     vectors = case.image.external
     host.pins.attach_memory(vectors[: case.random().integers(len(vectors) - 8)], MEMORY_LATENCY)
@@ -78,6 +95,8 @@ def memory_error(host: Host, case: DetectorCase) -> None:
 
 
 def memory_slow_and_moved(host: Host, case: DetectorCase) -> None:
+    if not case.build.polynomial:
+        return
     case = _streaming(host, case)
     base = host.fields["sapphire.base"]
     # An address and its complement set every bit between them.

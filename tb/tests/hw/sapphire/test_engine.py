@@ -11,6 +11,7 @@ from lanner_model.cost import sapphire as cost
 from lanner_model.golden import sapphire as golden
 from lanner_model.models.mixture import Mixture
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.formats import RBF_DEGREE
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
 from lanner_spec.streams import FAULT_BIT
@@ -38,6 +39,10 @@ MODES = {
     ),
     "band": ({"transform": "T2b", "pattern": "S4"}, {"root": True, "position": True}),
     "rect": ({"pattern": "Rect", "cell": 8, "kernel_size": 3}, {"passes": 4, "root": True}),
+    "objects": (
+        {"patch_colour": True},
+        {"kernel": "linear", "objects": 16, "embedded": 8, "position": True, "components": 2},
+    ),
     "one_ring": ({"transform": "T1a", "pattern": "1r8s"}, {"degree": 2}),
     "two_rings": ({"transform": "T2a", "pattern": "2r8s"}, {"degree": 1, "components": 2}),
 }
@@ -88,6 +93,18 @@ def test_other_builds(build):
         require_exact(check(model, build, frames, stress=2))
         cycles = cost.estimate(model, build, golden.run(model, frames)).cycles
         assert cycles * len(frames) == pytest.approx(check(model, build, frames).cycles, rel=0.02)
+
+
+def test_cut_build_and_rbf_kernel():
+    front = design(**SMALL, kernel_size=3, patch_colour=True)
+    cut = random_model(2, front=front, kernel="linear", objects=3, embedded=12, root=True)
+    require_exact(check(cut, SapphireBuild.preset("small"), random_frames(2, 3), stress=1))
+    assert not any("m_axi_" in name for name in core_design(SapphireBuild.preset("small")).ports)
+    radial = random_model(2, front=front, degree=RBF_DEGREE)
+    frames = np.concatenate([frames_on_both_sides(radial, 2), random_frames(2, 1) * 0])
+    outcome = check(radial, SapphireBuild.preset("ecp5", rbf=True), frames, stress=1)
+    require_exact(outcome)
+    assert outcome.counters["sapphire.polynomials"] > 0
 
 
 def test_flat_frames_noise_and_plateaus():

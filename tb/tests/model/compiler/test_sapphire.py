@@ -61,9 +61,7 @@ def test_one_round_of_advice_gives_an_image_that_holds_the_model(model, build):
     image = compiled_as_advised(model, build)
     spans = sorted((start, start + len(words)) for start, words in image.segments.items())
     assert all(end <= start for (_, end), (start, _) in pairwise(spans))
-    used = layout.load_bits(image.build.svm_lanes * 8) // 8
-    linear = image.segments[Region.LINEAR.base].view(np.int8).reshape(-1, 4)[:, :used]
-    assert np.array_equal(linear.ravel(), model.linear.vectors[0])
+    assert np.array_equal(image.segments[Region.LINEAR.base].view(np.int8), model.linear.vectors[0])
     machine = model.polynomial
     beats = machine.count * layout.vector_beats(machine.length, machine.bits)
     assert len(image.external) == beats * layout.BEAT_BYTES

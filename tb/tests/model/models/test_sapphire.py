@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanner_model.compiler.sapphire import compile_model
+from lanner_model.compiler.sapphire import compile_model, enlarge
 from lanner_model.compiler.sapphire.image import support_vectors
 from lanner_model.cost import sapphire as cost
 from lanner_model.golden import sapphire as golden
@@ -113,6 +113,26 @@ def test_coefficient_that_does_not_fit_is_refused():
 def test_misfit_names_the_parameter(change):
     with pytest.raises(InputError, match=next(iter(change))):
         compile_model(random_model(components=8, position=True), BUILD.changed(change))
+
+
+@pytest.mark.parametrize(
+    ("settings", "build", "advice"),
+    [
+        ({"kernel": "rbf"}, {}, "set rbf=true"),
+        ({"kernel": "band"}, {"polynomial": False}, "set polynomial=true"),
+        ({"embedded": 8}, {"embedding_bytes": 0}, "raise embedding_bytes from 0 to 1024"),
+        (
+            {"kernel": "linear", "objects": 9},
+            {"linear_bytes": 1024},
+            "linear_bytes from 1024 to 2048",
+        ),
+    ],
+)
+def test_absent_unit_is_refused_with_what_to_set(settings, build, advice):
+    model, lacking = random_model(**settings), BUILD.changed(build)
+    with pytest.raises(InputError, match=advice):
+        compile_model(model, lacking)
+    assert compile_model(model, enlarge(model, lacking)).words().size
 
 
 def test_support_vectors_are_laid_out_as_documented():

@@ -5,7 +5,7 @@ import numpy as np
 from cocotb.triggers import RisingEdge
 
 from lanner_hw.bus.engine import LOAD
-from lanner_spec.sapphire.layout import SETTINGS, Region, load_bits
+from lanner_spec.sapphire.layout import SETTINGS, Region
 from lanner_tb import bench
 
 
@@ -17,13 +17,9 @@ def signed(value, bits):
     return value - (value >> bits - 1 << bits)
 
 
-def words(values, bits):
+def words(values, bits=32):
     """The bytes of an array as little-endian words."""
     return np.frombuffer(np.ascontiguousarray(values).tobytes(), f"<u{bits // 8}").tolist()
-
-
-def table_words(values, ram_bits):
-    return words(values, load_bits(ram_bits))
 
 
 async def load(dut, tables=None, **settings):

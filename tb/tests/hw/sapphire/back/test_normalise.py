@@ -1,4 +1,4 @@
-"""The N-block, and the queue behind it."""
+"""The N-block, and the E-block and the queue behind it."""
 
 import random
 
@@ -8,22 +8,34 @@ import pytest
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from lanner_hw.sapphire.back.descriptor_queue import DescriptorQueue
+from lanner_hw.sapphire.back.embed import Embed
 from lanner_hw.sapphire.back.normalise import Normalise
 from lanner_hw.sapphire.front.ports import DESCRIPTOR
+from lanner_model.compiler.sapphire.image import embedding_table
+from lanner_model.golden.sapphire.embed import embed
 from lanner_model.golden.sapphire.front import FrontResult
 from lanner_model.golden.sapphire.normalise import descriptors
+from lanner_model.models.embedding import Embedding
 from lanner_model.models.sapphire import Normalisation
+from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.banks import Bank
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.layout import Region
 from lanner_tb import bench
-from tests.hw.sapphire.back.bench import load, pack, pulse, until, watch, words
+from lanner_tb.cores.sapphire.detectors import random_embedding
+from tests.hw.sapphire.back.bench import elements, load, pack, pulse, until, watch, words
 from tests.support.gated import run_gated
 
 
-@pytest.mark.parametrize("longest", [20, 256])
-def test_normalise(longest):
-    block = Normalise(SapphireBuild.preset(max_dimensions=longest))
+@pytest.mark.parametrize(("longest", "deep"), [(24, True), (256, False)])
+def test_normalise(longest, deep):
+    block = Normalise(SapphireBuild.preset(max_dimensions=longest, deep_pipelines=deep))
     run_gated(block, __name__, parameters={"longest": longest}, only="every_mode")
+
+
+def test_embed():
+    block = Embed(SapphireBuild.preset(max_dimensions=512, embedding_bytes=4096))
+    run_gated(block, __name__, only="projection_")
 
 
 @pytest.mark.parametrize("lanes", [1, 4])
@@ -43,47 +55,73 @@ def hard_descriptors(rng, length):
 async def every_mode(dut):
     await bench.start(dut)
     rng, seen = np.random.default_rng(0), watch(dut, "o")
-    for length, settings in (
-        (bench.parameters()["longest"], Normalisation(4095)),
-        (4, Normalisation(255, passes=4, position=True)),
-        (12, Normalisation(600, passes=2, root=True)),
-        (16, Normalisation(700, position=True, root=True)),
+    for length, colours, settings in (
+        (bench.parameters()["longest"], 0, Normalisation(4095)),
+        (4, 3, Normalisation(255, passes=4, position=True)),
+        (12, 3, Normalisation(600, passes=2, root=True)),
+        (16, 0, Normalisation(700, position=True, root=True)),
     ):
         await load(
             dut,
             last_element=length - 1,
+            last_value=length + colours + 2 * settings.position - 1,
             unit=settings.unit,
             last_pass=settings.passes - 1,
             root=settings.root,
-            position=settings.position,
         )
         pooled = hard_descriptors(rng, length)
-        places = rng.integers(0, 256, (len(pooled), 2), dtype=np.uint8)
+        extras = rng.integers(0, 256, (len(pooled), colours + 2), dtype=np.uint8)
+        wanted = descriptors(settings, FrontResult(None, pooled, extras[:, -2:], extras[:, :-2]))
         beats = [
-            pack(DESCRIPTOR, value=value, last=n == length - 1, x=x, y=y)
-            for row, (x, y) in zip(pooled, places, strict=True)
-            for n, value in enumerate(row)
+            pack(DESCRIPTOR, value=value, last=n == len(row))
+            for row in np.hstack([pooled, extras])
+            for n, value in enumerate(row, 1)
         ]
         # A frame with points, and one with none.
         seen.clear()
         dut.room.value = 0
         ends = [pack(DESCRIPTOR, frame_end=1)] * 2
         cocotb.start_soon(bench.send(dut, "i", beats + ends, gaps=0.2))
-        await ClockCycles(dut.clk, 3 * length + 300)
+        await ClockCycles(dut.clk, 3 * length + 600)
         assert not seen and not dut.busy.value, "there was no room"
         dut.room.value = 1
         for _ in ends:
             await until(dut, "end_valid")
             await ClockCycles(dut.clk, 9)
             await pulse(dut, "end_ready")
-            assert (
-                seen
-                == descriptors(settings, FrontResult(None, pooled, places, places[:, :0]))
-                .ravel()
-                .tolist()
-            )
+            assert seen == [each for row in wanted for each in elements(row)]
         await bench.expect_silence(dut, "end")
         assert not dut.active.value
+
+
+@cocotb.test()
+async def projection_of_every_span_and_of_the_largest_sums(dut):
+    await bench.start(dut)
+    rng, seen, reached = np.random.default_rng(1), watch(dut, "o"), set()
+    small = rng.integers(0, 256, (4, 12), dtype=np.uint8)
+    weights = np.repeat([[-128], [127], [0], [1]], 512, axis=1).astype(np.int8)
+    biases = np.array([*f.EMBEDDING_BIAS.limits, 77 << 4, 0], np.int32)
+    extreme = Embedding(weights, biases, np.array([4, 11, 4, 9], np.uint8))
+    for embedding, x in (
+        (random_embedding(rng, small, 24), small),
+        (extreme, np.full((1, 512), 255, np.uint8)),
+        (None, small),
+    ):
+        tables = embedding and {Region.EMBEDDING: embedding_table(embedding)}
+        await load(dut, tables, embedded=embedding is not None)
+        for row in x:
+            seen.clear()
+            dut.room.value = embedding is None
+            await until(dut, "ready")
+            await bench.send(dut, "i", elements(row), gaps=0)
+            await ClockCycles(dut.clk, 20)
+            assert not (embedding and seen), "there was no room"
+            dut.room.value = 1
+            await until(dut, "empty")
+            await ClockCycles(dut.clk, 2)
+            assert seen == embed(embedding, row[None])[0].tolist()
+            reached.update(seen)
+    assert {0, 77, 255} <= reached and not dut.active.value
 
 
 @cocotb.test()
