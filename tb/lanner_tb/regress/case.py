@@ -13,7 +13,7 @@ from lanner_model.models.model import Model
 from lanner_spec.build import Build
 from lanner_spec.errors import CheckError, InputError
 from lanner_spec.image import MemoryImage
-from lanner_tb.chance import Random
+from lanner_tb.chance import Random, any_seed
 from lanner_tb.check import Outcome
 from lanner_tb.host import Host
 
@@ -91,6 +91,14 @@ class Case(Generic[M, B]):
 
     def random(self) -> Random:
         return np.random.default_rng(self.seed)
+
+    def tiny(self, count: int) -> "Case[M, B]":
+        """A case on the same build, with `count` frames that take few cycles each."""
+
+        def draw(build: B, seed: int, random: Random) -> tuple[M, Pixels]:
+            return self.core.tiny(any_seed(random), count)
+
+        return self.core.case(self.build, self.seed, draw)
 
     def following(self) -> "Case[M, B]":
         """The next seed's case on the same build."""

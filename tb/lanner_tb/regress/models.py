@@ -1,10 +1,6 @@
 """Random models, on any core."""
 
-from lanner_model.kinds.kind import Pixels
-from lanner_model.models.model import Model
-from lanner_spec.build import Build
 from lanner_spec.streams import FAULT_BIT
-from lanner_tb.chance import Random, any_seed
 from lanner_tb.host import Host
 from lanner_tb.regress.case import AnyCase
 from lanner_tb.regress.steps import (
@@ -24,10 +20,7 @@ def random_model(host: Host, case: AnyCase) -> None:
 
 
 def many_frames(host: Host, case: AnyCase) -> None:
-    def draw(build: Build, seed: int, random: Random) -> tuple[Model, Pixels]:
-        return case.core.tiny(any_seed(random), _LONG_RUN)
-
-    check_whole(host, case.core.case(case.build, case.seed, draw))
+    check_whole(host, case.tiny(_LONG_RUN))
 
 
 def models_in_turn(host: Host, case: AnyCase) -> None:

@@ -20,8 +20,9 @@ _POLL_CYCLES = 100
 
 def _load_tiny(host: Host, case: AnyCase) -> tuple[Words, list[list[int]]]:
     """Returns the bare pixels of some frames, a frame to a row, and their packets."""
-    model, images = case.core.tiny(case.seed, _FRAMES)
-    host.load(kinds.compile_model(model, case.build))
+    tiny = case.tiny(_FRAMES)
+    model, images = tiny.model, tiny.images
+    host.load(tiny.image)
     packets = [each.packet.tolist() for each in kinds.kind_of(model).expected(model, images)]
     return _bare(beats_of(images)).reshape(_FRAMES, -1), packets
 
