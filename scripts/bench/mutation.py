@@ -12,7 +12,7 @@ from lanner_tb.mutation.faults import EQUIVALENT, SURVIVED, judge, seed_faults
 from lanner_tb.mutation.suite import require_pass
 
 FAULTS = 200
-SEED = 3
+SEED = 4
 """After writing tests for the survivors, raise it, so that the faults have chosen no test."""
 
 

@@ -35,6 +35,6 @@ NEUE = Core(
     bins=frozenset(coverage.BINS),
     reached=coverage.reached,
     counts=coverage.counts,
-    random_tests=(tests.large_model, tests.every_kind_of_layer),
+    random_tests=(tests.large_model, tests.every_kind_of_layer, tests.long_sums),
     directed_tests=(tests.delta_register, tests.table_with_a_loop),
 )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from lanner_model.compiler.neue.plan import make_plan
 from lanner_model.cost import neue
 from lanner_model.golden import falcon
 from lanner_tb.check import Outcome
 from lanner_tb.cores.neue.draw import FEATURES, TreeCase
-from lanner_tb.cores.neue.layer_bins import LAYER_BINS, layer_bins
+from lanner_tb.cores.neue.layer_bins import LAYER_BINS, layer_bins, pass_bins
 from lanner_tb.regress.case import Bounds
 from lanner_tb.regress.counters import about, exactly
 from lanner_tb.regress.steps import bins_that
@@ -26,6 +27,9 @@ def reached(case: TreeCase, outcome: Outcome) -> Iterator[str]:
     yield from (name.removeprefix("neue.") for name, count in outcome.counters.items() if count)
     for layer in (layer for layer in model.layers if outcome.stages_reached[layer.name]):
         yield from layer_bins(model, layer)
+    for one in make_plan(model, case.build).passes:
+        if outcome.stages_reached[one.layer.name]:
+            yield from pass_bins(one, case.build)
     yield from (f"feature {f.split('-')[0]}" for f in model.features if outcome.stages_reached[f])
     ran = walk.visited.sum(axis=0)
     others = [n for n in range(1, len(model.groups)) if ran[n] and n != model.fallback]

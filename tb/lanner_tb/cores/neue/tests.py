@@ -11,6 +11,7 @@ from lanner_spec.streams import FAULT_BIT
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.neue.draw import TreeCase, block_tree
 from lanner_tb.cores.neue.large_trees import large_tree
+from lanner_tb.cores.neue.long_sums import long_sum_tree
 from lanner_tb.host import Host
 from lanner_tb.regress.steps import (
     check_whole,
@@ -27,6 +28,10 @@ def large_model(host: Host, case: TreeCase) -> None:
 
 def every_kind_of_layer(host: Host, case: TreeCase) -> None:
     case.covered.update(check_whole(host, case.core.case(case.build, case.seed, block_tree)))
+
+
+def long_sums(host: Host, case: TreeCase) -> None:
+    case.covered.update(check_whole(host, case.core.case(case.build, case.seed, long_sum_tree)))
 
 
 def delta_register(host: Host, case: TreeCase) -> None:
