@@ -2,7 +2,7 @@
 
 from lanner_spec.neue.build import WORD_BYTES, NeueBuild
 
-LOGIC_UM2 = {"fixed": 46960.9, "lanes": 1141.8, "stored_bits": 5.6}
+LOGIC_UM2 = {"fixed": 46784.0, "lanes": 1078.3, "stored_bits": 5.6}
 """The area of one of each of `logic_terms`. bench.exploring fits it to synthesised blocks."""
 
 

@@ -5,18 +5,18 @@ gate-level runs of the `default` builds.
 """
 
 NEUE_PJ = {
-    "cycles": 1.7,  # the clock and control, busy or not
-    "lane_inputs": 0.882,  # one lane and one input that is multiplied
-    "paired_lane_inputs": 0.164,  # what a lane costs more with a second output
-    "product_bits": 0.055,  # what a MAC costs more for each input bit and each one in its weight
-    "inputs": 2.87,  # an input's weights on their way to the lanes
-    "wide_lane_inputs": 0.076,  # what a lane's weight costs more there if it is not narrow
-    "picks": 1.61,  # a non-zero input through the zero checker
+    "cycles": 1.642,  # the clock and control, busy or not
+    "lane_inputs": 0.481,  # one lane and one input that is multiplied
+    "paired_lane_inputs": 0.053,  # what a lane costs more with a second output
+    "product_bits": 0.068,  # what a MAC costs more for each input bit and each one in its weight
+    "inputs": 2.84,  # an input's weights on their way to the lanes
+    "wide_lane_inputs": 0.085,  # what a lane's weight costs more there if it is not narrow
+    "picks": 1.497,  # a non-zero input through the zero checker
     "words": 3.17,  # a word of inputs through the input FIFO
-    "taps": 5.39,  # a word of a channelwise layer, on its way to the lanes
+    "taps": 5.509,  # a word of a channelwise layer, on its way to the lanes
     "addresses": 2.1,  # a word of either kind through the address generator
     "activation_accesses": 2.39,  # the activation memory's port and bank multiplexer
-    "sums": 8.35,  # a sum through the activation unit
+    "sums": 8.032,  # a sum through the activation unit
     "pixels": 2.97,  # a pixel from the bus to its buffer
 }
 FEATURE_PJ = {
