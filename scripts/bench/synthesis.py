@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
 from lanner.api.synth import synth_asic
-from lanner.api.synth_fpga import synth_ecp5
+from lanner.api.synth_fpga import synth_ecp5, synth_ice40
 from lanner.api.train_sapphire import train_sapphire
 from lanner.bundle.rams import table_rams
 from lanner.bundle.synthesis_files import CLOCK
@@ -295,10 +295,21 @@ def ecp5(bench: Bench, core: str) -> None:
     row(f"`{core}`", f"{found.fmax_mhz:.1f}", *(f"{count:,}" for count in counts))
 
 
+def ice40(bench: Bench) -> None:
+    found = synth_ice40("neue", bench.out / "synthesis/ice40")
+    run = bench.verified("cifar10-small", "cifar10", limit=20, build=BuildChoice("tiny"))
+    assert found.fmax_mhz and found.target_mhz
+    rate = 1e6 * min(found.target_mhz, found.fmax_mhz) / run.cycles_per_image
+    heading("MHz", "Logic cells", "DSP blocks", "Block RAMs", "SPRAMs", "Cycles", "Frames/s")
+    counts = found.luts, found.dsps, found.brams, found.sprams, round(run.cycles_per_image)
+    row(f"{found.fmax_mhz:.1f}", *(f"{count:,}" for count in counts), f"{rate:.1f}")
+
+
 if __name__ == "__main__":
     main(
         **{core: functools.partial(asic, core=core) for core in RUNS},
         fast=fast_sram,
         **{f"ihp-{core}": functools.partial(ihp, core=core) for core in IHP_RUNS},
         **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS},
+        ice40=ice40,
     )

@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lanner.bundle.render import render
@@ -19,6 +20,9 @@ from lanner_tb.design import Design
 from lanner_tb.yosys import run_logged, run_yosys
 
 _KIB_BITS = 8 * 1024
+_SEEDS = (1, 2, 3)
+_NEAR_MISS = 0.95
+"""A placement that reaches this share of the clock, but not the clock, is tried again."""
 _OWN_PINS = ("clk", "rst")
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", re.MULTILINE)
 
@@ -66,18 +70,27 @@ def place_and_route(design: Design, device: Device, clock_mhz: float) -> Routed:
     check_ram(design, device)
     if f"{design.top}_clock_gate.v" in design.files:
         raise InputError(f"an {device.name} has no clock gates: --set gate_clock=false")
+    placed = design if device.out_of_context else harness(design)
+    mapped, cells = map_design(placed, device.synthesis)
     options = [*device.part, "--freq", str(clock_mhz), "--timing-allow-fail"]
     options += ["--json", "netlist.json", "--write", "routed.json", "--report", "report.json"]
     options += ["--out-of-context"] * device.out_of_context
-    mapped, cells = map_design(
-        design if device.out_of_context else harness(design), device.synthesis
-    )
 
-    def run(folder: Path) -> None:
+    def route(folder: Path, seed: int) -> None:
         shutil.copy(mapped / "netlist.json", folder)
-        run_nextpnr(device, options, folder, design.top)
+        run_nextpnr(device, [*options, "--seed", str(seed)], folder, design.top)
 
-    folder = cached("fpga", (mapped, options, version), run)
+    tries = []
+    for seed in _SEEDS:
+        folder = cached("fpga", (mapped, options, seed, version), partial(route, seed=seed))
+        tries.append(_read_report(folder, count_cells(cells, device.flip_flops)))
+        best = max(tries, key=lambda routed: routed.fmax_mhz)
+        if not _NEAR_MISS * clock_mhz <= best.fmax_mhz < clock_mhz:
+            break
+    return best
+
+
+def _read_report(folder: Path, flip_flops: int) -> Routed:
     report = json.loads((folder / "report.json").read_text())
     paths = [path["path"] for path in report["critical_paths"] if path["from"] == path["to"]]
     nets = [step["net"] for path in paths[:1] for step in path if "net" in step]
@@ -87,7 +100,7 @@ def place_and_route(design: Design, device: Device, clock_mhz: float) -> Routed:
         folder=folder,
         fmax_mhz=min(clock["achieved"] for clock in report["fmax"].values()),
         used=Counter({name: counts["used"] for name, counts in report["utilization"].items()}),
-        flip_flops=count_cells(cells, device.flip_flops),
+        flip_flops=flip_flops,
         critical_path=list(dict.fromkeys(filter(None, signals))),
     )
 

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import shlex
 
 import pytest
 
@@ -16,7 +17,9 @@ from lanner_spec.cores import build_class
 from lanner_spec.errors import InputError, ToolError
 from lanner_tb.cores.neue.trees import random_images
 from lanner_tb.design import Design, core_design
+from lanner_tb.yosys import program, run_yosys
 from tests.scripts.synth.blocks import Store
+from tests.support.bundles import passes
 
 STORE = Design("dut", export(Store(), "dut"))
 FAMILIES = {
@@ -95,6 +98,20 @@ def test_the_tiny_build_runs_cifar10_small_at_ten_frames_a_second_on_an_up5k(tmp
     model, build = lanner.load_model("cifar10-small"), build_class("neue").preset("tiny")
     cost = estimate(model, build, golden.run(model, random_images(0, 1, model.size)))
     assert ICE40.clock_mhz * 1e6 / cost.latency >= 10
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1800)
+def test_the_tiny_builds_ice40_cells_pass_the_bundles_testbench(tmp_path):
+    """The models of the SPRAMs and DSP blocks are Yosys's, and start unknown."""
+    lanner.generate("neue", tmp_path / "bundle", build=BuildChoice("tiny"))
+    design = core_design(build_class("neue").preset("tiny"))
+    script = [f"{ICE40.synthesis} -top {design.top}", "splitnets", "write_verilog -noattr cells.v"]
+    run_yosys(dict(design.files), script, tmp_path)
+    models = program("share") / "ice40/cells_sim.v"
+    sources = f"bundle/tb/*.v cells.v rtl/{design.top}_ram.v {shlex.quote(str(models))}"
+    command = f"iverilog -g2012 -DNO_ICE40_DEFAULT_ASSIGNMENTS -s {design.top}_tb {sources}"
+    assert "PASS" in passes(f"{command} -o test.vvp && vvp test.vvp", tmp_path)
 
 
 @pytest.mark.long
