@@ -12,8 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 from lanner_model.importer import evidence
 from lanner_model.importer.evidence import Answers
-from lanner_model.importer.network import Network
-from lanner_model.importer.pixels import Layout, Scaling, usual_scalings
+from lanner_model.importer.network import Network, is_symmetric
+from lanner_model.importer.pixels import SIGNED_BYTES, Layout, Scaling, usual_scalings
 from lanner_model.importer.values import Unsupported
 
 MAX_DISAGREEMENT = 0.05
@@ -56,9 +56,27 @@ class Trials:
         return replace(self, images=self.images[:_TRIED_IMAGES], labels=labels)
 
     def scalings(self) -> list[Scaling]:
-        """The usual scalings; or if the file's input range is that of one of them, that one."""
+        """The usual scalings; or if the file's input range is that of one of them, that one.
+
+        In a symmetric file the range says only how large the inputs are, so several may fit.
+        """
         usual = usual_scalings(self.images, self.layout.channels)
-        return [each for each in usual if self.range_gap(each) < _SAME_RANGE][:1] or usual
+        same = [each for each in (*usual, SIGNED_BYTES) if self.range_gap(each) < _SAME_RANGE][:1]
+        return (
+            list(dict.fromkeys(self.inside() + same)) if self.network.symmetric else same
+        ) or usual
+
+    def inside(self) -> list[Scaling]:
+        """The usual scalings for which a symmetric quantiser might have chosen the input range."""
+        return [s for s in usual_scalings(self.images, self.layout.channels) if self.may_hold(s)]
+
+    def may_hold(self, scaling: Scaling) -> bool:
+        """Some quantisers round a symmetric range up to a power of two."""
+        stated = self.network.input_range
+        if stated is None or not is_symmetric(*stated):
+            return False
+        share = np.abs(scaling.input_range).max() / stated[1]
+        return bool(1 / 2 - _SAME_RANGE < share < 1 + _SAME_RANGE)
 
     def range_gap(self, scaling: Scaling) -> float:
         if self.network.input_range is None:
@@ -108,7 +126,8 @@ def check_options(trials: Trials, scaling: Scaling) -> None:
     """Refuse a scaling or an order of classes under which the source itself does not work."""
     few, labels = trials.few(), trials.labels
     scalings = few.scalings()
-    if len(scalings) == 1 and trials.range_gap(scaling) > _OTHER_RANGE:
+    excused = trials.may_hold(scaling) and (trials.network.symmetric or trials.has_several_classes)
+    if len(scalings) == 1 and trials.range_gap(scaling) > _OTHER_RANGE and not excused:
         ranges = (*(trials.network.input_range or ()), *scaling.input_range)
         cause = "its input holds {:.3g} to {:.3g}, not {:.3g} to {:.3g}".format(*ranges)
         raise Unsupported(f"{cause}; try {replace(scalings[0], bgr=scaling.bgr)}")
@@ -167,7 +186,7 @@ def _check_white(trials: Trials, scaling: Scaling) -> None:
 
 def _better_options(trials: Trials, labels: np.ndarray, used: Scaling | None) -> str | None:
     """Advice, if another scaling, order of classes or both is clearly more accurate."""
-    scalings = trials.scalings()
+    scalings = list(dict.fromkeys(trials.scalings() + trials.inside()))
     if trials.layout.channels > 1:
         scalings += [replace(scaling, bgr=not scaling.bgr) for scaling in scalings]
     first, classes = used or scalings[0], len(trials.classes)

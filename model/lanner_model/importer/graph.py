@@ -14,7 +14,7 @@ from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from lanner_model.importer.linear import dense
-from lanner_model.importer.network import first_line
+from lanner_model.importer.network import first_line, is_symmetric
 from lanner_model.importer.operators import EITHER_SIDE, OPERATORS, Attributes, Operand
 from lanner_model.importer.values import Unsupported, Value, shared
 
@@ -79,6 +79,14 @@ class Graph:
             {*node.input, *node.output}.isdisjoint({self.input, self.output})
             for node in saturations
         )
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether it is quantised with no zero points. Shares of one may have their own range."""
+        nodes = [step.node for step in self.steps if step.node.op_type == "Saturate"]
+        ranges = [(given.real("min", 0), given.real("max", 0)) for given in map(Attributes, nodes)]
+        others = [(low, high) for low, high in ranges if not (low == 0 and high <= 1)]
+        return self.quantised and all(is_symmetric(*each) for each in others)
 
     def trace(self, image: Value) -> Value:
         """The output, before any final softmax, given the input for a batch of one."""

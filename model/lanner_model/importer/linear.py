@@ -16,8 +16,10 @@ from lanner_model.importer.values import (
     copy,
     per_channel,
     settle,
+    shared,
     view,
 )
+from lanner_spec.neue.formats import MAX_KERNEL
 
 _MOST_DEPTHWISE_LAYERS = 8
 """A depthwise convolution takes a layer for each step of its depth multiplier."""
@@ -59,6 +61,25 @@ def convolve(
     )
     bias = bias + np.einsum("hwco,c->o", weights, offset[channels])
     return view(drafts.weighted(value.draft, kernel, bias, stride, padding))
+
+
+def convolve_in_parts(
+    value: Value, weights: np.ndarray, bias: np.ndarray, stride: Pair, padding: Sides
+) -> Value:
+    """As `convolve_groups`. A long kernel is the sum of its two ends, each with less padding."""
+    for axis, side in enumerate(weights.shape[:2]):
+        if (excess := side - MAX_KERNEL) > 0:
+            value, ends = shared(value), []
+            for start, less_padded in ((0, axis + 2), (excess, axis)):
+                end = weights.take(range(start, start + MAX_KERNEL), axis)
+                if start:  # The first end has taken the bias, and the weights that both span.
+                    np.moveaxis(end, axis, 0)[: MAX_KERNEL - excess], bias = 0, np.zeros_like(bias)
+                top, left, bottom, right = (
+                    margin - excess * (n == less_padded) for n, margin in enumerate(padding)
+                )
+                ends.append(convolve_in_parts(value, end, bias, stride, (top, left, bottom, right)))
+            return add(*ends)
+    return convolve_groups(value, weights, bias, stride, padding)
 
 
 def convolve_groups(

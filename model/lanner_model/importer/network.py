@@ -8,6 +8,8 @@ import numpy as np
 
 from lanner_model.importer.values import Value
 
+_SYMMETRY = 0.015
+
 
 @dataclass(frozen=True, kw_only=True)
 class Network:
@@ -22,6 +24,8 @@ class Network:
     """The real values that a quantised input can hold."""
     quantised: bool = False
     """Whether it rounds its activations."""
+    symmetric: bool = False
+    """Whether their ranges all lie evenly about zero, whatever they hold."""
     labels: tuple[int | str, ...] | None = None
     """What the source itself calls its outputs."""
     files: tuple[Path, ...] = ()
@@ -31,6 +35,11 @@ class Network:
 def quantised_range(scale: float, zero_point: int, dtype: np.dtype) -> tuple[float, float]:
     limits = np.iinfo(dtype)
     return (limits.min - zero_point) * scale, (limits.max - zero_point) * scale
+
+
+def is_symmetric(low: float, high: float) -> bool:
+    """Whether a quantised range has zero in its middle, to a step or two."""
+    return abs(low + high) <= _SYMMETRY * (high - low)
 
 
 def first_line(error: Exception) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,16 @@ from onnx import external_data_helper, helper, inliner, numpy_helper, version_co
 from lanner_model.data.dataset import listing
 from lanner_model.importer.graph import STANDARD_DOMAINS, Graph, Step, evaluate
 from lanner_model.importer.network import Network, first_line, quantised_range
+from lanner_model.importer.onnx_integer import real_nodes
 from lanner_model.importer.operators import Attributes
 from lanner_model.importer.values import Unsupported
 
 _OLDEST_OPSET, _NEWEST_OPSET, _NEWEST_IR = 7, 23, 11
 """What ONNX Runtime 1.23 runs. The onnx package's own defaults are always ahead of the runtime."""
-_QUANTISATION = ("QuantizeLinear", "DequantizeLinear")
+_FOLDED = ("QuantizeLinear", "DequantizeLinear", "Identity", "Cast", "Mul")
+"""Worked out at once on constants, since quantised weights and their scales pass through them."""
 _QUANTISATION_OPSET = 21
-"""ONNX's evaluator lacks the early versions of those two, which this one includes."""
+"""ONNX's evaluator lacks the early versions of the first two, which this one includes."""
 _FATAL_ONLY = 4
 _KERAS_ADVICE = "; if Keras made these of a Normalization layer, replace it with --mean and --std"
 
@@ -60,6 +63,7 @@ def read_onnx(path: Path) -> Network:
         run=_runner(model, graph, dtype),
         runtime="ONNX Runtime",
         quantised=graph.quantised,
+        symmetric=graph.symmetric,
         input_range=_input_range(graph, dtype),
         files=tuple(path.parent / name for name in files),
     )
@@ -107,7 +111,7 @@ def _steps(graph: onnx.GraphProto, constants: dict[str, np.ndarray]) -> list[Ste
     """
     steps = []
     saturated: set[str] = set()  # Integers in the file, and real values here.
-    for node in _in_order(graph):
+    for node in chain.from_iterable(map(real_nodes, _in_order(graph))):
         operator = node.op_type
         if node.domain not in STANDARD_DOMAINS:
             operator = f"{node.domain}.{operator}"
@@ -116,12 +120,8 @@ def _steps(graph: onnx.GraphProto, constants: dict[str, np.ndarray]) -> list[Ste
             if operator == "Constant" and node.attribute[0].name == "value":
                 constants[node.output[0]] = numpy_helper.to_array(node.attribute[0].t)
                 continue
-            if operator in _QUANTISATION and constants.keys() >= set(node.input) - {""}:
+            if operator in _FOLDED and constants.keys() >= set(node.input) - {""}:
                 operands = [constants.get(name) for name in node.input]
-                constants[node.output[0]] = evaluate(node, operands, _QUANTISATION_OPSET)[0]
-                continue
-            if operator in ("Identity", "Cast") and node.input[0] in constants:
-                operands = [constants[node.input[0]]]
                 constants[node.output[0]] = evaluate(node, operands, _QUANTISATION_OPSET)[0]
                 continue
             if operator == "QuantizeLinear":

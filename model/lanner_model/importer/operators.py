@@ -8,7 +8,7 @@ import onnx
 
 from lanner_model.importer import activations, linear
 from lanner_model.importer.drafts import Sides
-from lanner_model.importer.pooling import Axis, pool, pool_tiles
+from lanner_model.importer.pooling import Axis, pool, pool_axes, pool_tiles
 from lanner_model.importer.values import Unsupported, Value, concatenate
 from lanner_model.models.curve import Curve
 from lanner_spec.neue.formats import MAX_CHANNELS, MAX_KERNEL, Activation, Pooling
@@ -44,15 +44,19 @@ def _conv(given: Attributes, x: Value, w: Operand, b: Operand = None) -> Value:
     down, across = given.integers("dilations", (1, 1))
     outputs, share, height, width = weights.shape
     kernel = ((height - 1) * down + 1, (width - 1) * across + 1)
-    if max(kernel) > MAX_KERNEL:
-        raise Unsupported(f"its kernel spans {kernel[0]}x{kernel[1]}; sides to {MAX_KERNEL} fit")
+    padding = _padding(given, x, kernel)
+    if any(side > MAX_KERNEL + min(padding[n::2]) for n, side in enumerate(kernel)) or (
+        max(kernel) >= 2 * MAX_KERNEL
+    ):
+        cause = f"sides to {MAX_KERNEL} fit, or {2 * MAX_KERNEL - 1} with SAME padding"
+        raise Unsupported(f"its kernel spans {kernel[0]}x{kernel[1]}; {cause}")
     if outputs > MAX_CHANNELS:
         raise Unsupported(f"it has {outputs} channels; {MAX_CHANNELS} fit")
     dilated = np.zeros((*kernel, share, outputs))  # Dilation becomes zeros between the weights.
     dilated[::down, ::across] = weights.transpose(2, 3, 1, 0)
     step, hop = given.integers("strides", (1, 1))
     bias = np.zeros(outputs) if b is None else _constant(b)
-    return linear.convolve_groups(x, dilated, bias, (step, hop), _padding(given, x, kernel))
+    return linear.convolve_in_parts(x, dilated, bias, (step, hop), padding)
 
 
 def _padding(given: Attributes, x: Value, kernel: tuple[int, int]) -> Sides:
@@ -92,18 +96,16 @@ def _global_pool(pooling: Pooling) -> Callable[..., Value]:
     return operator
 
 
-def _reduce(pooling: Pooling) -> Callable[..., Value]:
+def _reduce(pooling: Pooling, summed: bool = False) -> Callable[..., Value]:
     def operator(given: Attributes, x: Value, listed: Operand = None) -> Value:
         axes = given.integers("axes") if listed is None else _constant(listed).astype(int)
-        over = tuple(sorted(int(axis) % 4 for axis in axes))
-        if x.index.ndim != 4 or over not in ((2, 3), (1, 2)):
-            raise Unsupported("only a reduction over height and width is supported")
-        if over == (1, 2):
-            x = x.arranged(lambda array: array.transpose(0, 3, 1, 2))
-        pooled = _global_pool(pooling)(given, x)
+        over = tuple(sorted({int(axis) % x.index.ndim for axis in axes}))
+        pooled = pool_axes(x, over, pooling)
+        if summed:
+            pooled = pooled.affine(x.index.size / pooled.index.size, 0.0)
         if given.integer("keepdims", 1):
-            return pooled.arranged(lambda array: np.expand_dims(array.reshape(1, -1), over))
-        return pooled.arranged(lambda array: array.reshape(1, -1))
+            return pooled.arranged(lambda array: np.expand_dims(array, over))
+        return pooled
 
     return operator
 
@@ -207,9 +209,11 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "Min": lambda given, x, high: _clip(given, x, None, high),
     "MaxPool": _window_pool(Pooling.MAX),
     "Mul": _mul,
+    "Neg": lambda given, x: x.affine(-1.0, 0.0),
     "PRelu": lambda given, x, slopes: activations.leak(x, _constant(slopes)),
     "ReduceMax": _reduce(Pooling.MAX),
     "ReduceMean": _reduce(Pooling.AVERAGE),
+    "ReduceSum": _reduce(Pooling.AVERAGE, summed=True),
     "Relu": lambda given, x: activations.activate(x, Activation.RELU),
     "Saturate": _saturate,
     "Sigmoid": lambda given, x: activations.activate(x, Activation.SIGMOID),

@@ -55,6 +55,8 @@ class Scaling:
 
 _TORCHVISION = Scaling(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 _CAFFE = Scaling(white=255, mean=(103.9, 116.8, 123.7), bgr=True)
+SIGNED_BYTES = Scaling(white=255, mean=(128.0,))
+"""How a microcontroller feeds an int8 input that has no scale."""
 
 
 def usual_scalings(images: np.ndarray, channels: int) -> list[Scaling]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -92,6 +93,24 @@ def pool_tiles(value: Value, window: Pair, pooling: Pooling) -> Value:
         value = copy(value)
     pooled = value.amended(lambda layer: replace(layer, pool=window, pooling=pooling))
     return _seen_as(pooled.draft, value, channels)
+
+
+def pool_axes(value: Value, axes: tuple[int, ...], pooling: Pooling) -> Value:
+    """Pool `axes` away. They must run over whole rows, columns or both, in any arrangement."""
+    height, width, _ = shape = value.draft.shape
+    moved = np.moveaxis(value.index, axes, range(-len(axes), 0))
+    pooled = np.sort(moved.reshape(*moved.shape[: moved.ndim - len(axes)], -1))
+    places = np.arange(math.prod(shape)).reshape(shape)
+    for down, across in ((height, width), (height, 1), (1, width)) * (not value.padded):
+        window = places[:down, :across, 0].ravel()
+        row, column, channel = np.unravel_index(pooled[..., 0], shape)
+        whole = not (row % down).any() and not (column % across).any()
+        if whole and np.array_equal(pooled, pooled[..., :1] + window):
+            gain, offset = (array[:, None, None] for array in per_channel(value))
+            image = replace(view(value.draft).affine(gain, offset), private=value.private)
+            picks = 0, channel, row // down, column // across
+            return pool_tiles(image, (down, across), pooling).arranged(itemgetter(picks))
+    raise Unsupported("only a reduction over height, width or both is supported")
 
 
 def _maximum(value: Value, kernel: Pair, stride: Pair, padding: Sides) -> Value:

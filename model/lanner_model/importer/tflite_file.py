@@ -42,6 +42,7 @@ def read_tflite(path: Path) -> Network:
         run=_runner(content, graph.batch),
         runtime="LiteRT",
         quantised=graph.quantised,
+        symmetric=graph.symmetric,
         input_range=real_range(image),
     )
 

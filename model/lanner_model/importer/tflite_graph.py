@@ -108,7 +108,10 @@ def translate(model: schema.ModelT) -> Graph:
             output_shape=[] if tensor.shape is None else [int(side) for side in tensor.shape],
             output_type=tensor.type,
         )
-        _add_steps(layer, real_range(tensor))
+        # The parts of a split keep the range that their whole was held to.
+        further = [str(number) for number in operator.outputs[1:]]
+        _add_steps(layer, None if further else real_range(tensor))
+        layer.steps[-1].node.output.extend(further)
         steps += layer.steps
     return Graph(
         steps=steps,
@@ -211,6 +214,22 @@ def _strided_slice(layer: _Layer) -> None:
         layer.then("Squeeze", axes[shrunk])
 
 
+def _slice(layer: _Layer) -> None:
+    """A size of -1 takes the rest."""
+    begin, size = (layer.constant(place).astype(np.int64) for place in range(2))
+    layer.then("Slice", begin, np.where(size < 0, np.iinfo(np.int32).max, begin + size))
+
+
+def _split(layer: _Layer) -> None:
+    """Into equal parts. The axis is the operator's first input."""
+    axis, (layer.last,) = layer.constants[layer.last], layer.operands
+    layer.then("Split", axis=int(axis.item()))
+
+
+def _split_by_sizes(layer: _Layer) -> None:
+    layer.then("Split", layer.constant(0).astype(np.int64), axis=int(layer.constant(1).item()))
+
+
 def _pack(layer: _Layer) -> None:
     """Of shapes only, as when a flattening layer works out its batch."""
     axis, parts = np.array([layer.options.axis]), []
@@ -264,8 +283,10 @@ _OPERATORS: dict[str, Callable[[_Layer], None]] = {
     "MEAN": partial(_reduce, operator="ReduceMean"),
     "MINIMUM": _with_operands("Min"),
     "MUL": _with_operands("Mul"),
+    "NEG": _plain("Neg"),
     "PACK": _pack,
     "PAD": lambda layer: layer.then("Pad", layer.constant(0).T.ravel()),
+    "PADV2": lambda layer: layer.then("Pad", layer.constant(0).T.ravel(), layer.constant(1)),
     "PRELU": _with_operands("PRelu"),
     "REDUCE_MAX": partial(_reduce, operator="ReduceMax"),
     "RELU": _plain("Relu"),
@@ -274,10 +295,14 @@ _OPERATORS: dict[str, Callable[[_Layer], None]] = {
     "RELU_N1_TO_1": _plain("Clip", min=-1.0, max=1.0),
     "RESHAPE": _reshape,
     "SHAPE": _plain("Shape"),
+    "SLICE": _slice,
     "SOFTMAX": _softmax,
+    "SPLIT": _split,
+    "SPLIT_V": _split_by_sizes,
     "SQUEEZE": lambda layer: layer.then("Reshape", np.array(layer.output_shape)),
     "STRIDED_SLICE": _strided_slice,
     "SUB": _with_operands("Sub"),
+    "SUM": partial(_reduce, operator="ReduceSum"),
     "TANH": _plain("Tanh"),
     "TRANSPOSE": lambda layer: layer.then("Transpose", perm=layer.constant(0).tolist()),
 }

@@ -52,6 +52,11 @@ class Lite:
         self.graph.operators.append(step)
         return self.last
 
+    def add_output(self):
+        """One more for the last operator."""
+        self.graph.operators[-1].outputs.append(number := self._activation([], None, self.dtype))
+        return number
+
     def save(self, path):
         self.graph.outputs = [self.last]
         path.write_bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))

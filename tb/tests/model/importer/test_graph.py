@@ -18,6 +18,7 @@ from tests.model.importer.networks import (
     planar,
     run_onnx,
     shake_norms,
+    tints,
 )
 from tests.support.patterns import stripes
 
@@ -146,3 +147,15 @@ def test_what_cannot_run_is_named(tmp_path, steps, cause):
 def test_inputs_that_cannot_be_taken(tmp_path, shape, cause):
     with pytest.raises(Unsupported, match=cause):
         layers_of(chain(tmp_path / "n.onnx", shape, [conv()]))
+
+
+@pytest.mark.parametrize(("kernel", "groups"), [((10, 4), 1), ((9, 13), 1), ((3, 8), 4)])
+def test_a_long_kernel_is_split(tmp_path, kernel, groups):
+    """The first is that of the DS-CNN keyword spotter."""
+    normal, same = np.random.default_rng(0).normal, {"auto_pad": "SAME_UPPER", "strides": [2, 1]}
+    long = [normal(size=(4, 4 // groups, *kernel)), normal(size=4)]
+    steps = [("Conv", [normal(size=(4, 3, 1, 1))], {}), ("Conv", long, same | {"group": groups})]
+    last = [("Flatten", [], {}), ("MatMul", [normal(size=(4 * 4 * 8, 3))], {})]
+    path = chain(tmp_path / "n", (3, 8, 8), [*steps, ("Relu", [], {}), *last])
+    images, _ = tints(0, 20)
+    assert_same(layers_of(path), images, run_onnx(path, planar(images)))

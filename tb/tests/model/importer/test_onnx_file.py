@@ -1,19 +1,25 @@
 """The forms in which ONNX files come."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import onnx
 import pytest
+import torch
 
 from lanner.api.import_network import import_network
 from lanner_model.importer.layers import float_logits
-from lanner_model.importer.pixels import Scaling
+from lanner_model.importer.pixels import SIGNED_BYTES, Scaling
 from lanner_spec.errors import InputError
+from tests.model.importer import mobile
 from tests.model.importer.networks import (
     REDDER,
     chain,
+    export,
     layers_of,
     planar,
     run_onnx,
+    shake_norms,
     tints,
 )
 
@@ -112,3 +118,53 @@ def test_an_input_of_bytes(tmp_path, redder):
     model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
     onnx.save(model, tmp_path / "n")
     assert accuracy(tmp_path / "n", redder) >= 0.99
+
+
+def quantised(source, form, activation_type="QInt8", **options):
+    """By ONNX Runtime's own quantiser, on inputs from 0 to 1."""
+    run_onnx(source, planar(IMAGES))  # This loads ONNX Runtime with its telemetry off.
+    from onnxruntime import quantization
+
+    name = onnx.load(source).graph.input[0].name
+    batches = iter([{name: planar(tints(0, 200)[0])}])
+    reader = SimpleNamespace(get_next=lambda: next(batches, None))
+    options["activation_type"] = quantization.QuantType[activation_type]
+    path = source.with_name("quantised")
+    quantization.quantize_static(source, path, reader, quantization.QuantFormat[form], **options)
+    return path
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_integer_operators(tmp_path, per_channel):
+    torch.manual_seed(0)
+    leaky = mobile.unit(8, 4, activation=torch.nn.LeakyReLU)
+    joined = mobile.branches(mobile.unit(8, 4, 3), leaky)
+    blocks = mobile.unit(3, 8, 3), mobile.inverted(8, 8, 3, 1, torch.nn.ReLU6), joined
+    network = mobile.network(*blocks, torch.nn.AvgPool2d(2), width=8).append(torch.nn.Softmax(1))
+    source = export(shake_norms(network), SHAPE, tmp_path / "n")
+    path = quantised(source, "QOperator", per_channel=per_channel, activation_type="QUInt8")
+    operators = {node.op_type for node in onnx.load(path).graph.node}
+    assert {"QLinearConv", "QLinearAdd", "QLinearConcat", "QGemm"} <= operators
+    got, wanted = (float_logits(layers_of(each), IMAGES) for each in (path, source))
+    np.testing.assert_allclose(got, wanted, atol=wanted.std(axis=0).max() / 2)
+
+
+def test_a_symmetric_quantiser_does_not_pass_for_centred_inputs(tmp_path, redder):
+    """Red is compared with green, as seen through a ReLU that a wrong mean would shut."""
+    first = ("Conv", [np.eye(3).reshape(3, 3, 1, 1)], {})
+    source = chain(tmp_path / "n", SHAPE, [first, ("Relu", [], {}), *REDDER])
+    path = quantised(source, "QDQ", extra_options={"ActivationSymmetric": True})
+    assert import_network(path, redder, tmp_path / "m").scaling == str(Scaling())
+    np.savez(unlabelled := tmp_path / "unlabelled.npz", images=IMAGES)
+    assert import_network(path, unlabelled, tmp_path / "m", white=1).clear_agreement == 1
+    with pytest.raises(InputError, match="state how its input is scaled"):
+        import_network(path, unlabelled, tmp_path / "m")
+
+
+def test_an_input_of_signed_bytes_is_the_pixels_less_128(tmp_path):
+    steps = [("DequantizeLinear", [1 / 255, np.int8(-128)], {}), *REDDER]
+    model = onnx.load(chain(tmp_path / "n", SHAPE, steps))
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.INT8
+    onnx.save(model, tmp_path / "n")
+    np.savez(data := tmp_path / "unlabelled.npz", images=IMAGES)
+    assert import_network(tmp_path / "n", data, tmp_path / "m").scaling == str(SIGNED_BYTES)

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from tests.model.importer.networks import assert_same, chain, layers_of, planar
+from tests.model.importer.networks import assert_same, chain, layers_of, planar, run_onnx, tints
 from tests.support.patterns import stripes
 
 IMAGES, _ = stripes(0, 4, (9, 8))
@@ -51,3 +51,18 @@ def test_only_windows_that_overlap_take_a_layer(tmp_path, stride, layers):
     window = {"kernel_shape": [3, 3], "strides": [stride] * 2}
     wanted = F.max_pool2d(mixed(), 3, stride)
     assert len(pooled_layers(tmp_path / "n", "MaxPool", window, wanted)) == layers
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("ReduceMean", [], {"axes": [3], "keepdims": 0}), ("ReduceMax", [], {"axes": [-1]})],
+        [("Reshape", [[0, 4, -1]], {}), ("ReduceSum", [[2]], {})],
+        [("Transpose", [], {"perm": [0, 2, 3, 1]}), *[("ReduceSum", [[1]], {"keepdims": 0})] * 2],
+    ],
+)
+def test_reductions_of_any_arrangement(tmp_path, steps):
+    first = ("Conv", [np.random.default_rng(0).normal(size=(4, 3, 2, 3))], {})
+    path = chain(tmp_path / "n", (3, 8, 8), [first, ("Relu", [], {}), *steps, ("Flatten", [], {})])
+    images, _ = tints(0, 20)
+    assert_same(layers_of(path), images, run_onnx(path, planar(images)))

@@ -117,3 +117,27 @@ def test_public_models_keep_their_accuracy(shared, cifar10, tmp_path, name, whit
     images = test.load(model.size)
     wanted = (read_tflite(path).run(images / 255 * white).argmax(axis=1) == test.labels).mean()
     assert (golden.predict(model, images)[0] == test.labels).mean() >= wanted - loss
+
+
+@pytest.mark.parametrize("operator", ["SPLIT", "SPLIT_V"])
+def test_splits_slices_and_sums(tmp_path, operator):
+    normal, net = np.random.default_rng(0).normal, Lite((8, 9, 3))
+
+    def whole(numbers):
+        return net.constant(np.array(numbers, np.int32))
+
+    image = net.add(
+        "PADV2", [whole([[0, 0], [1, 1], [0, 1], [0, 0]]), net.constant(np.float32([0]))]
+    )
+    weights = net.weights(normal(size=(6, 3, 3, 3)), normal(size=6))
+    both = net.add("CONV_2D", weights, "Conv2D", first=image, padding=1, strideH=1, strideW=1)
+    if operator == "SPLIT":
+        first = net.add(operator, [both], "Split", first=whole(3), numSplits=2)
+    else:
+        first = net.add(operator, [whole([3, 3]), whole(-1)], "SplitV", numSplits=2)
+    second = net.add("RELU", first=net.add_output())
+    net.add("CONCATENATION", [net.add("NEG", first=first)], "Concatenation", first=second, axis=3)
+    net.add("SLICE", [whole([0, 0, 0, 1]), whole([1, -1, -1, 4])], "Slice")
+    net.add("SUM", [whole([1, 2])], "Reducer")
+    path = net.save(tmp_path / "n")
+    assert_same(layers_of(path, read=read_tflite), IMAGES, read_tflite(path).run(IMAGES / 255))
