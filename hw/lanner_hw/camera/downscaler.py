@@ -103,23 +103,27 @@ class Downscaler(wiring.Component):
 
     def _sum_boxes(self, m: Module, runs: stream.Interface) -> Value:
         """Returns whether a box is being divided."""
-        box_sums = data.ArrayLayout(BOX_SUM_BITS, len(self._channels))
-        m.submodules.boxes = boxes = Ram(depth=1 << self._side_bits, width=box_sums.size)
         run = runs.payload
         column, lines = Signal(self._side_bits), Signal(SHRINK_BITS + 1, init=1)
         top = named(m, "top", lines == 1)
-        above, sums = data.View(box_sums, boxes.rdata), Signal(box_sums)
-        for k in range(len(self._channels)):
-            m.d.comb += sums[k].eq(Mux(top, 0, above[k]) + run.sums[k])
-
         fetched, dividing, start = Signal(), Signal(), Signal()
+        sums = Signal(data.ArrayLayout(BOX_SUM_BITS, len(self._channels)))
+        accessing = named(m, "accessing", Mux(fetched, ~run.bottom, runs.valid))
+        # A RAM for each channel, since one for all would leave the adders too little of a cycle.
+        for k, channel in enumerate(self._channels):
+            boxes = Ram(depth=1 << self._side_bits, width=BOX_SUM_BITS)
+            m.submodules[f"boxes_{channel}"] = boxes
+            m.d.comb += [
+                sums[k].eq(Mux(top, 0, boxes.rdata) + run.sums[k]),
+                boxes.en.eq(accessing),
+                boxes.we.eq(fetched),
+                boxes.addr.eq(column),
+                boxes.wdata.eq(sums[k]),
+            ]
+
         area = Signal(2 * SHRINK_BITS + 1)
         m.d.comb += [
             runs.ready.eq(fetched & ~(run.bottom & (dividing | self.o.valid))),
-            boxes.en.eq(Mux(fetched, ~run.bottom, runs.valid)),
-            boxes.we.eq(fetched),
-            boxes.addr.eq(column),
-            boxes.wdata.eq(sums),
             start.eq(runs.ready & run.bottom),
         ]
         m.d.sync += fetched.eq(runs.valid & ~runs.ready)

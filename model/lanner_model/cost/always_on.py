@@ -26,6 +26,7 @@ from lanner_spec.streams import CHANNEL_BITS, SIZE_BITS, WORD_BITS
 
 SWITCH_SHARE = 0.05
 """What isolation and switches add to a domain's area, and so to its leakage."""
+_BOX_RAMS = ("boxes_r", "boxes_g", "boxes_b")
 _WAKING_CYCLES = 150
 """To restore, linger and save."""
 
@@ -58,7 +59,7 @@ def ram_shapes(build: Build) -> dict[str, tuple[int, int]]:
     shapes = {}
     if build.camera:
         shapes["bayer"] = (1 << SIZE_BITS, CHANNEL_BITS)
-        shapes["boxes"] = (build.scaled_side, 3 * BOX_SUM_BITS)
+        shapes |= dict.fromkeys(_BOX_RAMS, (build.scaled_side, BOX_SUM_BITS))
         store = build.frame_buffer
         shapes |= {f"buffer{n}": (depth, store.width) for n, depth in enumerate(store.banks)}
     if build.change_gate:
@@ -140,7 +141,7 @@ def _input_pj(
     # Each of these is a read and a write.
     accesses = {
         "bayer": math.prod(camera.size) * (camera.encoding is Encoding.BAYER),
-        "boxes": (tuple(crop) != tuple(size)) * size[0] * crop[1],
+        **dict.fromkeys(_BOX_RAMS, (tuple(crop) != tuple(size)) * size[0] * crop[1]),
         "buffer0": math.prod(size) * build.buffers(size),  # Its banks are all alike.
         "cells": gated * GATE_GRID[0] * size[1],
         "grids": gated * math.prod(GATE_GRID),

@@ -53,9 +53,9 @@ class Labelling:
     """The part of them all that grows with the frame's time."""
 
 
-def banks(build: SystemBuild) -> tuple[tuple[int, int], tuple[int, int]]:
-    """The depth and width of the downscaler's sums, and of the thumbnail queue."""
-    return (1 << SIDE_BITS, 3 * BOX_SUM_BITS), (build.thumbnail_pixels, PIXEL_BITS)
+def banks(build: SystemBuild) -> list[tuple[int, int]]:
+    """The depth and width of the downscaler's sums for each channel, and of the thumbnail queue."""
+    return [*[(1 << SIDE_BITS, BOX_SUM_BITS)] * 3, (build.thumbnail_pixels, PIXEL_BITS)]
 
 
 def idle_power_uw(build: SystemBuild) -> float:
@@ -128,11 +128,12 @@ def labelling(
 
     (width, height), (columns, rows) = model.size, model.falcon.size
     cycles = float(max(detector.cycles if detector else _shrinking_cycles(model), awake))
-    boxes, queue = (sram.bank(*shape) for shape in banks(build))
+    *boxes, queue = (sram.bank(*shape) for shape in banks(build))
+    run_pj = LOGIC_PJ["run"] + sum(bank.read_pj + bank.write_pj for bank in boxes)
     shrinking_pj = (
         cycles * LOGIC_PJ["cycle"]
         + width * height * LOGIC_PJ["pixel"]
-        + columns * height * (LOGIC_PJ["run"] + boxes.read_pj + boxes.write_pj)
+        + columns * height * run_pj
         + columns * rows * (LOGIC_PJ["thumbnail_pixel"] + queue.read_pj + queue.write_pj)
     )
     milliseconds = cycles / build.clock_mhz / 1000
