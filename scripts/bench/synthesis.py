@@ -49,6 +49,7 @@ RUNS = {
         ("cifar10-lean", "cifar10", 2, True),
         ("vww_int8.tflite", "people", 2, True),
         ("resnet8_int8.tflite", "cifar10", 2, False),
+        ("person_detect.tflite", "people", 1, False),
         ("cifar10-dense", "cifar10", 20, False),
     ],
     "sapphire": [
