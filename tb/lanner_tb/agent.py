@@ -24,7 +24,8 @@ class Agent:
     """The host, the camera, the result sink and any vector memory of the core in `bundle`.
 
     It takes the ports of `dut` whose names start with `prefix`. The test runs the clock. The clock
-    and the reset are `dut.clk` and `dut.rst` unless given. A `stress` seed adds gaps and stalls.
+    and the reset are `dut.clk` and `dut.rst` unless given; `reset_low` suits an ARESETn. A `stress`
+    seed adds gaps and stalls.
     """
 
     def __init__(
@@ -35,10 +36,13 @@ class Agent:
         prefix: str = "",
         clock: LogicObject | None = None,
         reset: LogicObject | None = None,
+        reset_low: bool = False,
         stress: int | None = None,
     ) -> None:
         self.build, _ = read_record(Path(bundle))
-        self.buses = Buses(dut, stress, prefix=prefix, clock=clock, reset=reset)
+        self.buses = Buses(
+            dut, stress, prefix=prefix, clock=clock, reset=reset, reset_low=reset_low
+        )
         self._host = Host(CocotbTransport(self.buses), self.build.core)
 
     async def reset(self) -> None:

@@ -55,16 +55,18 @@ class Buses:
         prefix: str = "",
         clock: LogicObject | None = None,
         reset: LogicObject | None = None,
+        reset_low: bool = False,
     ) -> None:
         self.dut, self.stress, self._prefix = dut, stress, prefix
         self.clock = dut.clk if clock is None else clock
         self._reset = dut.rst if reset is None else reset
+        self._reset_level = not reset_low
         self._period = 0
         for name in ("s_axil_awvalid", "s_axis_tvalid", "m_axis_tvalid"):
             self.port(name)
         for name in ("s_axil", "s_axis", "m_axis", "m_axi"):
             logging.getLogger(f"cocotb.{dut._name}.{prefix}{name}").setLevel(logging.ERROR)
-        clocking = (self.clock, self._reset)
+        clocking = (self.clock, self._reset, self._reset_level)
         lite = axi.AxiLiteBus.from_prefix(dut, f"{prefix}s_axil")
         video = axi.AxiStreamBus.from_prefix(dut, f"{prefix}s_axis")
         packets = axi.AxiStreamBus.from_prefix(dut, f"{prefix}m_axis")
@@ -83,7 +85,7 @@ class Buses:
         self._stream_channels = [self.video, self.packets]
         if hasattr(dut, f"{prefix}m_axi_arvalid"):
             bus = axi.AxiReadBus.from_prefix(dut, f"{prefix}m_axi")
-            port = axi.AxiSlaveRead(bus, *clocking, target=self.memory)
+            port = axi.AxiSlaveRead(bus, self.clock, self._reset, self.memory, self._reset_level)
             self._stream_channels += [port.ar_channel, port.r_channel]
         self._random = random.Random(stress)
 
@@ -97,9 +99,9 @@ class Buses:
         await Timer(await self._steps(cycles))
 
     async def reset(self) -> None:
-        self._reset.value = 1
+        self._reset.value = self._reset_level
         await ClockCycles(self.clock, _RESET_CYCLES)
-        self._reset.value = 0
+        self._reset.value = not self._reset_level
         self.video.clear()
         self.packets.clear()
         await ClockCycles(self.clock, _RESET_CYCLES)

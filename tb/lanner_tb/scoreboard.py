@@ -24,6 +24,7 @@ class Scoreboard:
 
     It reads the ports of `dut` whose names start with `prefix`, so `dut` may be the core's own
     instance, deep in a design. The test fails at the first packet that is not the golden model's.
+    Set `counted` if the core counts pixels into frames, and ignores TUSER and TLAST.
     """
 
     def __init__(
@@ -34,6 +35,8 @@ class Scoreboard:
         prefix: str = "",
         clock: LogicObject | None = None,
         reset: LogicObject | None = None,
+        reset_low: bool = False,
+        counted: bool = False,
     ) -> None:
         self.model = as_model(model)
         """Replace it, between frames, when the test loads another."""
@@ -41,6 +44,7 @@ class Scoreboard:
         """Packets that have matched."""
         self._clock = dut.clk if clock is None else clock
         self._reset = dut.rst if reset is None else reset
+        self._out_of_reset, self._counted = int(reset_low), counted
         self._pixels = _Stream(dut, f"{prefix}s_axis", "tdata", "tuser", "tlast")
         self._results = _Stream(dut, f"{prefix}m_axis", "tdata", "tlast")
         self.forget()
@@ -63,11 +67,12 @@ class Scoreboard:
             # Half a cycle on, the pins show what the next rising edge will see, on any simulator.
             await FallingEdge(self._clock)
             await ReadOnly()
-            if self._reset.value != 0:
+            if self._reset.value != self._out_of_reset:
                 self.forget()
                 continue
             if beat := self._pixels.beat():
-                rgb, first, last = beat
+                rgb, *marks = beat
+                first, last = self._frames.next_marks(self.model.size) if self._counted else marks
                 self._frames.add(rgb, first, last, self.model.size)
             if beat := self._results.beat():
                 word, last = beat
@@ -109,6 +114,10 @@ class Frames:
         if self._open:
             self.finished.append(None)
             self._open = []
+
+    def next_marks(self, size: tuple[int, int]) -> tuple[int, int]:
+        """TUSER and TLAST, as a core that counts pixels gives them to the next one."""
+        return not self._open, (len(self._open) + 1) % size[0] == 0
 
     def add(self, rgb: int, first: int, last: int, size: tuple[int, int]) -> None:
         if first:

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from lanner_spec.errors import ToolError
+from lanner_spec.errors import LannerError, ToolError
 from lanner_tb.cache import cached, is_cached
 from lanner_tb.threads import POLL_SECONDS, checkpoint
 
@@ -156,3 +157,10 @@ async def _install(name: str, prefix: Path) -> None:
         raise ToolError(
             f"could not install {name} from conda-forge, so put one of your own on PATH: {cause}"
         ) from None
+
+
+if __name__ == "__main__":  # For Makefiles: `python -m lanner_tb.tools NAME` prints its folder.
+    try:
+        print(tool(sys.argv[1]).path.parent)
+    except LannerError as error:
+        sys.exit(f"lanner: {error}")
