@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +21,18 @@ CLOCK_SLACK = 0.001
 
 
 class Events:
-    """The frames of `recording` that show `label`. Unlisted frames do not.
+    """The frames of `recording` that show each of `objects`. Unlisted frames show none.
 
     Rows name frames by `frame` number, by `path`, or by `start` and `end` times.
     """
 
-    def __init__(self, path: Path, label: str, recording: Recording) -> None:
+    def __init__(self, path: Path, objects: Sequence[str], recording: Recording) -> None:
         table = read_table(path, ["frame", "path", "start"])
-        rows = np.flatnonzero(_marked(table, label)).tolist()
+        marks = _marked(table, objects)
+        rows = np.flatnonzero(np.any([*marks.values()], axis=0)).tolist()
+        self.objects = tuple(marks)
+        """Those that the file speaks of."""
+        self._objects_of = [{name for name in marks if marks[name][row]} for row in rows]
         self._by_time = table.column("start") is not None
         if self._by_time:
             starts, ends = _seconds(table, "start"), _seconds(table, "end")
@@ -44,14 +49,14 @@ class Events:
         self._met = np.zeros(len(rows), bool)
         self._last = 0, 0.0
 
-    def shows(self, number: int, time: float) -> bool:
-        """Whether the frame with this number and time shows the object. Ask of every frame."""
+    def shown(self, number: int, time: float) -> set[str]:
+        """The objects in the frame with this number and time. Ask of every frame."""
         if self._by_time:
             rows = np.flatnonzero((self._starts <= time) & (time < self._ends)).tolist()
         else:
             rows = self._rows_of.get(number, [])
         self._met[rows], self._last = True, (number, time)
-        return bool(rows)
+        return {name for row in rows for name in self._objects_of[row]}
 
     def check_all_met(self) -> None:
         """After the last frame, refuse a row that held none: it would go uncounted."""
@@ -66,25 +71,32 @@ class Events:
             )
 
 
-def _marked(table: Table, label: str) -> NDArray[np.bool_]:
-    """The rows that are about `label`: all of them, if the file only lists frames or times."""
-    if table.column(label) is not None:
-        return table.flags(label)
+def _marked(table: Table, objects: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
+    """The rows about each object that the file names. If it only lists frames or times, all are."""
+    sought = " or ".join(map(repr, objects))
+    if columns := [name for name in objects if table.column(name) is not None]:
+        return {name: table.flags(name) for name in columns}
     if (names := table.column("label")) is not None:
-        if not (same := np.array([_letters(name) == _letters(label) for name in names])).any():
+        marks = {label: _labelled(table, names, label) for label in objects}
+        if not (marks := {label: rows for label, rows in marks.items() if rows.any()}):
             known = listing(sorted(set(names))) or "no rows"
-            raise InputError(f"{table.path}: has no label {label!r}; it has {known}")
-        for row in np.flatnonzero(same).tolist():
-            if find_name(names[row], [label]) is None:
-                raise table.error(row, f"{names[row]!r} is nearly {label!r}; correct or rename it")
-        return same
+            raise InputError(f"{table.path}: has no label {sought}; it has {known}")
+        return marks
     headers = {name.casefold() for name in table.columns if not is_remark(name)}
     if headers <= {"frame", "path", "start", "end"}:
-        return np.ones(len(table.lines), bool)
+        return dict.fromkeys(objects, np.ones(len(table.lines), bool))
     raise InputError(
-        f"{table.path}: needs a 'label' column or a 0/1 column {label!r}; "
+        f"{table.path}: needs a 'label' column or a 0/1 column {sought}; "
         f"it has {listing(list(table.columns))}"
     )
+
+
+def _labelled(table: Table, names: Sequence[str], label: str) -> NDArray[np.bool_]:
+    same = np.array([_letters(name) == _letters(label) for name in names], bool)
+    for row in np.flatnonzero(same).tolist():
+        if find_name(names[row], [label]) is None:
+            raise table.error(row, f"{names[row]!r} is nearly {label!r}; correct or rename it")
+    return same
 
 
 def _letters(name: str) -> str:

@@ -1,6 +1,7 @@
 """What a count of positive frames can say about a filter's coverage."""
 
 import math
+from collections.abc import Sequence
 
 from lanner_spec.errors import InputError
 
@@ -37,3 +38,12 @@ def coverage_interval(caught: int, positives: int) -> tuple[float, float]:
     low = betaincinv(caught, missed + 1, tail) if caught else 0
     high = betaincinv(caught + 1, missed, 1 - tail) if missed else 1
     return float(low), float(high)
+
+
+def mean_interval(coverage: float, positives: Sequence[int]) -> tuple[float, float]:
+    """The interval of a `coverage` that is the mean of several objects', with so many `positives`.
+
+    The mean is about as certain as one coverage on the effective count, k² / Σ(1 / n).
+    """
+    effective = round(len(positives) ** 2 / sum(1 / count for count in positives))
+    return coverage_interval(round(coverage * effective), effective)

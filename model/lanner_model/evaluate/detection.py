@@ -24,7 +24,12 @@ class OperatingPoint:
 
 
 def field_shares(positive: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """A weight for each frame: they sum to 1, and those of the positive frames to `INTERESTING`."""
+    """A weight for each frame: they sum to 1, and those of the positive frames to `INTERESTING`.
+
+    Frames that are all positive weigh the same. That happens when each shows one of many objects.
+    """
+    if positive.all():
+        return np.full(len(positive), 1 / len(positive))
     return np.where(positive, INTERESTING / positive.sum(), (1 - INTERESTING) / (~positive).sum())
 
 
@@ -78,11 +83,19 @@ class Validation:
 
 
 def choose_frames(positive: NDArray[np.bool_], most: int, seed: int) -> NDArray[np.intp]:
-    """At most `most` frames, in order. The rarer kind keeps all its frames, up to half of them."""
-    rng = np.random.default_rng(seed)
-    rare, common = sorted((np.flatnonzero(positive), np.flatnonzero(~positive)), key=len)
-    rare = rng.permutation(rare)[: most // 2]
-    return np.sort(np.concatenate([rare, rng.permutation(common)[: most - len(rare)]]))
+    """At most `most` frames, in order. A rare kind keeps all its frames, up to an equal share.
+
+    `positive` is [frames], or [objects, frames]. A frame's kind is its rarest object, or none.
+    """
+    shown = np.atleast_2d(positive)
+    rarest_first = shown[np.argsort(shown.sum(axis=1), kind="stable")]
+    kind = np.where(shown.any(axis=0), rarest_first.argmax(axis=0), len(shown))
+    groups = sorted((np.flatnonzero(kind == each) for each in np.unique(kind)), key=len)
+    rng, chosen = np.random.default_rng(seed), []
+    for done, group in enumerate(groups):
+        chosen.append(rng.permutation(group)[: most // (len(groups) - done)])
+        most -= len(chosen[-1])
+    return np.sort(np.concatenate(chosen))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The right answers that a data set holds for a detector, and for the tree behind it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,16 @@ def both_kinds(images: Dataset, label: str) -> NDArray[np.bool_]:
             "measuring a filter needs images with it and without"
         )
     return shown
+
+
+def objects_shown(images: Dataset, objects: Sequence[str]) -> NDArray[np.bool_]:
+    """[objects, images]: `both_kinds` for each object."""
+    return np.stack([both_kinds(images, name) for name in objects])
+
+
+def shows_any(images: Dataset, objects: Sequence[str]) -> NDArray[np.bool_]:
+    """Which images show at least one of `objects`. With several, that may be every image."""
+    return np.any(objects_shown(images, objects), axis=0)
 
 
 def known_labels(images: Dataset, classes: tuple[str, ...]) -> NDArray[np.int64]:

@@ -9,7 +9,8 @@ from lanner_model.cost.runs import Spent, TreeRun
 from lanner_model.cost.sapphire import estimate
 from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels
-from lanner_model.golden import falcon
+from lanner_model.evaluate.sightings import Sighting, by_detector, by_tree, detector_of
+from lanner_model.golden import system
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.models.falcon import FalconModel
@@ -33,6 +34,7 @@ class Verdicts:
     scores: list[float]
     labels: list[int]
     """Indices into the model's classes; -1 is NOT FOUND."""
+    sightings: list[Sighting]
     spent: Spent
 
 
@@ -40,16 +42,15 @@ def judge(model: Model, build: Build, images: Pixels) -> Verdicts:
     """Run the golden model and the cost model on [N, H, W, 3] frames, back to back."""
     if isinstance(model, FalconModel):
         return _judge_by_tree(model, build, images)
-    detector = model.sapphire if isinstance(model, SystemModel) else model
+    detector = detector_of(model)
     frames = list(
         in_threads(lambda one: back_end(detector, front_end(detector.front, one)), images)
     )
     sent = np.array([frame.positive for frame in frames])
-    labels = sent.astype(np.int64)
+    labels = np.array([frame.label for frame in frames])
     if isinstance(model, SystemModel):
         thumbnails = downscale(images[sent], model.falcon.size)
-        labels[~sent] = model.dropped
-        labels[sent] = falcon.predict(model.falcon, thumbnails)[0]
+        labels = system.answers(model, images, frames)[0]
         shares = np.full(len(thumbnails), 1 / len(images))
         ahead = filtering(model, SystemBuild.checked(build), frames, None)
         added = labelling(model, SystemBuild.checked(build), thumbnails, shares, ahead)
@@ -57,7 +58,8 @@ def judge(model: Model, build: Build, images: Pixels) -> Verdicts:
     else:
         spent = Spent.of_detector(estimate(model, SapphireBuild.checked(build), frames))
     scores = [frame.score / SCORE.one for frame in frames]
-    return Verdicts(sent.tolist(), scores, labels.tolist(), spent)
+    sightings = [by_detector(detector, frame) for frame in frames]
+    return Verdicts(sent.tolist(), scores, labels.tolist(), sightings, spent)
 
 
 def _judge_by_tree(model: FalconModel, build: Build, images: Pixels) -> Verdicts:
@@ -65,4 +67,5 @@ def _judge_by_tree(model: FalconModel, build: Build, images: Pixels) -> Verdicts
     labels = np.concatenate([walk.labels for walk in run.walks]).tolist()
     scores = np.concatenate([walk.scores for walk in run.walks]) / SCORE_ONE
     sent = [None if model.positive is None else label == 1 for label in labels]
-    return Verdicts(sent, scores.tolist(), labels, run.cost(build))
+    sightings = [by_tree(model, *each) for each in zip(labels, scores.tolist(), strict=True)]
+    return Verdicts(sent, scores.tolist(), labels, sightings, run.cost(build))

@@ -1,5 +1,7 @@
 """The system in integers: SAPPHIRE and the downscaler on every frame, FALCON on those kept."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from lanner_model.golden import falcon, sapphire
 from lanner_model.golden.expected import Expected
 from lanner_model.models.system import SystemModel
 from lanner_model.ops.downscale import downscale
+from lanner_spec.sapphire.formats import SCORE
 from lanner_spec.streams import CHANNEL_BITS, WORD_BITS
 from lanner_spec.system import KEPT_BIT, SAPPHIRE_STAGES, THUMBNAIL_STAGE
 
@@ -15,8 +18,16 @@ def predict(
     model: SystemModel, images: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Each frame's class (-1 for NOT FOUND) and score, which is the detector's if dropped."""
-    verdicts, scores = sapphire.predict(model.sapphire, images)
-    kept, labels = verdicts > 0, np.full(len(images), model.dropped)
+    return answers(model, images, list(sapphire.run(model.sapphire, images)))
+
+
+def answers(
+    model: SystemModel, images: NDArray[np.uint8], frames: Sequence[sapphire.Frame]
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """As `predict`, once the detector has run."""
+    kept = np.array([frame.positive for frame in frames], bool)
+    scores = np.array([frame.score for frame in frames]) / SCORE.one
+    labels = np.full(len(images), model.dropped)
     thumbnails = downscale(images[kept], model.falcon.size)
     labels[kept], scores[kept] = falcon.predict(model.falcon, thumbnails)
     return labels, scores

@@ -58,7 +58,6 @@ MACHINE_WORDS = 3
 
 GAUSSIAN_BITS = f.DESCRIPTOR.bits + f.PRECISION.bits
 POSITION_VALUES = 2  # x and y
-POSITION_ELEMENTS = f.DIMENSION_STEP  # x, y and zeros
 
 # The read port. Bursts are aligned to their size, so none crosses a 4 KiB boundary.
 BURST_BEATS = 32

@@ -1,4 +1,4 @@
-"""SAPPHIRE's Fig. 11: scale, T-block, pooling and kernel, on every training frame of objects13."""
+"""SAPPHIRE's Fig. 11: scale, T-block, pooling, E-block and kernel, on frames of objects13."""
 
 import functools
 import itertools
@@ -8,58 +8,61 @@ import numpy as np
 
 from bench.common import Bench, heading, row
 from lanner.exploring.detectors import GRID, with_room
+from lanner_model.data import Images
+from lanner_model.evaluate.detection import choose_frames
 from lanner_model.train.sapphire.encode import encode
-from lanner_model.train.sapphire.fit import fit
-from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings
-from lanner_spec.build import Setting
+from lanner_model.train.sapphire.fit import Shown, fit, shown_in
+from lanner_model.train.sapphire.settings import (
+    DEFAULT_FEATURES,
+    FeatureSettings,
+    Kernel,
+    SvmSettings,
+)
 
-TILE = 16
+FRAMES = 480
 OBJECTS = ("laptop", "watch", "chair")
-TRANSFORMS = {"T1a": "T14", "T2a": "T24", "T1b": "T18", "T2b": "T28"}
-KERNELS: tuple[Kernel, ...] = ("linear", "polynomial")
-FRONT_ENDS = [(2, "T1b", "S1"), *itertools.product(*GRID.values())]
-"""Our default, then the whole grid, of which the paper tries a part."""
+KERNELS: tuple[Kernel, ...] = ("linear", "polynomial", "rbf")
+AXES = {**GRID, "kernel": KERNELS, "object": OBJECTS}
 
 
-def sent_at_90(bench: Bench, settings: FeatureSettings) -> list[list[float]]:
+def sent_at_90(images: Images, shown: Shown, settings: FeatureSettings) -> list[list[float]]:
     """For each kernel and object, by cross-validation. The frames are encoded once for them all."""
-    data = bench.open("objects13", "train")
-    encoded = encode(data, settings)
+    encoded = encode(images, with_room(settings))
 
-    def sent(kernel: Kernel, label: str) -> float:
-        detector = fit(encoded, data.positives(label), label, SvmSettings(kernel=kernel))
+    def sent(kernel: Kernel, name: str) -> float:
+        detector = fit(encoded, {name: shown[name]}, SvmSettings(kernel=kernel))
         return detector.validation.frames_transmitted_at_90
 
-    return [[sent(kernel, label) for label in OBJECTS] for kernel in KERNELS]
+    return [[sent(kernel, name) for name in OBJECTS] for kernel in KERNELS]
 
 
 def grid(bench: Bench) -> None:
-    found: dict[tuple[Setting, ...], list[list[float]]] = {}
-    components = {}
-    for scale, transform, pattern in FRONT_ENDS:
-        choices: dict[str, Any] = {"scale": scale, "transform": transform, "pattern": pattern}
-        settings = with_room(FeatureSettings(tile=TILE, **choices))
-        make = functools.partial(sent_at_90, bench, settings)
-        found[scale, transform, pattern] = bench.kept(f"grid-{scale}-{transform}-{pattern}", make)
-        components[transform, pattern] = settings.components
-        print(scale, transform, pattern, *np.round(found[scale, transform, pattern], 3))
+    """The whole grid, of which the paper tries a part. Scale 4 runs with no E-block too."""
+    data = bench.open("objects13", "train")
+    data = data.subset(choose_frames(np.stack([*map(data.positives, OBJECTS)]), FRAMES, seed=0))
+    images, shown = Images(data.source, data.load(DEFAULT_FEATURES.size)), shown_in(data, OBJECTS)
 
-    heading("T-block", "Pooling", "K", *(f"Scale {scale}" for scale in GRID["scale"]))
-    for (transform, pattern), count in components.items():
-        cells = (
-            " / ".join(
-                f"{np.mean(each):.2f}" for each in found.get((scale, transform, pattern), [])
-            )
-            for scale in GRID["scale"]
+    def measure(front_end: tuple[Any, ...], embedding: int) -> list[list[float]]:
+        scale, transform, pattern = front_end
+        settings = FeatureSettings(
+            scale=scale, transform=transform, pattern=pattern, embedding=embedding, position=True
         )
-        row(f"{transform} ({TRANSFORMS[str(transform)]})", pattern, count, *cells)
-    table = np.reshape([found[key] for key in FRONT_ENDS[1:]], [*map(len, GRID.values()), 2, -1])
+        name = f"grid-{scale}-{transform}-{pattern}-{embedding}"
+        found = bench.kept(name, functools.partial(sent_at_90, images, shown, settings))
+        print(scale, transform, pattern, embedding, *np.round(found, 3), flush=True)
+        return list(found)
+
+    front_ends, embedding = list(itertools.product(*GRID.values())), DEFAULT_FEATURES.embedding
+    table = np.reshape(
+        [measure(each, embedding) for each in front_ends], [*map(len, AXES.values())]
+    )
+    coarsest = GRID["scale"][-1]
+    plain = [measure(each, 0) for each in front_ends if each[0] == coarsest]
     heading("Choice", "Frames sent at 90% coverage", table="means")
-    for axis, (name, values) in enumerate(
-        [*GRID.items(), ("kernel", KERNELS), ("object", OBJECTS)]
-    ):
-        means_by_value = np.moveaxis(table, axis, 0).reshape(len(values), -1).mean(axis=1)
-        pairs = zip(values, means_by_value, strict=True)
-        row(name, "; ".join(f"{value}: {mean:.2f}" for value, mean in pairs))
-    wins = np.diff(table.mean(axis=-1)) < 0
-    print(f"The cubic beats the linear in {wins.sum()} of {wins.size}")
+    for axis, (name, values) in enumerate(AXES.items()):
+        means = np.moveaxis(table, axis, 0).reshape(len(values), -1).mean(axis=1)
+        row(name, "; ".join(f"{v}: {mean:.2f}" for v, mean in zip(values, means, strict=True)))
+    row(
+        f"E-block, at scale {coarsest}",
+        f"with: {table[-1].mean():.2f}; without: {np.mean(plain):.2f}",
+    )

@@ -8,13 +8,13 @@ import numpy as np
 
 from bench.common import EXAMPLES, Bench, heading, row
 from bench.papers.plots import bars, plot
+from bench.sapphire import every_object
 from lanner.api.explore import explore
 from lanner.reporting.detector import busy_by_block, study_detector
 from lanner_model.cost import sapphire as cost
 from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.evaluate.detection import INTERESTING, at_coverage, field_shares
-from lanner_model.golden.sapphire import run, svm
-from lanner_model.models.sapphire import NEGATIVE
+from lanner_model.golden.sapphire import run
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.layout import BEAT_BYTES
 
@@ -30,22 +30,17 @@ _MACS = ("g_macs", "pool_macs", "deviations", "sum_terms", "svm_macs")
 
 def rates(bench: Bench, task: str) -> np.ndarray:
     """[object, coverage, 2]: the true and false positive rates on the test frames."""
-    test = bench.open(task)
-    models = [bench.detector(task, label) for label in test.classes if label != NEGATIVE]
+    model, test = every_object(bench, task), bench.open(task)
 
     def measure() -> list[Any]:
-        first, found = models[0], []
-        vectors = np.stack(list(test.map(lambda x: next(run(first, x[None])).fisher, first.size)))
-        for model in models:
-            assert model.polynomial and np.array_equal(model.mixture.means, first.mixture.means)
-            linear = svm.score(model.linear, vectors)
-            near = svm.in_band(linear, model.threshold, model.band)
-            scores = np.where(near, svm.score(model.polynomial, vectors), linear)
-            points = [at_coverage(scores, test.positives(model.positive), c) for c in COVERAGES]
+        frames = test.map(lambda image: next(run(model, image[None])), model.size)
+        scores, found = np.column_stack([frame.scores for frame in frames]), []
+        for name, own in zip(model.positives, scores, strict=True):
+            points = [at_coverage(own, test.positives(name), c) for c in COVERAGES]
             found.append([(point.coverage, point.false_positive_rate) for point in points])
         return found
 
-    return np.array(bench.kept(f"rates-{task}", measure, *models))
+    return np.array(bench.kept(f"rates-{task}", measure, model))
 
 
 @functools.cache

@@ -65,13 +65,13 @@ def evaluate_filter_tree(
     shown, weights = images.positives(tree.positive), np.array([INTERESTING, 1 - INTERESTING])
     spent = Spent(*(weights @ [Spent.of_tree(cost) for cost in costs]).tolist())
     parts = {part: float(weights @ [cost.parts[part] for cost in costs]) for part in PARTS}
-    scored = Scored(images, tree.positive, np.array(scores), threshold=0)
+    scored = Scored(images, [tree.positive], np.array([scores]), threshold=0)
     figures = detector_figures(
         scored, Priced(build_name, hardware, tree.size, spent, parts), device
     )
     return FilterTreeEvaluation(
         **vars(figures),
-        accuracy=float(np.mean((scored.scores >= 0) == shown)),
+        accuracy=float(np.mean((scored.scores[0] >= 0) == shown)),
         float_accuracy=float(np.mean(float_labels == shown)) if float_labels else None,
         macs_per_image=float(weights @ [cost.macs for cost in costs]),
         fallback_share=field_mean(np.array(fell_back), shown),

@@ -12,7 +12,7 @@ from lanner_model.cost.runs import Spent
 from lanner_model.cost.sapphire import estimate
 from lanner_model.data import Pixels, open_test
 from lanner_model.evaluate import detection
-from lanner_model.evaluate.truth import both_kinds
+from lanner_model.evaluate.truth import shows_any
 from lanner_model.golden.sapphire import Frame, back_end
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.io.files import StrPath
@@ -36,21 +36,22 @@ def evaluate_sapphire(
     detector = as_model(model, "sapphire")
     build_name, image = kinds.fit_build(detector, build, device.camera)
     images = open_test(data, detector)
-    shown = both_kinds(images, detector.positive)
-    scores, polynomial = np.zeros(len(images)), np.zeros(len(images), bool)
+    shown = shows_any(images, detector.positives)
+    scores = np.zeros((len(detector.positives), len(images)))
+    polynomial = np.zeros(len(images), bool)
 
     def run(pixels: Pixels) -> Frame:
         return back_end(detector, front_end(detector.front, pixels))
 
     def frames() -> Iterator[Frame]:
         for row, frame in enumerate(images.map(run, detector.size)):
-            scores[row], polynomial[row] = frame.score / SCORE.one, frame.polynomial_ran
+            scores[:, row], polynomial[row] = frame.scores / SCORE.one, frame.polynomial_ran
             progress("Evaluating", row + 1, len(images))
             yield frame
 
     shares = detection.field_shares(shown)
     cost = estimate(detector, SapphireBuild.checked(image.build), frames(), shares)
-    scored = Scored(images, detector.positive, scores, detector.threshold / SCORE.one)
+    scored = Scored(images, detector.positives, scores, detector.threshold / SCORE.one)
     priced = Priced(build_name, image.build, detector.size, Spent.of_detector(cost), cost.parts)
     return SapphireEvaluation(
         **vars(detector_figures(scored, priced, device)),

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lanner.api.detector_figures import Priced, Scored, detector_figures
 from lanner.results.evaluate_system import Camera, SystemEvaluation
-from lanner.results.power import Power
-from lanner.results.priced_in import PricedIn
 from lanner_model import kinds
 from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.cost.runs import Spent, TreeRun
@@ -17,8 +16,7 @@ from lanner_model.cost.system import Labelling, filtering, labelling
 from lanner_model.data import Pixels, open_test
 from lanner_model.data.dataset import find_name
 from lanner_model.evaluate import detection
-from lanner_model.evaluate.coverage import coverage_interval
-from lanner_model.evaluate.truth import both_kinds, known_labels
+from lanner_model.evaluate.truth import known_labels, shows_any
 from lanner_model.golden import falcon, sapphire
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
@@ -27,6 +25,7 @@ from lanner_model.ops.downscale import downscale
 from lanner_spec.config import BuildChoice
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.progress import Progress, quiet
+from lanner_spec.sapphire.formats import SCORE
 from lanner_spec.system import SystemBuild
 
 
@@ -44,9 +43,9 @@ def evaluate_system(
     build_name, image = kinds.fit_build(system, build, device.camera)
     hardware = SystemBuild.checked(image.build)
     images = open_test(data, system)
-    shown = both_kinds(images, detector.positive)
+    shown = shows_any(images, detector.positives)
     shares = detection.field_shares(shown)
-    kept = np.zeros(len(images), bool)
+    kept, scores = np.zeros(len(images), bool), np.zeros((len(detector.positives), len(images)))
     thumbnails = np.zeros((len(images), *tree.size[::-1], 3), np.uint8)
 
     def run(pixels: Pixels) -> tuple[sapphire.Frame, Pixels]:
@@ -55,6 +54,7 @@ def evaluate_system(
     def frames() -> Iterator[sapphire.Frame]:
         for row, (frame, thumbnail) in enumerate(images.map(run, system.size)):
             kept[row], thumbnails[row] = frame.positive, thumbnail
+            scores[:, row] = frame.scores / SCORE.one
             progress("Evaluating", row + 1, len(images))
             yield frame
 
@@ -70,47 +70,31 @@ def evaluate_system(
         figures = whole.filtering_mj, whole.gain, whole.idle_mj, whole.filtering_battery_hours
         return Camera(float(sent[shown].mean()), share, cores.energy_uj, *figures)
 
-    everything, wanted = np.ones_like(kept), find_name(detector.positive, tree.classes)
-    chosen = everything if wanted is None else labels == wanted
+    wanted = [find_name(name, tree.classes) for name in detector.positives]
+    everything, knows_all = np.ones_like(kept), None not in wanted
+    chosen = np.isin(labels, np.array(wanted)) if knows_all else everything
     spent = Spent.of_system(ahead, behind)
     load = kinds.core_load(hardware, system.size, spent, device)
-    load.check_rate(device.fps)
     detector_load = kinds.core_load(
         hardware.sapphire, system.size, Spent.of_detector(ahead.alone), device
     )
     tree_load = _tree_alone(system, hardware, thumbnails, alone, device)
-    both = camera(kept, load)
     cameras = {
         "streaming": camera(everything, CoreLoad()),
         "sapphire_alone": camera(kept, detector_load),
         "neue_alone": camera(chosen, tree_load),
-        "both": both,
-    } | ({} if wanted is None else {"both_agree": camera(kept & chosen, load)})
+        "both": camera(kept, load),
+    } | ({"both_agree": camera(kept & chosen, load)} if knows_all else {})
     truth = known_labels(images, tree.classes)
     right = (labels == truth)[kept & (truth >= 0)]
+    scored = Scored(images, detector.positives, scores, detector.threshold / SCORE.one)
+    priced = Priced(build_name, hardware, system.size, spent, parts)
     return SystemEvaluation(
-        positive=detector.positive,
-        build=build_name,
-        images=len(images),
-        training_copies=images.copies,
-        on_training_set=images.is_training_set,
-        positives=int(shown.sum()),
-        coverage=both.coverage,
-        coverage_interval=coverage_interval(kept[shown].sum(), shown.sum()),
-        frames_transmitted=both.frames_transmitted,
+        **vars(detector_figures(scored, priced, device)),
         accuracy=float(right.mean()) if len(right) else None,
         named=len(right),
-        cycles_per_image=behind.cycles,
         neue_awake_share=behind.awake_cycles / behind.cycles,
-        energy_uj=spent.energy_uj,
-        energy_parts_uj=parts,
-        priced_in=PricedIn.of(hardware),
-        idle_power_uw=load.idle_power_uw,
-        average_power_uw=load.average_power_uw(device.fps),
-        power=Power.of(load, device),
-        system_energy_gain=both.system_energy_gain,
         cameras=cameras,
-        device=device,
     )
 
 

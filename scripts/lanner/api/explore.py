@@ -22,7 +22,7 @@ from lanner_model.io.files import StrPath, output_folder
 from lanner_model.models.file import as_model, save_model
 from lanner_model.models.model import Model
 from lanner_model.models.system import SystemModel
-from lanner_model.train.sapphire.encode import MAX_FRAMES
+from lanner_model.train.sapphire.design import MAX_FRAMES
 from lanner_spec.build import Setting, flatten
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError

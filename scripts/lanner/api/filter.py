@@ -9,6 +9,7 @@ from lanner.filtering.job import Job, VideoSettings
 from lanner.results.filter import Filtering
 from lanner_model.cost.device import Device
 from lanner_model.data import Fit, Reading
+from lanner_model.evaluate.sightings import objects_of
 from lanner_model.io.files import StrPath, output_folder
 from lanner_model.io.guard import Guard
 from lanner_model.models.file import load_model
@@ -52,7 +53,7 @@ def filter_video(
     inputs = [model, *job.inputs]
     Guard(inputs).check(Path(output) / FRAMES)  # Even if no frame turns out to be sent.
     with output_folder(output, "filter", inputs, (SCORES, _SUMMARY)) as folder:
-        with written_to(folder) as log:
+        with written_to(folder, objects_of(job.core.model)) as log:
             result = job.run(log, Path(output), progress, rtl)
         (folder / _SUMMARY).write_text(json.dumps(asdict(result), indent=2, default=str))
     return result

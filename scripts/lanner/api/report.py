@@ -1,10 +1,8 @@
 """One page that shows how a model does on test data, or on a recording."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from lanner.api.evaluate import evaluate
-from lanner.api.evaluate_sapphire import evaluate_sapphire
 from lanner.api.verify import verify
 from lanner.filtering.job import Job, VideoSettings
 from lanner.reporting import detector, page
@@ -20,6 +18,7 @@ from lanner.reporting.timeline import Timeline, timeline_chart
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_filter_tree import FilterTreeEvaluation
 from lanner.results.evaluate_sapphire import SapphireEvaluation
+from lanner.results.evaluate_system import SystemEvaluation
 from lanner.results.evaluation import Evaluation
 from lanner.results.report import Report
 from lanner_model import kinds
@@ -91,7 +90,7 @@ def report(
             failed = f"FAIL: {error}"
 
     progress("Drawing the page", 0, 0)
-    sections = _sections(loaded, hardware, data, result, device)
+    sections = _sections(loaded, hardware, data, result)
     if not is_tree:
         sections["busy"] = checked and detector.busy_by_block(checked.counters_per_image)
     text = page.render(
@@ -139,9 +138,7 @@ def _video_report(name: str, job: Job, output: Path, progress: Progress) -> Repo
     return Report(output, result, None, None)
 
 
-def _sections(
-    model: Model, build: Build, data: StrPath, result: Evaluation, device: Device
-) -> Sections:
+def _sections(model: Model, build: Build, data: StrPath, result: Evaluation) -> Sections:
     images = open_test(data, model)
     match model, build, result:
         case FalconModel() as tree, NeueBuild() as neue, FalconEvaluation() as figures:
@@ -150,13 +147,6 @@ def _sections(
             return filter_tree_sections(tree, neue, images, passing)
         case SapphireModel() as alone, SapphireBuild() as core, SapphireEvaluation() as filtering:
             return detector_sections(alone, core, images, filtering)
-        case SystemModel() as system, SystemBuild() as both, _:
-            own = BuildChoice(settings=both.sapphire.parameters)
-            filtering = evaluate_sapphire(
-                replace(system.sapphire, seen=system.seen),
-                data,
-                build=own,
-                device=replace(device, camera=None),
-            )
-            return system_sections(system, both, images, filtering)
+        case SystemModel() as system, SystemBuild() as both, SystemEvaluation() as together:
+            return system_sections(system, both, images, together)
     raise TypeError(f"no page shows a {model.kind} model on {build.core}")

@@ -1,20 +1,25 @@
-"""Train a frame filter for one object."""
+"""Train a frame filter for one object, or for several at once."""
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from lanner.results.classes import ClassesFound, class_results
-from lanner.results.train_sapphire import SapphireTraining
+from lanner.results.train_sapphire import ObjectTraining, SapphireTraining
 from lanner_model.data import Dataset, data_files, seen_in
-from lanner_model.evaluate.coverage import check_supported, coverage_interval
+from lanner_model.evaluate.coverage import mean_interval
 from lanner_model.evaluate.detection import choose_frames
-from lanner_model.evaluate.truth import both_kinds, share_right
+from lanner_model.evaluate.truth import share_right
 from lanner_model.io.files import StrPath, check_writable
 from lanner_model.models.file import save_model
 from lanner_model.models.sapphire import NEGATIVE
 from lanner_model.train.data import TrainingData
-from lanner_model.train.sapphire import fit
-from lanner_model.train.sapphire.encode import design, encode
+from lanner_model.train.sapphire import machines
+from lanner_model.train.sapphire.design import design
+from lanner_model.train.sapphire.encode import encode
+from lanner_model.train.sapphire.fit import check_enough, fit, shown_in
 from lanner_model.train.sapphire.settings import (
     DEFAULT_FEATURES,
     DEFAULT_SVM,
@@ -27,7 +32,7 @@ from lanner_spec.progress import Progress, quiet
 
 def train_sapphire(
     data: StrPath,
-    positive: str,
+    positive: str | Sequence[str],
     output: StrPath,
     *,
     features: FeatureSettings = DEFAULT_FEATURES,
@@ -38,50 +43,66 @@ def train_sapphire(
 ) -> SapphireTraining:
     """Train on `data`'s train part to pass the share `svm.coverage` of frames with `positive`.
 
+    Up to 16 labels share one Fisher vector, and each gets its own machine and threshold.
     A coverage that the count of positive frames cannot support is refused.
     """
+    asked = [positive] if isinstance(positive, str) else list(positive)
     design(features)
-    fit.check(svm)
+    machines.check(svm, len(asked))
     check_writable(output, data_files(data))
     parts = TrainingData.open(data)
-    label = parts.train.classes[parts.train.class_index(positive)]
-    if label == NEGATIVE:
-        raise InputError(f"--positive {label}: that is the name of the frames that are not passed")
-    frames = _sample(parts.train, label, features.max_frames, seed)
-    held = parts.validation and _sample(parts.validation, label, features.max_frames, seed)
+    objects = _objects(parts.train, asked)
+    frames = _sample(parts.train, objects, features.max_frames, seed)
+    held = parts.validation and _sample(parts.validation, objects, features.max_frames, seed)
     validating = held or frames
-    shown, truth = frames.positives(label), both_kinds(validating, label)
-    check_supported(svm.coverage, int(truth.sum()), validating.source)
-    if min(shown.sum(), (~shown).sum()) < fit.MIN_FRAMES:
-        raise InputError(
-            f"{frames.source}: has {shown.sum()} image(s) of {label!r} and {(~shown).sum()} "
-            f"without; training needs at least {fit.MIN_FRAMES} of each"
-        )
+    check_enough(frames, validating, objects, svm.coverage)
     counts = parts.counts(parts.train.classes)
     if found:
         found(counts)
 
-    encoded = encode(frames, features, seed=seed, progress=progress)
-    held_out = fit.HeldOut(encoded.vectors_of(held, progress), truth) if held else None
-    detector = fit.fit(encoded, shown, label, svm, progress, held_out)
-    notes = {"seed": seed, **svm.notes, "validation": asdict(detector.validation)}
-    model = replace(detector.model, notes=notes, seen=seen_in(parts.train, detector=True))
+    shown, truth = shown_in(frames, objects), shown_in(validating, objects)
+    encodings = encode(frames, features, held_out=held, seed=seed, progress=progress)
+    detector = fit(encodings, shown, svm, progress, truth if held else None)
+    model = replace(detector.noted(svm, seed), seen=seen_in(parts.train, detector=True))
     save_model(model, output)
-    right = detector.sent == truth
+
+    validated = {name: int(flags.sum()) for name, flags in truth.items()}
+    right = np.any([*detector.fired.values()], axis=0) == np.any([*truth.values()], axis=0)
     return SapphireTraining(
+        positives=int(np.any([*shown.values()], axis=0).sum()),
+        validation=detector.validation,
+        coverage_interval=mean_interval(detector.validation.coverage, [*validated.values()]),
         model=Path(output),
-        positive=label,
+        positive=", ".join(objects),
+        objects={
+            name: ObjectTraining(
+                int(shown[name].sum()), own, mean_interval(own.coverage, [validated[name]])
+            )
+            for name, own in detector.objects.items()
+        },
         images=len(parts.train),
         images_used=len(frames),
-        positives=int(shown.sum()),
         val_images=len(held or ()),
         classes=class_results(counts, [share_right(validating, name, right) for name in counts]),
+        position=model.normalisation.position,
         kernel=model.kernel,
         support_vectors=model.polynomial.count if model.polynomial else 0,
-        validation=detector.validation,
-        coverage_interval=coverage_interval(int(detector.sent[truth].sum()), int(truth.sum())),
     )
 
 
-def _sample(frames: Dataset, label: str, most: int, seed: int) -> Dataset:
-    return frames.subset(choose_frames(frames.positives(label), most, seed))
+def _objects(frames: Dataset, asked: Sequence[str]) -> list[str]:
+    """The labels as the data spells them."""
+    objects = [frames.classes[frames.class_index(label)] for label in asked]
+    for name in objects:
+        if name == NEGATIVE:
+            raise InputError(
+                f"--positive {name}: that is the name of the frames that are not passed"
+            )
+        if objects.count(name) > 1:
+            raise InputError(f"--positive {name}: is given twice")
+    return objects
+
+
+def _sample(frames: Dataset, objects: Sequence[str], most: int, seed: int) -> Dataset:
+    shown = np.stack([frames.positives(name) for name in objects])
+    return frames.subset(choose_frames(shown, most, seed))

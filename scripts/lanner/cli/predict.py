@@ -26,4 +26,5 @@ def predict(
 
 def _show(predictions: "list[Prediction]") -> None:
     for each in predictions:
-        print(f"{each.path}\t{each.label}\t{each.score:.3f}")
+        fired = each.fired if len(each.scores) > 1 else []
+        print(each.path, each.label, f"{each.score:.3f}", *fired, sep="\t")

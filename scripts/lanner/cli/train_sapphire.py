@@ -13,7 +13,10 @@ _F, _S = s.DEFAULT_FEATURES, s.DEFAULT_SVM
 @common.train_app.command("sapphire")
 def command(
     data: common.DataArgument,
-    positive: Annotated[str, Option(metavar="LABEL", help="The class or CSV column to detect.")],
+    positive: Annotated[
+        list[str],
+        Option(metavar="LABEL", help="The class or CSV column to detect. Repeat it for up to 16."),
+    ],
     output: common.OutputOption,
     coverage: Annotated[float, Option(help="Share of positive frames to pass.")] = _S.coverage,
     seed: common.SeedOption = 0,
@@ -35,32 +38,64 @@ def command(
     smoothing: Annotated[float, Option(help="The G-block's sigma.")] = _F.smoothing,
     smoothing_size: Annotated[int, Option(help="Its kernel's side.")] = _F.smoothing_size,
     transform: Annotated[
-        s.Transform, Option(case_sensitive=False, help="The T-block: a has 4 bins, b has 8.")
+        s.Transform,
+        Option(
+            case_sensitive=False, help="The T-block: T1a, T2a and T4 have 4 bins, the others 8."
+        ),
     ] = _F.transform,
     pattern: Annotated[
         s.Pattern, Option(case_sensitive=False, help="The S-block's pooling pattern.")
     ] = _F.pattern,
-    patch: Annotated[int, Option(help="A patch's side, in scaled pixels.")] = _F.patch,
-    cell: Annotated[int, Option(help="A pooling cell's side: 4 or 8.")] = _F.cell,
+    patch: Annotated[
+        int | None, Option(min=1, help="A patch's side, in scaled pixels. Default: by --size.")
+    ] = None,
+    cell: Annotated[
+        int | None, Option(min=1, help="A pooling cell's side: 4 or 8. Default: by --patch.")
+    ] = None,
     grid: Annotated[int, Option(help="Regions a side, for Rect, S1 and S3.")] = _F.grid,
     root: Annotated[bool, Option(help="Take square roots before the N-block.")] = _F.root,
     clip: Annotated[float, Option(help="The N-block clips at this over sqrt(length).")] = _F.clip,
     passes: Annotated[int, Option(help="N-block passes; over 1 is iterative.")] = _F.passes,
-    position: Annotated[bool, Option(help="Add x and y to each descriptor.")] = _F.position,
+    patch_colour: Annotated[
+        bool, Option(help="Add each patch's luma and two opponent colours.")
+    ] = _F.patch_colour,
+    position: Annotated[
+        bool | None,
+        Option(
+            "--position/--no-position",
+            help="Add each point's x and y. Default: if validation gains.",
+        ),
+    ] = _F.position,
+    embedding: Annotated[
+        int, Option(help="A descriptor's length after the E-block (PCA); 0 for none.")
+    ] = _F.embedding,
     components: Annotated[int, Option(help="Gaussians in the mixture.")] = _F.components,
     kernel: Annotated[
-        s.Kernel,
-        Option(case_sensitive=False, help="band runs the polynomial only near the threshold."),
-    ] = _S.kernel,
-    degree: Annotated[int, Option(help="The polynomial's degree: 2 or 3.")] = _S.degree,
+        s.Kernel | None,
+        Option(
+            case_sensitive=False,
+            help="band runs the polynomial only near the threshold. "
+            "Default: linear, or what the next four options imply.",
+        ),
+    ] = None,
+    degree: Annotated[
+        int | None, Option(help="The polynomial's degree: 2 or 3.", show_default=str(_S.degree))
+    ] = None,
+    gamma: Annotated[
+        float | None, Option(help="The RBF kernel's gamma.", show_default=str(_S.gamma))
+    ] = None,
+    max_vectors: Annotated[
+        int | None, Option(help="Most support vectors.", show_default=str(_S.max_vectors))
+    ] = None,
+    vector_bits: Annotated[
+        int | None, Option(help="Their width: 2, 4 or 8.", show_default=str(_S.vector_bits))
+    ] = None,
     penalty: Annotated[float, Option(help="The SVM's C.")] = _S.penalty,
-    max_vectors: Annotated[int, Option(help="Most support vectors.")] = _S.max_vectors,
-    vector_bits: Annotated[int, Option(help="Their width: 2, 4 or 8.")] = _S.vector_bits,
     max_frames: Annotated[int, Option(help="Larger data sets are sampled.")] = _F.max_frames,
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Train a frame filter that passes the frames that show one object."""
+    """Train a frame filter that passes the frames that show an object, or any of several."""
     from lanner.api.train_sapphire import train_sapphire
     from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_sapphire import show_training
@@ -76,17 +111,29 @@ def command(
         smoothing_size=smoothing_size,
         transform=transform,
         pattern=pattern,
-        patch=patch,
-        cell=cell,
+        patch=patch or 0,
+        cell=cell or 0,
         grid=grid,
         root=root,
         clip=clip,
         passes=passes,
+        patch_colour=patch_colour,
         position=position,
+        embedding=embedding,
         components=components,
         max_frames=max_frames,
     )
-    svm = s.SvmSettings(coverage, kernel, degree, penalty, max_vectors, vector_bits)
+    # An option of the support vectors asks for a machine that has some.
+    implied: s.Kernel = _S.kernel if (degree, max_vectors, vector_bits) == (None,) * 3 else "band"
+    svm = s.SvmSettings(
+        coverage=coverage,
+        kernel=kernel or (implied if gamma is None else "rbf"),
+        degree=_S.degree if degree is None else degree,
+        gamma=_S.gamma if gamma is None else gamma,
+        penalty=penalty,
+        max_vectors=_S.max_vectors if max_vectors is None else max_vectors,
+        vector_bits=_S.vector_bits if vector_bits is None else vector_bits,
+    )
     with common.progress_display() as progress:
         result = train_sapphire(
             common.source(data, bit_depth),

@@ -3,7 +3,7 @@
 import itertools
 import pickle
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -15,26 +15,30 @@ from lanner.exploring.space import combinations
 from lanner_model.cost.runs import DetectorRun
 from lanner_model.data import Dataset, seen_in
 from lanner_model.evaluate.detection import choose_frames, field_shares
+from lanner_model.evaluate.truth import shows_any
 from lanner_model.golden.sapphire import back_end
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.io.files import write_file
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
-from lanner_model.train.sapphire import fit
-from lanner_model.train.sapphire.encode import design, encode
-from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings
+from lanner_model.train.sapphire.design import design, most_components
+from lanner_model.train.sapphire.encode import encode
+from lanner_model.train.sapphire.fit import fit, shown_in
+from lanner_model.train.sapphire.machines import MAX_PENALTY
+from lanner_model.train.sapphire.settings import FeatureSettings, Kernel, SvmSettings, Transform
 from lanner_spec.build import Setting
 from lanner_spec.errors import InputError
 from lanner_spec.sapphire import formats as f
-from lanner_spec.sapphire.layout import POSITION_ELEMENTS
 from lanner_spec.sapphire.patterns import PATTERNS, gaussian_kernel, pooling_table
 
 GRID: dict[str, Sequence[Setting]] = {
     "scale": (1, 2, 4),
-    "transform": ("T1a", "T1b", "T2a", "T2b"),
+    "transform": get_args(Transform),
     "pattern": ("Rect", "1r8s", "2r8s"),
 }
 """The axes of the paper's Fig. 11, but for the kernel."""
+CHANGES = GRID | {"embedding": (0, FeatureSettings.embedding)}
+"""What is tried, one change at a time, unless the user names features."""
 KERNELS: tuple[Kernel, ...] = get_args(Kernel)
 _COST_FRAMES = 16
 _SIGMAS = np.arange(1, 200) / 20
@@ -75,81 +79,85 @@ def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
         passes=scaling.passes,
         position=scaling.position,
         components=model.mixture.components,
+        patch_colour=front.patch_colour,
+        embedding=model.embedding.outputs if model.embedding else 0,
     )
     svm = SvmSettings(kernel=model.kernel)  # type: ignore[arg-type]
     svm = replace(
         svm,
         coverage=_noted(model.notes, "coverage") or svm.coverage,
-        penalty=_noted(model.notes, "penalty", fit.MAX_PENALTY) or svm.penalty,
+        penalty=_noted(model.notes, "penalty", MAX_PENALTY) or svm.penalty,
+        gamma=_noted(model.notes, "gamma", f.MAX_GAMMA) or svm.gamma,
         max_vectors=int(
             _noted(model.notes, "max_vectors", f.MAX_SUPPORT_VECTORS) or svm.max_vectors
         ),
     )
     if poly := model.polynomial:
         most = max(poly.count, svm.max_vectors)
-        svm = replace(svm, degree=max(poly.degree, 2), vector_bits=poly.bits, max_vectors=most)
+        degree = svm.degree if poly.is_radial else max(poly.degree, 2)
+        svm = replace(svm, degree=degree, vector_bits=poly.bits, max_vectors=most)
     return features, svm
 
 
 def feature_choices(
     own: FeatureSettings, asked: Mapping[str, Sequence[Setting]]
 ) -> list[dict[str, Setting]]:
-    """The model's own, then every combination of `asked`, or else each single change of `GRID`."""
-    first = {name: getattr(own, name) for name in (*GRID, *asked)}
-    single = ({name: value} for name, values in GRID.items() for value in values)
+    """The model's own, then every combination of `asked`, or else each of `CHANGES`."""
+    first = {name: getattr(own, name) for name in (*CHANGES, *asked)}
+    single = ({name: value} for name, values in CHANGES.items() for value in values)
     others = [first | changes for changes in (combinations(asked) if asked else single)]
     return [first, *(choice for choice in others if choice != first)]
 
 
 def changed(own: FeatureSettings, changes: Mapping[str, Any]) -> FeatureSettings:
-    """A larger scaled frame gets larger tiles if it must, or its last corners would be dropped."""
-    features = replace(own, **changes)
-    if "tile" in changes or features.scale >= own.scale:
-        return features
-    return replace(features, tile=max(own.tile, replace(features, tile=0).tile))
+    """At another scale, the lengths that are not named are the defaults for that scale."""
+    lengths: dict[str, Any] = {}
+    if changes.get("scale", own.scale) != own.scale:
+        lengths = {"tile": 0, "patch": 0, "cell": 0}
+    elif changes.get("patch", own.patch) != own.patch:
+        lengths = {"cell": 0}
+    return replace(own, **(lengths | dict(changes)))
 
 
 def with_room(features: FeatureSettings) -> FeatureSettings:
     """With fewer components, if the descriptors are too long for so many."""
-    front, _ = design(replace(features, components=1))
-    most = f.MAX_TERMS // (front.dimensions + POSITION_ELEMENTS * features.position)
+    most = most_components(features, *design(replace(features, components=1)))
     return replace(features, components=min(features.components, most))
 
 
-def detector_family(
+def detector_families(
     data: Dataset,
     rows: Rows,
     pixels: str,
-    label: str,
+    objects: Sequence[str],
     features: FeatureSettings,
     changes: dict[str, Setting],
     machines: Sequence[SvmSettings],
     seed: int,
-) -> DetectorFamily | str:
+) -> list[DetectorFamily] | str:
     """A variant for each of `machines`, judged by cross-validation; or why there can be none.
 
+    The kernels of a family need the same hardware.
     The encoded frames are cached under their digest `pixels`, and serve every label and kernel.
     """
-    features, shown = changed(features, changes), data.positives(label)[rows]
+    features, frames = changed(features, changes), data.subset(rows)
     try:
         if "components" not in changes:
             features = with_room(features)
         if not (path := cache_path("encoded", (pixels, features, seed))).exists():
-            write_file(path, pickle.dumps(encode(data, features, indices=rows, seed=seed)))
+            write_file(path, pickle.dumps(encode(frames, features, seed=seed)))
     except InputError as error:
         return str(error)
-    encoded, variants = pickle.loads(path.read_bytes()), []
-    seen = seen_in(data.subset(rows), detector=True)
+    encoded, seen = pickle.loads(path.read_bytes()), seen_in(frames, detector=True)
+    families: dict[Kernel, list[Variant[SapphireModel]]] = {}
     for svm in machines:
-        detector = fit.fit(encoded, shown, label, svm)
-        found = detector.validation
-        notes = {"seed": seed, **svm.notes, "validation": asdict(found)}
-        model = replace(detector.model, notes=notes, seen=seen)
-        dropped = 1 - found.frames_transmitted_at_90
-        algorithm = changes | {"kernel": svm.kernel}
-        variants.append(Variant(algorithm, model, dropped, found.polynomial_share))
-    richest = max(variants, key=lambda variant: variant.model.polynomial is not None)
-    return Family(variants, *_runs(richest.model, data, rows))
+        detector = fit(encoded, shown_in(frames, objects), svm)
+        found, model = detector.validation, replace(detector.noted(svm, seed), seen=seen)
+        dropped, algorithm = 1 - found.frames_transmitted_at_90, changes | {"kernel": svm.kernel}
+        hardware = "polynomial" if svm.kernel == "band" else svm.kernel
+        variant = Variant(algorithm, model, dropped, found.polynomial_share)
+        families.setdefault(hardware, []).append(variant)
+    return [Family(each, *_runs(each[0].model, data, rows)) for each in families.values()]
 
 
 def kept_family(model: SapphireModel, data: Dataset, rows: Rows) -> DetectorFamily:
@@ -170,14 +178,18 @@ def validated(model: SapphireModel | FalconModel, key: str) -> float | None:
 
 def _runs(model: SapphireModel, data: Dataset, rows: Rows) -> tuple[DetectorRun, DetectorRun]:
     """With the polynomial for no frame, and for every frame."""
-    shown = data.positives(model.positive)
+    shown = shows_any(data, model.positives)
     sample = rows[choose_frames(shown[rows], _COST_FRAMES, seed=0)]
     fronts = list(data.map(lambda image: front_end(model.front, image), model.size, sample))
-    cheap, dear = (
-        DetectorRun(end, [back_end(end, front) for front in fronts], field_shares(shown[sample]))
-        for end in (replace(model, band=0), replace(model, band=f.BAND_EVERYWHERE))
-    )
-    return cheap, dear
+
+    def run(band: int) -> DetectorRun:
+        end = replace(model, band=band)
+        return DetectorRun(
+            end, [back_end(end, each) for each in fronts], field_shares(shown[sample])
+        )
+
+    cheap = run(0)
+    return cheap, run(f.BAND_EVERYWHERE) if model.polynomial else cheap
 
 
 def _noted(notes: object, key: str, most: float = 1) -> float | None:

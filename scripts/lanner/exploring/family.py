@@ -41,7 +41,8 @@ def screen(
     """Every variant on every build at every clock. The supply does not fall with the clock."""
     points = []
     for build in builds:
-        cheap, dear = np.array(family.cheap.cost(build)), np.array(family.dear.cost(build))
+        cheap = np.array(family.cheap.cost(build))
+        dear = cheap if family.dear is family.cheap else np.array(family.dear.cost(build))
         values, area = build.parameters, kinds.area_mm2(build)
         for variant in family.variants:
             spent = Spent(*(cheap + variant.dear_share * (dear - cheap)).tolist())

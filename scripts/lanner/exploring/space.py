@@ -20,6 +20,7 @@ from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, SCORE_ONE
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front_formats import TRANSFORM_UNIT
 
 MAX_COMBINATIONS = 5000
 CLOCK = "clock_mhz"
@@ -40,7 +41,8 @@ _BUILDS: dict[str, dict[str, Sequence[Setting]]] = {
 _ALGORITHMS: dict[str, dict[str, object]] = {
     "neue": {"delta": Annotated[float, Field(ge=0, le=MAX_MARGIN // SCORE_ONE)]},
     "sapphire": {"transform": Transform, "pattern": Pattern, "kernel": Kernel}
-    | dict.fromkeys(("scale", "grid", "patch", "tile", "components"), int),
+    | dict.fromkeys(("scale", "grid", "patch", "tile", "components", "embedding"), int)
+    | dict.fromkeys(("patch_colour", "position"), bool),
 }
 _RULES = SapphireBuild.model_json_schema()["properties"]
 
@@ -80,7 +82,7 @@ class Space:
         self._check_values()
 
     def builds(self, model: Model) -> Iterator[Build]:
-        """Those that `model` fits. Memories that are not held or swept shrink to its needs."""
+        """Those that `model` fits. Unless held or swept, memories and units follow its needs."""
         return (tried for tried in self._tried(model) if isinstance(tried, Build))
 
     def check_fit(self, model: Model) -> None:
@@ -142,5 +144,6 @@ def _shrunk(model: Model, start: Build, changes: dict[str, Setting]) -> Build:
         least = dict.fromkeys(("weight_kib", "activation_kib", "table_kib"), 1)
         return smallest_build(model, NeueBuild.checked(start).changed({**changes, **least}))
     assert isinstance(model, SapphireModel)
-    least = {name: max(need, _RULES[name]["minimum"]) for name, need in needs(model).items()}
-    return start.changed({**least, **changes})
+    sizes = {name: max(need, _RULES[name].get("minimum", 0)) for name, need in needs(model).items()}
+    transforms = dict.fromkeys(TRANSFORM_UNIT.values(), False)
+    return start.changed({**transforms, **sizes, **changes})

@@ -14,15 +14,15 @@ from lanner_model.cost.runs import DetectorRun, Run, SystemRun, TreeRun
 from lanner_model.data import Dataset, Pixels, open_data, open_validation
 from lanner_model.data.held_out import without_copies
 from lanner_model.data.reading import absolute
-from lanner_model.evaluate.coverage import check_supported
 from lanner_model.evaluate.detection import INTERESTING, choose_frames
-from lanner_model.evaluate.truth import both_kinds
+from lanner_model.evaluate.truth import both_kinds, objects_shown
 from lanner_model.io.files import StrPath
 from lanner_model.models.falcon import NONE_OF_THESE, FalconModel
 from lanner_model.models.model import Model
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.system import SystemModel
-from lanner_model.train.sapphire import fit
+from lanner_model.train.sapphire import machines
+from lanner_model.train.sapphire.fit import check_enough
 from lanner_model.train.sapphire.settings import Kernel
 from lanner_spec.build import Setting
 from lanner_spec.errors import InputError
@@ -117,10 +117,10 @@ def survey_detector(model: SapphireModel, request: Request) -> Survey[SapphireMo
         raise InputError("--validation is for trees; a detector is cross-validated on DATA")
     # Workers have other working folders.
     dataset = open_data(absolute(request.data), "train")
-    shown = both_kinds(dataset, model.positive)
+    shown = objects_shown(dataset, model.positives)
     seed = seed if type(seed := model.notes.get("seed")) is int and seed >= 0 else 0
     rows = choose_frames(shown, request.most_images, seed)
-    sample = dataset.load(model.size, rows[choose_frames(shown[rows], _RTL_FRAMES, seed)])
+    sample = dataset.load(model.size, rows[choose_frames(shown[:, rows], _RTL_FRAMES, seed)])
     if asked is None:
         family = detectors.kept_family(model, dataset.shrunk_for(model), rows)
         fronts = [step.front.checksums for step in family.cheap.frames]
@@ -130,11 +130,6 @@ def survey_detector(model: SapphireModel, request: Request) -> Survey[SapphireMo
             "training frames, so energies lean low."
         ] * (family.variants[0].accuracy is None and model.kernel == "band")
         return Survey([(key, family)], len(fronts), sample, notes)
-    if min(shown[rows].sum(), (~shown[rows]).sum()) < fit.MIN_FRAMES:
-        raise InputError(
-            f"{dataset.source}: training needs {fit.MIN_FRAMES} images with {model.positive!r} and "
-            f"{fit.MIN_FRAMES} without; --keep-model trains nothing"
-        )
     families, notes = _retrained(model, dataset, rows, asked, seed, runner)
     if len(rows) < min(len(dataset), IMAGES):
         notes.append(
@@ -164,18 +159,25 @@ def _retrained(
     runner: Runner,
 ) -> tuple[list[Keyed[SapphireModel, DetectorRun]], list[str]]:
     features, svm = detectors.settings_of(model)
-    positives = int(dataset.positives(model.positive)[rows].sum())
-    check_supported(svm.coverage, positives, dataset.source)
-    kernels = cast(Sequence[Kernel], asked.get("kernel", detectors.KERNELS))
+    frames, objects = dataset.subset(rows), model.positives
+    try:
+        check_enough(frames, frames, objects, svm.coverage)
+    except InputError as error:
+        raise InputError(f"{error}; --keep-model trains nothing") from None
+    usual = detectors.KERNELS if len(objects) == 1 else [svm.kernel]
+    kernels = cast(Sequence[Kernel], asked.get("kernel", usual))
+    for kernel in kernels:
+        machines.check(replace(svm, kernel=kernel), len(objects))
     choices = detectors.feature_choices(features, {k: v for k, v in asked.items() if k != "kernel"})
     runner.progress("Reading frames", 0, 0)
-    pixels, shown = pixels_digest(dataset, model.size, rows), dataset.positives(model.positive)
+    pixels = pixels_digest(dataset, model.size, rows)
+    shown = objects_shown(frames, objects).tolist()
     jobs = []
     for changes in choices:
         wanted = dict.fromkeys([svm.kernel, *kernels] if changes is choices[0] else kernels)
-        what = pixels, model.positive, features, changes, [replace(svm, kernel=k) for k in wanted]
-        jobs.append(((what, seed, shown[rows].tolist()), (dataset, rows, *what, seed)))
-    results = runner.run("Training detectors", detectors.detector_family, jobs)
+        what = pixels, objects, features, changes, [replace(svm, kernel=k) for k in wanted]
+        jobs.append(((what, seed, shown), (dataset, rows, *what, seed)))
+    results = runner.run("Training detectors", detectors.detector_families, jobs)
     if isinstance(results[0], str):
         raise InputError(results[0])
     families: list[Keyed[SapphireModel, DetectorRun]] = []
@@ -184,5 +186,5 @@ def _retrained(
         if isinstance(result, str):
             notes.append(f"Left out {describe(changes)}: {result}.")
         else:
-            families.append((key, result))
+            families += [((key, number), family) for number, family in enumerate(result)]
     return families, notes

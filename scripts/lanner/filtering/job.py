@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lanner.filtering.camera import camera_for
 from lanner.filtering.run import Core, Log, Run, batches
-from lanner.results.filter import Filtering
+from lanner.results.filter import Filtering, ObjectFiltering
 from lanner.results.power import Power
 from lanner_model import kinds
 from lanner_model.cost.device import Device
@@ -14,10 +14,10 @@ from lanner_model.data import Reading
 from lanner_model.data.dataset import find_name, listing
 from lanner_model.data.events import Events
 from lanner_model.data.video import Recording
+from lanner_model.evaluate.sightings import objects_of
 from lanner_model.golden.change_gate import Gate
 from lanner_model.io.files import StrPath
 from lanner_model.models.model import Model
-from lanner_model.models.system import SystemModel
 from lanner_spec.camera import Camera, ChangeGate
 from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError
@@ -58,10 +58,10 @@ class Job:
     ) -> None:
         self._settings, self._choice, labels = settings, build, settings.labels
         sought, wanted = _sought(model, settings.positive)
-        if labels is not None and sought is None:
+        if labels is not None and not sought:
             raise InputError("--labels needs --positive LABEL, since this tree has none of its own")
         self.recording = recording = Recording(video, settings.source_fps)
-        self._truth = Events(Path(labels), sought, recording) if labels and sought else None
+        self._truth = Events(Path(labels), sought, recording) if labels else None
 
         device = replace(device, fps=min(settings.fps or math.inf, recording.fps))
         camera = device.camera or _own_camera(model, recording, device, build)
@@ -110,6 +110,7 @@ class Job:
         if self._truth and not run.events.result.events:
             labels = self._settings.labels
             warnings.append(f"{labels}: marks none of the {run.frames:,} frames that were read")
+        persistence = {name: events.result for name, events in run.object_events.items()}
         return Filtering(
             output=output,
             build=self._build_name,
@@ -129,21 +130,25 @@ class Job:
             device=device,
             gate=self._settings.gate,
             persistence=run.events.result if self._truth else None,
+            objects={
+                name: ObjectFiltering(run.fired[name], persistence.get(name))
+                for name in objects_of(core.model)
+            },
             truncated=bool(recording.damage or run.unreadable),
             warnings=warnings,
         )
 
 
-def _sought(model: Model, positive: str | None) -> tuple[str | None, int | None]:
+def _sought(model: Model, positive: str | None) -> tuple[tuple[str, ...], int | None]:
     """What the model looks for; and that label's index, if it is the caller who names it."""
-    own = (model.sapphire if isinstance(model, SystemModel) else model).positive
+    own = objects_of(model)
     if positive is None:
         return own, None
-    if own is not None:
-        raise InputError(f"the model looks for {own!r} already; leave out --positive")
+    if own:
+        raise InputError(f"the model looks for {listing(own)} already; leave out --positive")
     if (label := find_name(positive, model.classes)) is None:
         raise InputError(f"the model has no class {positive!r}; it has {listing(model.classes)}")
-    return model.classes[label], label
+    return (model.classes[label],), label
 
 
 def _own_camera(

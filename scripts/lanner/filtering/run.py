@@ -1,6 +1,7 @@
 """Judging a recording's frames in order."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from lanner_model.data.events import CLOCK_SLACK, Events
 from lanner_model.data.images import UnreadableImageError
 from lanner_model.data.video import Frame, Recording
 from lanner_model.evaluate.detection import EventCounter
+from lanner_model.evaluate.sightings import Sighting
 from lanner_model.evaluate.verdicts import judge
 from lanner_model.golden.change_gate import Gate
 from lanner_model.models.model import Model, label_name
@@ -72,6 +74,7 @@ class Outcome(NamedTuple):
     sent: bool
     shows_object: bool
     """By the user's labels. With none, no frame does."""
+    sighting: Sighting
 
 
 Log = Callable[[Frame, Outcome], None]
@@ -82,6 +85,7 @@ class _Answer(NamedTuple):
     score: float
     passed: bool | None
     """A detector's decision."""
+    sighting: Sighting
 
 
 class Run:
@@ -94,7 +98,10 @@ class Run:
         self.unreadable: list[str] = []
         """What was wrong with each frame that had to be left out."""
         self.frames = self.examined = self.computed = self.sent = 0
+        self.fired: Counter[str] = Counter()
         self.events = EventCounter()
+        """Of any object, caught by any frame that is sent."""
+        self.object_events = {name: EventCounter() for name in truth.objects} if truth else {}
 
     @property
     def spent(self) -> Spent:
@@ -116,16 +123,22 @@ class Run:
             fresh = [frame for frame in readable if frame.number in changed]
             answers = self._compute(fresh, np.stack([*changed.values()]), simulate) if fresh else {}
             truth = self._truth
-            shown = {n: truth.shows(n, time) for n, time in batch.passed} if truth else {}
-            sent = {
+            shown = {n: truth.shown(n, time) for n, time in batch.passed} if truth else {}
+            outcomes = {
                 frame.number: self._record(
-                    frame, answers.get(frame.number), shown.get(frame.number, False)
+                    frame, answers.get(frame.number), bool(shown.get(frame.number))
                 )
                 for frame in readable
             }
             self.frames += len(batch.passed)
-            for number, shows in shown.items():
-                self.events.add(shows, sent.get(number))
+            for number, objects in shown.items():
+                self._count_events(objects, outcomes.get(number))
+
+    def _count_events(self, shown: set[str], outcome: Outcome | None) -> None:
+        """`outcome` is None for a frame that was not examined."""
+        self.events.add(bool(shown), outcome.sent if outcome else None)
+        for name, events in self.object_events.items():
+            events.add(name in shown, name in outcome.sighting.fired if outcome else None)
 
     def _pixels(self, frame: Frame) -> Pixels | str:
         """What the model sees, or why the frame cannot be read."""
@@ -144,19 +157,22 @@ class Run:
             spent = spent._replace(cycles=simulate(frames, images) / len(frames))
         self._spent += len(frames) * np.array(spent)
         self.computed += len(frames)
-        answers = map(_Answer, verdicts.labels, verdicts.scores, verdicts.sent)
+        answers = map(_Answer, verdicts.labels, verdicts.scores, verdicts.sent, verdicts.sightings)
         return {frame.number: answer for frame, answer in zip(frames, answers, strict=True)}
 
-    def _record(self, frame: Frame, computed: _Answer | None, shows_object: bool) -> bool:
-        """Count and log the frame. Returns whether it is sent."""
+    def _record(self, frame: Frame, computed: _Answer | None, shows_object: bool) -> Outcome:
+        """Count and log the frame."""
         answer = computed or self._last
         assert answer, "the gate computes the first frame"
         sent, self._last = self._sends(answer), answer
         self.examined += 1
         self.sent += sent
+        self.fired.update(answer.sighting.fired)
         label = label_name(self._core.model, answer.label)
-        self._log(frame, Outcome(label, answer.score, computed is not None, sent, shows_object))
-        return sent
+        fresh = computed is not None
+        outcome = Outcome(label, answer.score, fresh, sent, shows_object, answer.sighting)
+        self._log(frame, outcome)
+        return outcome
 
     def _sends(self, answer: _Answer) -> bool:
         if answer.passed is not None:

@@ -12,6 +12,7 @@ from lanner.results.detector import DetectorEvaluation
 from lanner_model.cost.sapphire import Estimate, estimate
 from lanner_model.data import Dataset
 from lanner_model.evaluate.detection import INTERESTING, choose_frames, field_shares
+from lanner_model.evaluate.truth import objects_shown, shows_any
 from lanner_model.golden.sapphire import Frame, run
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.prices.logic import SAPPHIRE_PJ
@@ -25,6 +26,8 @@ _BLOCK_OF = {
     "scaled_pixels": "Interest points and T-block",
     "t1_pixels": "Interest points and T-block",
     "t2_pixels": "Interest points and T-block",
+    "t3_pixels": "Interest points and T-block",
+    "t4_pixels": "Interest points and T-block",
     "g_macs": "G-block",
     "pool_macs": "S-block",
     "n_elements": "N-block",
@@ -59,7 +62,7 @@ class DetectorStudy:
 
 
 def study_detector(model: SapphireModel, build: SapphireBuild, data: Dataset) -> DetectorStudy:
-    shown = _shown(model, data).any(axis=0)
+    shown = shows_any(data, model.positives)
     rows = choose_frames(shown, _FRAMES, seed=0)
     frames = list(_frames(model, data, rows))
     cost = estimate(model, build, frames, field_shares(shown[rows]))
@@ -70,17 +73,15 @@ def outcomes(model: SapphireModel, data: Dataset) -> list[Gallery]:
     """The detector's worst mistakes and surest successes on all the frames, with their points."""
     scores = np.column_stack([frame.scores for frame in _frames(model, data)])
     margins = (scores - model.threshold) / SCORE.one
-    galleries = filter_outcomes(model.size, data, model.positives, _shown(model, data), margins)
+    galleries = filter_outcomes(
+        model.size, data, model.positives, objects_shown(data, model.positives), margins
+    )
     for gallery in galleries:
         for picture, frame in zip(
             gallery.pictures, _frames(model, data, gallery.rows), strict=True
         ):
             picture.points.extend(((frame.front.corners[:, :2] + 0.5) * model.front.scale).tolist())
     return galleries
-
-
-def _shown(model: SapphireModel, data: Dataset) -> NDArray[np.bool_]:
-    return np.stack([data.positives(name) for name in model.positives])
 
 
 def _frames(

@@ -50,9 +50,9 @@ def detector_sections(
 
 
 def system_sections(
-    model: SystemModel, build: SystemBuild, images: Dataset, filtering: SapphireEvaluation
+    model: SystemModel, build: SystemBuild, images: Dataset, result: DetectorEvaluation
 ) -> Sections:
-    """`filtering` is the detector's own evaluation. The tree sees only the frames that it keeps."""
+    """The tree sees only the frames that the detector keeps."""
     study = detector.study_detector(model.sapphire, build.sapphire, images)
     naming, mistakes = None, []
     if len(study.kept):
@@ -62,10 +62,10 @@ def system_sections(
         naming = tree.study_tree(model.falcon, build.neue, thumbnails, truth)
         kept = images.subset(study.kept)
         mistakes = worst_mistakes(model.falcon, kept, truth, naming.labels, naming.scores)
-    sections = _coverage_sections(filtering, detector.outcomes(model.sapphire, images))
+    sections = _coverage_sections(result, detector.outcomes(model.sapphire, images))
     return sections | {"detector": study, "tree": naming, "mistakes": mistakes}
 
 
 def _coverage_sections(result: DetectorEvaluation, outcomes: list[Gallery]) -> Sections:
     chart = detector.coverage_chart(result)
-    return {"filtering": result, "coverage_chart": chart, "outcomes": outcomes}
+    return {"coverage_chart": chart, "outcomes": outcomes}

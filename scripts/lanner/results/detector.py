@@ -18,15 +18,9 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
-class DetectorEvaluation:
-    """Shares sent, cycles and energy are means for a scene in which 5% of frames are positive."""
+class Detection:
+    """What is caught and what is sent, in a scene in which 5% of frames are positive."""
 
-    positive: str
-    build: str
-    images: int
-    training_copies: int
-    """Images left out as copies of training images."""
-    on_training_set: bool
     positives: int
     coverage: float
     coverage_interval: tuple[float, float]
@@ -34,6 +28,29 @@ class DetectorEvaluation:
     false_positive_rate: float
     frames_transmitted: float
     frames_transmitted_at_90: float
+    system_energy_gain: float
+    curve: list[CurvePoint]
+
+
+@dataclass(frozen=True)
+class DetectorEvaluation(Detection):
+    """Cycles and energy are means for a scene in which 5% of frames are positive.
+
+    With several objects, the shares are means over `objects`, the gains follow from those means,
+    and `positives` counts the frames that show any object.
+    """
+
+    positive: str
+    """The object. Several are joined by commas."""
+    objects: dict[str, Detection]
+    """Each object, as if only the frames for which it fires were sent."""
+    any_object: Detection | None
+    """Sending a frame when any object fires. None if every frame of the data shows one."""
+    build: str
+    images: int
+    training_copies: int
+    """Images left out as copies of training images."""
+    on_training_set: bool
     cycles_per_image: float
     energy_uj: float
     energy_parts_uj: dict[str, float]
@@ -42,7 +59,5 @@ class DetectorEvaluation:
     average_power_uw: float
     """At `device.fps`, idle time included."""
     power: Power
-    system_energy_gain: float
     system: SystemEnergy
     device: Device
-    curve: list[CurvePoint]

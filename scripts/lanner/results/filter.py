@@ -10,6 +10,13 @@ from lanner_spec.camera import ChangeGate
 
 
 @dataclass(frozen=True)
+class ObjectFiltering:
+    frames_fired: int
+    persistence: Persistence | None
+    """Of its own events, caught when it fires itself. None unless the labels name it."""
+
+
+@dataclass(frozen=True)
 class Filtering:
     """A run's summary. Shares, cycles and energy are over the frames examined."""
 
@@ -34,5 +41,7 @@ class Filtering:
     device: Device
     gate: ChangeGate | None
     persistence: Persistence | None
+    """Of the events of any object, caught by any frame that is sent."""
+    objects: dict[str, ObjectFiltering]
     truncated: bool
     warnings: list[str]

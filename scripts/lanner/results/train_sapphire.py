@@ -8,20 +8,31 @@ from lanner_model.train.sapphire.fit import Validation
 
 
 @dataclass(frozen=True)
-class SapphireTraining:
-    """What was trained. `images_used` is below `images` when `max_frames` held it down."""
-
-    model: Path
-    positive: str
-    images: int
-    images_used: int
+class ObjectTraining:
     positives: int
-    val_images: int
-    """Used of the data's own `val` part. With none, the training part was cross-validated."""
-    classes: list[ClassResult]
-    """A frame is answered right if it is sent and shows `positive`, or is dropped and does not."""
-    kernel: str
-    support_vectors: int
     validation: Validation
     coverage_interval: tuple[float, float]
     """Of `validation.coverage`, at 95% confidence."""
+
+
+@dataclass(frozen=True)
+class SapphireTraining(ObjectTraining):
+    """What was trained. `images_used` is below `images` when `max_frames` held it down.
+
+    With several objects, `validation` is their mean, and `positives` counts the frames with any.
+    """
+
+    model: Path
+    positive: str
+    """The object. Several are joined by commas."""
+    objects: dict[str, ObjectTraining]
+    images: int
+    images_used: int
+    val_images: int
+    """Used of the data's own `val` part. With none, the training part was cross-validated."""
+    classes: list[ClassResult]
+    """A frame is answered right if it is sent and shows an object, or is dropped and shows none."""
+    position: bool
+    """Whether the detector uses where in the frame each point lies."""
+    kernel: str
+    support_vectors: int

@@ -1,1 +1,1 @@
-"""Training a SAPPHIRE detector: `encode` the frames, then `fit` one object."""
+"""Training a SAPPHIRE detector: `encode` the frames, then `fit` a machine for each object."""

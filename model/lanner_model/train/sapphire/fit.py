@@ -1,19 +1,28 @@
-"""One object's SVMs, biased to a coverage on the integer scores of held-out frames."""
+"""A detector's machines, each biased to a coverage on the integer scores of held-out frames."""
 
-from dataclasses import dataclass, replace
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.svm import SVC
+from sklearn.metrics import average_precision_score
 
+from lanner_model.data import Dataset
+from lanner_model.evaluate.coverage import check_supported
 from lanner_model.evaluate.detection import at_coverage, field_mean, operating_point
-from lanner_model.golden.sapphire import svm as golden
+from lanner_model.evaluate.truth import both_kinds
+from lanner_model.golden.sapphire.svm import in_band
 from lanner_model.models.sapphire import SapphireModel
-from lanner_model.models.svm import Svm
-from lanner_model.reference.sapphire.svm import Machine
-from lanner_model.train.sapphire.encode import Encoded
-from lanner_model.train.sapphire.settings import Kernel, SvmSettings
+from lanner_model.train.sapphire.encode import Encoded, Encoder
+from lanner_model.train.sapphire.machines import (
+    Fitted,
+    Flags,
+    Function,
+    Learner,
+    RealMachine,
+    check,
+    quantise,
+)
+from lanner_model.train.sapphire.settings import SvmSettings
 from lanner_model.train.threshold import Scores, band_for, threshold_for
 from lanner_spec.errors import InputError
 from lanner_spec.progress import Progress, quiet
@@ -21,23 +30,9 @@ from lanner_spec.sapphire import formats as f
 
 MIN_FRAMES = 5
 """Of each kind: with the object, and without."""
-MIN_PENALTY, MAX_PENALTY = 0.001, 1000
 
-_FOLDS = 10
-_NEGATIVE_RUNS = 5
-_BETA = 1.0
-_RIDGE = 1e-6
-_ONE = f.SCORE.one
-
-Rows = NDArray[np.intp]
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """A data set's own validation frames."""
-
-    vectors: NDArray[np.int8]
-    positive: NDArray[np.bool_]
+Shown = Mapping[str, Flags]
+"""For each object, the frames that show it."""
 
 
 @dataclass(frozen=True)
@@ -48,143 +43,129 @@ class Validation:
     frames_transmitted: float
     frames_transmitted_at_90: float
     polynomial_share: float
+    """The share of frames on which the support vectors' machine runs, whatever its kernel."""
 
 
 @dataclass(frozen=True)
 class Detector:
-    """A trained model, and its machines before rounding."""
+    """A trained model, and its parts before rounding."""
 
     model: SapphireModel
-    validation: Validation
-    linear: Machine
-    polynomial: Machine | None
-    sent: NDArray[np.bool_]
-    """The decision on each validation frame."""
+    encoder: Encoder
+    linear: dict[str, RealMachine]
+    polynomial: RealMachine | None
+    objects: dict[str, Validation]
+    fired: dict[str, Flags]
+    """Each object's decision on each validation frame."""
+
+    @property
+    def validation(self) -> Validation:
+        """The mean over the objects."""
+        return Validation(*np.mean([*map(astuple, self.objects.values())], axis=0).tolist())
+
+    def noted(self, settings: SvmSettings, seed: int) -> SapphireModel:
+        """The model, with how it was trained and how it validated in its notes."""
+        notes = {"seed": seed, **settings.notes, "validation": asdict(self.validation)}
+        return replace(self.model, notes=notes)
 
 
-def check(settings: SvmSettings) -> None:
-    """Refuse settings that no model can hold."""
-    allowed = {
-        "coverage": (0 < settings.coverage <= 1, "a share above 0 and at most 1, such as 0.9"),
-        "kernel": (settings.kernel in get_args(Kernel), f"one of {get_args(Kernel)}"),
-        "degree": (2 <= settings.degree <= f.MAX_DEGREE, f"2 to {f.MAX_DEGREE}"),
-        "penalty": (
-            MIN_PENALTY <= settings.penalty <= MAX_PENALTY,
-            f"{MIN_PENALTY} to {MAX_PENALTY}",
-        ),
-        "max_vectors": (
-            2 <= settings.max_vectors <= f.MAX_SUPPORT_VECTORS,
-            f"2 to {f.MAX_SUPPORT_VECTORS}",
-        ),
-        "vector_bits": (settings.vector_bits in f.VECTOR_BITS, f"one of {f.VECTOR_BITS}"),
-    }
-    for name, (valid, rule) in allowed.items():
-        if not valid:
-            value = getattr(settings, name)
-            raise InputError(f"{name.replace('_', '-')} must be {rule}, not {value}")
+def shown_in(frames: Dataset, objects: Sequence[str]) -> Shown:
+    return {name: both_kinds(frames, name) for name in objects}
+
+
+def check_enough(
+    frames: Dataset, validating: Dataset, objects: Sequence[str], coverage: float
+) -> None:
+    """Refuse an object with too few `frames` to learn, or too few to set its threshold on."""
+    for name, truth in shown_in(validating, objects).items():
+        source = f"{validating.source}, for {name!r}" if objects[1:] else validating.source
+        check_supported(coverage, int(truth.sum()), source)
+        shown = frames.positives(name)
+        if min(shown.sum(), (~shown).sum()) < MIN_FRAMES:
+            raise InputError(
+                f"{frames.source}: has {shown.sum()} image(s) of {name!r} and {(~shown).sum()} "
+                f"without; training needs at least {MIN_FRAMES} of each"
+            )
 
 
 def fit(
-    encoded: Encoded,
-    positive: NDArray[np.bool_],
-    label: str,
+    encodings: Sequence[Encoded],
+    shown: Shown,
     settings: SvmSettings,
     progress: Progress = quiet,
-    held_out: HeldOut | None = None,
+    held_out: Shown | None = None,
 ) -> Detector:
-    """Train on all the encoded frames. Each bias is shifted so that the threshold is zero.
+    """Train on all the frames, in the encoding whose linear machines validate best.
 
-    The `held_out` frames set the threshold. Without any, cross-validation does.
+    Each bias is shifted so that the threshold is zero. The `held_out` frames set the thresholds.
+    Without any, cross-validation does.
     """
-    check(settings)
-    degrees = [1] if settings.kernel == "linear" else [1, settings.degree]
-    truth = positive if held_out is None else held_out.positive
-    machines, rounded, scores_by_degree = [], [], []
-    for degree in degrees:
-        machine = _train(encoded, positive, np.arange(len(positive)), degree, settings)
-        if held_out:
-            scores = golden.score(_quantise(machine, settings), held_out.vectors)
-        else:
-            scores = _cross_validate(encoded, positive, degree, settings, progress)
-        threshold = threshold_for(scores, truth, settings.coverage)
-        scores_by_degree.append(scores - threshold)
-        machines.append(machine._replace(bias=machine.bias - threshold / _ONE))
-        rounded.append(_quantise(machines[-1], settings))
+    check(settings, len(shown))
+    truth = held_out or shown
 
-    first, last = scores_by_degree[0], scores_by_degree[-1]
-    bands = {"linear": 0, "polynomial": f.BAND_EVERYWHERE, "band": band_for(first, last)}
-    band = bands[settings.kernel]
-    near = golden.in_band(first, 0, band)
-    scores = np.where(near, last, first)
+    def machines(encoded: Encoded, function: Function) -> dict[str, Fitted]:
+        learner = Learner(encoded, function, settings)
+        found: dict[str, Fitted] = {}
+        for name, positive in shown.items():
+            progress(f"Fitting {function} SVMs", len(found), len(shown))
+            found[name] = _biased(learner.fit(positive), truth[name], settings.coverage)
+        return found
+
+    tried = [(encoded, machines(encoded, "linear")) for encoded in encodings]
+    encoded, linear = max(tried, key=lambda each: _mean_precision(each[1], truth))
+    model = _linear_model(encoded.encoder, linear, settings)
+    deciding, polynomial = linear, None
+    if settings.kernel != "linear":
+        deciding = machines(encoded, "rbf" if settings.kernel == "rbf" else "polynomial")
+        polynomial, dear_scores = deciding[model.positive]
+        band = f.BAND_EVERYWHERE
+        if settings.kernel == "band":
+            band = band_for(linear[model.positive].scores, dear_scores)
+        model = replace(model, polynomial=quantise(polynomial, settings), band=band)
+
+    objects, fired = {}, {}
+    for name, (_, linear_scores) in linear.items():
+        near = in_band(linear_scores, 0, model.band if polynomial else 0)
+        scores = np.where(near, deciding[name].scores, linear_scores)
+        objects[name], fired[name] = _validation(scores, near, truth[name]), scores >= 0
+    real = {name: fitted.machine for name, fitted in linear.items()}
+    return Detector(model, encoded.encoder, real, polynomial, objects, fired)
+
+
+def _biased(fitted: Fitted, truth: Flags, coverage: float) -> Fitted:
+    """The machine and its scores, with the threshold for `coverage` moved to zero."""
+    machine, threshold = fitted.machine, threshold_for(fitted.scores, truth, coverage)
+    bias = machine.bias - threshold / f.SCORE.one
+    return Fitted(machine._replace(bias=bias), fitted.scores - threshold)
+
+
+def _mean_precision(machines: Mapping[str, Fitted], truth: Shown) -> float:
+    """Every positive frame counts in it, so it is steadier than the share sent at one coverage."""
+    each = [average_precision_score(truth[name], machines[name].scores) for name in machines]
+    return float(np.mean(each))
+
+
+def _linear_model(
+    encoder: Encoder, machines: Mapping[str, Fitted], settings: SvmSettings
+) -> SapphireModel:
+    first, *others = ((name, quantise(each.machine, settings)) for name, each in machines.items())
+    return SapphireModel(
+        size=encoder.size,
+        positive=first[0],
+        front=encoder.front,
+        normalisation=encoder.normalisation,
+        embedding=encoder.embedding,
+        mixture=encoder.mixture,
+        linear=first[1],
+        others=dict(others),
+    )
+
+
+def _validation(scores: Scores, polynomial_ran: Flags, truth: Flags) -> Validation:
     own = operating_point(scores, truth, 0)
-    validation = Validation(
+    return Validation(
         coverage=own.coverage,
         frames_transmitted=own.frames_transmitted,
         frames_transmitted_at_90=at_coverage(scores, truth, 0.9).frames_transmitted,
-        polynomial_share=field_mean(near, truth),
+        polynomial_share=field_mean(polynomial_ran, truth),
     )
-    model = SapphireModel(
-        encoded.size, label, encoded.front, encoded.normalisation, encoded.mixture, rounded[0]
-    )
-    if settings.kernel == "linear":
-        return Detector(model, validation, machines[0], None, scores >= 0)
-    model = replace(model, polynomial=rounded[1], band=band)
-    return Detector(model, validation, machines[0], machines[1], scores >= 0)
-
-
-def _cross_validate(
-    encoded: Encoded,
-    positive: NDArray[np.bool_],
-    degree: int,
-    settings: SvmSettings,
-    progress: Progress,
-) -> Scores:
-    """Each frame's integer score, from an SVM that did not learn from its fold."""
-    folds, scores = _folds(positive), np.zeros(len(positive), np.int64)
-    for fold in np.unique(folds).tolist():
-        progress(f"Fitting the SVM of degree {degree}", fold, _FOLDS)
-        machine = _train(encoded, positive, np.flatnonzero(folds != fold), degree, settings)
-        unseen = encoded.vectors[folds == fold]
-        scores[folds == fold] = golden.score(_quantise(machine, settings), unseen)
-    return scores
-
-
-def _folds(positive: NDArray[np.bool_]) -> Rows:
-    """Each frame's fold. Folds are runs of frames, since neighbours in a video are near copies.
-
-    Negatives are dealt in shorter runs, so that a fold does not take a whole class folder.
-    """
-    folds = np.zeros(len(positive), np.intp)
-    for chosen, runs in ((positive, _FOLDS), (~positive, _FOLDS * _NEGATIVE_RUNS)):
-        count = int(chosen.sum())
-        folds[chosen] = np.arange(count) * min(runs, count) // count % _FOLDS
-    return folds
-
-
-def _train(
-    encoded: Encoded, positive: NDArray[np.bool_], rows: Rows, degree: int, settings: SvmSettings
-) -> Machine:
-    """Fit an SVM to `rows`. Its kernel is scaled to 1 on the diagonal: one penalty suits all."""
-    beta = _BETA if degree > 1 else 0.0
-    gain = (1 + beta) ** -degree
-    kernel = encoded.gram[np.ix_(rows, rows)].astype(np.float64)
-    kernel += beta
-    kernel **= degree
-    kernel *= gain
-    fitted = SVC(C=settings.penalty, kernel="precomputed").fit(kernel, positive[rows])
-    support, alphas, bias = fitted.support_, fitted.dual_coef_[0], float(fitted.intercept_[0])
-    if degree == 1:
-        return Machine(alphas[None] @ encoded.unit_vectors(rows[support]), np.ones(1), 0.0, 1, bias)
-    if len(support) > settings.max_vectors:
-        # Keep the weightiest vectors, and project the whole machine onto their span.
-        target = kernel[:, support] @ alphas
-        support = support[np.argsort(-np.abs(alphas), kind="stable")[: settings.max_vectors]]
-        among = kernel[np.ix_(support, support)] + _RIDGE * np.eye(len(support))
-        alphas = np.linalg.solve(among, target[support])
-        bias += float(np.mean(target - kernel[:, support] @ alphas))
-    return Machine(encoded.unit_vectors(rows[support]), alphas * gain, beta, degree, bias)
-
-
-def _quantise(machine: Machine, settings: SvmSettings) -> Svm:
-    bits = f.LINEAR.bits if machine.degree == 1 else settings.vector_bits
-    return Svm.quantise(**machine._asdict(), bits=bits)

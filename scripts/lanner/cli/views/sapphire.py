@@ -1,5 +1,7 @@
 """A detector's results, for people."""
 
+from collections.abc import Collection
+
 from lanner.cli.views.console import show_table
 from lanner.cli.views.power import show_power
 from lanner.results.detector import DetectorEvaluation
@@ -20,7 +22,8 @@ def show_evaluation(result: DetectorEvaluation, dear_path: str, dear_share: floa
         ("Estimated energy", f"{result.energy_uj:,.2f} µJ ({parts})"),
         ("Build", result.build),
     ]
-    show_table(f"Detector for {result.positive}, if 5% of frames are positive", (), rows)
+    show_table(f"{title('Detector', result.objects)}, if 5% of frames are positive", (), rows)
+    show_objects(result)
     show_power(result.power)
     show_table(
         "Other thresholds, chosen on these frames",
@@ -36,6 +39,35 @@ def show_evaluation(result: DetectorEvaluation, dear_path: str, dear_share: floa
         ],
     )
     show_camera(result.system, result.device)
+
+
+def title(what: str, objects: Collection[str]) -> str:
+    if len(objects) > 1:
+        return f"{what}: means over {len(objects)} objects"
+    return f"{what} for {next(iter(objects))}"
+
+
+def show_objects(result: DetectorEvaluation) -> None:
+    """A row for each object, if there are several."""
+    if len(result.objects) == 1:
+        return
+    together = [("Any of them", result.any_object)] if result.any_object else []
+    show_table(
+        "Each object, and the camera that sends a frame when any fires",
+        ("Object", "Frames", "Coverage", "False\npositives", "Sent", "Sent at\n90%", "Gain"),
+        [
+            (
+                name,
+                f"{own.positives:,}",
+                f"{own.coverage:.1%}",
+                f"{own.false_positive_rate:.1%}",
+                f"{own.frames_transmitted:.1%}",
+                f"{own.frames_transmitted_at_90:.1%}",
+                f"{own.system_energy_gain:.1f}×",
+            )
+            for name, own in [*result.objects.items(), *together]
+        ],
+    )
 
 
 def with_interval(share: float, interval: tuple[float, float]) -> str:

@@ -2,7 +2,7 @@
 
 from lanner.cli.views.console import say, show_table
 from lanner.cli.views.power import show_power
-from lanner.cli.views.sapphire import with_interval
+from lanner.cli.views.sapphire import show_objects, title, with_interval
 from lanner.results.evaluate_system import SystemEvaluation
 
 _CAMERAS = {
@@ -30,7 +30,8 @@ def show_evaluation(result: SystemEvaluation) -> None:
         ("Estimated energy", f"{result.energy_uj:.1f} µJ ({parts})"),
         ("Build", result.build),
     ]
-    show_table(f"System for {result.positive}, if 5% of frames are positive", (), rows)
+    show_table(f"{title('System', result.objects)}, if 5% of frames are positive", (), rows)
+    show_objects(result)
     show_power(result.power)
     device = result.device
     show_table(
@@ -51,4 +52,5 @@ def show_evaluation(result: SystemEvaluation) -> None:
         ],
     )
     if "both_agree" not in result.cameras:
-        say(f"The tree has no class {result.positive!r}, so NeuE alone sends every frame.")
+        lacks = " or ".join(map(repr, result.objects))
+        say(f"The tree has no class {lacks}, so NeuE alone sends every frame.")

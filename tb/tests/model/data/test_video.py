@@ -68,8 +68,8 @@ def test_folder_is_read_in_natural_order(tmp_path):
 
 
 def marked(path, recording):
-    events = Events(path, "kite", recording)
-    numbers = [frame.number for frame in recording if events.shows(frame.number, frame.time)]
+    events = Events(path, ["kite"], recording)
+    numbers = [frame.number for frame in recording if events.shown(frame.number, frame.time)]
     events.check_all_met()
     return numbers
 

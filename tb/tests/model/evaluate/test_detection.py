@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from lanner_model.evaluate.detection import at_coverage
+from lanner_model.evaluate.detection import at_coverage, choose_frames
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -16,3 +16,17 @@ def test_at_coverage_is_on_the_roc(seed, coverage):
     first = np.argmax(true >= coverage)
     point = at_coverage(scores, positive, coverage)
     assert point.frames_transmitted == pytest.approx(0.05 * true[first] + 0.95 * false[first])
+
+
+def test_sampling_keeps_the_rare_frames():
+    positive = np.arange(1000) % 50 == 0
+    chosen = choose_frames(positive, 100, seed=0)
+    assert len(set(chosen)) == 100 and positive[chosen].sum() == 20
+    assert np.array_equal(choose_frames(positive, 1000, seed=0), np.arange(1000))
+
+
+def test_sampling_keeps_a_rare_object_that_appears_with_a_common_one():
+    shown = np.stack([np.arange(1000) % 2 == 0, np.arange(1000) % 100 == 0])
+    chosen = choose_frames(shown, 100, seed=0)
+    assert len(set(chosen)) == 100 and shown[:, chosen].sum(axis=1).tolist() == [55, 10]
+    assert np.array_equal(choose_frames(shown, 1000, seed=0), np.arange(1000))

@@ -23,13 +23,17 @@ from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden import falcon
 from lanner_model.models.system import SystemModel
 from lanner_model.train.falcon.split import split
-from lanner_model.train.sapphire.encode import design
+from lanner_model.train.sapphire.design import design
 from lanner_spec.neue.formats import MAX_MARGIN
+from lanner_spec.sapphire.build import SapphireBuild
 from lanner_tb.cores.neue import trees
 from tests.support import command, scenes
 
 FEW = {"lanes": [4, 16], "weight_fifo_depth": [64], "t_buffer_depth": [16], "bank_kib": [8]}
-ONE = {"g_rows": [3], "s_lanes": [8], "fisher_lanes": [4], "svm_lanes": [8], "clock_mhz": [250]}
+ONE = {"clock_mhz": [250]} | {
+    name: [getattr(SapphireBuild.preset(), name)]
+    for name in ("g_rows", "s_lanes", "fisher_lanes", "svm_lanes")
+}
 QUICK = {"confirm": 0, "jobs": 1}
 
 
@@ -142,7 +146,7 @@ def test_an_interrupted_run_resumes(task, tmp_path, own_cache):
 
 
 def test_a_detectors_features_and_kernels(detector, tmp_path):
-    sweep = ONE | {"transform": ["t2a"], "patch": [16, 18], "fisher_lanes": [1, 4]}
+    sweep = ONE | {"transform": ["t2a"], "patch": [16, 18], "fisher_lanes": [1, 2]}
     result = lanner.explore(detector, detector.parent / "data", tmp_path, sweep=sweep, **QUICK)
     rows = list(csv.DictReader((tmp_path / "points.csv").read_text().splitlines()))
     tried = {(row["transform"], row["kernel"]) for row in rows}
@@ -178,7 +182,10 @@ def test_settings_are_recovered_from_the_tables(detector, changes):
 
 
 def test_a_detector_is_trained_again_with_its_own_svm_settings(detector, tmp_path):
-    data, svm = detector.parent / "data", lanner.SvmSettings(penalty=0.5, max_vectors=4)
+    data, svm = (
+        detector.parent / "data",
+        lanner.SvmSettings(kernel="band", penalty=0.5, max_vectors=4),
+    )
     path = tmp_path / "soft.lanner"
     lanner.train_sapphire(data, "kite", path, features=scenes.SMALL, svm=svm)
     sweep = ONE | {"transform": ["T1b"], "kernel": ["band"]}
@@ -189,15 +196,13 @@ def test_a_detector_is_trained_again_with_its_own_svm_settings(detector, tmp_pat
 def test_a_finer_scale_still_sees_the_whole_frame():
     own = lanner.FeatureSettings()
     assert detectors.changed(own, {"scale": 1}) == lanner.FeatureSettings(scale=1)
-    assert [detectors.changed(own, c).tile for c in ({"scale": 4}, {"scale": 1, "tile": 8})] == [
-        16,
-        8,
-    ]
+    assert detectors.changed(own, {"scale": 2}).tile == 2 * own.tile
+    assert detectors.changed(own, {"scale": 1, "tile": 8}).tile == 8
 
 
 def test_the_usual_grid_changes_one_thing_at_a_time():
     first, *others = detectors.feature_choices(lanner.FeatureSettings(), {})
-    assert len(others) == 8
+    assert len(others) == 11
     assert all(len(other.items() - first.items()) == 1 for other in others)
 
 
@@ -236,7 +241,7 @@ def test_a_systems_files_give_its_figures(system, tmp_path):
     model, data = system
     # With no validation figures, the shares are measured on these frames, as `evaluate` does.
     model = replace(model, sapphire=replace(model.sapphire, notes={}))
-    sweep = ONE | {"neue.lanes": [4, 16], "fisher_lanes": [1, 4], "gate_clock": ["true", "false"]}
+    sweep = ONE | {"neue.lanes": [4, 16], "fisher_lanes": [1, 2], "gate_clock": ["true", "false"]}
     build = BuildChoice(settings={"neue.table_kib": 8})
     result = lanner.explore(
         model, data, tmp_path, sweep=sweep, build=build, keep_model=True, **QUICK

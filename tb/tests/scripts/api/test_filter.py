@@ -48,7 +48,9 @@ def rows(out):
 
 
 def test_command_trains_the_same_bytes(folder, tmp_path):
-    options = "--size 96x96 --scale 1 --patch 16 --grid 2 --tile 8 --components 4 --coverage 0.96"
+    options = (
+        "--size 96x96 --scale 1 --patch 16 --tile 8 --position --components 12 --coverage 0.96"
+    )
     arguments = [
         "train",
         "sapphire",

@@ -6,8 +6,10 @@ import numpy as np
 
 from lanner.filtering.run import Outcome
 from lanner.reporting.timeline import MOST_PICTURES, MOST_SPANS, Timeline
+from lanner_model.evaluate.sightings import Sighting
 
 FRAMES = 20_001
+NOTHING = Sighting([], {})
 
 
 def frame(number):
@@ -22,7 +24,7 @@ def frame(number):
 def test_a_long_recording_is_thinned_evenly():
     timeline = Timeline()
     for n in range(FRAMES):
-        timeline.add(frame(n), Outcome("car", float(n), n % 4 == 0, n % 100 < 3, n == 777))
+        timeline.add(frame(n), Outcome("car", float(n), n % 4 == 0, n % 100 < 3, n == 777, NOTHING))
     spans, step = timeline.spans, timeline.frames_per_span
     assert MOST_SPANS // 2 < len(spans) <= MOST_SPANS
     assert [span.start for span in spans] == [n / 10 for n in range(0, FRAMES, step)]
