@@ -1,12 +1,13 @@
 """Stores each image in a frame buffer, while the engine works on the one before."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, stream
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from lanner_hw.bus.engine import PIXEL
 from lanner_hw.lib.idioms import named, register
+from lanner_hw.lib.skid import Skid
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.shapes import PARTIAL_BITS, record
 from lanner_spec import streams
@@ -34,6 +35,8 @@ class Frames(Block):
 
     def __init__(self, build: NeueBuild) -> None:
         self._offset_bits = exact_log2(build.activation_bytes)
+        # On an FPGA, the path from the memory's `ready` back to the framer would set the clock.
+        self._sliced = build.dsp and not build.serial
         frame = data.StructLayout({"address": build.address_bits, "bad": 1, "wrong_size": 1})
         super().__init__(
             {
@@ -49,14 +52,19 @@ class Frames(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        header, pixel = self.header, self.i.payload
+        header, pixels, arriving = self.header, self.i, Const(0)
+        if self._sliced:
+            m.submodules.slice = skid = Skid(PIXEL)
+            wiring.connect(m, wiring.flipped(self.i), skid.i)
+            pixels, arriving = skid.o, self.i.valid & self.i.ready
+        pixel = pixels.payload
         full, bad = Signal(_BUFFERS), Signal(_BUFFERS)
         write_buffer, read_buffer, wrong_size = Signal(), Signal(), Signal()
         differs = named(m, "differs", (self.width != header.width) | (self.height != header.height))
         m.d.sync += wrong_size.eq(differs)
 
         has_room = named(m, "has_room", ~full.bit_select(write_buffer, 1))
-        taking = self._store_pairs(m, self._start(write_buffer), has_room, wrong_size)
+        taking = self._store_pairs(m, pixels, self._start(write_buffer), has_room, wrong_size)
         with m.If(taking & pixel.frame_end):
             m.d.sync += [
                 full.bit_select(write_buffer, 1).eq(1),
@@ -68,31 +76,34 @@ class Frames(Block):
                 full.bit_select(read_buffer, 1).eq(0),
                 read_buffer.eq(~read_buffer & header.double),
             ]
+        storing = pixels.valid & has_room
         m.d.comb += [
             self.o.valid.eq(full.bit_select(read_buffer, 1)),
             self.o.payload.address.eq(self._start(read_buffer).shift_left(self._offset_bits)),
             self.o.payload.bad.eq(bad.bit_select(read_buffer, 1)),
             self.o.payload.wrong_size.eq(wrong_size),
-            self.active.eq(self.i.valid & has_room | self.o.ready | (wrong_size != differs)),
+            self.active.eq(arriving | storing | self.o.ready | (wrong_size != differs)),
         ]
         return m
 
     def _start(self, buffer: Value) -> Value:
         return Mux(buffer, self.header.frame1, self.header.frame0)
 
-    def _store_pairs(self, m: Module, start: Value, has_room: Value, discard: Value) -> Value:
+    def _store_pairs(
+        self, m: Module, i: stream.Interface, start: Value, has_room: Value, discard: Value
+    ) -> Value:
         """Write a frame to the words from `start` on. The result says that a pixel is taken."""
-        pixel = self.i.payload
+        pixel = i.payload
         odd, first_word, next_word = Signal(), Signal(init=1), Signal.like(self.store.payload)
         per_word = len(self.pair) // PARTIAL_BITS
         fills_word = odd if per_word > 1 else Const(1)
-        completes_word = named(m, "completes_word", fills_word | self.i.valid & pixel.frame_end)
+        completes_word = named(m, "completes_word", fills_word | i.valid & pixel.frame_end)
         m.d.comb += [
-            self.store.valid.eq(self.i.valid & has_room & completes_word & ~discard),
+            self.store.valid.eq(i.valid & has_room & completes_word & ~discard),
             self.store.payload.eq(Mux(first_word, start, next_word)),
-            self.i.ready.eq(has_room & (self.store.ready | ~completes_word)),
+            i.ready.eq(has_room & (self.store.ready | ~completes_word)),
         ]
-        taking = named(m, "taking", self.i.valid & self.i.ready)
+        taking = named(m, "taking", i.valid & i.ready)
         for number in range(per_word):
             held = register(f"pixel{number}", streams.PIXEL_BITS)
             m.d.comb += self.pair.word_select(number, PARTIAL_BITS).eq(held)

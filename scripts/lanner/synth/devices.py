@@ -17,6 +17,8 @@ class Device:
     """Yosys's command."""
     part: tuple[str, ...]
     """nextpnr's options."""
+    placer: tuple[str, ...] = ()
+    """More of them, which make it weigh the slowest paths more."""
     out_of_context: bool
     """Whether nextpnr can place a block whose ports have no pins."""
     ram_kib: int
@@ -42,6 +44,7 @@ ECP5 = Device(
     clock_mhz=100,
     synthesis="synth_ecp5",
     part=("--85k", "--speed", "8", "--package", "CABGA756"),
+    placer=("--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"),
     out_of_context=True,
     ram_kib=468,
     luts="TRELLIS_COMB",

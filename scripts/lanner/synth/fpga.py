@@ -72,7 +72,7 @@ def place_and_route(design: Design, device: Device, clock_mhz: float) -> Routed:
         raise InputError(f"an {device.name} has no clock gates: --set gate_clock=false")
     placed = design if device.out_of_context else harness(design)
     mapped, cells = map_design(placed, device.synthesis)
-    options = [*device.part, "--freq", str(clock_mhz), "--timing-allow-fail"]
+    options = [*device.part, *device.placer, "--freq", str(clock_mhz), "--timing-allow-fail"]
     options += ["--json", "netlist.json", "--write", "routed.json", "--report", "report.json"]
     options += ["--out-of-context"] * device.out_of_context
 

@@ -1,6 +1,7 @@
 import random
 
 import cocotb
+import pytest
 
 from lanner_hw.neue.frames import Frames
 from lanner_spec.neue import layout
@@ -11,8 +12,9 @@ from tests.support.gated import run_gated
 PIXELS = 15
 
 
-def test_frames():
-    run_gated(Frames(SMALL), __name__)
+@pytest.mark.parametrize("dsp", [False, True])
+def test_frames(dsp):
+    run_gated(Frames(SMALL.changed({"dsp": dsp})), __name__)
 
 
 @cocotb.test()
