@@ -9,14 +9,17 @@ from skimage import color, feature, transform
 from sklearn.mixture import GaussianMixture
 
 from bench.common import Bench, heading, main, row
-from lanner_hw.sapphire.front.ports import EVENTS
-from lanner_model.cost.sapphire import safe_pace
+from lanner_model.compiler.sapphire import compile_model
 from lanner_model.golden import sapphire as golden
 from lanner_model.golden.sapphire.front import front_end
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.reference.sapphire import front as reference
+from lanner_spec.errors import CheckError
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_tb.check import check
+from lanner_tb.design import core_design
+from lanner_tb.host import Host
+from lanner_tb.native import NativeTransport, build_native
+from lanner_tb.transport import beats_of
 
 FRAMES, ROUNDS, RTL_FRAMES = 20, 3, 4
 Frames = NDArray[np.uint8]
@@ -91,30 +94,41 @@ def speed(bench: Bench) -> None:
 def errors(bench: Bench) -> None:
     model, frames = sample(bench)
     each = [reference.front_errors(model.front, frame) for frame in frames]
-    heading("Stage", "Largest error, share of full scale")
-    for stage in each[0]:
-        row(stage, f"{max(one[stage] for one in each):.4f}")
     same = total = 0
     for frame in frames:
         ours = front_end(model.front, frame).corners
         theirs = reference.front_end(model.front, frame)[0]
         same += (ours[:, None, :2] == theirs[None, :, :2]).all(2).sum()
         total += max(len(ours), len(theirs))
-    print(f"\nCorners on the same pixel as the float front end's: {same / total:.3f}")
+    heading(*(f"`{stage}`" for stage in each[0]), "Corners on the same pixel")
+    row(*(f"{max(one[stage] for one in each):.4f}" for stage in each[0]), f"{same / total:.0%}")
 
 
 def pixel_rate(bench: Bench) -> None:
     model, frames = sample(bench)
     frames = frames[:: FRAMES // RTL_FRAMES]
     noise = np.random.default_rng(0).integers(0, 256, frames.shape, np.uint8)
-    build = SapphireBuild.preset()
-    photographs, hardest = (check(model, build, images) for images in (frames, noise))
-    heading("Per frame, from the RTL's counters", "Photographs", "Noise")
-    for name in EVENTS.members:
-        counts = (one.counters[f"sapphire.{name}"] / one.images for one in (photographs, hardest))
-        row(f"`{name}`", *(f"{count:,.0f}" for count in counts))
-    row("Mismatches", photographs.mismatches, hardest.mismatches)
-    print(f"\nFewest cycles per pixel with no stall on any frame: {safe_pace(model, build):g}")
+    heading("Build", "Photographs", "Noise")
+    for name in ("default", "small"):
+        build = SapphireBuild.preset(name)
+        row(f"`{name}`", *(stalls(model, build, images) for images in (frames, noise)))
+
+
+def stalls(model: SapphireModel, build: SapphireBuild, frames: Frames) -> int:
+    """The cycles in which TREADY is low, for frames with no blanking, which must all be right."""
+    beats = beats_of(frames)
+    with NativeTransport(build_native(core_design(build))) as pins:
+        host = Host(pins, build.core)
+        host.load(compile_model(model, build))
+        began = pins.cycles
+        # This ends with the last pixel, since the last frame's packet is not waited for.
+        packets = pins.exchange(beats, len(frames) - 1, host.timeout)
+        waited = pins.cycles - began - beats.size
+        packets += pins.exchange(beats[:0], 1, host.timeout)
+    for packet, wanted in zip(packets, golden.expected(model, frames), strict=True):
+        if not np.array_equal(packet, wanted.packet):
+            raise CheckError(f"the {build.core} core and its golden model differ")
+    return waited
 
 
 if __name__ == "__main__":

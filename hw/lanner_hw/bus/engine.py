@@ -54,6 +54,7 @@ class Engine(wiring.Component):
 
     - `pixels`: always exactly `width` × `height` pixels in raster order. `bad`, with `frame_end`,
       marks a frame that the shell had to fill up. The size is stable while frames are in flight.
+      Without `registered_pixels` they come through more logic, which saves a register's energy.
     - `results`: one packet per frame, in order.
     - `load`: the words of a memory image. They follow a reset, and no frame is in flight.
     - `settings` and `events`: the engine's settings, and each counter's increment, named as in its
@@ -96,7 +97,9 @@ class Engine(wiring.Component):
         memory: bool = False,
         volatile: Sequence[range] = (),
         inner_domain: str | None = None,
+        registered_pixels: bool = True,
     ) -> None:
+        self.registered_pixels = registered_pixels
         self.build, self.core, self.volatile = build, build.core, volatile
         self.inner_domain = inner_domain if build.power_domains else None
         members = {

@@ -32,7 +32,11 @@ class SapphireEngine(Engine):
         self._build = build
         channels = TRACE_CHANNELS + len(Stage)
         super().__init__(
-            build, trace_channels=channels, memory=build.polynomial, volatile=volatile(build)
+            build,
+            trace_channels=channels,
+            memory=build.polynomial,
+            volatile=volatile(build),
+            registered_pixels=build.deep_pipelines,
         )
 
     def elaborate(self, platform: object) -> Module:

@@ -53,7 +53,7 @@ class Worker(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, engine, link = Module(), self._engine, self.link
         regs, loader = Registers(engine_fields(engine.core)), Loader(engine.build.build_id)
-        pixels_in, framer = Skid(BEAT), Framer()
+        pixels_in, framer = Skid(BEAT), Framer(registered=engine.registered_pixels)
         flowing = named(m, "flowing", pixels_in.i.valid | pixels_in.o.valid)
         # An engine counts only while it is active, or has a frame.
         counting = named(m, "counting", regs.active | engine.active | link.busy)

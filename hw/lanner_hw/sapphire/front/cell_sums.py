@@ -72,7 +72,8 @@ class CellSums(wiring.Component):
         upper = named(m, "upper", Cat(cycles[BEAT // 2 :]).any() & self.diagonals)
         visit = named(m, "visit", cycles[0] | (cycles[BEAT // 2] & upper))
 
-        place, lanes = Cat(upper, cell.place), {}
+        place = Cat(upper, cell.place)
+        lanes: dict[str, Value] = {}
         for lane, store in enumerate(stores):
             m.submodules[f"lane{lane}"] = store
             axis = named(

@@ -71,7 +71,7 @@ class Describe(wiring.Component):
         with m.If(divider.start | sent):
             m.d.sync += started.eq(divider.start)
         with m.If(sent & given.last):
-            m.d.sync += part.eq(Mux(out.last, _Part.SUMS, part.as_value() + 1))
+            m.d.sync += part.eq(Mux(out.last, _Part.SUMS, Value.cast(part) + 1))
 
         with m.If(self.placing):
             place = Mux(out.last, self.y, self.x)

@@ -60,7 +60,9 @@ class Transform(wiring.Component):
             m.d.comb += newest_lines(lines.o.payload, block.i.payload)
         m.d.comb += [
             self.o.valid.eq(Cat(block.o.valid for _, block in units).any()),
-            self.o.payload.eq(one_of((chosen, block.o.payload) for chosen, block in units)),
+            self.o.payload.eq(
+                one_of((chosen, block.o.payload.as_value()) for chosen, block in units)
+            ),
             self.active.eq(lines.active | Cat(block.active for _, block in units).any()),
         ]
         return m

@@ -16,7 +16,7 @@ _EPSILON = 1.0
 
 def luma(config: FrontConfig, image: NDArray[np.uint8]) -> Floats:
     """[H, W, 3] to grey levels from 0 to 255."""
-    return image @ _BT601 if config.colour == "rgb" else image[..., 0].astype(np.float64)
+    return np.asarray(image @ _BT601 if config.colour == "rgb" else image[..., 0], np.float64)
 
 
 def scale(config: FrontConfig, image: NDArray[np.uint8]) -> Floats:

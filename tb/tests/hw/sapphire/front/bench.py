@@ -1,9 +1,12 @@
 """What the benches of the front end's blocks share."""
 
+import random
+
 import cocotb
 import numpy as np
+from cocotb.triggers import ClockCycles, RisingEdge
 
-from lanner_spec.sapphire.front_load import settings
+from lanner_spec.sapphire.front_load import BEAT, settings
 from lanner_tb import bench
 
 
@@ -45,9 +48,21 @@ def configure(dut, config, build, **ports):
             getattr(dut, name).value = value
 
 
-async def through(dut, given, expected, *, gaps):
+async def send_raster(dut, name, payloads, *, gaps):
+    """Offer the values a beat apart, or more, and hold each until the next."""
+    valid, payload = getattr(dut, f"{name}_valid"), getattr(dut, f"{name}_payload")
+    for value in payloads:
+        valid.value, payload.value = 1, value
+        await RisingEdge(dut.clk)
+        valid.value = 0
+        await ClockCycles(dut.clk, BEAT - 1)
+        while random.random() < gaps:
+            await RisingEdge(dut.clk)
+
+
+async def through(dut, given, expected, *, gaps, send=send_raster):
     """Send payloads to `i`, and check that `o` gives those expected and no more."""
-    sender = cocotb.start_soon(bench.send(dut, "i", given, gaps=gaps))
+    sender = cocotb.start_soon(send(dut, "i", given, gaps=gaps))
     assert await bench.receive(dut, "o", len(expected)) == expected
     await bench.expect_silence(dut, "o", 40)
     await sender

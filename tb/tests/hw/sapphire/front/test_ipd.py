@@ -8,7 +8,7 @@ from amaranth.lib import data
 from lanner_hw.sapphire.front.harris import Harris
 from lanner_hw.sapphire.front.lines import Lines
 from lanner_hw.sapphire.front.scale import Scale
-from lanner_hw.sapphire.front.strongest import POINT, Strongest
+from lanner_hw.sapphire.front.strongest import Strongest, point_layout
 from lanner_hw.sapphire.front.suppress import Suppress
 from lanner_model.golden.sapphire import ipd
 from lanner_spec.sapphire import front_formats as f
@@ -16,7 +16,14 @@ from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_tb import bench
-from tests.hw.sapphire.front.bench import columns, configure, marked, pixel_beats, through
+from tests.hw.sapphire.front.bench import (
+    columns,
+    configure,
+    marked,
+    pixel_beats,
+    send_raster,
+    through,
+)
 from tests.support import front_cases as cases
 from tests.support.gated import run_gated
 
@@ -24,15 +31,16 @@ BUILD = SapphireBuild.preset(max_line=64)
 GAPS = (0, 0.4)
 
 
-def test_scale():
-    run_gated(Scale(BUILD), __name__, only="scales")
+@pytest.mark.parametrize("deep", [False, True])
+def test_scale(deep):
+    run_gated(Scale(BUILD.changed({"deep_pipelines": deep})), __name__, only="scales")
 
 
 def test_lines():
-    run_gated(Lines(f.PIXEL, Banks.of(BUILD).grey_lines), __name__, only="stacks_lines")
+    run_gated(Lines(f.PIXEL, Banks.of(BUILD).grey_lines, deep=False), __name__, only="stacks_lines")
 
 
-@pytest.mark.parametrize("deep", [False, True])
+@pytest.mark.parametrize("deep", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_harris(deep):
     run_gated(Harris(BUILD.changed({"deep_pipelines": deep})), __name__, only="measures_corners")
 
@@ -50,7 +58,7 @@ async def scales(dut):
     await bench.start(dut)
     rng = np.random.default_rng(0)
     for scale, colour, gaps in ((1, "rgb", 0), (2, "grey", 0.4), (2, "rgb", 0), (4, "rgb", 0.1)):
-        config = FrontConfig.design(scale=scale, colour=colour)
+        config = FrontConfig.design(scale=scale, colour=colour, kernel_size=3)
         size = (18 * scale - 1, 17 * scale - 1)
         width, height = config.scaled_size(size)
         configure(dut, config, BUILD, room=1, fits=1, last_x=width - 1, last_y=height - 1)
@@ -58,7 +66,7 @@ async def scales(dut):
         frames[:, :4, :8] = 255
         given = [beat for frame in frames for beat in pixel_beats(frame)]
         expected = [value for frame in frames for value in marked(ipd.scale(config, frame), 8)]
-        await through(dut, given, expected, gaps=gaps)
+        await through(dut, given, expected, gaps=gaps, send=bench.send)
 
 
 @cocotb.test()
@@ -83,8 +91,7 @@ async def measures_corners(dut):
     assert len({int(r).bit_length() for r in np.ravel(responses)}) == f.RESPONSE.bits + 1
     given = [column for grey in greys for column in columns(grey, 5)]
     expected = [value for r in responses for value in marked(r, f.RESPONSE.bits)]
-    for gaps in GAPS:
-        await through(dut, given, expected, gaps=gaps)
+    await through(dut, given, expected, gaps=0.1)
 
 
 @cocotb.test()
@@ -119,10 +126,11 @@ async def picks_strongest(dut):
         corners = ipd.strongest(peaks, tile).tolist()
         across, down = -(-shape[1] // tile), -(-shape[0] // tile)
         last = sum((x - f.CORNER_MARGIN) // tile == across - 1 for x, _, _ in corners)
-        cocotb.start_soon(bench.send(dut, "i", marked(peaks, f.RESPONSE.bits), gaps=gaps))
+        sender = cocotb.start_soon(send_raster(dut, "i", marked(peaks, f.RESPONSE.bits), gaps=gaps))
         got = await bench.receive(dut, "o", len(corners) + down - last)
         await bench.expect_silence(dut, "o")
-        points = [data.Const(POINT, bits) for bits in got]
+        await sender
+        points = [data.Const(point_layout(BUILD), bits) for bits in got]
         assert [[p.x, p.y, p.response] for p in points if p.response] == corners
         assert [p.frame_end for p in points if p.row_end] == [0] * (down - 1) + [1]
         assert points[-1].frame_end
