@@ -12,12 +12,14 @@ from lanner_model.evaluate.detection import at_coverage, field_mean, operating_p
 from lanner_model.evaluate.truth import both_kinds
 from lanner_model.golden.sapphire.svm import in_band
 from lanner_model.models.sapphire import SapphireModel
+from lanner_model.ops.threads import one_blas_thread
 from lanner_model.train.sapphire.encode import Encoded, Encoder
 from lanner_model.train.sapphire.machines import (
     Fitted,
     Flags,
-    Function,
+    KernelLearner,
     Learner,
+    LinearLearner,
     RealMachine,
     check,
     quantise,
@@ -88,6 +90,7 @@ def check_enough(
             )
 
 
+@one_blas_thread
 def fit(
     encodings: Sequence[Encoded],
     shown: Shown,
@@ -103,20 +106,19 @@ def fit(
     check(settings, len(shown))
     truth = held_out or shown
 
-    def machines(encoded: Encoded, function: Function) -> dict[str, Fitted]:
-        learner = Learner(encoded, function, settings)
+    def machines(learner: Learner) -> dict[str, Fitted]:
         found: dict[str, Fitted] = {}
         for name, positive in shown.items():
-            progress(f"Fitting {function} SVMs", len(found), len(shown))
+            progress("Fitting the SVMs", len(found), len(shown))
             found[name] = _biased(learner.fit(positive), truth[name], settings.coverage)
         return found
 
-    tried = [(encoded, machines(encoded, "linear")) for encoded in encodings]
+    tried = [(encoded, machines(LinearLearner(encoded, settings))) for encoded in encodings]
     encoded, linear = max(tried, key=lambda each: _mean_precision(each[1], truth))
     model = _linear_model(encoded.encoder, linear, settings)
     deciding, polynomial = linear, None
     if settings.kernel != "linear":
-        deciding = machines(encoded, "rbf" if settings.kernel == "rbf" else "polynomial")
+        deciding = machines(KernelLearner(encoded, settings))
         polynomial, dear_scores = deciding[model.positive]
         band = f.BAND_EVERYWHERE
         if settings.kernel == "band":

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import SVC
 
 from lanner_model.data import Images
@@ -13,7 +15,7 @@ from lanner_model.golden.sapphire import svm
 from lanner_model.reference.sapphire.svm import score as float_score
 from lanner_model.train.sapphire.encode import encode
 from lanner_model.train.sapphire.fit import fit
-from lanner_model.train.sapphire.machines import check
+from lanner_model.train.sapphire.machines import LinearLearner, check, folds_of
 from lanner_model.train.sapphire.settings import SvmSettings
 from lanner_spec.errors import InputError
 from tests.support.scenes import SMALL, scenes
@@ -57,13 +59,20 @@ def test_machines_are_scikit_learns_up_to_the_bias(encoded, settings, function):
     detector = trained(encoded, penalty=10, vector_bits=8, **settings)
     assert detector.model.kernel == settings["kernel"]
     x = encoded[0].vectors / detector.model.mixture.fisher_unit
-    for machine, rounded, peer in (
-        (detector.linear["kite"], detector.model.linear, SVC(C=10, kernel="linear")),
-        (detector.polynomial, detector.model.polynomial, SVC(C=10, coef0=0.5, **function)),
-    ):
-        exact = float_score(machine, x)
-        assert np.std(exact - peer.fit(x, SHOWN).decision_function(x)) < 0.01
-        assert np.abs(svm.score(rounded, encoded[0].vectors) / 2**16 - exact).max() < 0.05
+    exact, peer = float_score(detector.polynomial, x), SVC(C=10, coef0=0.5, **function)
+    assert np.std(exact - peer.fit(x, SHOWN).decision_function(x)) < 0.01
+    rounded = svm.score(detector.model.polynomial, encoded[0].vectors)
+    assert np.abs(rounded / 2**16 - exact).max() < 0.05
+
+
+def test_the_linear_machine_and_its_validation_are_scikit_learns_ridge(encoded):
+    unit = encoded[0].encoder.mixture.fisher_unit
+    x, y = np.column_stack([encoded[0].vectors / unit, np.ones(len(SHOWN))]), 2 * SHOWN - 1
+    peer = Ridge(alpha=2, fit_intercept=False)
+    machine, scores = LinearLearner(encoded[0], SvmSettings(penalty=2)).fit(SHOWN)
+    assert float_score(machine, x[:, :-1]) == pytest.approx(peer.fit(x, y).predict(x), abs=1e-6)
+    unseen = cross_val_predict(peer, x, y, cv=PredefinedSplit(folds_of(SHOWN)))
+    assert scores / 2**16 == pytest.approx(unseen, abs=0.03)
 
 
 def test_band_decides_as_the_polynomial_for_less(encoded):
