@@ -24,6 +24,8 @@ CURVE = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 Scores = NDArray[np.float64]
 Shown = NDArray[np.bool_]
+ScoresFound = Callable[[Scores], object]
+"""Is given every score, as [objects, images]."""
 
 
 class Scored(NamedTuple):

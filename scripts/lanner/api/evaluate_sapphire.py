@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanner.api.detector_figures import Priced, Scored, detector_figures
+from lanner.api.detector_figures import Priced, Scored, ScoresFound, detector_figures
 from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model import kinds
 from lanner_model.cost.device import Device
@@ -31,8 +31,9 @@ def evaluate_sapphire(
     build: BuildChoice = BuildChoice(),
     device: Device = Device(),
     progress: Progress = quiet,
+    found: ScoresFound | None = None,
 ) -> SapphireEvaluation:
-    """Run the golden model on `data`'s test part."""
+    """Run the golden model on `data`'s test part. `found` is given the detector's scores."""
     detector = as_model(model, "sapphire")
     build_name, image = kinds.fit_build(detector, build, device.camera)
     images = open_test(data, detector)
@@ -51,6 +52,8 @@ def evaluate_sapphire(
 
     shares = detection.field_shares(shown)
     cost = estimate(detector, SapphireBuild.checked(image.build), frames(), shares)
+    if found:
+        found(scores)
     scored = Scored(images, detector.positives, scores, detector.threshold / SCORE.one)
     priced = Priced(build_name, image.build, detector.size, Spent.of_detector(cost), cost.parts)
     return SapphireEvaluation(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner.api.detector_figures import Priced, Scored, detector_figures
+from lanner.api.detector_figures import Priced, Scored, ScoresFound, detector_figures
 from lanner.results.evaluate_system import Camera, SystemEvaluation
 from lanner_model import kinds
 from lanner_model.cost.device import CoreLoad, Device
@@ -36,8 +36,9 @@ def evaluate_system(
     build: BuildChoice = BuildChoice(),
     device: Device = Device(),
     progress: Progress = quiet,
+    found: ScoresFound | None = None,
 ) -> SystemEvaluation:
-    """Run the golden model on `data`'s test part."""
+    """Run the golden model on `data`'s test part. `found` is given the detector's scores."""
     system = as_model(model, "system")
     detector, tree = system.sapphire, system.falcon
     build_name, image = kinds.fit_build(system, build, device.camera)
@@ -87,6 +88,8 @@ def evaluate_system(
     } | ({"both_agree": camera(kept & chosen, load)} if knows_all else {})
     truth = known_labels(images, tree.classes)
     right = (labels == truth)[kept & (truth >= 0)]
+    if found:
+        found(scores)
     scored = Scored(images, detector.positives, scores, detector.threshold / SCORE.one)
     priced = Priced(build_name, hardware, system.size, spent, parts)
     return SystemEvaluation(

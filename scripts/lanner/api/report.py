@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from lanner.api.detector_figures import Scores
 from lanner.api.evaluate import evaluate
+from lanner.api.evaluate_sapphire import evaluate_sapphire
+from lanner.api.evaluate_system import evaluate_system
 from lanner.api.verify import verify
 from lanner.filtering.job import Job, VideoSettings
 from lanner.reporting import detector, page
@@ -17,8 +20,6 @@ from lanner.reporting.sections import (
 from lanner.reporting.timeline import Timeline, timeline_chart
 from lanner.results.evaluate_falcon import FalconEvaluation
 from lanner.results.evaluate_filter_tree import FilterTreeEvaluation
-from lanner.results.evaluate_sapphire import SapphireEvaluation
-from lanner.results.evaluate_system import SystemEvaluation
 from lanner.results.evaluation import Evaluation
 from lanner.results.report import Report
 from lanner_model import kinds
@@ -76,8 +77,8 @@ def report(
         return _video_report(name, job, Path(output), progress)
     check_writable(output, [model, data_files(data), build.config])
     loaded = as_model(model)
-    result = evaluate(loaded, data, device=device, build=build, progress=progress)
     hardware = kinds.fit_build(loaded, build, device.camera)[1].build
+    result, sections = _study(loaded, hardware, data, device, build, progress)
 
     checked, failed = None, None
     is_tree = isinstance(loaded, FalconModel)
@@ -90,7 +91,6 @@ def report(
             failed = f"FAIL: {error}"
 
     progress("Drawing the page", 0, 0)
-    sections = _sections(loaded, hardware, data, result)
     if not is_tree:
         sections["busy"] = checked and detector.busy_by_block(checked.counters_per_image)
     text = page.render(
@@ -138,15 +138,32 @@ def _video_report(name: str, job: Job, output: Path, progress: Progress) -> Repo
     return Report(output, result, None, None)
 
 
-def _sections(model: Model, build: Build, data: StrPath, result: Evaluation) -> Sections:
+def _study(
+    model: Model,
+    hardware: Build,
+    data: StrPath,
+    device: Device,
+    build: BuildChoice,
+    progress: Progress,
+) -> tuple[Evaluation, Sections]:
+    """The evaluation, and what else the page shows. `hardware` is what `build` comes to."""
     images = open_test(data, model)
-    match model, build, result:
-        case FalconModel() as tree, NeueBuild() as neue, FalconEvaluation() as figures:
-            return tree_sections(tree, neue, images, figures)
-        case FalconModel() as tree, NeueBuild() as neue, FilterTreeEvaluation() as passing:
-            return filter_tree_sections(tree, neue, images, passing)
-        case SapphireModel() as alone, SapphireBuild() as core, SapphireEvaluation() as filtering:
-            return detector_sections(alone, core, images, filtering)
-        case SystemModel() as system, SystemBuild() as both, SystemEvaluation() as together:
-            return system_sections(system, both, images, together)
-    raise TypeError(f"no page shows a {model.kind} model on {build.core}")
+    scores: list[Scores] = []
+    match model, hardware:
+        case SapphireModel() as alone, SapphireBuild() as core:
+            filtering = evaluate_sapphire(
+                alone, data, device=device, build=build, progress=progress, found=scores.append
+            )
+            return filtering, detector_sections(alone, core, images, filtering, *scores)
+        case SystemModel() as system, SystemBuild() as both:
+            together = evaluate_system(
+                system, data, device=device, build=build, progress=progress, found=scores.append
+            )
+            return together, system_sections(system, both, images, together, *scores)
+        case FalconModel() as tree, NeueBuild() as neue:
+            match evaluate(tree, data, device=device, build=build, progress=progress):
+                case FalconEvaluation() as figures:
+                    return figures, tree_sections(tree, neue, images, figures)
+                case FilterTreeEvaluation() as passing:
+                    return passing, filter_tree_sections(tree, neue, images, passing)
+    raise TypeError(f"no page shows a {model.kind} model on {hardware.core}")

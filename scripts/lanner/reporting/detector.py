@@ -69,10 +69,9 @@ def study_detector(model: SapphireModel, build: SapphireBuild, data: Dataset) ->
     return DetectorStudy(cost, energy_by_block(cost), rows[[frame.positive for frame in frames]])
 
 
-def outcomes(model: SapphireModel, data: Dataset) -> list[Gallery]:
-    """The detector's worst mistakes and surest successes on all the frames, with their points."""
-    scores = np.column_stack([frame.scores for frame in _frames(model, data)])
-    margins = (scores - model.threshold) / SCORE.one
+def outcomes(model: SapphireModel, data: Dataset, scores: NDArray[np.float64]) -> list[Gallery]:
+    """The worst mistakes and surest successes by `scores`, [objects, frames], with their points."""
+    margins = scores - model.threshold / SCORE.one
     galleries = filter_outcomes(
         model.size, data, model.positives, objects_shown(data, model.positives), margins
     )
@@ -84,9 +83,7 @@ def outcomes(model: SapphireModel, data: Dataset) -> list[Gallery]:
     return galleries
 
 
-def _frames(
-    model: SapphireModel, data: Dataset, rows: NDArray[np.intp] | None = None
-) -> Iterator[Frame]:
+def _frames(model: SapphireModel, data: Dataset, rows: NDArray[np.intp]) -> Iterator[Frame]:
     return data.map(lambda image: next(run(model, image[None])), model.size, rows)
 
 

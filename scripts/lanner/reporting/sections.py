@@ -1,12 +1,12 @@
 """What each kind of model's page shows, beside its evaluation."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanner.reporting import detector, tree
 from lanner.reporting.pictures import Gallery, filter_outcomes, worst_mistakes
 from lanner.results.detector import DetectorEvaluation
 from lanner.results.evaluate_falcon import FalconEvaluation
-from lanner.results.evaluate_sapphire import SapphireEvaluation
 from lanner_model.data import Dataset
 from lanner_model.evaluate.truth import known_labels
 from lanner_model.models.falcon import FalconModel
@@ -43,14 +43,24 @@ def filter_tree_sections(
 
 
 def detector_sections(
-    model: SapphireModel, build: SapphireBuild, images: Dataset, result: SapphireEvaluation
+    model: SapphireModel,
+    build: SapphireBuild,
+    images: Dataset,
+    result: DetectorEvaluation,
+    scores: NDArray[np.float64],
 ) -> Sections:
     study = detector.study_detector(model, build, images)
-    return _coverage_sections(result, detector.outcomes(model, images)) | {"detector": study}
+    return _coverage_sections(result, detector.outcomes(model, images, scores)) | {
+        "detector": study
+    }
 
 
 def system_sections(
-    model: SystemModel, build: SystemBuild, images: Dataset, result: DetectorEvaluation
+    model: SystemModel,
+    build: SystemBuild,
+    images: Dataset,
+    result: DetectorEvaluation,
+    scores: NDArray[np.float64],
 ) -> Sections:
     """The tree sees only the frames that the detector keeps."""
     study = detector.study_detector(model.sapphire, build.sapphire, images)
@@ -62,7 +72,7 @@ def system_sections(
         naming = tree.study_tree(model.falcon, build.neue, thumbnails, truth)
         kept = images.subset(study.kept)
         mistakes = worst_mistakes(model.falcon, kept, truth, naming.labels, naming.scores)
-    sections = _coverage_sections(result, detector.outcomes(model.sapphire, images))
+    sections = _coverage_sections(result, detector.outcomes(model.sapphire, images, scores))
     return sections | {"detector": study, "tree": naming, "mistakes": mistakes}
 
 

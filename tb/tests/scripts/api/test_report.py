@@ -126,7 +126,9 @@ def test_a_detectors_frames_and_blocks(filtered):
     study = detector.study_detector(model.sapphire, SapphireBuild.preset(), open_data(data, "test"))
     assert sum(study.energy_uj.values()) == pytest.approx(study.cost.energy_uj)
     results = list(sapphire.run(model.sapphire, frames))
-    galleries = detector.outcomes(model.sapphire, open_data(data, "test"))
+    scores = []
+    lanner.evaluate_sapphire(model.sapphire, data, found=scores.append)
+    galleries = detector.outcomes(model.sapphire, open_data(data, "test"), *scores)
     for gallery, shown, sent in zip(galleries, (1, 0, 1, 0), (0, 1, 1, 0), strict=True):
         wanted = {
             f"frames.npz[{n}]": len(r.front.corners)
