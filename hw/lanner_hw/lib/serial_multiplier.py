@@ -1,4 +1,4 @@
-"""Multiplication, a bit or two per cycle."""
+"""Multiplication, a bit or a digit per cycle."""
 
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
@@ -49,12 +49,12 @@ class SerialMultiplier(wiring.Component):
 
 
 class DigitMultiplier(wiring.Component):
-    """product = a·b, both unsigned, at two bits of b in a cycle. `b_bits` must be even.
+    """product = a·b, both unsigned, at three bits of b in a cycle. Three must divide `b_bits`.
 
-    `start` samples both factors; `done` pulses `b_bits`/2 + 1 cycles later; the product holds.
+    `start` samples both factors; `done` pulses `b_bits`/3 + 1 cycles later; the product holds.
     """
 
-    DIGIT_BITS = 2
+    DIGIT_BITS = 3
 
     start: Signal
     a: Signal

@@ -12,7 +12,7 @@ from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire import layout
 from lanner_spec.sapphire.build import SapphireBuild
 
-_NORM_CYCLES = 23
+_NORM_CYCLES = 17
 """For each element of the Fisher vector."""
 
 

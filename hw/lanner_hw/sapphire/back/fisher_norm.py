@@ -31,7 +31,7 @@ class FisherNorm(wiring.Component):
     """y = sign(w)·√(|w| / Σ|w|), where w is a sum times its component's weight.
 
     That is the signed square root (α = 0.5) and the division by the L2 norm in one step. After
-    `start`, the sums come twice on `i`: for Σ|w| at 8 cycles each, then for the result at 15. This
+    `start`, the sums come twice on `i`: for Σ|w| at 6 cycles each, then for the result at 11. This
     happens once a frame, so one small multiplier does it all.
     """
 

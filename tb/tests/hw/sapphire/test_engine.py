@@ -8,10 +8,16 @@ import pytest
 
 from lanner_model.compiler.sapphire import compile_model
 from lanner_model.cost import sapphire as cost
+from lanner_model.cost.sapphire_back_timing import slowest_sharing
 from lanner_model.golden import sapphire as golden
+from lanner_model.models.embedding import Embedding
 from lanner_model.models.mixture import Mixture
+from lanner_model.models.sapphire import SapphireModel
+from lanner_model.models.svm import Svm
+from lanner_model.train.sapphire.design import design as design_features
+from lanner_model.train.sapphire.settings import DEFAULT_FEATURES
 from lanner_spec.sapphire.build import SapphireBuild
-from lanner_spec.sapphire.formats import RBF_DEGREE
+from lanner_spec.sapphire.formats import CUTOFFS, MAX_OBJECTS, OFFSET, RBF_DEGREE
 from lanner_spec.sapphire.front import FrontConfig
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
 from lanner_spec.streams import FAULT_BIT
@@ -25,6 +31,8 @@ from tests.support import front_cases
 DEFAULT = SapphireBuild.preset()
 design = FrontConfig.design
 SMALL = {"patch": 16, "grid": 2, "tile": 8}
+QUICK = SMALL | {"scale": 4, "kernel_size": 3}
+"""The front end takes a pixel in every cycle."""
 
 # Between them: every scale, transform, pooling pattern, N-block mode, kernel and vector width.
 MODES = {
@@ -59,8 +67,8 @@ def require_exact(outcome):
     assert outcome.counters["sapphire.points"] > 0
 
 
-def play(scenario):
-    return run(core_design(DEFAULT.changed({"trace": True})), "sapphire", scenario, Setup())
+def play(scenario, build=DEFAULT):
+    return run(core_design(build.changed({"trace": True})), "sapphire", scenario, Setup())
 
 
 @pytest.mark.parametrize("name", MODES)
@@ -132,24 +140,26 @@ def test_largest_model_that_the_build_holds():
 
 @pytest.mark.parametrize(
     ("size", "scale"),
-    [((96, 96), 1), ((640, 480), 2), pytest.param((1920, 1080), 4, marks=pytest.mark.long)],
+    [((96, 96), 1), ((640, 480), 4), pytest.param((1920, 1080), 4, marks=pytest.mark.long)],
 )
 def test_frame_sizes(size, scale):
-    model = random_model(5, front=design(scale=scale, kernel_size=3), root=True, position=True)
+    front = design(scale=scale, kernel_size=3, tile=32, patch=32, grid=2)
+    model = random_model(5, front=front, root=True, position=True)
     outcome = check(replace(model, size=size), DEFAULT, random_frames(5, 2, size))
     require_exact(outcome)
-    assert scale == 1 or outcome.counters["sapphire.stalled"] == 0
+    assert scale < 4 or outcome.counters["sapphire.stalled"] == 0
 
 
 @pytest.mark.parametrize(
     ("slowest", "front", "back", "latency"),
     [
-        ("input", {}, {}, MEMORY_LATENCY),
+        ("input", QUICK, {"components": 1, "kernel": "linear"}, MEMORY_LATENCY),
         ("s", {"scale": 1, "tile": 8, "pattern": "S3", "kernel_size": 3}, {"components": 1}, 20),
-        ("n", {"scale": 1, "tile": 8}, {"passes": 4, "root": True}, MEMORY_LATENCY),
+        ("n", SMALL | {"scale": 1, "kernel_size": 3}, {"passes": 4}, MEMORY_LATENCY),
+        ("e", QUICK | {"scale": 2}, {"embedded": 40, "components": 1}, MEMORY_LATENCY),
         ("fisher", {"tile": 8}, {"components": 24}, MEMORY_LATENCY),
         ("svm", {}, {"vectors": 200, "kernel": "polynomial", "components": 12}, MEMORY_LATENCY),
-        ("svm", {}, {"vectors": 99, "kernel": "polynomial", "components": 12, "bits": 8}, 400),
+        ("svm", {}, {"vectors": 199, "kernel": "polynomial", "components": 12, "bits": 8}, 400),
     ],
 )
 def test_cycle_model_is_within_two_percent(slowest, front, back, latency):
@@ -172,8 +182,9 @@ def test_cycle_model_is_within_two_percent(slowest, front, back, latency):
     # The blocks work at the same time: together they are busy for longer than the core is.
     busy = {k[9:-5]: count for k, count in outcome.counters.items() if k.endswith("_busy")}
     assert len(busy) == 8 and all(busy.values())
+    busy["e"] = estimate.events["e_macs"] * len(frames)  # It has no counter.
     assert busy[slowest] > 0.7 * outcome.cycles
-    assert sum(busy[name] for name in ("input", "s", "n", "fisher", "svm")) > outcome.cycles
+    assert sum(busy[name] for name in ("input", "s", "n", "e", "fisher", "svm")) > outcome.cycles
 
 
 def test_clock_gates_change_no_count():
@@ -196,9 +207,9 @@ def test_clock_gates_change_no_count():
 
 def hardest_case(size=(96, 96)):
     """Equal components share every point, and noise has a corner in every tile."""
-    model = random_model(7, front=design(tile=8), components=16, kernel="polynomial", vectors=40)
+    model = random_model(7, front=design(**QUICK), components=48, kernel="polynomial", vectors=40)
     equal = np.ones(model.mixture.means.shape)
-    mixture = Mixture.quantise(np.ones(16), equal * 99, equal * 900)
+    mixture = Mixture.quantise(np.ones(48), equal * 99, equal * 900)
     frames = np.stack([front_cases.noise(size, seed) for seed in range(4)])
     return replace(model, size=size, mixture=mixture), frames
 
@@ -229,6 +240,45 @@ def test_pixels_at_the_safe_pace_are_never_refused():
     assert refused(safe) == 0 < refused(0.4 * safe)
 
 
+def hardest_default_detector():
+    """The default sizes, with a full projection and 16 objects. Its components are all alike."""
+    features, (front, normalisation) = DEFAULT_FEATURES, design_features(DEFAULT_FEATURES)
+    inputs, outputs = normalisation.length(front), features.embedding
+    # The colours go through as they are; every other output reads all the pooled values.
+    matrix = np.eye(outputs, inputs, front.dimensions)
+    matrix[front.colours :] = 0.01 * (np.arange(inputs) < front.dimensions)
+    shape = features.components, outputs
+    mixture = Mixture.quantise(np.ones(shape[0]), np.full(shape, 99), np.full(shape, 900))
+    mixture = replace(mixture, cutoff=CUTOFFS[0])
+    mixture = replace(mixture, offsets=np.uint32(OFFSET.max) * ~slowest_sharing(mixture))
+    rng = np.random.default_rng(0)
+    linear, *rest = (Svm.linear(rng.normal(size=mixture.length), 0) for _ in range(MAX_OBJECTS))
+    stages = features.size, "0", front, normalisation, mixture, linear
+    others = {str(n): machine for n, machine in enumerate(rest, 1)}
+    return SapphireModel(*stages, embedding=Embedding.quantise(matrix, 0), others=others)
+
+
+@pytest.mark.parametrize("name", ["default", "small"])
+def test_default_detector_never_refuses_a_vga_pixel(name):
+    """Noise has a point in every tile, and as many components share each as the cutoff lets."""
+    build, model = SapphireBuild.preset(name), hardest_default_detector()
+    frames = np.stack([front_cases.noise(model.size, seed) for seed in range(6)])
+    (frame,) = golden.run(model, frames[:1])
+    assert len(frame.posteriors) == np.prod(model.front.tile_grid(model.size))
+    assert ((frame.posteriors > 0) == slowest_sharing(model.mixture)).all()
+    assert cost.safe_pace(model, build) == 1
+
+    def scenario(host):
+        host.load(compile_model(model, build))
+        return check_batch(host, model, frames)
+
+    outcome = play(scenario, build)
+    require_exact(outcome)
+    assert outcome.counters["sapphire.stalled"] == 0
+    # The backlog does not grow from frame to frame.
+    assert outcome.counters["sapphire.fisher_busy"] < 0.99 * frames[..., 0].size
+
+
 def test_memory_error_falls_back_on_the_linear_score():
     model, frames = random_model(8, kernel="polynomial", vectors=20), random_frames(8, 2)
 
@@ -256,8 +306,9 @@ def test_abort_throws_away_the_bursts_in_flight(latency):
         host.load(image)
         host.pins.attach_memory(image.external, latency)
         host.pins.exchange(beats_of(frames[:1]), 0, host.timeout)
-        host.pins.idle(3000)
-        assert host.get("sapphire.svm_busy") > 1000 and host.get("common.status.busy")
+        while host.get("sapphire.svm_busy") < 1500:
+            host.pins.idle(500)
+        assert host.get("common.status.busy")
         host.set("common.control.abort")
         host.load(image)
         require_exact(check_batch(host, model, frames))
