@@ -26,6 +26,9 @@ SAPPHIRE = Core(
     },
     small_parameters={
         "max_line": 4096,
+        "g_lanes": 2,
+        "t3": True,
+        "t4": True,
         "s_lanes": 2,
         "point_fifo": 128,
         "ring_cells": 8192,
