@@ -101,7 +101,8 @@ class Svm:
         length_scale = int(_fixed("gamma", -rate, fraction - unit_bits))
         # ‖x‖² is near 1, so beta can make up for the rounding of its scale.
         beta = 1 - 2 * rate - length_scale / 2 ** (fraction - unit_bits)
-        folded = np.asarray(alphas) * np.exp(gamma * (1 - (real * real).sum(axis=1)))
+        at_own_vector = (1 - rate * (1 - (real * real).sum(axis=1))) ** f.RBF_DEGREE
+        folded = np.asarray(alphas) / at_own_vector
         return cls(
             codes,
             _fixed("a vector's scale", 2 * rate * steps, fraction),

@@ -34,6 +34,7 @@ class SapphireBuild(Build):
             "pooling_entries": 4096,
             "fisher_lanes": 2,
             "svm_lanes": 4,
+            "rbf": True,
         },
         "small": {
             "max_line": 160,

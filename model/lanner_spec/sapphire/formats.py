@@ -66,7 +66,7 @@ BAND_EVERYWHERE = BAND.max  # wider than any distance between two scores
 # The RBF kernel needs no table: exp(−u) is (1 − u/n)^n to within 0.28/n, by squaring.
 RBF_SQUARINGS = 8
 RBF_DEGREE = 1 << RBF_SQUARINGS
-MAX_GAMMA = 16
+MAX_GAMMA = 4  # two unit vectors at right angles then give a kernel of 0.0003
 
 
 class Stage(IntEnum):

@@ -39,7 +39,7 @@ def machine(integers: Svm) -> svm.Machine | svm.RadialMachine:
         return svm.Machine(vectors, alphas, beta, integers.degree, bias)
     rate = -integers.length_scale / 2 ** (fraction - unit_bits)
     gamma, centres = rate * f.RBF_DEGREE, vectors / (2 * rate)
-    unfolded = alphas * np.exp(f.RBF_DEGREE * (beta - 1) + gamma * (centres**2).sum(axis=1))
+    unfolded = alphas * (beta + rate * (centres**2).sum(axis=1)) ** f.RBF_DEGREE
     return svm.RadialMachine(centres, unfolded, gamma, bias)
 
 

@@ -117,11 +117,9 @@ def test_quantised_rbf_machine_follows_the_fitted_one(problem, bits, bound, gamm
     svc = SVC(kernel="rbf", gamma=gamma).fit(x[:80], labels[:80])
     rounded = Svm.from_sklearn(svc, bits=bits)
     got = golden_svm.score(rounded, integers[80:]) / f.SCORE.one
-    # The error grows with gamma where a flat frame meets flat support vectors.
-    assert got == pytest.approx(svc.decision_function(x[80:]), abs=bound * max(1, gamma**2 / 2))
-    assert got == pytest.approx(
-        svm.score(real_machine(rounded), x[80:]), abs=0.02 * max(1, gamma**2)
-    )
+    assert got == pytest.approx(svc.decision_function(x[80:]), abs=bound)
+    real = real_machine(rounded)
+    assert got == pytest.approx(svm.score(real, x[80:]), abs=0.002 * np.abs(real.alphas).sum())
 
 
 @pytest.mark.parametrize("whiten", [False, True])
