@@ -1,10 +1,12 @@
 """The area model of `lanner explore`.
 
-Each block's area is a line through two synthesised builds. This prints the sum of those lines, as
-`LOGIC_UM2` of each core's area model, and the error of the figures there on a third build.
+Each block's area is a line through a few synthesised builds. This prints the sum of those lines, as
+`LOGIC_UM2` of each core's area model, and the error of the figures there on one more build.
 """
 
 from typing import Any
+
+import numpy as np
 
 from bench.common import Bench, heading, main, row
 from lanner.synth.asic import Mapped
@@ -26,18 +28,32 @@ BUILDS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "sapphire": {
         "default": {},
-        "small": {"g_rows": 1, "g_columns": 3, "s_lanes": 1, "fisher_lanes": 1, "svm_lanes": 1},
-        "check": {"g_columns": 3, "s_lanes": 4, "fisher_lanes": 2, "svm_lanes": 4, "max_line": 320},
+        "wide": {
+            **{"g_lanes": 3, "s_lanes": 8, "fisher_lanes": 4, "svm_lanes": 8},
+            **{"t3": True, "t4": True, "embedding_bytes": 0},
+        },
+        "small": SapphireBuild.named["small"],
+        "check": {"g_rows": 1, "s_lanes": 4, "fisher_lanes": 1, "svm_lanes": 4, "max_line": 320},
     },
     "system": {"default": {}},
 }
+# The blocks whose area follows each term, or each group of terms.
 BLOCKS = {
     "lanes": ("neurons", "weight_fifo", "drain"),
     "stored_bits": ("t_buffer", "input_fifo"),
     "g_macs": ("front.smooth", "front.lines"),
-    "s_lanes": ("front.pool", "front.patches", "front.summariser"),
+    "filters": ("front.u_transform",),
+    "line_bits": (
+        "front.harris",
+        "front.suppress",
+        "front.strongest",
+        "front.patches",
+        "front.setup",
+    ),
+    "s_lanes": ("front.pool",),
+    "embedding": ("embed",),
     "fisher_lanes": ("fisher", "queue"),
-    "svm_lanes": ("svm",),
+    "svm_lanes polynomial": ("svm",),
 }
 
 
@@ -54,12 +70,16 @@ def logic_terms(build: Build) -> dict[str, int]:
 
 def fit(builds: list[Build], areas: list[dict[str, float]]) -> dict[str, float]:
     """Exact for the first build."""
-    first, second = map(logic_terms, builds)
+    first, *others = map(logic_terms, builds)
     fitted = {}
-    for term in [name for name in first if name in BLOCKS]:
-        starts = tuple(f"engine.{block}" for block in BLOCKS[term])
+    for group, blocks in BLOCKS.items():
+        if (terms := group.split())[0] not in first:
+            continue
+        starts = tuple(f"engine.{block}" for block in blocks)
         own = [sum(um2 for name, um2 in each.items() if name.startswith(starts)) for each in areas]
-        fitted[term] = round((own[0] - own[1]) / (first[term] - second[term]), 1)
+        steps = [[other[term] - first[term] for term in terms] for other in others]
+        slopes, *_ = np.linalg.lstsq(np.array(steps, float), np.subtract(own[1:], own[0]))
+        fitted |= dict(zip(terms, slopes.round(1).tolist(), strict=True))
     fixed = sum(areas[0].values()) - sum(first[term] * um2 for term, um2 in fitted.items())
     return {"fixed": round(fixed, 1)} | fitted
 
@@ -73,7 +93,7 @@ def area(bench: Bench) -> None:
             true, estimate = sum(blocks.values()), kinds.kind_on(core).logic_um2(build)
             row(name, f"{true:,.0f}", f"{estimate:,.0f}", f"{estimate / true - 1:+.1%}")
         if len(builds) > 1:
-            print(fit(builds[:2], areas[:2]))
+            print(fit(builds[:-1], areas[:-1]))
 
 
 if __name__ == "__main__":

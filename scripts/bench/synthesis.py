@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from bench.common import EXAMPLES, Bench, heading, main, row
+from bench.sapphire import every_object
 from lanner.api.synth import synth_asic
 from lanner.api.synth_fpga import synth_ecp5, synth_ice40
 from lanner.api.train_sapphire import train_sapphire
@@ -55,8 +56,8 @@ RUNS = {
     "sapphire": [
         ("objects13-laptop", "objects13", 2, True),
         ("objects13-fine", "objects13", 2, True),
+        ("objects13-every-object", "objects13", 2, False),
         ("camvid-car", "camvid", 1, False),
-        ("objects13-coarse", "objects13", 2, False),
         ("camvid-rings", "camvid", 2, False),
     ],
 }
@@ -65,16 +66,22 @@ IHP_RUNS = {"neue": ("cifar10-small", "cifar10"), "sapphire": ("objects13-laptop
 _small = functools.partial(FeatureSettings, max_frames=300)
 DETECTORS = {
     "objects13-fine": (
-        _small(size=(160, 120), scale=1, smoothing=1, smoothing_size=5, transform="T2b", passes=2),
+        _small(
+            size=(160, 120),
+            smoothing=1,
+            smoothing_size=5,
+            transform="T2b",
+            passes=2,
+            embedding=0,
+            components=16,
+        ),
         SvmSettings(coverage=0.5, kernel="polynomial", max_vectors=40),
     ),
-    "objects13-coarse": (
-        _small(size=(320, 240), scale=4, tile=8, patch=32, components=32),
-        SvmSettings(coverage=0.5, kernel="linear"),
-    ),
     "camvid-rings": (
-        _small(size=(320, 240), transform="T2a", pattern="2r8s", patch=64, cell=8, components=16),
-        SvmSettings(coverage=0.5, kernel="linear"),
+        _small(
+            size=(320, 240), transform="T2a", pattern="2r8s", patch=64, root=False, components=16
+        ),
+        SvmSettings(coverage=0.5),
     ),
 }
 # The events that each block's energy follows, by the longest start of its name that is listed.
@@ -100,11 +107,13 @@ EVENTS = {
         "pixels": "front.scale .framer .pixels_in",
         "scaled_pixels": "front",
         "g_macs": "front.smooth",
-        "t1_pixels t2_pixels": "front.transform",
-        "pool_macs": "front.pool front.patches front.point_fifo front.summariser",
+        "t1_pixels t2_pixels": "front.u_transform",
+        "pool_macs": "front.pool front.patches front.point_fifo front.describe front.summariser",
         "n_elements": "normalise queue packet.descriptors",
+        "roots": "normalise.u_root",
+        "e_macs": "embed",
         "deviations": "fisher",
-        "posteriors": "fisher.posterior packet.posteriors",
+        "posteriors": "fisher.posterior",
         "sum_terms": "fisher.sums",
         "fisher_elements": "fisher.norm packet",
         "svm_macs": "svm",
@@ -165,6 +174,8 @@ def model_file(bench: Bench, name: str, task: str) -> Path | str:
         return name
     if task == "caltech12":
         bench.tree(task, "efficient")
+    elif name.endswith("-every-object"):
+        every_object(bench, task)
     elif name in DETECTORS:
         features, svm = DETECTORS[name]
         train = functools.partial(train_sapphire, features=features, svm=svm)
@@ -259,6 +270,21 @@ def asic(bench: Bench, core: str) -> None:
     print(f"logic leakage: {mapped.netlist.leakage_mw.sum():.2f} mW")
 
 
+def small_sapphire(bench: Bench) -> None:
+    """The build that is cut to the default detector."""
+    (name, task, count, _), choice = RUNS["sapphire"][0], BuildChoice("small")
+    build = choice.resolve("sapphire")
+    mapped = Mapped(core_design(build), Library(bench.liberty), build.clock_mhz)
+    work = load_workload(
+        "sapphire", model_file(bench, name, task), bench.data(task), choice, count, None
+    )
+    assert work
+    run = measure("sapphire", mapped, work)
+    show_core("`sapphire`, `small`", run)
+    show_runs([(f"{name}`, in `small", False, run, estimate(work).energy_uj)])
+    show_blocks(run)
+
+
 def fast_sram(bench: Bench) -> None:
     """NeuE's limit at the paper's clock, on SRAM whose periphery is fast and leaky."""
     design = core_design(BuildChoice().resolve("neue"))
@@ -310,6 +336,7 @@ if __name__ == "__main__":
     main(
         **{core: functools.partial(asic, core=core) for core in RUNS},
         fast=fast_sram,
+        small=small_sapphire,
         **{f"ihp-{core}": functools.partial(ihp, core=core) for core in IHP_RUNS},
         **{f"ecp5-{core}": functools.partial(ecp5, core=core) for core in RUNS},
         ice40=ice40,

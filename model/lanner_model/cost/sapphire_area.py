@@ -1,14 +1,20 @@
 """An estimate of SAPPHIRE's area at 45 nm, without synthesis."""
 
+import math
+
 from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 
 LOGIC_UM2 = {
-    "fixed": 81158.4,
-    "g_macs": 623.3,
-    "s_lanes": 697.1,
-    "fisher_lanes": 3006.2,
-    "svm_lanes": 694.8,
+    "fixed": 30000.0,
+    "g_macs": 500.0,
+    "s_lanes": 700.0,
+    "fisher_lanes": 3300.0,
+    "svm_lanes": 700.0,
+    "filters": 3000.0,
+    "line_bits": 1500.0,
+    "embedding": 1300.0,
+    "polynomial": 2800.0,
 }
 """The area of one of each of `logic_terms`. bench.exploring fits it to synthesised blocks."""
 
@@ -17,10 +23,14 @@ def logic_terms(build: SapphireBuild) -> dict[str, int]:
     """The counts that the logic grows with."""
     return {
         "fixed": 1,
-        "g_macs": build.g_rows * build.g_columns,
+        "g_macs": math.prod(build.g_array),
         "s_lanes": build.s_lanes,
         "fisher_lanes": build.fisher_lanes,
         "svm_lanes": build.svm_lanes,
+        "filters": build.t3 + build.t4,
+        "line_bits": build.x_bits,
+        "embedding": build.embedding_bytes > 0,
+        "polynomial": build.polynomial,
     }
 
 

@@ -43,6 +43,8 @@ SAPPHIRE_PJ = {
     "t4_pixels": 20.0,
     "pool_macs": 1.86,
     "n_elements": 15.3,  # an element through one pass of the N-block
+    "roots": 5.0,  # a pooled value's square root
+    "e_macs": 4.0,
     "deviations": 3.65,  # z and z² in one Fisher lane
     "posteriors": 9.13,
     "sum_terms": 7.03,  # a term added to a Fisher sum

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from lanner_model.train.sapphire.design import design as design_features
 
 from lanner_model.compiler.sapphire import compile_model
 from lanner_model.cost import sapphire as cost
@@ -14,7 +15,6 @@ from lanner_model.models.embedding import Embedding
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
-from lanner_model.train.sapphire.design import design as design_features
 from lanner_model.train.sapphire.settings import DEFAULT_FEATURES
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import CUTOFFS, MAX_OBJECTS, OFFSET, RBF_DEGREE
