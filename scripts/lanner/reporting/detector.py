@@ -31,6 +31,8 @@ _BLOCK_OF = {
     "g_macs": "G-block",
     "pool_macs": "S-block",
     "n_elements": "N-block",
+    "roots": "N-block",
+    "e_macs": "E-block",
     "deviations": "Fisher vector",
     "posteriors": "Fisher vector",
     "sum_terms": "Fisher vector",

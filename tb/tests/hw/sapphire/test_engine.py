@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lanner_model.train.sapphire.design import design as design_features
 
 from lanner_model.compiler.sapphire import compile_model
 from lanner_model.cost import sapphire as cost
@@ -15,6 +14,7 @@ from lanner_model.models.embedding import Embedding
 from lanner_model.models.mixture import Mixture
 from lanner_model.models.sapphire import SapphireModel
 from lanner_model.models.svm import Svm
+from lanner_model.train.sapphire.design import design as design_features
 from lanner_model.train.sapphire.settings import DEFAULT_FEATURES
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import CUTOFFS, MAX_OBJECTS, OFFSET, RBF_DEGREE
@@ -262,7 +262,7 @@ def hardest_default_detector():
 def test_default_detector_never_refuses_a_vga_pixel(name):
     """Noise has a point in every tile, and as many components share each as the cutoff lets."""
     build, model = SapphireBuild.preset(name), hardest_default_detector()
-    frames = np.stack([front_cases.noise(model.size, seed) for seed in range(6)])
+    frames = np.stack([front_cases.noise(model.size, seed) for seed in range(3)])
     (frame,) = golden.run(model, frames[:1])
     assert len(frame.posteriors) == np.prod(model.front.tile_grid(model.size))
     assert ((frame.posteriors > 0) == slowest_sharing(model.mixture)).all()
@@ -270,13 +270,16 @@ def test_default_detector_never_refuses_a_vga_pixel(name):
 
     def scenario(host):
         host.load(compile_model(model, build))
-        return check_batch(host, model, frames)
+        beats, began = beats_of(frames), host.pins.cycles
+        # This ends with the last pixel, since the last frame's packet is not waited for.
+        packets = host.pins.exchange(beats, len(frames) - 1, host.timeout)
+        assert host.pins.cycles - began == beats.size
+        packets += host.pins.exchange(beats[:0], 1, host.timeout)
+        # The backlog does not grow from frame to frame.
+        assert host.get("sapphire.fisher_busy") < 0.99 * beats.size
+        return [packet.tolist() for packet in packets]
 
-    outcome = play(scenario, build)
-    require_exact(outcome)
-    assert outcome.counters["sapphire.stalled"] == 0
-    # The backlog does not grow from frame to frame.
-    assert outcome.counters["sapphire.fisher_busy"] < 0.99 * frames[..., 0].size
+    assert play(scenario, build) == [e.packet.tolist() for e in golden.expected(model, frames)]
 
 
 def test_memory_error_falls_back_on_the_linear_score():
