@@ -7,7 +7,7 @@ from lanner_spec.errors import CheckError
 from lanner_tb.host import Host
 from lanner_tb.native import NativeTransport
 from lanner_tb.regress.case import AnyCore
-from lanner_tb.regress.suite import ALWAYS_ON, Job, plan, play, random_tests
+from lanner_tb.regress.suite import ALWAYS_ON, Job, plan, play
 
 SEEDS = range(16)
 TIMEOUT = 300_000
@@ -17,9 +17,9 @@ TIMEOUT = 300_000
 def failures(
     core: AnyCore, library: Path, fault: int = 0, record: Path | None = None
 ) -> Iterator[tuple[Job, CheckError]]:
-    """Each job that fails, as it is found. The random tests catch the most, and so come first."""
+    """Each job that fails, as it is found. A seed's random tests catch the most, and come first."""
     jobs = [job for job in plan(core, SEEDS) if job.test not in ALWAYS_ON]  # they need other builds
-    for job in sorted(jobs, key=lambda job: job.test not in random_tests(core)):
+    for job in jobs:
         with NativeTransport(library, job.stress, fault) as pins:
             if record:
                 pins.record(record / f"{job.test}-{job.seed}.dat")
