@@ -46,12 +46,11 @@ _LINE_BUFFER = sram.bank(512, 16)
 RUNS = {
     "neue": [
         ("cifar10-small", "cifar10", 2, True),
-        ("caltech12-efficient", "caltech12", 20, True),
+        ("cifar10-dense", "cifar10", 20, True),
         ("cifar10-lean", "cifar10", 2, True),
         ("vww_int8.tflite", "people", 2, True),
         ("resnet8_int8.tflite", "cifar10", 2, False),
         ("person_detect.tflite", "people", 1, False),
-        ("cifar10-dense", "cifar10", 20, False),
     ],
     "sapphire": [
         ("objects13-laptop", "objects13", 2, True),
@@ -172,9 +171,7 @@ def model_file(bench: Bench, name: str, task: str) -> Path | str:
         return bench.imported(name, task)
     if task == "cifar10":
         return name
-    if task == "caltech12":
-        bench.tree(task, "efficient")
-    elif name.endswith("-every-object"):
+    if name.endswith("-every-object"):
         every_object(bench, task)
     elif name in DETECTORS:
         features, svm = DETECTORS[name]

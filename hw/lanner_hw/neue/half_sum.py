@@ -67,10 +67,11 @@ class HalfSum(wiring.Component):
         m, steps = Module(), self.steps
         before = named(m, "before", Mux(steps.first, HALF_SUM_START, self.running))
         term = Cat(self.term, Const(0, len(before) - len(self.term)))
+        near_changes: Value = steps.add
+        far_changes: Value = steps.add
         if self._dsp:
             total = named(m, "total", before + (term ^ self.down.replicate(len(term))) + self.down)
             after, wraps = total[: len(before)], total[len(before)] ^ self.down
-            near_changes, far_changes = steps.add, steps.add
         else:
             after, carries = _add_or_subtract(m, before, term, self._directions(m, before))
             wraps, reaches = carries[-1], carries[NEAR_BITS] | term[NEAR_BITS:].any()

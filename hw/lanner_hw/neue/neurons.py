@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from lanner_hw.lib.idioms import named
 from lanner_hw.lib.ports import Flow
 from lanner_hw.neue.block import Block
-from lanner_hw.neue.half_sum import STEPS
+from lanner_hw.neue.half_sum import STEPS, Steps
 from lanner_hw.neue.lane import FACTOR, Lane
 from lanner_hw.neue.shapes import pass_shape
 from lanner_spec.neue.build import NeueBuild
@@ -81,7 +81,7 @@ class NeuronArray(Block):
         m.d.comb += self.sum.eq(Cat(Mux(self.lane[-1], high_sum, low_sum), above))
         return m
 
-    def _step(self, m: Module) -> tuple[wiring.PureInterface, wiring.PureInterface]:
+    def _step(self, m: Module) -> tuple[Steps, Steps]:
         """What the lanes' low halves do, and their high halves."""
         i, paired = self.i, self.layer.paired
         low, high = STEPS.create(path=("low",)), STEPS.create(path=("high",))
@@ -102,14 +102,12 @@ class NeuronArray(Block):
         ]
         return low, high
 
-    def _unless_idle(
-        self, m: Module, name: str, steps: wiring.PureInterface
-    ) -> wiring.PureInterface:
+    def _unless_idle(self, m: Module, name: str, steps: Steps) -> Steps:
         """The steps of the upper half of the lanes, which may have no outputs."""
-        upper, busy = STEPS.create(path=(name,)), ~self.layer.half_idle
+        upper, idle = STEPS.create(path=(name,)), self.layer.half_idle
         m.d.comb += [
-            upper.add.eq(steps.add & busy),
-            upper.first.eq(steps.first | ~busy),
-            upper.closed.eq(steps.closed & busy),
+            upper.add.eq(steps.add & ~idle),
+            upper.first.eq(steps.first | idle),
+            upper.closed.eq(steps.closed & ~idle),
         ]
         return upper
