@@ -27,7 +27,7 @@ _WEIGHTS_IN_A_REGION = front.MAX_REGION_WEIGHT >> front.WEIGHT.bits
 def large_detector(build: SapphireBuild, seed: int, random: Random) -> Drawn:
     """A detector and its frames, which may not fit. The shapes go round with `seed`."""
     shape = in_turn(
-        ("tall", "wide", "points", "vectors", "descriptor", "embedding", "objects"), seed
+        ("tall", "wide", "points", "vectors", "descriptor", "embedding", "objects", "patch"), seed
     )
     return _detector(build, seed, random, shape)
 
@@ -44,6 +44,7 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
     sides = {
         "tall": (narrow, between(random, longest / 2, longest)),
         "wide": (between(random, 0.95 * widest, widest), narrow),
+        "patch": (config.patch + between(random, 16, 40), config.patch + between(random, 16, 40)),
         "points": (between(random, 100, 144), between(random, 150, 300)),
     }.get(shape, (between(random, 20, 50), between(random, 20, 50)))
     size = sides[0] * scale, sides[1] * scale
@@ -110,6 +111,7 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     most = min(front.MAX_REGIONS, (build.max_dimensions - back.DIMENSION_STEP) // bins)
     regions = between(random, most / 2, most) if shape == "descriptor" else between(random, 1, 3)
     cells = between(random, 2, 4 if shape in ("points", "wide") else front.MAX_PATCH_CELLS)
+    cells = front.MAX_PATCH_CELLS if shape == "patch" else cells
     heaviest = front.WEIGHT.max
     weights = random.integers(
         random.choice([1, heaviest - 9]), heaviest + 1, (regions, cells * cells)
@@ -130,6 +132,8 @@ def _front(build: SapphireBuild, seed: int, random: Random, shape: str, scale: i
     if shape == "wide":  # large tiles let a long line fit
         cell = in_turn((front.MIN_CELL, front.MAX_CELL), seed)
         settings |= {"tile": front.MAX_TILE - 2 * between(random, 0, 4), "cell": cell}
+    if shape == "patch":  # the most samples of colour
+        settings |= {"cell": front.MAX_CELL, "tile": 32, "patch_colour": build.colour}
     if shape == "points":
         settings |= {"tile": front.MIN_TILE, "max_points": between(random, 150, 400)}
     return FrontConfig.model_validate(settings)

@@ -111,6 +111,22 @@ def test_a_misfit_names_its_parameter_and_a_value_that_works(parameter, size, de
     assert front_segments(config, size, SapphireBuild.preset("paper"))
 
 
+@pytest.mark.parametrize(
+    ("unit", "design"),
+    [("t3", {"transform": "T3"}), ("t4", {"transform": "T4"}), ("colour", {"patch_colour": True})],
+)
+def test_a_missing_unit_is_named(unit, design):
+    config, build = FrontConfig.design(**design), DEFAULT.changed({"colour": False})
+    with pytest.raises(InputError, match=f"this build: set {unit}=true$"):
+        front_segments(config, (640, 480), build)
+    assert front_segments(config, (640, 480), build.changed({unit: True}))
+
+
+def test_a_build_needs_a_transform():
+    with pytest.raises(InputError, match="one of t1, t2, t3 and t4"):
+        DEFAULT.changed({"t1": False, "t2": False})
+
+
 def test_the_default_build_takes_full_hd_at_scale_4():
     assert front_segments(FrontConfig.design(scale=4), (1920, 1080), DEFAULT)
 

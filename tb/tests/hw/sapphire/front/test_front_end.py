@@ -11,7 +11,8 @@ from lanner_hw.sapphire.front.ports import DESCRIPTOR, SUMMARY
 from lanner_model.golden.sapphire.front import front_end
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front import FrontConfig
-from lanner_spec.sapphire.front_load import front_segments, widest_line
+from lanner_spec.sapphire.front_formats import TRANSFORMS
+from lanner_spec.sapphire.front_load import TRANSFORM_UNITS, front_segments, widest_line
 from lanner_spec.streams import LOAD_ADDRESS_BITS
 from lanner_tb import bench
 from tests.hw.sapphire.front.bench import pixel_beats
@@ -54,7 +55,7 @@ def test_deep_build():
 @pytest.mark.long
 @pytest.mark.parametrize("name", BUILDS)
 def test_many_settings(name):
-    run(name, "random_settings", range(6, 18))
+    run(name, "random_settings|missing_units", range(6, 18))
 
 
 @pytest.mark.long
@@ -216,9 +217,12 @@ async def largest_patch_and_tile(dut):
 async def missing_units(dut):
     """Words that were compiled for a build with the unit give a fault, and no wrong answer."""
     front = await begin(dut)
-    whole = front.build.changed({"t2": True, "t3": True, "t4": True})
-    for transform in ("T2a", "T3", "T4"):
-        config = FrontConfig.design(scale=1, kernel_size=1, patch=8, grid=1, transform=transform)
+    whole = front.build.changed(dict.fromkeys((*TRANSFORM_UNITS, "colour"), True))
+    missing = [{"transform": name} for name in TRANSFORMS if name not in front.build.transforms]
+    if not front.build.colour:
+        missing.append({"transform": front.build.transforms[0], "patch_colour": True})
+    for settings in missing:
+        config = FrontConfig.design(scale=1, kernel_size=1, patch=8, grid=1, **settings)
         await front.load(config, (16, 16), whole)
         await front.check_refused((16, 16))
 
