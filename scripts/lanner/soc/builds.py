@@ -28,9 +28,9 @@ def soc_build(core: str, choice: BuildChoice, model: Model | None, *, dvp: bool)
 def _camera_input(build: Build, model: Model | None) -> dict[str, Setting]:
     """That of `always_on`, with no larger a buffer than `model` needs: block RAM is scarce."""
     usual = build.preset("always_on")
-    side = power_of_two(max(LEAST_BUFFER_SIDE, *model.size)) if model else usual.buffer_side
-    return {
-        "camera": True,
-        "scaled_side": max(usual.scaled_side, power_of_two(max(model.size) + 1) if model else 0),
-        "buffer_side": min(side, usual.buffer_side),
-    }
+    scaled_side, buffer_side = usual.scaled_side, usual.buffer_side
+    if model:
+        side = max(model.size)
+        scaled_side = max(scaled_side, power_of_two(side + 1))
+        buffer_side = power_of_two(max(side, LEAST_BUFFER_SIDE)) if usual.buffers(model.size) else 0
+    return {"camera": True, "scaled_side": scaled_side, "buffer_side": buffer_side}

@@ -79,6 +79,19 @@ def test_the_command_ends_with_pass_and_keeps_its_files(tmp_path):
 )
 def test_a_fault_in_the_firmware_fails(old, new, failure, monkeypatch):
     """These share the simulator of `make soc`."""
+    inject(monkeypatch, old, new)
+    assert failure in lanner.simulate_soc(limit=1).failure
+
+
+@long
+def test_the_support_vectors_come_through_the_read_port(own, monkeypatch):
+    inject(monkeypatch, "(uintptr_t)model_vectors", "0")
+    result = lanner.simulate_soc(*own("sapphire"), build=SMALL["sapphire"])
+    assert "but the firmware printed" in result.failure
+
+
+def inject(monkeypatch, old, new):
+    """Has the firmware compiled with `new` in place of `old`."""
     write = firmware.write_files
 
     def write_with_fault(folder, files):
@@ -86,4 +99,3 @@ def test_a_fault_in_the_firmware_fails(old, new, failure, monkeypatch):
         write(folder, files | {name: files[name].replace(old.encode(), new.encode())})
 
     monkeypatch.setattr(firmware, "write_files", write_with_fault)
-    assert failure in lanner.simulate_soc(limit=1).failure
