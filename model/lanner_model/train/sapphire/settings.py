@@ -95,7 +95,7 @@ class SvmSettings:
     coverage: float = 0.9
     kernel: Kernel = "linear"
     degree: int = 3
-    penalty: float = 3.0
+    penalty: float = 4.0
     max_vectors: int = 448
     vector_bits: int = 4
     gamma: float = 1.0
