@@ -6,10 +6,12 @@ from typing import cast
 from lanner_model.cost import always_on
 from lanner_model.cost.device import CoreLoad, Device
 from lanner_model.cost.runs import Spent
+from lanner_model.evaluate.sightings import detector_of
 from lanner_model.kinds.falcon import FALCON
 from lanner_model.kinds.kind import Kind
 from lanner_model.kinds.sapphire import SAPPHIRE
 from lanner_model.kinds.system import SYSTEM
+from lanner_model.models.falcon import FalconModel
 from lanner_model.models.model import Model
 from lanner_model.prices import sram
 from lanner_spec.bits import power_of_two
@@ -66,6 +68,7 @@ def fit_build(
     build = choice.resolve(kind_of(model).core)
     if camera:
         _check_camera(build, camera, model.size)
+        _check_colour(model, camera)
     if free:
         build = least_build(model, build)
     return choice.describe(build), compile_model(model, build)
@@ -78,6 +81,17 @@ def _check_camera(build: Build, camera: Camera, size: tuple[int, int]) -> None:
     if camera.window[2:] != tuple(size) and max(size) >= build.scaled_side:
         side = power_of_two(max(size) + 1)
         raise InputError(f"the scaler cannot make so long a side; add --set scaled_side={side}")
+
+
+def _check_colour(model: Model, camera: Camera) -> None:
+    """Figures from colour frames would not hold behind a grey camera."""
+    if isinstance(model, FalconModel) or camera.format != "grey":
+        return
+    if detector_of(model).needs_colour:
+        raise InputError(
+            "the detector learnt colours, which a grey camera lacks; "
+            "train it on grey frames, or with --colour grey"
+        )
 
 
 def core_load(

@@ -168,6 +168,15 @@ class SapphireModel:
             return "band"
         return "rbf" if self.polynomial.is_radial else "polynomial"
 
+    @property
+    def needs_colour(self) -> bool:
+        """Whether the patches' opponent colours, which follow their luma, count in a score."""
+        front = self.front
+        if front.colour == "grey" or not front.patch_colour:
+            return False
+        opponents = slice(front.dimensions + 1, front.dimensions + front.colours)
+        return self.embedding is None or bool(self.embedding.weights[:, opponents].any())
+
     def only(self, name: str) -> Self:
         """The detector of one of the objects, which gives that object the same scores."""
         return replace(self, positive=name, linear=self.objects[name], others={})

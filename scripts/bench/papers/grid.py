@@ -19,7 +19,7 @@ from lanner_model.train.sapphire.settings import (
     SvmSettings,
 )
 
-FRAMES = 480
+FRAMES = 320
 OBJECTS = ("laptop", "watch", "chair")
 KERNELS: tuple[Kernel, ...] = ("linear", "polynomial", "rbf")
 AXES = {**GRID, "kernel": KERNELS, "object": OBJECTS}

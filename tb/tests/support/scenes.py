@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from lanner_model.train.sapphire.settings import FeatureSettings
 
 SIZE = (96, 96)
-SMALL = FeatureSettings(size=SIZE, scale=1, patch=16, tile=8, position=True, components=12)
+SMALL = FeatureSettings(size=SIZE, scale=1, patch=16, tile=8, position=False, components=12)
 
 
 def scenes(seed, shown, clarity=4):

@@ -49,7 +49,7 @@ def rows(out):
 
 def test_command_trains_the_same_bytes(folder, tmp_path):
     options = (
-        "--size 96x96 --scale 1 --patch 16 --tile 8 --position --components 12 --coverage 0.96"
+        "--size 96x96 --scale 1 --patch 16 --tile 8 --no-position --components 12 --coverage 0.96"
     )
     arguments = [
         "train",

@@ -40,3 +40,15 @@ def test_the_val_part_sets_the_threshold(tmp_path):
     assert np.isclose(measured.coverage, result.validation.coverage) and measured.coverage < 1
     with pytest.raises(InputError, match=r"val.npz: .* needs 49 positive images, and there are 20"):
         lanner.train_sapphire(data, "kite", tmp_path / "m", svm=lanner.SvmSettings(coverage=0.98))
+
+
+def test_a_grey_camera_takes_only_a_detector_that_learnt_no_colours(tmp_path):
+    colour, grey = write_npz(tmp_path / "colour.npz", 0), tmp_path / "grey.npz"
+    with np.load(colour) as arrays:
+        np.savez(grey, images=arrays["images"][..., 1], labels=arrays["labels"])
+    device = lanner.Device(camera=lanner.Camera(SMALL.size, format="grey"))
+    lanner.train_sapphire(grey, "kite", tmp_path / "m", features=SMALL)
+    assert lanner.evaluate(tmp_path / "m", grey, device=device).frames_transmitted < 0.2
+    lanner.train_sapphire(colour, "kite", tmp_path / "m", features=SMALL)
+    with pytest.raises(InputError, match="a grey camera lacks"):
+        lanner.evaluate(tmp_path / "m", colour, device=device)

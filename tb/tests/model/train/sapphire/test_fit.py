@@ -26,7 +26,7 @@ SOURCE = Path("scenes")
 
 @pytest.fixture(scope="module")
 def encoded():
-    return encode(Images(SOURCE, scenes(0, SHOWN, clarity=1)), replace(SMALL, position=False))
+    return encode(Images(SOURCE, scenes(0, SHOWN, clarity=1)), SMALL)
 
 
 @pytest.fixture(scope="module")
