@@ -39,8 +39,8 @@ SAPPHIRE_PJ = {
     "g_macs": 1.88,
     "t1_pixels": 8.89,  # a scaled pixel through the T-block, as T1
     "t2_pixels": 6.52,  # and as T2
-    "t3_pixels": 40.0,
-    "t4_pixels": 20.0,
+    "t3_pixels": 24.0,  # T3 and T4 are from runs of the front end alone
+    "t4_pixels": 12.0,
     "pool_macs": 1.86,
     "n_elements": 15.3,  # an element through one pass of the N-block
     "roots": 5.0,  # a pooled value's square root
