@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.node import Route
-from lanner_spec.neue import features, formats
+from lanner_spec.neue import features, formats, layout
 from lanner_spec.neue.build import PARTIAL_BYTES, NeueBuild
 from lanner_spec.neue.formats import Activation, Pooling
 from lanner_spec.store import KIB
@@ -22,6 +22,7 @@ Images = NDArray[np.uint8]
 
 _MOST_WEIGHTS = 64 * KIB
 """More would take too long to load under cocotb."""
+_MOST_NEURONS = 3
 
 
 def large_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel, Images]:
@@ -109,8 +110,11 @@ def _many_classes(build: NeueBuild, random: Random) -> tuple[FalconModel, Images
 
 
 def _many_layers(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
+    """With few neurons each, so that the program reaches far into the table."""
     images = trees.random_images(any_seed(random), 12, (3, 2))
-    widths = random.integers(4, 9, min(build.table.depth // 14, formats.MAX_LAYERS)).tolist()
+    words = layout.layer_pass(build).words + _MOST_NEURONS
+    count = min(build.table.depth // words - 1, formats.MAX_LAYERS)
+    widths = random.integers(2, _MOST_NEURONS + 1, count).tolist()
     seed = any_seed(random)
     return trees.dense_model(seed, images, widths, Activation.IDENTITY), images
 
