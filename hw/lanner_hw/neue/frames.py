@@ -52,7 +52,7 @@ class Frames(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        header, pixels, arriving = self.header, self.i, Const(0)
+        header, pixels, arriving = self.header, self.i, Value.cast(False)
         if self._sliced:
             m.submodules.slice = skid = Skid(PIXEL)
             wiring.connect(m, wiring.flipped(self.i), skid.i)

@@ -37,6 +37,7 @@ NARROW = NeueBuild.preset(
 )
 WIDE = NeueBuild.preset(lanes=32, input_fifo_depth=5, dsp=True)
 SERIAL = NARROW.changed({"serial": True})
+TINY = NeueBuild.preset("tiny")
 BUILDS = [
     pytest.param(DEFAULT, id="default"),
     pytest.param(NARROW, id="4 lanes"),
@@ -70,8 +71,8 @@ def verify(model, images, build=DEFAULT, **options):
     return outcome
 
 
-def on_core(scenario):
-    run(design(DEFAULT), "neue", scenario, Setup())
+def on_core(scenario, build=DEFAULT):
+    run(design(build), "neue", scenario, Setup())
 
 
 @pytest.mark.parametrize("build", BUILDS)
@@ -207,18 +208,18 @@ def test_network_b_meets_its_cycle_target():
 
 @pytest.mark.long
 def test_the_tiny_build_runs_what_needs_no_features():
-    build, model = NeueBuild.preset("tiny"), lanner.load_model("cifar10-small")
-    verify(model, random_images(0, 3, model.size), build)
+    model = lanner.load_model("cifar10-small")
+    verify(model, random_images(0, 3, model.size), TINY)
     images = random_images(1, 40, (9, 7))
-    verify(trees.tree_model(1, images, features=(), conv=True), images, build, stress=1)
+    verify(trees.tree_model(1, images, features=(), conv=True), images, TINY, stress=1)
     small = blocks.block_model(0, images[:2], depth=len(blocks.BLOCKS))
-    verify(small, images[:1], build, backend="cocotb", simulator="icarus")
+    verify(small, images[:1], TINY, backend="cocotb", simulator="icarus")
 
 
 def test_a_build_with_no_feature_unit_refuses_a_tree_with_features():
     model = trees.tree_model(1, random_images(1, 40, (9, 7)))
     with pytest.raises(Misfit, match="raise feature_slots from 0 to 4"):
-        compile_model(model, NeueBuild.preset("tiny"))
+        compile_model(model, TINY)
 
 
 def test_delta_and_the_divergence_test_are_registers():
@@ -246,12 +247,14 @@ def with_table(image, change):
     return replace(image, segments={**image.segments, layout.TABLE_AT: table})
 
 
-def test_no_wrong_bit_in_the_program_hangs_the_core():
+@pytest.mark.parametrize("build", [DEFAULT, pytest.param(TINY, marks=pytest.mark.long)])
+def test_no_wrong_bit_in_the_program_hangs_the_core(build):
     images = random_images(12, 2, (3, 2))
     make = Maker(12, images)
-    make.dense((make.conv(PIXELS, 2, 2), "pooled-grid1"), 2, IDENTITY)
+    second = "pooled-grid1" if build.feature_slots else PIXELS
+    make.dense((make.conv(PIXELS, 2, 2), second), 2, IDENTITY)
     model = make.model([make.node()])
-    good, words = compile_model(model, DEFAULT), make_plan(model, DEFAULT).program_words(0) + 2
+    good, words = compile_model(model, build), make_plan(model, build).program_words(0) + 2
 
     def scenario(host):
         for bit in range(words * layout.TABLE_BITS):
@@ -263,7 +266,20 @@ def test_no_wrong_bit_in_the_program_hangs_the_core():
         host.load(good)
         assert check_batch(host, model, images).mismatches == 0
 
-    on_core(scenario)
+    on_core(scenario, build)
+
+
+@pytest.mark.long
+def test_a_feature_instruction_is_a_fault_with_no_feature_unit():
+    images = random_images(12, 1, (3, 2))
+    image = compile_model(trees.dense_model(12, images), TINY)
+    change = np.uint64(layout.Op.PASS ^ layout.Op.FEATURE)
+
+    def scenario(host):
+        host.load(with_table(image, lambda table: np.put(table, 0, table[0] ^ change)))
+        assert host.classify(images)[0].tolist() == [FAULT]
+
+    on_core(scenario, TINY)
 
 
 def test_a_frame_of_another_size_than_the_models_is_a_fault():
