@@ -30,7 +30,7 @@ def large_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel
     shapes = [_large_cells, _large_tensors, _many_classes, _many_cells]
     shapes += [_many_layers, _large_windows, _many_weights, _many_cells, _large_cells]
     if not build.feature_slots:
-        shapes = [shape for shape in shapes if shape not in (_large_cells, _many_cells)]
+        shapes = [_large_tensors if s in (_large_cells, _many_cells) else s for s in shapes]
     model, images = in_turn(shapes, seed)(build, random)
     return rough_tree(random, model), images
 
