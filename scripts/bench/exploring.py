@@ -71,7 +71,7 @@ def logic_terms(build: Build) -> dict[str, int]:
 def fit(builds: list[Build], areas: list[dict[str, float]]) -> dict[str, float]:
     """Exact for the first build."""
     first, *others = map(logic_terms, builds)
-    fitted = {}
+    fitted: dict[str, float] = {}
     for group, blocks in BLOCKS.items():
         if (terms := group.split())[0] not in first:
             continue

@@ -17,7 +17,7 @@ from lanner_tb.threads import stoppable_pool
 from lanner_tb.tools import tool
 
 POSITIVE = "gravel"
-_FILTER = FeatureSettings(size=(SIDE, SIDE), patch=24, tile=8, components=8)
+_FILTER = FeatureSettings(size=(SIDE, SIDE), scale=2, components=16)
 
 
 def demo(out: StrPath = "lanner-demo", *, progress: Progress = quiet) -> Demo:
