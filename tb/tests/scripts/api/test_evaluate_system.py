@@ -38,8 +38,11 @@ def test_each_camera_follows_equation_14(case):
     assert cameras["neue_alone"].frames_transmitted == pytest.approx(0.05)
     assert cameras["both"].frames_transmitted == pytest.approx(detector.frames_transmitted)
     assert cameras["both_agree"].frames_transmitted == pytest.approx(0.05 * detector.coverage)
-    assert detector.energy_uj < result.energy_uj
-    assert result.energy_uj < detector.energy_uj + cameras["neue_alone"].energy_uj * 1.5
+    parts = result.energy_parts_uj
+    assert detector.energy_uj < result.energy_uj == pytest.approx(sum(parts.values()))
+    assert parts["sapphire"] == pytest.approx(detector.energy_uj, rel=0.05)
+    assert 0 < parts["neue"] < cameras["neue_alone"].energy_uj
+    assert result.frames_transmitted_at_90 == detector.frames_transmitted_at_90
     assert (result.accuracy, result.named) == (1, sapphire.predict(model.sapphire, frames)[0].sum())
 
 
