@@ -29,11 +29,13 @@ def tiny_system(seed: int, count: int) -> tuple[SystemModel, Pixels]:
 
 def self_tests() -> list[tuple[SystemModel, Pixels]]:
     """Each with a frame that is dropped and one that is kept."""
-    ((detector, _),) = SAPPHIRE.self_tests()
-    frames = detectors.random_frames(0, 8, detector.size)
-    kept, _ = kinds.kind_of(detector).predict(detector, frames)
-    both = frames[[kept.argmin(), kept.argmax()]]
-    return [(SystemModel(detector, tree), both) for tree, _ in NEUE.self_tests()]
+    tests = []
+    for detector, _ in SAPPHIRE.self_tests():
+        frames = detectors.random_frames(0, 8, detector.size)
+        kept, _ = kinds.kind_of(detector).predict(detector, frames)
+        both = frames[[kept.argmin(), kept.argmax()]]
+        tests += [(SystemModel(detector, tree), both) for tree, _ in NEUE.self_tests()]
+    return tests
 
 
 def reached(case: SystemCase, outcome: Outcome) -> set[str]:
