@@ -6,27 +6,37 @@ import itertools
 import os
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 
 from bench.common import RESNET, Bench, heading, main, row
+from bench.synthesis import measure
 from lanner.api.evaluate_falcon import evaluate_falcon
 from lanner.api.train_falcon import train_falcon
-from lanner_model.cost.neue import estimate, smallest_build
+from lanner.bundle.workload import load_workload
+from lanner.synth.asic import Mapped
+from lanner.synth.liberty import Library
+from lanner_model.cost.neue import estimate
 from lanner_model.golden import falcon as golden
 from lanner_model.importer.onnx_file import read_onnx
 from lanner_model.importer.pixels import Scaling, find_layout
 from lanner_model.importer.tflite_file import is_tflite, read_tflite
 from lanner_model.models.falcon import FalconModel
-from lanner_model.models.file import load_model, save_model
+from lanner_model.models.file import load_model
 from lanner_model.reference import falcon as reference
 from lanner_model.train.falcon.conv import flat_ladder
-from lanner_model.train.falcon.conv.shapes import LADDER
+from lanner_model.train.falcon.price import energy_uj
+from lanner_spec.config import BuildChoice
+from lanner_spec.neue.build import NeueBuild
+from lanner_tb.design import core_design
 
 SIZE = 32, 32
-SHIPPED = "cifar10-dense", "cifar10-small", "cifar10-lean", "cifar10-accurate"
+LEAN, ACCURATE = "cifar10-lean", "cifar10-accurate"
+SHIPPED = "cifar10-dense", "cifar10-small", LEAN, ACCURATE
 PRICED, VERIFIED = 1000, 10
 RESNETS = "int8.tflite", "float.tflite", "float.onnx", "keras.onnx", "qdq.onnx", "fp16.onnx"
 PEERS = {
@@ -48,6 +58,14 @@ PUBLIC = (
 """Each file, its data, and the scaling that its makers state."""
 
 
+class Rung(NamedTuple):
+    """A model's accuracies, and its energy."""
+
+    validation: float
+    test: float
+    uj: float
+
+
 def cifar10(bench: Bench, part: str) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
     data = bench.open("cifar10", part)
     return data.load(SIZE), data.labels, data.classes
@@ -60,41 +78,64 @@ def accuracy(model: FalconModel, images: np.ndarray, labels: np.ndarray) -> floa
 def shipped(bench: Bench) -> None:
     heading("Model", "Accuracy", "Leave the root", "MACs", "Cycles", "Latency", "µJ")
     for name in SHIPPED:
-        found = evaluate_falcon(name, bench.data("cifar10"))
+        model = load_model(name, "falcon")
+        found = evaluate_falcon(model, bench.data("cifar10"))
         counts = found.macs_per_image, found.cycles_per_image, found.latency_cycles
-        shares = f"{found.accuracy:.1%}", f"{found.fallback_share:.0%}"
+        left = left_root(model, cifar10(bench, "test")[0])
+        shares = f"{found.accuracy:.1%}", f"{left:.0%}"
         row(f"`{name}`", *shares, *(f"{n:,.0f}" for n in counts), f"{found.energy_uj:.3g}")
 
 
-def flat(bench: Bench, number: int) -> FalconModel:
-    """A rung of the ladder, counted from 1. Each trains for minutes, so is a part of its own."""
+def paths(model: FalconModel, images: np.ndarray) -> np.ndarray:
+    """[images, groups]: whether the image runs the group."""
+    return np.concatenate([walk.visited for walk in golden.run(model, images)])
 
-    def train(path: Path) -> None:
-        rungs = flat_ladder(*cifar10(bench, "train"))
-        save_model(next(itertools.islice(rungs, number - 1, None)), path)
 
-    return load_model(bench.made(f"cifar10-flat{number}", train), "falcon")
+def left_root(model: FalconModel, images: np.ndarray) -> float:
+    return float(paths(model, images)[:, 1:].any(axis=1).mean())
+
+
+def gate_level(bench: Bench) -> None:
+    """The first test image of each path through the tree, on the netlist."""
+    work = load_workload("neue", LEAN, bench.data("cifar10"), BuildChoice("default"), 1, None)
+    assert work
+    model, build = load_model(LEAN, "falcon"), NeueBuild.checked(work.image.build)
+    mapped = Mapped(core_design(build), Library(bench.liberty), build.clock_mhz)
+    images, _, _ = cifar10(bench, "test")
+    each_uj = estimate(model, build, golden.run(model, images)).each_energy_uj
+    taken, firsts, path_of = np.unique(
+        paths(model, images), axis=0, return_index=True, return_inverse=True
+    )
+    heading("Path", "Test images", "µJ at the gate level", "By the cost model")
+    corrected_uj = each_uj.copy()
+    for number, (path, first) in enumerate(zip(taken, firsts, strict=True)):
+        gates_uj = measure("neue", mapped, replace(work, images=images[[first]]))["energy_uj"]
+        corrected_uj[path_of == number] *= gates_uj / each_uj[first]
+        nodes = ", ".join(node.name for node in itertools.compress(model.nodes, path))
+        row(nodes, f"{np.mean(path_of == number):.1%}", f"{gates_uj:.3f}", f"{each_uj[first]:.3f}")
+    row("The mean", "100%", f"{corrected_uj.mean():.3f}", f"{each_uj.mean():.3f}")
 
 
 def ladder(bench: Bench) -> None:
     """Each model is charged for the least SRAM that holds it."""
     images, labels, _ = cifar10(bench, "test")
 
-    def measure(name: str, model: FalconModel) -> tuple[float, float]:
-        cost = estimate(model, smallest_build(model), golden.run(model, images[:PRICED]))
-        reached = model.notes["validation_accuracy"]
-        shares = f"{reached:.1%}", f"{accuracy(model, images, labels):.1%}"
-        row(name, *shares, f"{cost.macs / 1e6:.2f} M", f"{cost.energy_uj:.2f}")
-        return reached, cost.energy_uj
+    def measured(model: FalconModel) -> Rung:
+        uj = energy_uj(model, images[:PRICED])
+        return Rung(model.notes["validation_accuracy"], accuracy(model, images, labels), uj)
 
-    heading("Model", "Validation", "Test", "MACs", "µJ")
-    wanted, tree_uj = measure("`cifar10-accurate`", load_model("cifar10-accurate", "falcon"))
-    rungs = [
-        measure("Flat " + "-".join(map(str, widths)), flat(bench, number))
-        for number, widths in enumerate(LADDER, 1)
-    ]
-    enough = [uj for reached, uj in rungs if reached >= wanted]
-    print(f"same_inputs: {min(enough) / tree_uj:.2f}×" if enough else "no rung reaches the tree")
+    def show(name: str, rung: Rung, saving: str = "") -> None:
+        row(name, f"{rung.validation:.1%}", f"{rung.test:.1%}", f"{rung.uj:.2f}", saving)
+
+    heading("Model", "Validation", "Test", "µJ", "Under `same_inputs`")
+    rungs = []
+    for flat in flat_ladder(*cifar10(bench, "train")):
+        rungs.append(measured(flat))
+        show("Flat " + "-".join(str(layer.outputs) for layer in flat.layers[:-1]), rungs[-1])
+    for name in LEAN, ACCURATE:
+        tree = measured(load_model(name, "falcon"))
+        enough = [rung.uj for rung in rungs if rung.validation >= tree.validation]
+        show(f"`{name}`", tree, f"{min(enough) / tree.uj:.2f}×" if enough else "None reaches it")
 
 
 def source_labels(path: Path, images: np.ndarray, scaling: Scaling) -> np.ndarray:
@@ -163,5 +204,4 @@ def caltech12(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    rungs = {f"rung-{n + 1}": functools.partial(flat, number=n + 1) for n in range(len(LADDER))}
-    main(shipped, imported, beside_vela, caltech12, **rungs, ladder=ladder)
+    main(shipped, gate_level, imported, beside_vela, caltech12, ladder)

@@ -18,6 +18,7 @@ from lanner_model.ops.windows import gather
 from lanner_spec.neue import formats
 from lanner_spec.neue.geometry import CONVOLUTION
 
+_NARROW_BITS = formats.NARROW_MAGNITUDE.bits + 1
 _DAMPING = 0.01
 _BATCH_VALUES = 1 << 20
 _MOST_INPUTS = 1600
@@ -25,35 +26,39 @@ _MOST_INPUTS = 1600
 
 
 def requantise_convolutions(
-    model: FalconModel,
-    images: np.ndarray,
-    bits: int = formats.NARROW_MAGNITUDE.bits + 1,
-    on_pixels: bool = False,
+    model: FalconModel, images: np.ndarray, bits: int = _NARROW_BITS
 ) -> FalconModel:
     """`model` with weights of `bits` bits, sign included. A few hundred images calibrate it.
 
-    Dense and depthwise layers keep theirs, and without `on_pixels` so do those that read the
-    pixels: they do few of the multiplications, and suffer most. Every tensor keeps its scale.
+    Dense and depthwise layers keep theirs, and so do those that read the pixels: they do few of
+    the multiplications, and suffer most. Every tensor keeps its scale.
     """
     tensors = {PIXELS: images, **extract(images, model.features)}
 
     def requantised(layer: Layer) -> Layer:
-        shared = layer.geometry is CONVOLUTION and (on_pixels or PIXELS not in layer.inputs)
         if (
-            shared
+            layer.geometry is CONVOLUTION
+            and PIXELS not in layer.inputs
             and layer.weight_precision is formats.Precision.INT8
             and layer.fan_in <= _MOST_INPUTS
         ):
-            step = max(_BATCH_VALUES // (model.positions(layer) * layer.fan_in), 1)
-            batches = [
-                {name: tensors[name][start : start + step] for name in layer.inputs}
-                for start in range(0, len(images), step)
-            ]
-            layer = _requantise(layer, batches, bits)
+            layer = narrowed(layer, tensors, bits)
         tensors[layer.name] = run_layer(layer, tensors, model.tensors[layer.name].scores)
         return layer
 
     return model.with_layers(requantised)
+
+
+def narrowed(layer: Layer, tensors: Mapping[str, np.ndarray], bits: int = _NARROW_BITS) -> Layer:
+    """One convolution with weights of `bits` bits. `tensors` has its inputs for some images."""
+    source = tensors[layer.inputs[0]]
+    height, width, _ = layer.unpooled_shape(source.shape[1:])
+    step = max(_BATCH_VALUES // (height * width * layer.fan_in), 1)
+    batches = [
+        {name: tensors[name][start : start + step] for name in layer.inputs}
+        for start in range(0, len(source), step)
+    ]
+    return _requantise(layer, batches, bits)
 
 
 def _requantise(layer: Layer, batches: list[dict[str, np.ndarray]], bits: int) -> Layer:

@@ -1,11 +1,13 @@
-"""Nodes in a row, each of which hands its doubtful images to the next, and their thresholds."""
+"""Stages in a row, each of which hands its doubtful images to the next, and their thresholds."""
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from lanner_model.cost.neue import estimate, smallest_build
 from lanner_model.evaluate.recall import Labels, exact_shares, image_weights
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
@@ -15,76 +17,124 @@ from lanner_model.ops.walk import confidence
 from lanner_model.train.falcon.delta import SLACK
 from lanner_spec.neue.formats import MAX_MARGIN
 
+Layers = tuple[Layer, ...]
+
 _EARLIER_SHARE = 1 / 3
-"""The part of a node's scores that comes from the node before it."""
-_THRESHOLDS = 40
-"""Of each node. They are tried in every combination."""
+"""The part of a node's scores that comes from a node before it."""
+_THRESHOLDS = 60
+"""Of each stage. They are tried in every combination."""
+_PRICED_IMAGES = 128
 
 
-def blended(towers: Sequence[Sequence[FloatLayer]]) -> list[list[FloatLayer]]:
-    """The towers with each dense layer averaging its scores with those before it.
+def blended(layers: Sequence[FloatLayer], earlier: FloatLayer) -> list[FloatLayer]:
+    """A node whose dense layer averages its scores with those of the `earlier` dense layer.
 
-    The earlier towers have run already, so the ensemble costs only their dense weights again.
+    The earlier node has run already, so the ensemble costs only its dense weights again.
     """
-    joined = [list(towers[0])]
-    for *hidden, own in towers[1:]:
-        earlier, rest = joined[-1][-1], 1 - _EARLIER_SHARE
-        head = replace(
-            own,
-            inputs=earlier.inputs + own.inputs,
-            weights=np.vstack([earlier.weights * _EARLIER_SHARE, own.weights * rest]),
-            bias=earlier.bias * _EARLIER_SHARE + own.bias * rest,
-        )
-        joined.append([*hidden, head])
-    return joined
-
-
-def cascade(
-    size: tuple[int, int],
-    classes: Sequence[str],
-    nodes: Sequence[tuple[Layer, ...]],
-    thresholds: Sequence[int],
-) -> FalconModel:
-    """A node answers if its best score leads by its threshold. The last has none.
-
-    The root's is δ. A threshold of 0 hands nothing on, so the nodes after it are left out.
-    """
-    used = list(itertools.takewhile(bool, thresholds))
-    groups = []
-    for number, layers in enumerate(nodes[: len(used) + 1]):
-        onward = Route(child=number + 1, sure=used[number]) if 0 < number < len(used) else Route()
-        routes = tuple(replace(onward, label=label) for label in range(len(classes)))
-        groups.append((Node(layers, routes),))
-    return FalconModel(
-        size=size,
-        classes=tuple(classes),
-        groups=tuple(groups),
-        fallback=1 if used else None,
-        delta=used[0] if used else 0,
+    *hidden, own = layers
+    rest = 1 - _EARLIER_SHARE
+    head = replace(
+        own,
+        inputs=earlier.inputs + own.inputs,
+        weights=np.vstack([earlier.weights * _EARLIER_SHARE, own.weights * rest]),
+        bias=earlier.bias * _EARLIER_SHARE + own.bias * rest,
     )
+    return [*hidden, head]
+
+
+class Thresholds(NamedTuple):
+    """The lead with which a stage answers. With 0 it always does, and later ones are left out."""
+
+    root: int = MAX_MARGIN
+    middle: int = MAX_MARGIN
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    """A root, one middle node or several leaves, and a deep node. Each scores every class."""
+
+    size: tuple[int, int]
+    classes: tuple[str, ...]
+    root: Layers
+    middles: tuple[Layers, ...]
+    deep: Layers
+    middle_of: tuple[int, ...]
+    """For each class, the middle node that takes the images that the root thinks are of it."""
+
+    def linked(self, thresholds: Thresholds) -> FalconModel:
+        """A lone middle node is the root's fallback. Leaves are its children, and the deep node,
+        which they share, is the fallback."""
+        middles = self.middles if thresholds.root else ()
+        deep = 1 + len(middles) if middles and thresholds.middle else None
+        onward = Route() if deep is None else Route(child=deep, sure=thresholds.middle)
+        nodes = [self._node(layers, [onward] * len(self.classes)) for layers in middles]
+        if deep is not None:
+            nodes.append(self._node(self.deep, [Route()] * len(self.classes)))
+        if len(middles) > 1:
+            routes = [Route(child=1 + leaf, sure=thresholds.root) for leaf in self.middle_of]
+            fallback, delta = deep, 0
+        else:
+            routes = [Route()] * len(self.classes)
+            fallback, delta = 1 if middles else None, thresholds.root
+        groups = tuple((node,) for node in (self._node(self.root, routes), *nodes))
+        return FalconModel(
+            size=self.size, classes=self.classes, groups=groups, fallback=fallback, delta=delta
+        )
+
+    @staticmethod
+    def _node(layers: Layers, routes: Sequence[Route]) -> Node:
+        return Node(layers, tuple(replace(route, label=n) for n, route in enumerate(routes)))
+
+
+class Point(NamedTuple):
+    """A cascade with some thresholds, and how it does on validation images."""
+
+    cascade: Cascade
+    thresholds: Thresholds
+    accuracy: float
+    energy_uj: float
 
 
 def cheapest(
-    model: FalconModel, images: np.ndarray, labels: Labels, accuracy: float | None
+    cascades: Sequence[Cascade], images: np.ndarray, labels: Labels, accuracy: float | None
 ) -> FalconModel:
-    """The cascade of `model`'s nodes that reaches `accuracy`, or else its best, in fewest MACs."""
-    nodes = [node.layers for node in model.nodes]
-    whole = cascade(model.size, model.classes, nodes, [MAX_MARGIN] * (len(nodes) - 1))
-    batches = [[walk.tensors[n.name] for n in whole.nodes] for walk in golden.run(whole, images)]
-    scores = np.concatenate(batches, axis=1).reshape(len(nodes), len(images), -1)
+    """The tree that reaches `accuracy`, or else the best there is, on the least energy."""
+    points = [point for cascade in cascades for point in operating_points(cascade, images, labels)]
+    best = max(point.accuracy for point in points)
+    wanted = best - SLACK if accuracy is None else min(accuracy, best)
+    chosen = min((p for p in points if p.accuracy >= wanted), key=lambda p: p.energy_uj)
+    return chosen.cascade.linked(chosen.thresholds)
+
+
+def operating_points(cascade: Cascade, images: np.ndarray, labels: Labels) -> list[Point]:
+    """One for each pair of thresholds that is worth trying."""
+    whole = cascade.linked(Thresholds())
+    stages = (cascade.root,), cascade.middles, (cascade.deep,)
+    scores = _stage_scores(whole, stages, images)
     leads = np.array([confidence(each) for each in scores[:-1]])
     worth = (scores.argmax(axis=2) == labels) * image_weights(labels)
-    spent = np.cumsum([sum(map(model.macs, layers)) for layers in nodes])
+    sample = images[:: max(len(images) // _PRICED_IMAGES, 1)]
+    by_layer = estimate(whole, smallest_build(whole), golden.run(whole, sample)).stages
+    names = ([layer.name for layer in itertools.chain(*stage)] for stage in stages)
+    spent = np.cumsum([sum(by_layer.get(name, 0) for name in stage) for stage in names])
 
-    tried = list(itertools.product(*map(_candidates, leads)))
-    reached, macs = np.zeros((2, len(tried)))
-    for number, thresholds in enumerate(tried):
+    def point(thresholds: Thresholds) -> Point:
         answering = np.logical_and.accumulate(leads < np.array(thresholds)[:, None]).sum(axis=0)
-        reached[number] = worth[answering, np.arange(len(images))].sum()
-        macs[number] = spent[answering].mean()
-    reached = exact_shares(reached)
-    wanted = reached.max() - SLACK if accuracy is None else min(accuracy, reached.max())
-    return cascade(model.size, model.classes, nodes, tried[np.lexsort((macs, reached < wanted))[0]])
+        reached = exact_shares(worth[answering, np.arange(len(images))].sum())
+        return Point(cascade, thresholds, float(reached), float(spent[answering].mean()))
+
+    return [point(Thresholds(*pair)) for pair in itertools.product(*map(_candidates, leads))]
+
+
+def _stage_scores(
+    whole: FalconModel, stages: Sequence[Sequence[Layers]], images: np.ndarray
+) -> np.ndarray:
+    """[stages, images, classes]. A leaf's scores are zero for the images that went to another."""
+    batches = [
+        [sum(walk.tensors.get(layers[-1].name, 0) for layers in stage) for stage in stages]
+        for walk in golden.run(whole, images)
+    ]
+    return np.concatenate(batches, axis=1).reshape(len(stages), len(images), -1)
 
 
 def _candidates(leads: np.ndarray) -> list[int]:

@@ -11,7 +11,9 @@ from lanner_model.data import Size
 from lanner_model.models.falcon import FalconModel
 from lanner_model.train.data import Examples
 from lanner_model.train.falcon.conv import shapes
-from lanner_model.train.falcon.conv.recipe import train_shape
+from lanner_model.train.falcon.conv.lesson import Lesson
+from lanner_model.train.falcon.conv.recipe import flat_model
+from lanner_model.train.falcon.conv.weights import trained
 from lanner_model.train.falcon.thresholds import raised
 from lanner_model.train.falcon.trainer import Trainer
 from lanner_spec.errors import InputError
@@ -54,7 +56,9 @@ class DetectorRecipe:
             flips = Trainer(images, labels, classes, self.seed).flips
             self._schedule = replace(_schedule(len(images), self.epochs), flips=flips)
         schedule = self._schedule
-        tree = train_shape(_shape(), images, labels, classes, schedule, self.seed, self.progress)
+        lesson = Lesson(images, labels.astype(np.int64), len(classes))
+        network = trained(_tower(), lesson, schedule, self.seed, self.progress)
+        tree = flat_model(network, images, classes, self.seed)
         counts = np.bincount(labels, minlength=len(classes)).clip(min=1)
         prior = _PRIOR_SHARE * np.log(counts / counts.min()) * SCORE_ONE
         node = raised(tree.nodes[0], np.rint(prior).astype(np.int64))
@@ -62,7 +66,7 @@ class DetectorRecipe:
         return replace(tree, groups=((node,),), notes=notes)
 
 
-def _shape() -> shapes.Shape:
+def _tower() -> shapes.Tower:
     convs = tuple(
         shapes.Conv(
             layer.outputs,
@@ -72,7 +76,7 @@ def _shape() -> shapes.Shape:
         )
         for layer in shapes.shipped_convolutions(_START)
     )
-    return (shapes.Tower(convs, sparsity=_SPARSITY),)
+    return shapes.Tower(convs, sparsity=_SPARSITY)
 
 
 def _schedule(images: int, epochs: int | None) -> shapes.Schedule:

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from lanner_model.train.falcon.conv.jitter import jittered
-from lanner_model.train.falcon.conv.network import Answers, Network
-from lanner_model.train.falcon.conv.shapes import Schedule, Shape, least_side
+from lanner_model.train.falcon.conv.lesson import Lesson
+from lanner_model.train.falcon.conv.network import Network
+from lanner_model.train.falcon.conv.shapes import Schedule, Tower, least_side
 from lanner_model.train.falcon.conv.start import start_from
 from lanner_model.train.falcon.loss import Floats, Loss, smoothing
 
@@ -20,6 +21,7 @@ _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 """Muon's coefficients of x, x³ and x⁵."""
 _NEWTON_SCHULZ_STEPS = 4
 _FIRST_RATE_SHARE, _WARM_UP, _COOL_DOWN = 0.1, 0.02, 0.8
+_TEACHER_SHARE, _TEMPERATURE = 0.5, 1.5
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
@@ -56,26 +58,30 @@ def _augment(
     rows, columns = (rng.integers(views.shape[axis], size=count) for axis in (1, 2))
     cut = torch.from_numpy(views[np.arange(count), rows, columns, 0])
     cut[mirrored] = cut[mirrored].flip(2)
-    return cut.permute(0, 3, 1, 2).float().div_(256)
+    return _as_input(cut)
 
 
-def _loss(answers: list[Answers], labels: Tensor, offsets: Floats) -> Tensor:
-    """The last tower to see an image learns its label. The others learn as much from its scores.
+def _as_input(images: Tensor) -> Tensor:
+    return images.permute(0, 3, 1, 2).float().div_(256)
+
+
+def _targets(lesson: Lesson, offsets: Floats) -> Tensor:
+    """Each image's smoothed label, or with a teacher the mean of its label and the teacher's view.
 
     `offsets` make the classes weigh equally, as in the dense recipes' loss.
     """
-    truth = functional.one_hot(labels, len(offsets))
+    truth = functional.one_hot(torch.from_numpy(lesson.labels), lesson.classes)
+    if lesson.teacher is not None:
+        taught = torch.from_numpy(lesson.teacher / _TEMPERATURE + offsets).softmax(1)
+        return torch.lerp(truth.float(), taught, _TEACHER_SHARE)
     moved = torch.from_numpy(smoothing(offsets))
-    targets = truth * (1 - moved.sum()) + moved
-    taught = torch.zeros(len(labels), 1, dtype=torch.bool)
-    loss = torch.zeros(())
-    for rows, bare in reversed(answers):
-        logits = bare + torch.from_numpy(offsets)
-        loss = loss + functional.cross_entropy(logits, targets[rows])
-        lesson = (logits.detach().softmax(1) + truth[rows]) / 2
-        targets[rows] = torch.where(taught[rows], targets[rows], lesson)
-        taught[rows] = True
-    return loss
+    return truth * (1 - moved.sum()) + moved
+
+
+def _fast_arithmetic() -> torch.autocast:
+    """Without hardware support bfloat16 is emulated, and far slower than float32."""
+    supported = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast("cpu", torch.bfloat16, enabled=supported)
 
 
 def _rate_share(done: float) -> float:
@@ -84,43 +90,40 @@ def _rate_share(done: float) -> float:
 
 
 def fit(
-    shape: Shape,
-    images: NDArray[np.uint8],
-    labels: NDArray[np.int64],
-    classes: int,
-    schedule: Schedule,
-    seed: int,
-    on_epoch: Callable[[int], None],
+    tower: Tower, lesson: Lesson, schedule: Schedule, seed: int, on_epoch: Callable[[int], None]
 ) -> Network:
-    """Train all towers together. The same arguments give the same weights on one machine."""
+    """The same arguments give the same weights on one machine."""
     rng = np.random.default_rng(seed)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = Network(shape, classes).to(memory_format=torch.channels_last)
+        network = Network(tower, lesson.classes).to(memory_format=torch.channels_last)
     if schedule.start:
         start_from(network, schedule.start)
+    if lesson.resumed:
+        network.resume(lesson.resumed)
     kernels = [p for p in network.parameters() if p.ndim == 4]
     momenta = [torch.zeros(len(p), p[0].numel()) for p in kernels]
     others = [p for p in network.parameters() if p.ndim < 4 and p.requires_grad]
     adam = torch.optim.Adam(others, fused=True)
-    # Without hardware support bfloat16 is emulated, and far slower than float32.
-    bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    offsets = Loss.balanced(False, labels, labels, classes, np.arange(len(labels))).offsets
-    batches = math.ceil(len(images) / schedule.batch)
+    images, labels, every = lesson.images, lesson.labels, np.arange(len(lesson.labels))
+    offsets = Loss.balanced(False, labels, labels, lesson.classes, every).offsets
+    targets = _targets(lesson, offsets)
+    rows = every if lesson.rows is None else lesson.rows
+    batches = math.ceil(len(rows) / schedule.batch)
     size = images.shape[2], images.shape[1]
     roomy = min(size) >= 2 * least_side(size)
     for epoch in range(schedule.epochs):
         rough = epoch < int(schedule.rough * schedule.epochs)
-        for step, chosen in enumerate(np.array_split(rng.permutation(len(images)), batches)):
+        for step, chosen in enumerate(np.array_split(rng.permutation(rows), batches)):
             share = _rate_share((epoch + step / batches) / schedule.epochs)
             mirrored = schedule.flips & ((chosen + epoch) % 2 == 1)
             if schedule.jitter:
                 batch = jittered(images[chosen], mirrored, rng)
             else:
                 batch = _augment(images[chosen], roomy and rough, mirrored, rng)
-            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-                answers = network(batch, rounded=not rough, selective=schedule.selective)
-            loss = _loss(answers, torch.from_numpy(labels[chosen]), offsets)
+            with _fast_arithmetic():
+                logits = network(batch, rounded=not rough)
+            loss = functional.cross_entropy(logits + torch.from_numpy(offsets), targets[chosen])
             network.zero_grad()
             (loss + network.penalty()).backward()
             adam.param_groups[0]["lr"] = schedule.adam_rate * share
@@ -129,3 +132,11 @@ def fit(
                 _muon_step(weight, momentum, schedule.rate * share)
         on_epoch(epoch + 1)
     return network.eval()
+
+
+@torch.no_grad()
+def logits_of(network: Network, images: NDArray[np.uint8], batch: int) -> Floats:
+    """What a trained network says of each image, as it is."""
+    parts = (torch.tensor(images[first : first + batch]) for first in range(0, len(images), batch))
+    with _fast_arithmetic():
+        return torch.cat([network(_as_input(part), rounded=True) for part in parts]).numpy()

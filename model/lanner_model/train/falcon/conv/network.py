@@ -1,13 +1,13 @@
-"""A shape as a PyTorch module, with 4-bit rounding and an estimate of the MACs that it executes."""
+"""A tower as a PyTorch module, with 4-bit rounding and an estimate of the MACs that it executes."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lanner_model.train.falcon.conv.shapes import CEILING, Conv, Shape
+from lanner_model.train.falcon.conv.shapes import CEILING, Conv, Tower
 from lanner_spec.neue.formats import Precision
 
 _LARGEST_WEIGHT = Precision.INT4.weight_limits[1]
@@ -68,76 +68,43 @@ class Block(nn.Module):
         return torch.special.ndtr(self.norm.bias - least).mean()
 
 
-class Answers(NamedTuple):
-    """A tower's logits, for the images of a batch that reached it."""
-
-    rows: Tensor
-    logits: Tensor
-
-
 class Network(nn.Module):
-    """Maps pixels / 256 to each tower's logits."""
+    """Maps pixels / 256 to logits."""
 
-    def __init__(self, shape: Shape, classes: int) -> None:
+    def __init__(self, tower: Tower, classes: int) -> None:
         super().__init__()
-        self.shape = shape
-        self.towers, self.heads = nn.ModuleList(), nn.ModuleList()
-        for tower in shape:
-            channels = 3 if tower.source is None else shape[0].convs[tower.source].channels
-            blocks = nn.ModuleList()
-            for place, conv in enumerate(tower.convs):
-                blocks.append(Block(channels, conv, *tower.narrow(place)))
-                channels = conv.channels
-            self.towers.append(blocks)
-            self.heads.append(nn.Linear(channels * tower.grid**2, classes))
+        self.tower, self.blocks, channels = tower, nn.ModuleList(), 3
+        for place, conv in enumerate(tower.convs):
+            self.blocks.append(Block(channels, conv, *tower.narrow(place)))
+            channels = conv.channels
+        self.head = nn.Linear(channels, classes)
 
-    def forward(self, image: Tensor, rounded: bool, selective: bool) -> list[Answers]:
-        """With `selective`, a tower gets only its share: those that the last one doubted most."""
-        maps: list[Tensor] = []
-        answers: list[Answers] = []
-        rows = torch.arange(len(image))
-        for tower, blocks, head in zip(self.shape, self.towers, self.heads, strict=True):
-            x = image if tower.source is None else maps[tower.source]
-            if selective and answers:
-                rows = _most_doubtful(answers[-1], round(tower.share * len(image)))
-                x = x.permute(0, 2, 3, 1).index_select(0, rows).permute(0, 3, 1, 2)
-            for block in blocks:
-                x = block(x, rounded)
-                maps.append(x)
-            x = x.float().permute(0, 2, 3, 1)
-            with torch.autocast("cpu", enabled=False):
-                logits = head(x.mean((1, 2)) if tower.grid == 1 else x.flatten(1))
-            answers.append(Answers(rows, logits))
-        return answers
+    def forward(self, x: Tensor, rounded: bool) -> Tensor:
+        for block in self.blocks:
+            x = block(x, rounded)
+        x = x.float().permute(0, 2, 3, 1)
+        with torch.autocast("cpu", enabled=False):
+            return self.head(x.mean((1, 2)))
 
     def penalty(self) -> Tensor:
-        """The towers' prices for their executed MACs, at the size of the last batch."""
-        total = torch.zeros(())
-        for tower, blocks in zip(self.shape, self.towers, strict=True):
-            macs = torch.zeros(())
-            density = 1 if tower.source is None else self.towers[0][tower.source].density()
-            for block in blocks:
-                macs = macs + block.macs * density
-                density = block.density()
-            total = total + tower.sparsity * macs.log()
-        return total
+        """The price of the executed MACs, at the size of the last batch."""
+        macs, density = torch.zeros(()), torch.ones(())
+        for block in self.blocks:
+            macs = macs + block.macs * density
+            density = block.density()
+        return self.tower.sparsity * macs.log()
 
     @torch.no_grad()
-    def folded(self) -> dict[str, np.ndarray]:
-        """Every layer's weights, their step and its bias, with the normalisation folded in."""
-        arrays = {}
-        for number, (blocks, head) in enumerate(zip(self.towers, self.heads, strict=True)):
-            for place, block in enumerate(blocks):
-                norm, name = block.norm, f"{number}.{place}"
-                gain = (norm.running_var + norm.eps).rsqrt()
-                arrays[f"{name}.weights"] = block.weights(rounded=True).permute(2, 3, 1, 0) * gain
-                arrays[f"{name}.step"] = block.weight_step() * gain
-                arrays[f"{name}.bias"] = norm.bias - norm.running_mean * gain
-            arrays[f"{number}.weights"], arrays[f"{number}.bias"] = head.weight.T, head.bias
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Its state, and each layer's weights, step and bias with the normalisation folded in."""
+        arrays = dict(self.state_dict())
+        for place, block in enumerate(self.blocks):
+            gain = (block.norm.running_var + block.norm.eps).rsqrt()
+            arrays[f"{place}.weights"] = block.weights(rounded=True).permute(2, 3, 1, 0) * gain
+            arrays[f"{place}.step"] = block.weight_step() * gain
+            arrays[f"{place}.bias"] = block.norm.bias - block.norm.running_mean * gain
         return {name: array.detach().contiguous().numpy() for name, array in arrays.items()}
 
-
-def _most_doubtful(answers: Answers, count: int) -> Tensor:
-    """The rows whose best logit leads by least. Labels play no part, as they play none in use."""
-    best = answers.logits.detach().topk(2).values
-    return answers.rows[(best[:, 0] - best[:, 1]).argsort(stable=True)[:count]]
+    def resume(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take up the state in another network's `arrays`."""
+        self.load_state_dict({name: torch.tensor(arrays[name]) for name in self.state_dict()})

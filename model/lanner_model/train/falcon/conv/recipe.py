@@ -1,22 +1,28 @@
-"""The conv recipe: a cheap convolutional root, and two deeper nodes for the doubtful images."""
+"""The conv recipe: a cheap convolutional root, and costlier nodes for the doubtful images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from lanner_model.compiler.neue.plan import make_plan
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
+from lanner_model.models.layer import FloatLayer
+from lanner_model.models.node import Node, Route
 from lanner_model.train.falcon.conv import shapes
-from lanner_model.train.falcon.conv.cascade import blended, cascade, cheapest
-from lanner_model.train.falcon.conv.weights import trained_towers
+from lanner_model.train.falcon.conv.cascade import Cascade, Layers, Thresholds, blended, cheapest
+from lanner_model.train.falcon.conv.course import Course
+from lanner_model.train.falcon.conv.lesson import Lesson
+from lanner_model.train.falcon.conv.weights import Trained
 from lanner_model.train.falcon.notes import validation_notes
 from lanner_model.train.falcon.quantise import Quantiser
-from lanner_model.train.falcon.requantise import requantise_convolutions
+from lanner_model.train.falcon.requantise import narrowed
 from lanner_model.train.falcon.split import split
 from lanner_model.train.falcon.trainer import CALIBRATION_IMAGES, Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.formats import MAX_MARGIN, MAX_SIDE, Precision
+from lanner_spec.neue.build import NeueBuild
+from lanner_spec.neue.formats import MAX_SIDE
 from lanner_spec.progress import Progress, quiet
 
 
@@ -36,14 +42,12 @@ def train_conv(
     Those are the last `held_out` images, or else a tenth of each class.
     Nodes that it does not need are left out. If nothing is enough, it is the most accurate.
     """
-    shape = shapes.tree_shape(_size(images))
-    train, held = split(labels, seed, held_out)
-    schedule = _schedule(images, labels, classes, epochs, seed, held_out)
-    tree = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
-    progress("Choosing δ", 0, 1)
-    tree = cheapest(tree, images[held], labels[held], accuracy)
-    progress("Choosing δ", 1, 1)
-    return _noted(tree, schedule, seed, images[held], labels[held])
+    course = course_for(images, labels, classes, epochs, seed, held_out, progress)
+    candidates, (_, held) = cascades(course, classes), split(labels, seed, held_out)
+    progress("Choosing the thresholds", 0, 1)
+    tree = cheapest(candidates, images[held], labels[held], accuracy)
+    progress("Choosing the thresholds", 1, 1)
+    return _noted(tree, course.schedule, seed, images[held], labels[held])
 
 
 def flat_ladder(
@@ -56,51 +60,91 @@ def flat_ladder(
     held_out: int = 0,
     progress: Progress = quiet,
 ) -> Iterator[FalconModel]:
-    """The flat baselines, smallest first, with the tree's split, augmentation and epochs.
+    """The flat baselines, smallest first. Three of them are the tree's own towers.
 
     Each is trained only when it is asked for.
     """
-    train, held = split(labels, seed, held_out)
-    schedule = _schedule(images, labels, classes, epochs, seed, held_out)
-    for widths in shapes.LADDER:
-        shape = shapes.flat_shape(_size(images), widths)
-        flat = train_shape(shape, images[train], labels[train], classes, schedule, seed, progress)
-        flat = _noted(flat, schedule, seed, images[held], labels[held])
-        yield replace(flat, notes={**flat.notes, "widths": list(widths)})
+    course = course_for(images, labels, classes, epochs, seed, held_out, progress)
+    _, held = split(labels, seed, held_out)
+    for rung in course.rungs():
+        flat = flat_model(rung, course.lesson.images, classes, seed)
+        yield _noted(flat, course.schedule, seed, images[held], labels[held])
 
 
-def train_shape(
-    shape: shapes.Shape,
+def course_for(
     images: np.ndarray,
     labels: np.ndarray,
     classes: Sequence[str],
-    schedule: shapes.Schedule,
-    seed: int,
+    epochs: int | None = None,
+    seed: int = 0,
+    held_out: int = 0,
     progress: Progress = quiet,
-) -> FalconModel:
-    """Train and quantise a shape. Every image goes on to its last tower."""
-    widths = "-".join(str(conv.channels) for conv in shape[-1].convs)
-    task = "Training the tree" if len(shape) > 1 else f"Training the flat network {widths}"
-    towers = trained_towers(shape, images, labels, len(classes), schedule, seed, progress, task)
-    sample = np.random.default_rng(seed).permutation(len(images))[:CALIBRATION_IMAGES]
-    quantiser = Quantiser(images[sample])
-    nodes = [quantiser.node(layers) for layers in blended(towers)]
-    tree = cascade(_size(images), classes, nodes, [MAX_MARGIN] * (len(nodes) - 1))
-    narrow = shape[0].precision is Precision.INT4
-    return requantise_convolutions(tree, images[sample], on_pixels=narrow)
-
-
-def _schedule(
-    images: np.ndarray,
-    labels: np.ndarray,
-    classes: Sequence[str],
-    epochs: int | None,
-    seed: int,
-    held_out: int,
-) -> shapes.Schedule:
+) -> Course:
     """The dense recipes' trial decides on flips: a mirror image may belong to another class."""
-    usual = shapes.default_schedule(len(split(labels, seed, held_out)[0]), epochs)
-    return replace(usual, flips=Trainer(images, labels, classes, seed, held_out=held_out).flips)
+    ladder, (train, _) = shapes.ladder(_size(images)), split(labels, seed, held_out)
+    flips = Trainer(images, labels, classes, seed, held_out=held_out).flips
+    schedule = replace(shapes.default_schedule(len(train), epochs), flips=flips)
+    lesson = Lesson(images[train], labels[train].astype(np.int64), len(classes))
+    return Course(ladder, lesson, schedule, seed, progress)
+
+
+def cascades(course: Course, classes: Sequence[str]) -> list[Cascade]:
+    """One with the middle tower, and one with leaves in its place if the classes are divided.
+
+    Leaves are not trained if it is they that would make the tree outgrow the default build.
+    """
+    quantiser = _quantiser(course.lesson.images, course.seed)
+    root = course.root.layers("root")
+    integer_root = _integer(quantiser, root)
+
+    def cascade(towers: Mapping[str, Trained], middle_of: tuple[int, ...]) -> Cascade:
+        middles = [blended(tower.layers(name), root[-1]) for name, tower in towers.items()]
+        # The deep node can read only what is on every path to it.
+        before_deep = middles[0] if len(middles) == 1 else root
+        return Cascade(
+            size=course.root.size,
+            classes=tuple(classes),
+            root=integer_root,
+            middles=tuple(_integer(quantiser, layers) for layers in middles),
+            deep=_integer(quantiser, blended(course.deep.layers("deep"), before_deep[-1])),
+            middle_of=middle_of,
+        )
+
+    def divided(leaves: Sequence[Trained]) -> Cascade:
+        return cascade({f"leaf{n}": leaf for n, leaf in enumerate(leaves)}, course.leaf_of)
+
+    plain, count = cascade({"middle": course.middle}, (0,) * len(classes)), len(set(course.leaf_of))
+    if count == 1 or (_fits(plain) and not _fits(divided([course.middle] * count))):
+        return [plain]
+    return [plain, divided(course.leaves)]
+
+
+def _fits(cascade: Cascade) -> bool:
+    try:
+        make_plan(cascade.linked(Thresholds()), NeueBuild.preset("default"))
+    except InputError:
+        return False
+    return True
+
+
+def flat_model(
+    network: Trained, images: np.ndarray, classes: Sequence[str], seed: int
+) -> FalconModel:
+    """A tree of one node, calibrated on some of the images."""
+    layers = _integer(_quantiser(images, seed), network.layers("root"))
+    node = Node(layers, tuple(map(Route, range(len(classes)))))
+    return FalconModel(size=network.size, classes=tuple(classes), groups=((node,),))
+
+
+def _quantiser(images: np.ndarray, seed: int) -> Quantiser:
+    sample = np.random.default_rng(seed).permutation(len(images))[:CALIBRATION_IMAGES]
+    return Quantiser(images[sample])
+
+
+def _integer(quantiser: Quantiser, layers: Sequence[FloatLayer]) -> Layers:
+    """The weights on the pixels were not rounded in training. They become narrow here."""
+    first, *rest = quantiser.node(layers)
+    return narrowed(first, quantiser.tensors), *rest
 
 
 def _size(images: np.ndarray) -> tuple[int, int]:

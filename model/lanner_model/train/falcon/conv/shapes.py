@@ -1,16 +1,11 @@
-"""The networks that the conv recipe trains, and their schedule, as plain data.
-
-A network is a list of towers. A tower is a chain of convolutions, a global average and one
-dense layer that scores every class; it becomes one node of the tree.
-"""
+"""The networks that the conv recipe trains, and their schedule, as plain data."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanner_model.models.file import SHIPPED, load_model
 from lanner_model.models.layer import Layer
-from lanner_model.train.falcon.split import SMALL
-from lanner_spec.neue.formats import Precision
 
 #: The side of the images that the towers were drawn for. Larger images get a longer stride.
 NATIVE_SIDE = 32
@@ -36,40 +31,51 @@ class Conv:
 
 @dataclass(frozen=True)
 class Tower:
-    """`source` names the first tower's convolution that this one starts from (None: the image).
+    """Convolutions, a global average and one dense layer that scores every class.
 
-    `grid` is the side of the map that the dense layer reads; 1 is a global average.
     `sparsity` is the training loss added for each e-fold of the MACs that it executes.
-    `share` is the part of each batch that it learns from, if the schedule is selective.
     """
 
     convs: tuple[Conv, ...]
-    source: int | None = None
-    grid: int = 1
     sparsity: float = 0.03
-    share: float = 1
-    precision: Precision = Precision.INT4
+
+    @property
+    def widths(self) -> str:
+        return "-".join(str(conv.channels) for conv in self.convs)
 
     def narrow(self, place: int) -> tuple[bool, bool]:
         """Whether a convolution has 4-bit weights, and whether it has 4-bit outputs.
 
         The weights on the pixels and the outputs for the dense layer need more.
         """
-        if self.precision is Precision.INT8:
-            return False, False
-        return place > 0 or self.source is not None, place < len(self.convs) - 1
+        return place > 0, place < len(self.convs) - 1
 
 
-Shape = tuple[Tower, ...]
+class Ladder(NamedTuple):
+    """Towers of rising cost. Each is a flat baseline, and a tree's nodes are made of them."""
 
-_DEEP = (32, 64, 64, 64, 64, 64)
-#: Channels of the flat baselines' six convolutions.
-LADDER = (
-    (16, 32, 32, 64, 64, 64),
-    (32, 32, 64, 64, 64, 64),
-    _DEEP,
-    (32, 64, 96, 96, 96, 96),
-)
+    root: Tower
+    middle: Tower
+    large: Tower
+    deep: Tower
+
+
+def ladder(size: tuple[int, int]) -> Ladder:
+    """The more images pay for a tower, the more its zeros are worth.
+
+    Widths after the first are multiples of 32, which fill the lanes in 4-bit mode. No 3×3 kernel
+    reads more than 64 channels, since its sums would overflow half an accumulator.
+    """
+    root = Conv(32), Conv(32, 2), Conv(64), Conv(64, kernel=1)
+    middle = Conv(64), Conv(64, 2), Conv(64), Conv(64, kernel=1)
+    large = Conv(32), Conv(64, 2), Conv(64), Conv(64, 2), Conv(64), Conv(128, kernel=1)
+    deep = Conv(64), Conv(64, 2), Conv(64), Conv(64, pool=True), Conv(96), Conv(128, kernel=1)
+    return Ladder(
+        root=Tower(_coarse_stem(size, 16, kernel=4) + root, sparsity=0.08),
+        middle=Tower(_coarse_stem(size, 32, kernel=3) + middle, sparsity=0.07),
+        large=Tower(_fine_stem(size, 32) + large, sparsity=0.05),
+        deep=Tower(_fine_stem(size, 32) + deep, sparsity=0.03),
+    )
 
 
 def _halvings(size: tuple[int, int]) -> int:
@@ -81,34 +87,16 @@ def least_side(size: tuple[int, int]) -> int:
     return 8 << _halvings(size)
 
 
-def _stem(size: tuple[int, int], channels: int) -> tuple[Conv, ...]:
+def _coarse_stem(size: tuple[int, int], channels: int, kernel: int) -> tuple[Conv, ...]:
+    """From the image to a map of about 10×10. Its windows barely overlap: no pixel is skipped."""
+    return (Conv(channels, stride=3, kernel=kernel), *[Conv(32, stride=2)] * _halvings(size))
+
+
+def _fine_stem(size: tuple[int, int], channels: int) -> tuple[Conv, ...]:
     """From the image to a map of about 16×16."""
     if not _halvings(size):
         return (Conv(channels, stride=2),)
     return (Conv(channels, stride=4, kernel=5), *[Conv(channels, stride=2)] * (_halvings(size) - 1))
-
-
-def _deep(widths: tuple[int, ...]) -> tuple[Conv, ...]:
-    a, b, c, d, e = widths
-    return Conv(a, pool=True), Conv(b), Conv(c, pool=True), Conv(d), Conv(e, kernel=1)
-
-
-def tree_shape(size: tuple[int, int]) -> Shape:
-    """A cheap root, a middle tower that starts from the root's stem, and a deep tower.
-
-    On a large image the stem is costly, so the deep tower starts from the root's too.
-    The more images pay for a tower, the more its zeros are worth.
-    """
-    shared, wide = _halvings(size) > 0, _stem(size, _DEEP[0])
-    stem = wide if shared else _stem(size, 16)
-    root = (*stem, Conv(32, 2), Conv(32), Conv(32, 2), Conv(64), Conv(64, kernel=1))
-    middle = (Conv(32, pool=True), Conv(64, pool=True), Conv(64), Conv(64, kernel=1))
-    deep, fork = _deep(_DEEP[1:]), len(stem) - 1
-    return (
-        Tower(root, sparsity=0.1),
-        Tower(middle, source=fork, sparsity=0.08, share=5 / 8),
-        Tower(deep, source=fork, share=7 / 16) if shared else Tower(wide + deep, share=7 / 16),
-    )
 
 
 def shipped_convolutions(name: str) -> tuple[Layer, ...]:
@@ -116,14 +104,9 @@ def shipped_convolutions(name: str) -> tuple[Layer, ...]:
     return load_model(SHIPPED / f"{name}.lanner", "falcon").nodes[0].layers[:-1]
 
 
-def flat_shape(size: tuple[int, int], widths: tuple[int, ...]) -> Shape:
-    """One rung of the ladder of flat baselines."""
-    return (Tower(_stem(size, widths[0]) + _deep(widths[1:])),)
-
-
 @dataclass(frozen=True)
 class Schedule:
-    """Everything but the data, shape and seed that decides the weights."""
+    """Everything but the data, tower and seed that decides the weights."""
 
     epochs: int
     batch: int
@@ -133,13 +116,11 @@ class Schedule:
     adam_rate: float = 0.01
     #: The share of the epochs that see three quarters of each side and round nothing, for speed.
     rough: float = 0.65
-    #: Whether later towers learn only from the images that earlier ones doubt.
-    selective: bool = False
     #: Whether half the images are mirrored.
     flips: bool = True
     #: Whether images are zoomed, turned and lit anew, and not only shifted or cropped.
     jitter: bool = False
-    #: The shipped model whose root gives the first tower its first weights.
+    #: The shipped model whose root gives the tower its first weights.
     start: str | None = None
 
 
@@ -147,4 +128,4 @@ def default_schedule(images: int, epochs: int | None = None) -> Schedule:
     """Small data sets get smaller batches and more epochs, so that they get enough steps."""
     usual = min(max(200_000 // images, 60), 150)
     batch = min(max(images // 32, 16), 256)
-    return Schedule(epochs=epochs or usual, batch=batch, selective=images >= SMALL)
+    return Schedule(epochs=epochs or usual, batch=batch)

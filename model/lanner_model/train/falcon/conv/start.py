@@ -11,11 +11,11 @@ _BIAS = -0.3
 
 @torch.no_grad()
 def start_from(network: Network, name: str) -> None:
-    """Give the first tower the convolutions of the shipped model `name`, whose shape it has.
+    """Give it the convolutions of the shipped model `name`, whose shape it has.
 
     Normalisation follows each, so the integer weights' own scales do not matter.
     """
-    for block, layer in zip(network.towers[0], shipped_convolutions(name), strict=True):
+    for block, layer in zip(network.blocks, shipped_convolutions(name), strict=True):
         weights = torch.tensor(layer.weights, dtype=torch.float32).permute(3, 2, 0, 1)
         lengths = weights.flatten(1).norm(dim=1).clamp(min=1)
         block.conv.weight.copy_(weights / lengths.view(-1, 1, 1, 1))

@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,17 +15,20 @@ from lanner_model.evaluate.recall import balanced_accuracy
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import PIXELS
 from lanner_model.models.file import SHIPPED, load_model
-from lanner_model.ops.walk import confidence
 from lanner_model.reference.falcon import run_layer
-from lanner_model.train.falcon.conv import fit, flat_ladder, shapes, train_conv
-from lanner_model.train.falcon.conv.cascade import blended, cascade, cheapest
+from lanner_model.train.falcon.conv import flat_ladder, leaves, shapes, train_conv
+from lanner_model.train.falcon.conv.cascade import Cascade, Thresholds, blended, cheapest
+from lanner_model.train.falcon.conv.course import Course
+from lanner_model.train.falcon.conv.leaves import leaf_lessons, leaf_of_each_class
+from lanner_model.train.falcon.conv.lesson import Lesson
 from lanner_model.train.falcon.conv.network import Network
-from lanner_model.train.falcon.conv.recipe import train_shape
-from lanner_model.train.falcon.conv.weights import trained_towers
-from lanner_model.train.falcon.split import split
+from lanner_model.train.falcon.conv.recipe import cascades
+from lanner_model.train.falcon.conv.weights import Trained, trained
+from lanner_model.train.falcon.split import SMALL, split
 from lanner_spec.errors import InputError
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_MARGIN, Precision
+from lanner_spec.progress import quiet
 from tests.support import tasks
 from tests.support.patterns import stripes
 
@@ -37,10 +41,10 @@ def cache(tmp_path, monkeypatch):
     return tmp_path
 
 
-def random_tree(size, epochs=1):
-    images, labels = stripes(0, 32, size)
-    arguments = (shapes.tree_shape(size), images, labels, 4, shapes.Schedule(epochs, 16), 0)
-    return images, arguments
+def brief_course(size, count=32, classes=4):
+    images, labels = stripes(0, count, size, classes)
+    lesson = Lesson(images, labels, classes)
+    return Course(shapes.ladder(size), lesson, shapes.Schedule(1, 16), 0, quiet)
 
 
 def float_scores(towers, images):
@@ -55,14 +59,17 @@ def float_scores(towers, images):
 
 @pytest.mark.parametrize("size", [(8, 8), (21, 19), (75, 50), (128, 128)])
 def test_the_layers_compute_what_pytorch_trained(size):
-    images, arguments = random_tree(size)
-    network = fit.fit(*arguments, lambda epoch: None)
+    course = brief_course(size, count=16)
+    images = course.lesson.images
     batch = torch.from_numpy(images / np.float32(256)).permute(0, 3, 1, 2)
-    with torch.no_grad():
-        wanted = [logits.numpy() for _, logits in network(batch, rounded=True, selective=False)]
-    errors = np.abs(np.subtract(float_scores(trained_towers(*arguments), images), wanted))
-    # Now and then a sum lies so near a half step that the two round it differently.
-    assert (np.median(errors.max(axis=2), axis=1) < 1e-4).all()
+    for rung in course.root, course.deep:
+        network = Network(rung.tower, 4).eval()
+        network.resume(rung.arrays)
+        with torch.no_grad():
+            wanted = network(batch, rounded=True).numpy()
+        errors = np.abs(float_scores([rung.layers("node")], images)[0] - wanted)
+        # Now and then a sum lies so near a half step that the two round it differently.
+        assert np.median(errors.max(axis=1)) < 1e-4
 
 
 def test_it_learns_and_reports_what_the_integer_model_does():
@@ -86,20 +93,18 @@ def test_it_learns_classes_that_are_each_others_mirror_images():
     assert (golden.predict(model, unseen)[0] == np.arange(2).repeat(50)).mean() > 0.9
 
 
-def test_at_the_default_size_the_later_nodes_start_from_the_root_and_the_tree_fits():
-    images, (shape, _, labels, _, schedule, seed) = random_tree((75, 50))
-    tree = train_shape(shape, images, labels, CLASSES, schedule, seed)
-    root, middle, deep = tree.nodes
-    assert middle.layers[0].inputs == deep.layers[0].inputs == (root.layers[0].name,)
-    assert compile_model(tree, NeueBuild.preset("default")).segments
+def test_the_default_build_holds_the_tree_for_100_classes_at_the_default_size(monkeypatch):
+    monkeypatch.setattr(leaves, "SMALL", 1)
+    course = brief_course((75, 50), count=100, classes=100)
+    (cascade,) = cascades(course, [str(label) for label in range(100)])
+    assert compile_model(cascade.linked(Thresholds()), NeueBuild.preset("default")).segments
 
 
 def test_the_inner_layers_have_four_bits_and_keep_the_weights_that_were_trained():
-    images, (shape, _, labels, _, schedule, seed) = random_tree((32, 32))
-    tree = train_shape(shape, images, labels, CLASSES, schedule, seed)
-    towers = trained_towers(shape, images, labels, 4, schedule, seed)
-    for node, tower in zip(tree.nodes, towers, strict=True):
-        for layer, real in zip(node.layers[:-1], tower, strict=False):
+    course = brief_course((16, 16))
+    tree = cascades(course, CLASSES)[0].linked(Thresholds())
+    for node, rung in zip(tree.nodes, (course.root, course.middle, course.deep), strict=True):
+        for layer, real in zip(node.layers[:-1], rung.layers(node.name), strict=False):
             if layer.inputs == (PIXELS,):
                 assert 7 < np.abs(layer.weights).max() <= 15
             else:
@@ -108,58 +113,81 @@ def test_the_inner_layers_have_four_bits_and_keep_the_weights_that_were_trained(
                 np.testing.assert_allclose(layer.weights * real.weight_step, real.weights, 1e-5)
 
 
-def test_later_towers_learn_from_the_images_that_the_one_before_doubts_most():
-    images, _ = stripes(0, 32)
-    batch = torch.from_numpy(images / np.float32(256)).permute(0, 3, 1, 2)
-    network = Network(shapes.tree_shape((16, 16)), 4).eval()
-    with torch.no_grad():
-        every = network(batch, rounded=False, selective=False)
-        some = network(batch, rounded=False, selective=True)
-    assert [len(rows) for rows, _ in some] == [32, 20, 14]
-    for before, after, whole in zip(some, some[1:], every[1:], strict=False):
-        leads, passed = confidence(before.logits.numpy()), np.isin(before.rows, after.rows)
-        assert leads[passed].max() <= leads[~passed].min()
-        np.testing.assert_allclose(after.logits, whole.logits[after.rows], atol=1e-5)
+def test_a_tower_learns_from_its_teacher_where_the_labels_say_nothing():
+    images, truth = stripes(0, 256, classes=2, noise=10)
+    teacher = 8 * np.eye(2, dtype=np.float32)[truth]
+    lesson = Lesson(images, np.random.default_rng(0).permutation(truth), 2, teacher)
+    schedule = shapes.Schedule(4, 32, flips=False)
+    pupil = trained(shapes.ladder((16, 16)).root, lesson, schedule, 0)
+    assert (pupil.logits.argmax(axis=1) == truth).mean() > 0.8
+
+
+def test_leaves_take_the_classes_that_the_root_confuses_and_its_strays():
+    labels = np.arange(SMALL) % 4
+    logits = np.float32([[5, 0, 4, 0], [0, 5, 0, 4], [4, 0, 5, 0], [0, 4, 0, 5]])[labels]
+    stray = 1
+    logits[stray] = logits[0]
+    root = Trained(shapes.ladder((8, 8)).root, (8, 8), {"logits": logits})
+    lesson = Lesson(np.zeros((SMALL, 8, 8, 3), np.uint8), labels, 4)
+    leaf_of = leaf_of_each_class(root, lesson, 0)
+    assert leaf_of[0] == leaf_of[2] != leaf_of[1] == leaf_of[3]
+    rows = [set(own.rows) for own in leaf_lessons(root, root, lesson, leaf_of)]
+    assert rows[leaf_of[0]] == {stray, *range(0, SMALL, 2)}
+    assert rows[leaf_of[1]] == set(range(1, SMALL, 2))
+    assert leaf_of_each_class(root, replace(lesson, labels=labels[1:]), 0) == (0, 0, 0, 0)
+
+
+def test_an_image_goes_to_the_leaf_of_the_class_that_the_root_picks(monkeypatch):
+    monkeypatch.setattr(leaves, "SMALL", 1)
+    course = brief_course((16, 16), count=128)
+    _, divided = cascades(course, CLASSES)
+    tree = divided.linked(Thresholds())
+    assert [node.name for node in tree.nodes] == ["root", "leaf0", "leaf1", "deep"]
+    (walk,) = golden.run(tree, course.lesson.images)
+    leaf = np.array(course.leaf_of)[walk.tensors["root"][:, 0, 0].argmax(axis=1)]
+    assert np.array_equal(walk.visited[:, 1:3], np.eye(2, dtype=bool)[leaf])
+    assert walk.visited[:, tree.fallback].all()
+    assert [len(divided.linked(Thresholds(*pair)).nodes) for pair in ((0, 9), (9, 0))] == [1, 3]
 
 
 def test_blended_scores_are_a_running_average_of_the_towers():
-    images, arguments = random_tree((16, 16))
-    towers = trained_towers(*arguments)
+    course = brief_course((16, 16))
+    images = course.lesson.images
+    towers = [getattr(course, name).layers(name) for name in ("root", "middle", "deep")]
     root, middle, deep = float_scores(towers, images)
     second = (root + 2 * middle) / 3
     wanted = root, second, (second + 2 * deep) / 3
-    np.testing.assert_allclose(float_scores(blended(towers), images), wanted, atol=1e-4)
+    blends = list(itertools.accumulate(towers, lambda before, own: blended(own, before[-1])))
+    np.testing.assert_allclose(float_scores(blends, images), wanted, atol=1e-4)
 
 
 def test_the_thresholds_are_the_cheapest_that_reach_the_accuracy():
     model = load_model("cifar10-lean")
     images, _ = stripes(0, 24, (32, 32), noise=20)
-    nodes = [node.layers for node in model.nodes]
-
-    def linked(*thresholds):
-        return cascade(model.size, model.classes, nodes, thresholds)
-
-    (whole,) = golden.run(linked(MAX_MARGIN, MAX_MARGIN), images)
+    root, *middles, deep = (node.layers for node in model.nodes)
+    middle_of = tuple((route.child or 1) - 1 for route in model.routes(0))
+    cascade = Cascade(model.size, model.classes, root, tuple(middles), deep, middle_of)
+    labels, _ = golden.predict(cascade.linked(Thresholds()), images)
 
     def measure(tree):
         (walk,) = golden.run(tree, images)
-        macs = [sum(map(tree.macs, node.layers)) for node in tree.nodes]
-        return balanced_accuracy(walk.labels, whole.labels), walk.visited.mean(axis=0) @ macs
+        cost = estimate(tree, NeueBuild.preset("default"), [walk])
+        return balanced_accuracy(walk.labels, labels), cost.energy_uj
 
-    wanted = (measure(linked(0, 0))[0] + 1) / 2
-    reached, least = measure(cheapest(model, images, whole.labels, wanted))
+    wanted = (measure(cascade.linked(Thresholds(0, 0)))[0] + 1) / 2
+    reached, least = measure(cheapest([cascade], images, labels, wanted))
     assert reached >= wanted
-    for thresholds in itertools.product((256, 512, 1024, MAX_MARGIN), (0, 256, 1024)):
-        accuracy, macs = measure(linked(*thresholds))
-        assert accuracy < wanted or macs >= least
-    assert [len(linked(*pair).nodes) for pair in ((0, 9), (9, 0), (9, 9))] == [1, 2, 3]
+    for pair in itertools.product((256, 512, 1024, MAX_MARGIN), (0, 256, 1024)):
+        accuracy, energy = measure(cascade.linked(Thresholds(*pair)))
+        # The choice takes a stage to cost the same for every image.
+        assert accuracy < wanted or energy >= 0.97 * least
 
 
 def test_a_seed_repeats_a_run_and_the_cache_spares_pytorch(cache, monkeypatch):
-    _, (*arguments, _) = random_tree((16, 16))
+    course = brief_course((16, 16))
 
     def weights(seed):
-        return trained_towers(*arguments, seed)[0][0].weights
+        return trained(course.ladder.root, course.lesson, course.schedule, seed).logits
 
     first = weights(0)
     (cached,) = cache.glob("conv/*.npz")
@@ -194,17 +222,17 @@ def test_shipped_models_are_small_and_fit_the_default_build(name):
 
 @pytest.mark.data
 @pytest.mark.parametrize(
-    ("name", "accuracy", "macs"),
+    ("name", "accuracy", "energy_uj"),
     [
-        ("cifar10-small", 0.79, 7e5),
-        ("cifar10-lean", 0.86, 1.3e6),
-        ("cifar10-accurate", 0.875, 2.5e6),
+        ("cifar10-small", 0.79, 1.5),
+        ("cifar10-lean", 0.86, 1.3),
+        ("cifar10-accurate", 0.88, 2.0),
     ],
 )
-def test_shipped_models_meet_their_targets(cifar10, name, accuracy, macs):
+def test_shipped_models_meet_their_targets(cifar10, name, accuracy, energy_uj):
     model, data = load_model(name), open_data(cifar10, "test")
     images = data.load(model.size)
     assert (golden.predict(model, images)[0] == data.labels).mean() >= accuracy
     cost = estimate(model, NeueBuild.preset("default"), golden.run(model, images))
-    assert cost.macs <= macs
+    assert cost.energy_uj <= energy_uj
     assert cost.cycles <= 200_000
