@@ -17,7 +17,10 @@ def unused_prefix(tree: FalconModel) -> str:
 
 
 def graft(tree: FalconModel, network: FalconModel) -> FalconModel:
-    """`tree` with `network`'s one node as its fallback. What only the old fallback used goes."""
+    """`tree` with `network`'s one node as its fallback. What only the old fallback used goes.
+
+    Leaves that handed their doubtful images to the old fallback hand them to the new one.
+    """
     if network.size != tree.size:
         sizes = [f"{width}x{height}" for width, height in (network.size, tree.size)]
         raise Unsupported("it takes {} images and the tree takes {}".format(*sizes))
@@ -27,8 +30,11 @@ def graft(tree: FalconModel, network: FalconModel) -> FalconModel:
     needed = {0}
     for number in range(len(tree.groups)):
         if number in needed:
-            needed.update(route.child for route in tree.routes(number) if route.child is not None)
+            children = {route.child for route in tree.routes(number)} - {tree.fallback}
+            needed.update(child for child in children if child is not None)
     places: dict[int | None, int] = {number: place for place, number in enumerate(sorted(needed))}
+    if tree.fallback is not None:
+        places[tree.fallback] = len(needed)
 
     def renumbered(node: Node) -> Node:
         return Node(node.layers, tuple(replace(r, child=places.get(r.child)) for r in node.routes))

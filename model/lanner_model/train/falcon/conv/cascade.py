@@ -13,7 +13,7 @@ from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import FloatLayer, Layer
 from lanner_model.models.node import Node, Route
-from lanner_model.ops.walk import confidence
+from lanner_model.ops.walk import Walk, confidence
 from lanner_model.train.falcon.delta import SLACK
 from lanner_spec.neue.formats import MAX_MARGIN
 
@@ -130,10 +130,12 @@ def _stage_scores(
     whole: FalconModel, stages: Sequence[Sequence[Layers]], images: np.ndarray
 ) -> np.ndarray:
     """[stages, images, classes]. A leaf's scores are zero for the images that went to another."""
-    batches = [
-        [sum(walk.tensors.get(layers[-1].name, 0) for layers in stage) for stage in stages]
-        for walk in golden.run(whole, images)
-    ]
+
+    def scores(walk: Walk, stage: Sequence[Layers]) -> np.ndarray:
+        heads = (layers[-1].name for layers in stage)
+        return np.sum([walk.tensors[name] for name in heads if name in walk.tensors], axis=0)
+
+    batches = [[scores(walk, stage) for stage in stages] for walk in golden.run(whole, images)]
     return np.concatenate(batches, axis=1).reshape(len(stages), len(images), -1)
 
 
