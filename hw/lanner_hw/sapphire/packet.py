@@ -74,10 +74,10 @@ class Packet(wiring.Component):
         m.submodules.ram = self._ram
         sent = named(m, "sent", self.decision.valid & self.decision.ready)
         # The Fisher block's three stages never overlap, so they share a tap.
-        shared = (self.posteriors, self.sums, self.fisher)
+        shared = [self.posteriors, self.sums, self.fisher]
         taps = [
             self._tap(m, "descriptors", [self.descriptors], self.summary.ready),
-            self._tap(m, "fisher", list(shared), self.checkpoint.ready),
+            self._tap(m, "fisher", shared, self.checkpoint.ready),
             self._tap(m, "dots", [self.dots], sent),
         ]
         index, taken = self._send(m, taps[-1].checksum)
@@ -92,7 +92,7 @@ class Packet(wiring.Component):
             self._trace(m, index, taken, sent)
         return m
 
-    def _tap(self, m: Module, name: str, sources: list[Values], clear: Signal) -> Tap:
+    def _tap(self, m: Module, name: str, sources: list[Values], clear: Value) -> Tap:
         """The checksum of whichever source is valid."""
         values = one_of((each.valid, each.payload) for each in sources)
         m.submodules[f"{name}_tap"] = tap = Tap(Stage[name.upper()], values.shape(), traced=False)

@@ -59,7 +59,7 @@ class Tap(wiring.Component):
         return m
 
 
-def trace(m: Module, channel: Trace, stage: int, valid: Value, value: Value, clear: Signal) -> None:
+def trace(m: Module, channel: Trace, stage: int, valid: Value, value: Value, clear: Value) -> None:
     """Put a stage's values on a trace channel, numbered from the last `clear`."""
     with m.If(clear):
         m.d.sync += channel.index.eq(0)

@@ -70,7 +70,7 @@ class Frame:
             *(checksum(own[stage]) for stage in CHECKED_STAGES),
         ]
         if len(self.scores) > 1:
-            packet += [self.fired @ (1 << np.arange(len(self.fired))), *self.scores]
+            packet += [sum(1 << n for n in np.flatnonzero(self.fired).tolist()), *self.scores]
         stages = {int(stage): values.ravel() for stage, values in (self.front.stages | own).items()}
         return Expected(stages, np.array(packet, np.int64).astype(np.uint32))
 

@@ -49,7 +49,7 @@ SAPPHIRE = Core(
     reached=coverage.reached,
     counts=coverage.counts,
     timed_counters=("sapphire.svm_busy", "sapphire.stalled"),
-    random_tests=(tests.large_model, tests.odd_detectors),
+    random_tests=(tests.edge_detectors, tests.large_model, tests.odd_detectors),
     directed_tests=(
         tests.threshold_registers,
         tests.absent_unit,

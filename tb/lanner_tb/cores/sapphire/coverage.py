@@ -52,7 +52,7 @@ def reached(case: DetectorCase, outcome: Outcome) -> Iterator[str]:
     yield from bins_that(("16 objects", len(model.objects) == formats.MAX_OBJECTS))
     for frame in run_detector(model, case.images):
         uncut = fisher.posteriors(fisher.distances(model.mixture, frame.descriptors))
-        embedded = frame.descriptors if model.embedding else []
+        embedded = frame.descriptors if model.embedding else frame.descriptors[:0]
         yield "kept" if frame.score >= model.threshold else "dropped"
         yield from bins_that(
             ("opponent saturated", np.isin(frame.front.colours[:, 1:], PIXEL.limits).any()),

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from lanner_model.golden.sapphire import run as run_detector
+from lanner_spec.sapphire.formats import BAND, SCORE
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT, SETTINGS, Region, absent_units
 from lanner_spec.streams import FAULT_BIT, LOAD_ADDRESS_BITS
 from lanner_tb.cores.sapphire.draw import DetectorCase
+from lanner_tb.cores.sapphire.edges import EDGE_DETECTORS, tiny_detector
 from lanner_tb.cores.sapphire.odd_detectors import large_detector, small_detector
 from lanner_tb.host import Host
 from lanner_tb.regress.steps import (
@@ -36,13 +38,26 @@ def odd_detectors(host: Host, case: DetectorCase) -> None:
         case.covered.update(check_whole(host, odd))
 
 
+def edge_detectors(host: Host, case: DetectorCase) -> None:
+    for draw in EDGE_DETECTORS:
+        edge = case.core.case(case.build, case.seed, draw)
+        host.load(edge.image)
+        require_exact(host, edge.model, edge.images)
+
+
 def threshold_registers(host: Host, case: DetectorCase) -> None:
-    """A score at the threshold passes, and one just under it does not."""
+    """A score at the threshold passes, and one just under it does not. The band's edge is out."""
+    case, random = case.core.case(case.build, case.seed, tiny_detector), case.random()
     host.load(case.image)
     linear, images = replace(case.model, band=0), case.images[-1:]
     (frame,) = run_detector(linear, images)
-    for threshold, band in ((0, 0), (1, 0), (-5, 5), (-5, 6), (5, 6)):
-        model = replace(case.model, threshold=frame.score + threshold, band=band)
+    settings = [(0, 0), (1, 0), (0, 1)]
+    for bit in range(SCORE.bits - 2):
+        offset = int(random.integers(1 << bit, 2 << bit) * random.choice([-1, 1]))
+        settings.append((offset, abs(offset) + int(random.integers(2))))
+        settings.append((offset, abs(offset) ^ 1 << int(random.integers(BAND.bits))))
+    for offset, band in settings:
+        model = replace(case.model, threshold=frame.score + offset, band=band)
         host.set("sapphire.threshold", model.threshold)
         host.set("sapphire.band", band)
         require_exact(host, model, images)
