@@ -4,6 +4,7 @@ from amaranth import Const, Module, Value
 from amaranth.lib import wiring
 
 from lanner_hw.bus.engine import Engine
+from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.back.descriptor_queue import DescriptorQueue
 from lanner_hw.sapphire.back.embed import Embed
 from lanner_hw.sapphire.back.fisher import Fisher
@@ -42,6 +43,9 @@ class SapphireEngine(Engine):
     def elaborate(self, platform: object) -> Module:
         m, build = Module(), self._build
         m.submodules.front = front = FrontEnd(build)  # it gates its own blocks
+        self._model = Pipeline(m, "model", self.load.valid, word=self.load.payload.as_value())
+        if build.deep_pipelines:  # The words go to block RAMs all over the chip.
+            self._model.stage()
         normalise = Normalise(build)
         queue = DescriptorQueue(Banks.of(build).queue, burst=build.max_dimensions)
         fisher, svm, packet = Fisher(build), Svm(build), Packet(build)
@@ -79,12 +83,15 @@ class SapphireEngine(Engine):
             self.memory_fault.eq(svm.fault),
             self.active.eq(front.active | working | embedding),
         ]
+        if build.deep_pipelines:
+            with m.If(self.load.valid):
+                m.d.comb += self.active.eq(1)
         self._report(m, packet, front, fisher, svm)
         self._count(m, front, normalise, fisher, svm)
         return m
 
     def _give_model(self, m: Module, load: Records) -> None:
-        m.d.comb += [load.valid.eq(self.load.valid), load.payload.eq(self.load.payload)]
+        m.d.comb += [load.valid.eq(self._model.valid), load.payload.eq(self._model["word"])]
 
     def _embed(
         self, m: Module, platform: object, normalise: Normalise, queue: DescriptorQueue

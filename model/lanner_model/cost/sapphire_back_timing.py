@@ -43,7 +43,7 @@ class BackDurations:
         self.words = mixture.dimensions // build.fisher_lanes
         # With one lane the queue is written in every cycle, so it cannot be read meanwhile.
         self.through_queue = 3 + self.words * (build.fisher_lanes == 1 and not model.embedding)
-        self._measure = mixture.components * (self.words + 1) + 8 + 5 * self._deep
+        self._measure = mixture.components * (self.words + 1) + 8 + 6 * self._deep
         self.finish = _NORM_CYCLES * mixture.length + 65
 
     def _time_svm(self, model: SapphireModel, build: SapphireBuild, memory_latency: int) -> None:
@@ -69,8 +69,8 @@ class BackDurations:
 
         A posterior is taken when it is ready and the update for the one before is done.
         """
-        ready = np.where(shared, 11, 2) + self._deep
-        updated = np.pad(shared[:, :-1], ((0, 0), (1, 0))) * (self.words + 1 + 3 * self._deep)
+        ready = np.where(shared, 11, 2) + 2 * self._deep
+        updated = np.pad(shared[:, :-1], ((0, 0), (1, 0))) * (self.words + 1 + 4 * self._deep)
         return self._measure + np.maximum(ready, updated).sum(axis=1) + shared[:, -1] * self.words
 
 

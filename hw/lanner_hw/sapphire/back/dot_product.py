@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
-from lanner_hw.lib.idioms import named, register, tree_sum, trim
+from lanner_hw.lib.idioms import held, named, register, tree_sum, trim
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.back.fisher_norm import FISHER_ELEMENT
 from lanner_hw.sapphire.back.gather import gather
@@ -63,8 +63,11 @@ class DotProduct(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         write, fisher, linear = self._read_vectors(m)
-        weights, beat_end = self._unpack(m, Mux(self.operand.itself, fisher, linear))
-        p, dot = self._multiply(m, fisher, weights), register("dot", self.o.payload.shape())
+        # A block RAM's output comes too late to choose the operand, so that follows a register.
+        on_chip = Mux(self.operand.itself, fisher, linear)
+        weights, beat_end = self._unpack(m, Const(0) if self._build.deep_pipelines else on_chip)
+        p = self._multiply(m, fisher, weights, on_chip)
+        dot = register("dot", self.o.payload.shape())
         with m.If(self.start):
             m.d.sync += dot.eq(0)
         with m.Elif(p.valid):
@@ -138,7 +141,7 @@ class DotProduct(wiring.Component):
                 m.d.comb += beat_end.eq(part.all() | self._step_end)
         return weights, beat_end
 
-    def _multiply(self, m: Module, fisher: Signal, weights: data.View) -> Pipeline:
+    def _multiply(self, m: Module, fisher: Signal, weights: data.View, on_chip: Value) -> Pipeline:
         """Each step's sum of products, as `part`."""
         lanes, deep = range(self._lanes), self._build.deep_pipelines
         p = Pipeline(m, "lanes", self._work, last=self._step_end)
@@ -147,7 +150,11 @@ class DotProduct(wiring.Component):
             **{f"x{n}": fisher.word_select(n, f.FISHER.bits).as_signed() for n in lanes},
             **{f"w{n}": weights[n] for n in lanes},
         )
-        products = [trim(p[f"x{n}"] * p[f"w{n}"], _PRODUCT_BITS) for n in lanes]
+        factors = [p[f"w{n}"] for n in lanes]
+        if deep:
+            stored = weights.shape()(held(m, "stored_weights", on_chip, self._work))
+            factors = [Mux(self.operand.support, factors[n], stored[n]) for n in lanes]
+        products = [trim(p[f"x{n}"] * factors[n], _PRODUCT_BITS) for n in lanes]
         p.stage_if(deep, **{f"product{n}": products[n] for n in lanes})
         p.stage(part=tree_sum([p[f"product{n}"] for n in lanes]))
         return p

@@ -45,7 +45,7 @@ class FisherLanes(wiring.Component):
     def __init__(self, build: SapphireBuild) -> None:
         self._lanes, self._banks = build.fisher_lanes, Banks.of(build)
         self._deep = build.deep_pipelines
-        self.latency = 3 + self._deep
+        self.latency = 3 + 2 * self._deep
         address_bits = ceil_log2(build.max_terms // self._lanes)
         super().__init__(
             {
@@ -111,10 +111,15 @@ class FisherLanes(wiring.Component):
         ]
         p = Pipeline(m, "lanes", read, measure=self.measure, last=self.last_word)
         p.stage()
+        values: Value = descriptor.rdata
+        entries: Value = gaussians.rdata
+        if self._deep:  # A block RAM's output comes too late for any arithmetic.
+            p.stage(values=values, entries=entries)
+            values, entries = p["values"], p["entries"]
         lanes, operands = range(self._lanes), {}
         for n in lanes:
-            x = descriptor.rdata.word_select(n, f.DESCRIPTOR.bits)
-            entry = named(m, f"gaussian{n}", gaussians.rdata.word_select(n, _GAUSSIAN.size))
+            x = values.word_select(n, f.DESCRIPTOR.bits)
+            entry = named(m, f"gaussian{n}", entries.word_select(n, _GAUSSIAN.size))
             gaussian = data.View(_GAUSSIAN, entry)
             difference = named(m, f"difference{n}", x - gaussian.mean)
             operands[f"below{n}"] = difference[-1]

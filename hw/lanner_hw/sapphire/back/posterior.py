@@ -7,7 +7,7 @@ from amaranth.utils import ceil_log2, exact_log2
 
 from lanner_hw.lib.divider import Divider
 from lanner_hw.lib.exponential import pipeline_exponential
-from lanner_hw.lib.idioms import named, register, saturate
+from lanner_hw.lib.idioms import held, named, register, saturate
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.sapphire.back.loading import loading, setting
 from lanner_hw.sapphire.ports import LOAD_WORDS, Records
@@ -145,6 +145,8 @@ class Posterior(wiring.Component):
         divider = Divider(denominator_bits=len(total), quotient_bits=f.POSTERIOR.bits + 1)
         m.submodules.divider = divider
         likelihood, out = self._table.rdata[: f.LIKELIHOOD.bits], self.o.payload
+        if self._deep:
+            likelihood = held(m, "likelihood", likelihood, self.active)
         m.d.comb += [
             divider.numerator.eq(likelihood.shift_left(f.POSTERIOR.frac + 1)),
             divider.denominator.eq(total),
@@ -156,16 +158,19 @@ class Posterior(wiring.Component):
     def _division_states(self, m: Module, divider: Divider, negligible: Signal) -> None:
         """Offer each posterior. The next is divided while the one before is put to use."""
         zero = register("zero", 1)
-        with m.State("TEST"):
-            m.d.sync += zero.eq(negligible)
-            if self._deep:
+        if self._deep:  # The likelihood and the verdict on it each pass through a register.
+            with m.State("TEST"):
+                m.next = "COMPARE"
+            with m.State("COMPARE"):
+                m.d.sync += zero.eq(negligible)
                 m.next = "START"
-            else:
-                m.d.comb += divider.start.eq(~negligible)
-                m.next = "OFFER"
-        if self._deep:
             with m.State("START"):
                 m.d.comb += divider.start.eq(~zero)
+                m.next = "OFFER"
+        else:
+            with m.State("TEST"):
+                m.d.sync += zero.eq(negligible)
+                m.d.comb += divider.start.eq(~negligible)
                 m.next = "OFFER"
         with m.State("OFFER"):
             m.d.comb += [
