@@ -6,7 +6,7 @@ from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 
 LOGIC_UM2 = {
-    "fixed": 30000.0,
+    "fixed": 36860.7,
     "g_macs": 500.0,
     "s_lanes": 700.0,
     "fisher_lanes": 3300.0,

@@ -33,24 +33,24 @@ NEUE_UNGATED_PJ = 4.0
 NEUE_LEAKAGE_MW_PER_UM2 = 2.068e-5
 
 SAPPHIRE_PJ = {
-    "cycles": 1.52,  # the clock and control, while a frame is in flight
-    "pixels": 3.62,
-    "scaled_pixels": 37.3,  # through the line buffers, interest-point detection and the cell sums
-    "g_macs": 1.88,
-    "t1_pixels": 8.89,  # a scaled pixel through the T-block, as T1
-    "t2_pixels": 6.52,  # and as T2
+    "cycles": 1.43,  # the clock and control, while a frame is in flight
+    "pixels": 3.19,
+    "scaled_pixels": 33.9,  # through the line buffers, interest-point detection and the cell sums
+    "g_macs": 3.38,
+    "t1_pixels": 8.25,  # a scaled pixel through the T-block, as T1
+    "t2_pixels": 4.28,  # and as T2
     "t3_pixels": 24.0,  # T3 and T4 are from runs of the front end alone
     "t4_pixels": 12.0,
-    "pool_macs": 1.86,
-    "n_elements": 15.3,  # an element through one pass of the N-block
-    "roots": 5.0,  # a pooled value's square root
-    "e_macs": 4.0,
-    "deviations": 3.65,  # z and z² in one Fisher lane
-    "posteriors": 9.13,
-    "sum_terms": 7.03,  # a term added to a Fisher sum
-    "fisher_elements": 12.1,  # an element through power and L2 normalisation
-    "svm_macs": 1.52,
+    "pool_macs": 4.16,
+    "n_elements": 16.5,  # an element through one pass of the N-block
+    "roots": 8.26,  # a pooled value's square root
+    "e_macs": 5.12,
+    "deviations": 3.76,  # z and z² in one Fisher lane
+    "posteriors": 20.9,
+    "sum_terms": 4.28,  # a term added to a Fisher sum
+    "fisher_elements": 50.8,  # an element through power and L2 normalisation
+    "svm_macs": 3.88,
 }
 SAPPHIRE_IDLE_PJ = 0.056
 """A cycle of the clock between frames: it reaches only the outermost gates."""
-SAPPHIRE_LEAKAGE_MW_PER_UM2 = 2.113e-5
+SAPPHIRE_LEAKAGE_MW_PER_UM2 = 2.121e-5
