@@ -43,6 +43,14 @@ def held(m: Module, name: str, value: Value, when: Value) -> Signal:
         return hold(m, name, value)
 
 
+def held_in_parts(m: Module, name: str, value: Value, when: Value, fine_bits: int) -> Value:
+    """As `held`, but the bits above `fine_bits` are clocked only when they change."""
+    coarse = register(f"coarse_{name}", len(value[fine_bits:]))
+    with m.If(when & (coarse != value[fine_bits:])):
+        m.d.sync += coarse.eq(value[fine_bits:])
+    return Cat(held(m, f"fine_{name}", value[:fine_bits], when), coarse)
+
+
 def follower(m: Module, name: str, value: Value, when: Value) -> Signal:
     """As `held`, but with no gate for the reset in each bit: it loads `value` during a reset.
 

@@ -5,7 +5,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from lanner_hw.lib.idioms import delayed, held, named, until_taken
+from lanner_hw.lib.idioms import delayed, held, held_in_parts, named, until_taken
 from lanner_hw.lib.pipeline import Pipeline
 from lanner_hw.lib.ports import Flow
 from lanner_hw.neue.block import Block
@@ -79,12 +79,13 @@ class Collector(Block):
         last = named(m, "last", i.end & (i.move == Move.END))
         # The next output does not follow this one in memory.
         run_ends = Mux(self.feature, last, i.end)
-        pipe = Pipeline(m, "pipe", i.valid, value=i.value, run_ends=run_ends)
-        pipe.stage(index=self._index(m))
+        pipe = Pipeline(m, "pipe", i.valid, run_ends=run_ends)
+        pipe.stage()
+        index = named(m, "index", self._index(m))
         m.d.comb += [
             placed.valid.eq(pipe.valid),
-            placed.value.eq(pipe["value"]),
-            placed.index.eq(pipe["index"]),
+            placed.value.eq(self._kept(m, "value", i.value)),
+            placed.index.eq(self._kept(m, "index", index)),
             placed.score.eq(self.layer.scores & ~self.feature),
         ]
 
@@ -99,6 +100,12 @@ class Collector(Block):
         m.d.comb += self.done.eq(ending[-1])
         m.d.comb += self.active.eq(self.start | i.valid | busy)
         return m
+
+    def _kept(self, m: Module, name: str, value: Value) -> Value:
+        """A cycle later. On an FPGA, to clock fewer bits would only take more logic."""
+        if self._build.dsp:
+            return held(m, name, value, self.i.valid)
+        return held_in_parts(m, name, value, self.i.valid, BYTE)
 
     def _index(self, m: Module) -> Value:
         """The place in its tensor of the output on `i`."""

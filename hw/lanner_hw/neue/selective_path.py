@@ -62,23 +62,24 @@ class SelectivePath(Block):
         # One subtractor and one comparator serve both tests, the roots' and then the route's.
         steps = delayed(m, "step", self.start, READ_LATENCY + 1)
         _, testing_roots, testing_route, done = steps
-        margin, diverged, sure = Signal(MARGIN.shape), Signal(), Signal()
+        margin, threshold, diverged = Signal(MARGIN.shape), Signal(MARGIN.shape), Signal()
         spread = self.start & (self.divergence == Divergence.SPREAD)
-        threshold = Mux(testing_roots, self.delta, Mux(testing_route, route.sure, 0))
         too_close = named(m, "too_close", margin < threshold)
         with m.If(self.start | testing_roots):
             m.d.sync += margin.eq(best - Mux(spread, worst, second))
         with m.If(testing_roots):
             m.d.sync += diverged.eq(decision.root & too_close)
+        # The route comes late in its cycle, so what is to be compared goes to a register first.
+        with m.If(self.start | testing_route):
+            m.d.sync += threshold.eq(Mux(self.start, self.delta, route.sure))
         with m.If(testing_route):
-            m.d.sync += sure.eq(~too_close)
-        asks_child = route.has_child & ~(route.has_label & sure)
+            m.d.sync += self.child.eq(Mux(diverged, decision.fallback, route.child))
+        asks_child = route.has_child & (~route.has_label | too_close)
         m.d.comb += [
             self.read.valid.eq(self.start),
             self.read.address.eq(decision.routes + winner),
             self.done.eq(done),
             self.descends.eq(Mux(diverged, decision.has_fallback, asks_child)),
-            self.child.eq(Mux(diverged, decision.fallback, route.child)),
             self.label.eq(Mux(diverged, streams.NOT_FOUND, route.label)),
             self.active.eq(self.clear | self.i.valid | Cat(steps).any()),
         ]

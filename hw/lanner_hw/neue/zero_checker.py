@@ -4,7 +4,15 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, hold, lowest_bit, named, one_of, struct_register, tree_sum
+from lanner_hw.lib.idioms import (
+    held_in_parts,
+    hold,
+    lowest_bit,
+    named,
+    one_of,
+    struct_register,
+    tree_sum,
+)
 from lanner_hw.neue.block import Block
 from lanner_hw.neue.pacer import Pacer
 from lanner_hw.neue.shapes import (
@@ -132,11 +140,6 @@ class ZeroChecker(Block):
         has_pick = named(m, "has_pick", pick.any())
         index = Mux(layer.packed & ~tag.fill, Cat(place[0], byte), byte)
         index = named(m, "index", Mux(has_pick, index, 0)[: layout.INDEX_BITS])
-        # The upper bits seldom change, and are clocked only then.
-        fine = held(m, "fine_index", index[:_FINE_BITS], picking)
-        coarse = Signal(layout.INDEX_BITS - _FINE_BITS, name="coarse_index")
-        with m.If(picking & (coarse != index[_FINE_BITS:])):
-            m.d.sync += coarse.eq(index[_FINE_BITS:])
         m.d.sync += self.o.valid.eq(picking)
         with m.If(picking):
             value = hold(m, "value", Cat(picked, picked[-1] & layer.signed))
@@ -145,7 +148,7 @@ class ZeroChecker(Block):
             of_tail = hold(m, "of_tail", tag.tail)
         m.d.comb += [
             self.o.value.eq(value),
-            self.o.index.eq(Cat(fine, coarse)),
+            self.o.index.eq(held_in_parts(m, "index", index, picking, _FINE_BITS)),
             self.o.fill.eq(fill),
             self.o.last.eq(last),
         ]
