@@ -5,26 +5,26 @@ gate-level runs of the `default` builds.
 """
 
 NEUE_PJ = {
-    "cycles": 1.642,  # the clock and control, busy or not
-    "lane_inputs": 0.481,  # one lane and one input that is multiplied
-    "paired_lane_inputs": 0.053,  # what a lane costs more with a second output
-    "product_bits": 0.068,  # what a MAC costs more for each input bit and each one in its weight
-    "inputs": 2.84,  # an input's weights on their way to the lanes
-    "wide_lane_inputs": 0.085,  # what a lane's weight costs more there if it is not narrow
-    "picks": 1.497,  # a non-zero input through the zero checker
-    "words": 3.17,  # a word of inputs through the input FIFO
-    "taps": 5.509,  # a word of a channelwise layer, on its way to the lanes
-    "addresses": 2.1,  # a word of either kind through the address generator
-    "activation_accesses": 2.39,  # the activation memory's port and bank multiplexer
-    "sums": 8.032,  # a sum through the activation unit
-    "pixels": 2.97,  # a pixel from the bus to its buffer
+    "cycles": 1.562,  # the clock and control, busy or not
+    "lane_inputs": 0.457,  # one lane and one input that is multiplied
+    "paired_lane_inputs": 0.075,  # what a lane costs more with a second output
+    "product_bits": 0.067,  # what a MAC costs more for each input bit and each one in its weight
+    "inputs": 2.749,  # an input's weights on their way to the lanes
+    "wide_lane_inputs": 0.101,  # what a lane's weight costs more there if it is not narrow
+    "picks": 1.48,  # a non-zero input through the zero checker
+    "words": 3.234,  # a word of inputs through the input FIFO
+    "taps": 5.387,  # a word of a channelwise layer, on its way to the lanes
+    "addresses": 2.076,  # a word of either kind through the address generator
+    "activation_accesses": 2.253,  # the activation memory's port and bank multiplexer
+    "sums": 7.972,  # a sum through the activation unit
+    "pixels": 3.258,  # a pixel from the bus to its buffer
 }
 FEATURE_PJ = {
-    "feature_cycles": 2.37,
-    "feature_reads": 0.708,
-    "feature_windows": 12.6,  # with the line buffer's read and write
-    "feature_additions": 0.71,
-    "feature_outputs": 4.21,
+    "feature_cycles": 2.143,
+    "feature_reads": 0.863,
+    "feature_windows": 12.889,  # with the line buffer's read and write
+    "feature_additions": 0.736,
+    "feature_outputs": 3.081,
 }
 NEUE_IDLE_PJ = 0.056
 """A cycle of the clock between frames."""
