@@ -29,6 +29,7 @@ def large_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel
     """A tree and its images, which may not fit. The shapes go round with `seed`."""
     shapes = [_large_cells, _large_tensors, _many_classes, _many_cells]
     shapes += [_many_layers, _large_windows, _many_weights, _many_cells, _large_cells]
+    shapes += [_many_channels]
     if not build.feature_slots:
         shapes = [_large_tensors if s in (_large_cells, _many_cells) else s for s in shapes]
     model, images = in_turn(shapes, seed)(build, random)
@@ -117,6 +118,16 @@ def _many_layers(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]
     widths = random.integers(2, _MOST_NEURONS + 1, count).tolist()
     seed = any_seed(random)
     return trees.dense_model(seed, images, widths, Activation.IDENTITY), images
+
+
+def _many_channels(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
+    """A depthwise layer whose columns lie far apart."""
+    images = trees.random_images(any_seed(random), 3, (3, 2))
+    make = trees.Maker(any_seed(random), images)
+    channels = int(random.uniform(0.25, 0.45) * build.table.depth)
+    wide = make.conv(PIXELS, 1, min(channels, formats.MAX_CHANNELS), Activation.IDENTITY)
+    make.dense(make.depthwise(wide, 2, padding=(0, 1, 0, 0)), 3)
+    return make.model([make.node()]), images
 
 
 def _many_weights(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
