@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from lanner_hw.lib.idioms import held, named, one_of
+from lanner_hw.lib.idioms import held, named, one_of, tree_sum
 from lanner_hw.neue.half_sum import NEAR_BITS, STEPS, HalfSum, Steps
 from lanner_spec.neue.formats import ACCUMULATOR, VALUE, WEIGHT, Precision
 from lanner_spec.neue.weights import PAIRED_MAGNITUDE_BITS
@@ -97,9 +97,13 @@ class Lane(wiring.Component):
     def _plain(self, m: Module, lower: Value, upper: Value) -> tuple[Value, Value]:
         """The product of the magnitudes; and the second one, which is zero unless `paired`."""
         once, paired = self.value.once, self.paired
-        magnitude = named(m, "magnitude", Cat(lower, Mux(paired, 0, upper)))
+        magnitude = named(m, "magnitude", Cat(lower, Mux(paired, 0, upper[:-1])))
         second = named(m, "second_magnitude", Mux(paired, upper[:PAIRED_MAGNITUDE_BITS], 0))
-        return (once * magnitude)[:_PRODUCT_BITS], once[: _NIBBLE.bits] * second
+        # The top bit stands alone and takes long to find, so it bypasses the DSP block.
+        product = once * magnitude | Mux(upper[-1], once, 0).shift_left(len(magnitude))
+        # This one is too small to be worth a block, and the long wires to it.
+        rows = [Mux(second[n], once[: _NIBBLE.bits], 0).shift_left(n) for n in range(len(second))]
+        return product[:_PRODUCT_BITS], tree_sum(rows)[:NEAR_BITS]
 
     def _by_rows(self, m: Module, lower: Value, upper: Value) -> tuple[Value, Value]:
         """The same from a small multiplier for each nibble, whose products are joined or parted."""

@@ -21,7 +21,7 @@ from lanner_tb.yosys import run_logged, run_yosys
 
 _KIB_BITS = 8 * 1024
 _SEEDS = (1, 2, 3)
-_NEAR_MISS = 0.95
+_NEAR_MISS = 0.9
 """A placement that reaches this share of the clock, but not the clock, is tried again."""
 _OWN_PINS = ("clk", "rst")
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", re.MULTILINE)
