@@ -19,6 +19,7 @@ from lanner_model.train.sapphire.settings import DEFAULT_FEATURES
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.formats import CUTOFFS, MAX_OBJECTS, OFFSET, RBF_DEGREE
 from lanner_spec.sapphire.front import FrontConfig
+from lanner_spec.sapphire.front_formats import CORNER_MARGIN
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT
 from lanner_spec.streams import FAULT_BIT
 from lanner_tb.check import check, check_batch
@@ -223,7 +224,7 @@ def test_worst_case_is_reached_and_not_passed():
 
 
 def test_pixels_at_the_safe_pace_are_never_refused():
-    model, frames = hardest_case((320, 240))
+    model, frames = hardest_case((640, 400))
     safe = cost.safe_pace(model, DEFAULT)
 
     def refused(pace):
@@ -260,9 +261,13 @@ def hardest_default_detector():
 
 @pytest.mark.parametrize("name", ["default", "small"])
 def test_default_detector_never_refuses_a_vga_pixel(name):
-    """Noise has a point in every tile, and as many components share each as the cutoff lets."""
+    """There is a point low in every tile, and as many components share each as the cutoff lets."""
     build, model = SapphireBuild.preset(name), hardest_default_detector()
-    frames = np.stack([front_cases.noise(model.size, seed) for seed in range(3)])
+    front, last = model.front, np.array(model.front.scaled_size(model.size)) - CORNER_MARGIN - 1
+    places = np.minimum(
+        (np.array([*np.ndindex(front.tile_grid(model.size))]) + 1) * front.tile, last
+    )
+    frames = np.stack([front_cases.dots(model.size, places, front.scale)] * 4)
     (frame,) = golden.run(model, frames[:1])
     assert len(frame.posteriors) == np.prod(model.front.tile_grid(model.size))
     assert ((frame.posteriors > 0) == slowest_sharing(model.mixture)).all()
