@@ -224,21 +224,19 @@ def test_worst_case_is_reached_and_not_passed():
 
 
 def test_pixels_at_the_safe_pace_are_never_refused():
-    model, frames = hardest_case((640, 400))
-    safe = cost.safe_pace(model, DEFAULT)
+    model, frames = hardest_case((320, 240))
+    pace, chunks = cost.safe_pace(model, DEFAULT), beats_of(frames).reshape(len(frames), -1, 64)
 
-    def refused(pace):
-        def scenario(host):
-            host.load(compile_model(model, DEFAULT))
-            for beats in beats_of(frames[:2]).reshape(-1, 64):
-                due = host.pins.cycles + round(len(beats) * pace)
-                host.pins.exchange(beats, 0, host.timeout)
-                host.pins.idle(max(0, due - host.pins.cycles))
-            return host.get("sapphire.stalled")
+    def scenario(host):
+        host.load(compile_model(model, DEFAULT))
+        for frame, chunk in np.ndindex(chunks.shape[:2]):
+            due = host.pins.cycles + round(chunks.shape[2] * pace)
+            # The result of the frame before last is taken as a frame begins.
+            host.pins.exchange(chunks[frame, chunk], int(frame >= 2 and chunk == 0), host.timeout)
+            host.pins.idle(max(0, due - host.pins.cycles))
+        return host.get("sapphire.stalled")
 
-        return play(scenario)
-
-    assert refused(safe) == 0 < refused(0.4 * safe)
+    assert play(scenario) == 0 < check(model, DEFAULT, frames).counters["sapphire.stalled"]
 
 
 def hardest_default_detector():
