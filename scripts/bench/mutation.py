@@ -49,5 +49,10 @@ def measure(name: str, bench: Bench, *, blocks: str = "", title: str = "") -> No
 
 if __name__ == "__main__":
     parts = {core: functools.partial(measure, core) for core in ("neue", "sapphire")}
-    some = {"blocks": SAPPHIRE_BLOCKS, "title": ": T3, T4, colours, and from the N-block on"}
-    main(**parts, **{"sapphire-blocks": functools.partial(measure, "sapphire", **some)})
+    parts["sapphire-blocks"] = functools.partial(
+        measure,
+        "sapphire",
+        blocks=SAPPHIRE_BLOCKS,
+        title=": T3, T4, colours, and from the N-block on",
+    )
+    main(**parts)
