@@ -159,9 +159,13 @@ def test_band_of_zero_and_everywhere():
 
 
 def test_safe_pace_follows_the_slowest_block():
-    assert cost.safe_pace(MODEL, BUILD) == 1
-    heavy = random_model(front=FrontConfig.design(tile=8), components=32)
-    least = cost.worst_case(heavy, BUILD).cycles / 96**2
+    def model(tile, components):
+        front = FrontConfig.design(scale=4, kernel_size=3, tile=tile)
+        return random_model(size=(320, 240), front=front, components=components)
+
+    assert cost.safe_pace(model(16, 3), BUILD) == 1
+    heavy = model(8, 64)
+    least = cost.worst_case(heavy, BUILD).cycles / (320 * 240)
     assert 1 < least <= cost.safe_pace(heavy, BUILD) < 2 * least
 
 

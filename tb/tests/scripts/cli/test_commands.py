@@ -39,6 +39,7 @@ def test_predict_gives_the_golden_labels(folder):
     assert -1 in labels
     assert answers == [
         {"path": name, "label": (*CLASSES, "NOT FOUND")[label], "score": score}
+        | {"fired": [], "scores": {}}
         for name, label, score in zip(names, labels, scores, strict=True)
     ]
 
