@@ -56,7 +56,7 @@ class Describe(wiring.Component):
         m.submodules.divider = divider = Divider(
             denominator_bits=max(f.PATCH_SAMPLES.bits, SIZE_BITS), quotient_bits=f.PIXEL.bits
         )
-        part, started = Signal(_Part), Signal()
+        part, started = Signal(_Part, name="part"), Signal()
         dividing = named(m, "dividing", self.placing | given.colour)
         sent = named(m, "sent", self.o.valid & self.o.ready)
         m.d.comb += [

@@ -7,13 +7,14 @@ from lanner_model.cost import neue
 from lanner_model.golden import falcon
 from lanner_tb.check import Outcome
 from lanner_tb.cores.neue.draw import FEATURES, TreeCase
-from lanner_tb.cores.neue.layer_bins import LAYER_BINS, layer_bins, pass_bins
+from lanner_tb.cores.neue.layer_bins import LAYER_BINS, PASS_BINS, layer_bins, pass_bins
 from lanner_tb.regress.case import Bounds
 from lanner_tb.regress.counters import about, exactly
 from lanner_tb.regress.steps import bins_that
 
 BINS = (
     *LAYER_BINS,
+    *PASS_BINS,
     *(f"feature {name}" for name in FEATURES),
     *("several roots", "sibling leaves", "early exit", "leaf", "fallback", "not found"),
     *("divergence margin", "divergence spread"),

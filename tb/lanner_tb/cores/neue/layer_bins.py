@@ -23,8 +23,11 @@ LAYER_BINS = (
     *("joined inputs", "joined channels", "max pooling", "average pooling", "residual"),
     *("signed curve", "unsigned curve", "pooled curve", "threshold"),
     *("4-bit weights", "4-bit outputs", "4-bit weights and inputs"),
-    *("overlapping max pool", "paired", "paired with a short last group", "packed inputs"),
-    *("narrow weights", "idle upper lanes", "weights held", "weights partly held", "split kernel"),
+    "overlapping max pool",
+)
+PASS_BINS = (
+    *("paired", "paired with a short last group", "packed inputs", "narrow weights"),
+    *("idle upper lanes", "weights held", "weights partly held", "split kernel"),
 )
 
 

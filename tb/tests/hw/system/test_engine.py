@@ -53,7 +53,9 @@ def test_the_cycle_model_counts_the_waits_for_the_queue_and_the_downscaler():
     model = with_threshold(model, SCORE.max)
     cost = filtering(model, BUILD, sapphire.run(model.sapphire, frames), None)
     assert check(model, BUILD, frames).cycles / len(frames) == pytest.approx(cost.cycles, rel=0.02)
-    assert cost.energy_uj > 1.05 * cost.alone.energy_uj
+    waiting = cost.cycles / cost.alone.cycles - 1
+    assert waiting > 2 * 0.02  # So that a model with no waits would fail above.
+    assert cost.energy_uj > cost.alone.energy_uj + waiting * cost.alone.parts["leakage"]
 
 
 def test_neue_sleeps_through_dropped_frames_and_counts_only_its_own_work():
@@ -129,6 +131,9 @@ def test_an_abort_at_any_time_leaves_nothing_behind():
             host.pins.exchange(beats_of(frames[1:2]), 0, host.timeout)
             host.pins.idle(wait)
             host.set("common.control.abort")
+            host.pins.idle(10)
+            # The frame's last pixels may still have been in the input register.
+            assert set(host.take_errors()) <= {"stray_pixel"}
 
     play(scenario)
 

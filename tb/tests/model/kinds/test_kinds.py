@@ -10,6 +10,7 @@ from lanner_spec.config import BuildChoice
 from lanner_spec.errors import InputError, Misfit
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_tb.cores.neue.core import NEUE
 from lanner_tb.cores.neue.large_trees import large_tree
 from lanner_tb.cores.neue.trees import dense_model, random_images
 from lanner_tb.cores.sapphire.odd_detectors import large_detector
@@ -29,9 +30,8 @@ def settings_in(text):
 
 def draw(core, seed):
     if core == "neue":
-        return large_tree(
-            NeueBuild.preset(weight_kib=400, activation_kib=64), seed, default_rng(seed)
-        )[0]
+        build = NeueBuild.preset(weight_kib=400, activation_kib=64)
+        return NEUE.case(build, seed, large_tree).model
     if core == "sapphire":
         return large_detector(SapphireBuild.preset(), seed, default_rng(seed))[0]
     return system_case(seed, thumbnail=(70, 70))[0]
