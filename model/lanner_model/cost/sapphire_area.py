@@ -6,15 +6,15 @@ from lanner_spec.sapphire.banks import Banks
 from lanner_spec.sapphire.build import SapphireBuild
 
 LOGIC_UM2 = {
-    "fixed": 36860.7,
-    "g_macs": 500.0,
-    "s_lanes": 700.0,
-    "fisher_lanes": 3300.0,
-    "svm_lanes": 700.0,
-    "filters": 3000.0,
-    "line_bits": 1500.0,
-    "embedding": 1300.0,
-    "polynomial": 2800.0,
+    "fixed": 50698.8,
+    "g_macs": 430.7,
+    "s_lanes": 786.2,
+    "fisher_lanes": 3122.8,
+    "svm_lanes": 699.8,
+    "filters": 6650.8,
+    "line_bits": 152.3,
+    "embedding": 1309.0,
+    "polynomial": 2820.2,
 }
 """The area of one of each of `logic_terms`. bench.exploring fits it to synthesised blocks."""
 
