@@ -65,6 +65,11 @@ class Core(Generic[M, B]):
         return self.build_class.core
 
     @property
+    def optional_units(self) -> list[str]:
+        """The switches that the small build turns on."""
+        return [name for name, value in self.small_parameters.items() if value is True]
+
+    @property
     def small_build(self) -> B:
         return self.build_class.preset(trace=True, **self.small_parameters)
 

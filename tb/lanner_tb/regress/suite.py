@@ -94,7 +94,9 @@ def draw_build(core: AnyCore, seed: int) -> Build:
         return build
     random = np.random.default_rng(number)
     choices = core.random_parameters.items()
-    return build.changed({name: int(random.choice(values)) for name, values in choices})
+    build = build.changed({name: int(random.choice(values)) for name, values in choices})
+    # So that a short regression meets the units that `default` leaves out.
+    return build.changed(dict.fromkeys(core.optional_units, True)) if number == 1 else build
 
 
 def always_on_build(core: AnyCore, seed: int) -> Build:

@@ -12,12 +12,14 @@ from lanner_tb.regress import camera, frame_faults, power, suite
 from tests.support import command
 
 
-@pytest.mark.parametrize("core", ["sapphire", "system"])
-def test_the_default_build_passes_and_reaches_its_bins(core, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("core", "not_built"), [("sapphire", {"T3", "T4", "rbf", "several lanes"}), ("system", set())]
+)
+def test_the_default_build_passes_and_reaches_its_bins(core, not_built, tmp_path, monkeypatch):
     monkeypatch.setattr(suite, "ALWAYS_ON", {})  # They take two more builds.
     result = lanner.regress(tmp_path, seeds=8, cores=[core], backend="native", jobs=1)
     assert result.failures == []
-    assert set(result.bins_missed[core]) == camera.BINS | power.BINS
+    assert set(result.bins_missed[core]) == camera.BINS | power.BINS | not_built
 
 
 @pytest.mark.parametrize(
@@ -25,7 +27,8 @@ def test_the_default_build_passes_and_reaches_its_bins(core, tmp_path, monkeypat
     ["neue", *(pytest.param(core, marks=pytest.mark.long) for core in ("sapphire", "system"))],
 )
 def test_the_default_and_always_on_builds_pass_and_reach_every_bin(core, tmp_path):
-    result = lanner.regress(tmp_path, seeds=8, cores=[core], backend="native", jobs=1)
+    seeds = 16 if table.CORES[core].optional_units else 8  # The second build has those.
+    result = lanner.regress(tmp_path, seeds=seeds, cores=[core], backend="native", jobs=1)
     assert result.failures == []
     assert result.bins_missed == {core: []}
     cases = ElementTree.parse(result.junit).findall("testsuite/testcase")
