@@ -50,7 +50,8 @@ def _detector(build: SapphireBuild, seed: int, random: Random, shape: str) -> Dr
     size = sides[0] * scale, sides[1] * scale
     length = config.dimensions + _MOST_EXTRAS
     embedded = _embedded(build, random, shape, length)
-    most = min(build.max_components, build.max_terms // (embedded or length))
+    terms = min(build.max_terms, build.linear_bytes // 2)
+    most = min(build.max_components, terms // (embedded or length))
     # With many points, these make the Fisher block the slowest, so that every queue fills.
     components = {"points": 8, "vectors": 1, "descriptor": most, "objects": most}
     count = max(1, min(components.get(shape, between(random, 1, 4)), most))
