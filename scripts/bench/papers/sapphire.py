@@ -25,7 +25,7 @@ INTEREST = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7])
 RTL_FRAMES = 4
 FRAME_RATE = 30
 CAMERA = Device()
-_MACS = ("g_macs", "pool_macs", "deviations", "sum_terms", "svm_macs")
+_MACS = ("g_macs", "pool_macs", "e_macs", "deviations", "sum_terms", "svm_macs")
 
 
 def rates(bench: Bench, task: str) -> np.ndarray:

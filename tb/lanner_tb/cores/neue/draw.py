@@ -18,6 +18,7 @@ FEATURES = ("pooled", "colour", "gabor", "magnitude")
 _TINY_SIZE = (8, 8)
 _CALIBRATION_IMAGES = 40
 _PIXELS_ONLY = 3
+_LONG_KERNEL_SIDE = 6
 
 
 def _feature(random: Random, kind: str = "pooled") -> str:
@@ -72,6 +73,15 @@ def block_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel
     model = block_model(any_seed(random), images, kinds, depth=len(kinds))
     model = rough_tree(random, model) if seed % 2 else with_thresholds(random, model)
     return model, np.concatenate([images[:1] * 0, images[:1] | 255, images[:4]])
+
+
+def long_kernel_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel, Pixels]:
+    """Each row of a kernel is longer than the weight FIFO, so it is a pass, and partly held."""
+    images = trees.random_images(any_seed(random), 3, (_LONG_KERNEL_SIDE,) * 2)
+    make = trees.Maker(any_seed(random), images)
+    wide = make.conv(PIXELS, 1, build.weight_fifo_depth // 3 + between(random, 1, 20))
+    make.dense(make.conv(wide, 3, between(random, 2, 4)), 3, trees.IDENTITY)
+    return make.model([make.node()]), images
 
 
 def tiny_tree(seed: int, count: int) -> tuple[FalconModel, Pixels]:

@@ -9,7 +9,7 @@ from lanner_spec.neue import layout
 from lanner_spec.neue.formats import Divergence
 from lanner_spec.streams import FAULT_BIT
 from lanner_tb.cores.neue import trees
-from lanner_tb.cores.neue.draw import TreeCase, block_tree
+from lanner_tb.cores.neue.draw import TreeCase, block_tree, long_kernel_tree
 from lanner_tb.cores.neue.large_trees import large_tree
 from lanner_tb.cores.neue.long_sums import long_sum_tree
 from lanner_tb.host import Host
@@ -32,6 +32,10 @@ def every_kind_of_layer(host: Host, case: TreeCase) -> None:
 
 def long_sums(host: Host, case: TreeCase) -> None:
     case.covered.update(check_whole(host, case.core.case(case.build, case.seed, long_sum_tree)))
+
+
+def long_kernels(host: Host, case: TreeCase) -> None:
+    case.covered.update(check_whole(host, case.core.case(case.build, case.seed, long_kernel_tree)))
 
 
 def delta_register(host: Host, case: TreeCase) -> None:
