@@ -38,13 +38,14 @@ builds = st.builds(
 def models(draw):
     seed, components = draw(st.integers(0, 99)), draw(st.integers(1, 9))
     rng, front = np.random.default_rng(seed), random_config(seed)
-    means = rng.uniform(0, 255, (components, front.dimensions))
+    settings = Normalisation.design(front.dimensions)
+    means = rng.uniform(0, 255, (components, settings.length(front)))
     mixture = Mixture.quantise(np.ones(components), means, rng.uniform(100, 900, means.shape))
     vectors = rng.normal(0, 0.1, (draw(st.integers(1, 5)), mixture.length))
     bits = draw(choice([2, 4, 8]))
     polynomial = Svm.quantise(vectors, vectors[:, 0], degree=2, beta=1, bias=0, bits=bits)
     size = draw(st.tuples(st.integers(64, 700), st.integers(64, 700)))
-    settings, linear = Normalisation.design(front.dimensions), Svm.linear(vectors[0], 0)
+    linear = Svm.linear(vectors[0], 0)
     return SapphireModel(size, "object", front, settings, mixture, linear, polynomial)
 
 
