@@ -13,7 +13,7 @@ from lanner_tb.mutation.faults import EQUIVALENT, SURVIVED, judge, seed_faults
 from lanner_tb.mutation.suite import require_pass
 
 FAULTS = 200
-SEED = 4
+SEED = 5
 """After writing tests for the survivors, raise it, so that the faults have chosen no test."""
 
 SAPPHIRE_BLOCKS = (
