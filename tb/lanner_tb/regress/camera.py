@@ -38,7 +38,8 @@ class Scene:
 
 
 def set_up(host: Host, case: AnyCase, source: Source, random: Random, name: str = "") -> Scene:
-    model, images = case.core.tiny(case.seed, 4)
+    tiny = case.tiny(4)
+    model, images = tiny.model, tiny.images
     name = name or str(random.choice(list(FORMATS)))
     scaled = random.random() < 3 / 4
     crop = [int(random.integers(side, 2 * side + 8)) if scaled else side for side in model.size]
@@ -54,7 +55,7 @@ def set_up(host: Host, case: AnyCase, source: Source, random: Random, name: str 
     raw = images[:, rows][:, :, columns, : camera.encoding.bytes]
     raw = raw ^ random.integers(0, 16, raw.shape, np.uint8)
 
-    host.load(kinds.compile_model(model, case.build))
+    host.load(tiny.image)
     host.set_all(camera.registers | {"camera.control.source": source, "power.enable": 1})
     case.covered.update(
         {f"camera: {camera.encoding.name}", "camera: scaled" if scaled else "camera: unscaled"}
