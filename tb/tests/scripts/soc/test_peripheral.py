@@ -32,7 +32,7 @@ def test_the_manuals_lines_give_the_constants_sources_and_software(tmp_path, mon
     assert "#define LANNER_BASE" in export.get_mem_header(soc.bus.regions)
     assert "#define LANNER_INTERRUPT" in export.get_soc_header(soc.constants)
     assert any(path.endswith("/lanner_neue.v") for path, *_ in soc.platform.sources)
-    passes("cc -c *.c", tmp_path / "firmware")
+    passes("cc -c *.c", tmp_path / "software")
 
 
 def test_two_cores_share_an_soc():
