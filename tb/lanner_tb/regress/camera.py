@@ -14,7 +14,7 @@ from lanner_tb.camera import Lines, Raw, Timing, film, raw_beats
 from lanner_tb.chance import Random
 from lanner_tb.host import Host
 from lanner_tb.regress.case import AnyCase
-from lanner_tb.regress.steps import require, require_errors
+from lanner_tb.regress.steps import golden_packets, require, require_errors
 from lanner_tb.transport import LAST, Words
 
 _SLOW_PIXELS_NS = 80
@@ -31,10 +31,7 @@ class Scene:
     buffered: bool
 
     def packets(self, raw: Raw) -> list[list[int]]:
-        frames = frames_for(self.camera, raw, self.model.size)
-        return [
-            each.packet.tolist() for each in kinds.kind_of(self.model).expected(self.model, frames)
-        ]
+        return golden_packets(self.model, frames_for(self.camera, raw, self.model.size))
 
 
 def set_up(host: Host, case: AnyCase, source: Source, random: Random, name: str = "") -> Scene:

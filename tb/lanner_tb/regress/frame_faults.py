@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from lanner_model import kinds
 from lanner_spec.streams import BAD_FRAME_BIT
 from lanner_tb.host import Host
 from lanner_tb.regress.case import AnyCase
-from lanner_tb.regress.steps import require, require_errors, require_next_frame
+from lanner_tb.regress.steps import golden_packets, require, require_errors, require_next_frame
 from lanner_tb.transport import FIRST, LAST, Words, beats_of
 
 STALL_CYCLES = 1_000_000
@@ -19,8 +18,8 @@ def _frame(case: AnyCase) -> tuple[Words, int]:
 
 
 def _require_golden(case: AnyCase, packet: Words, which: int) -> None:
-    (expected,) = kinds.kind_of(case.model).expected(case.model, case.images[which][None])
-    require(np.array_equal(packet, expected.packet), "the golden model's result packet")
+    (expected,) = golden_packets(case.model, case.images[which][None])
+    require(packet.tolist() == expected, "the golden model's result packet")
 
 
 def _survives(host: Host, case: AnyCase, beats: Words, error: str) -> None:

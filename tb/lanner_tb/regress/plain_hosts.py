@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lanner_model import kinds
 from lanner_spec.camera import Source
 from lanner_spec.errors import CheckError
 from lanner_spec.streams import BAD_FRAME_BIT
@@ -11,7 +10,7 @@ from lanner_tb.host import Host
 from lanner_tb.regress import camera
 from lanner_tb.regress.case import AnyCase
 from lanner_tb.regress.power import ASLEEP
-from lanner_tb.regress.steps import require, require_errors
+from lanner_tb.regress.steps import golden_packets, require, require_errors
 from lanner_tb.transport import FIRST, LAST, Words, beats_of
 
 _FRAMES = 3
@@ -21,10 +20,9 @@ _POLL_CYCLES = 100
 def _load_tiny(host: Host, case: AnyCase) -> tuple[Words, list[list[int]]]:
     """Returns the bare pixels of some frames, a frame to a row, and their packets."""
     tiny = case.tiny(_FRAMES)
-    model, images = tiny.model, tiny.images
     host.load(tiny.image)
-    packets = [each.packet.tolist() for each in kinds.kind_of(model).expected(model, images)]
-    return _bare(beats_of(images)).reshape(_FRAMES, -1), packets
+    pixels = _bare(beats_of(tiny.images)).reshape(_FRAMES, -1)
+    return pixels, golden_packets(tiny.model, tiny.images)
 
 
 def _bare(beats: Words) -> Words:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanner_model import kinds
 from lanner_model.kinds.kind import Pixels
 from lanner_model.models.model import Model
 from lanner_spec.errors import CheckError
@@ -31,6 +32,10 @@ def require_exact(host: Host, model: Model, images: Pixels) -> Outcome:
     if outcome.first:
         raise CheckError(f"image {outcome.first.image}, {outcome.first}")
     return outcome
+
+
+def golden_packets(model: Model, images: Pixels) -> list[list[int]]:
+    return [each.packet.tolist() for each in kinds.kind_of(model).expected(model, images)]
 
 
 def require_next_frame(host: Host, case: Case[M, B]) -> None:
