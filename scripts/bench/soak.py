@@ -16,9 +16,11 @@ MODELS = 20
 def soak(core: AnyCore) -> Outcome:
     total = Outcome()
     for seed in range(MODELS):
-        model, images = core.tiny(seed, FRAMES // MODELS)
+        case = core.case(core.small_build, seed).tiny(FRAMES // MODELS)
         stress = seed if seed % 2 else None
-        total.add(check(model, core.small_build, images, stress=stress, jobs=joblib.cpu_count()))
+        total.add(
+            check(case.model, case.build, case.images, stress=stress, jobs=joblib.cpu_count())
+        )
     return total
 
 
