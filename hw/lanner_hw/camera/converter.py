@@ -70,7 +70,8 @@ class Converter(wiring.Component):
                 m.d.comb += [rgb.eq(from_bayer), two_steps.eq(1)]
                 with m.If(~second_step):
                     m.d.comb += place.in_crop.eq(0)
-                with m.Elif(step):
+                # Amaranth would see a loop through an `Elif`, since `step` follows `place`.
+                with m.If(second_step & step):
                     m.d.sync += earlier.eq(column)
 
         can_step = named(m, "can_step", ~place.in_crop | self.o.ready | ~self.o.valid)

@@ -50,6 +50,9 @@ def amaranths_circuit(exported):
 
     def pin_name(name):
         instance, slash, pin = name.partition("/")
+        if instance not in instances and "." in instance:  # A cell inside another cell.
+            outer, dot, inner = instance.rpartition(".")
+            return instances.get(outer, outer) + dot + inner + slash + pin
         return instances.get(instance, instance) + slash + pin
 
     return dataclasses.replace(
