@@ -12,13 +12,14 @@ from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.streams import FAULT_BIT, LABEL_BITS, TRACE_STAGE_BITS
 
 SIDE_BITS = 8
-MAX_SIDE = (1 << SIDE_BITS) - 1
-"""Of the thumbnail."""
+"""Of the thumbnail's width and height."""
 
 DROPPED = "dropped"
 """The label of a frame that SAPPHIRE did not pass."""
 KEPT_BIT = FAULT_BIT + 1
 """In the first word of a result packet."""
+OWN_PACKET_WORDS = 2
+"""Beside its cores' packets: that first word, and the thumbnail's checksum."""
 
 # Load addresses: SAPPHIRE's are its own, NeuE's have one bit set, and another marks the setup word.
 NEUE_BIT = 23

@@ -3,7 +3,6 @@
 
 /* A memory image is a magic word, a build id, and records of {target, count, CRC, data...}. It ends
  * with a CRC, a sum of all the words up to there, and a record with no data. */
-#define IMAGE_MAGIC 0x31524E4Cu
 #define IMAGE_HEADER_WORDS 2u
 #define IMAGE_TAIL_WORDS 4u
 #define CRC32_POLYNOMIAL 0xEDB88320u

@@ -5,6 +5,7 @@
 #include "lanner.h"
 
 #include "lanner_always_on_regs.h"
+#include "lanner_layout.h"
 #include "lanner_system_regs.h"
 
 #define COMMON(name) LANNER_REGISTER(common.name)

@@ -1,8 +1,6 @@
 /* Where frames come from: a register, or a camera. */
 #include "lanner_access.h"
 
-#define SHRINK_LIMIT 128u /* The scaler shrinks a side by less than this. */
-
 /* The shape of the frames that the stream takes: the model's, or those of a camera on it. */
 static lanner_status frame_shape(const lanner_device *device, size_t *pixels, size_t *pixel_bytes) {
     static const uint8_t BYTES_BY_ENCODING[8] = {1, 2, 2, 1, 3, 3, 3, 3};

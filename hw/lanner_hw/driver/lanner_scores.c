@@ -1,12 +1,8 @@
 /* The scores in a whole result packet. */
 #include "lanner_access.h"
 
-#define KEPT_FRAME 0x40000u /* In the first word of a system's packet. */
-#define STAGE_SHIFT 20      /* In NeuE's checksum words. */
 /* A node in `model_nodes`, before the class of each of its outputs. A stage of 0 ends the table. */
 enum { NODE_STAGE, NODE_FIRST_OF_GROUP, NODE_OUTPUTS, NODE_CLASSES };
-/* Words of SAPPHIRE's packet. It has the last two only with several objects. */
-enum { BEST_SCORE = 1, FIRED_OBJECTS = 11, FIRST_OBJECT_SCORE };
 
 static lanner_status require_scores(const uint32_t *packet, size_t words) {
     uint16_t label;

@@ -13,7 +13,7 @@ from lanner_spec.sapphire import formats as back
 from lanner_spec.sapphire import front_formats as front
 from lanner_spec.sapphire.build import SapphireBuild
 from lanner_spec.sapphire.front_load import ENTRY, g_steps, tap_tables
-from lanner_spec.sapphire.layout import GAUSSIAN_BITS, MACHINE_WORDS, Word
+from lanner_spec.sapphire.layout import GAUSSIAN_BITS, MACHINE_WORDS, packet_words
 from lanner_spec.streams import SIZE_BITS, WORD_BITS, WORD_BYTES
 
 SHALLOWEST, DEEPEST = 256, 1024
@@ -133,5 +133,5 @@ class Banks(NamedTuple):
             fisher_vector=Bank(steps, build.svm_lanes * back.FISHER.bits),
             linear_vectors=_packed(build.linear_bytes, build.svm_lanes * back.LINEAR.bits),
             coefficients=Bank(MACHINE_WORDS * back.MAX_OBJECTS, WORD_BITS),
-            packet=Bank(Word.SCORES + back.MAX_OBJECTS, WORD_BITS),
+            packet=Bank(packet_words(back.MAX_OBJECTS), WORD_BITS),
         )

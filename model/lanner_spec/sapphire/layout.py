@@ -93,6 +93,11 @@ CHECKED_STAGES = (
 )
 
 
+def packet_words(objects: int) -> int:
+    """The length of a result packet of a detector of so many objects."""
+    return Word.SCORES + objects if objects > 1 else Word.DOTS + 1
+
+
 def absent_units(build: SapphireBuild) -> list[str]:
     """The settings that switch on a unit that the build lacks."""
     units = {"embedded": build.embedding_bytes, "polynomial": build.polynomial, "radial": build.rbf}

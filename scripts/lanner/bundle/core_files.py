@@ -6,11 +6,9 @@ import re
 import tempfile
 from pathlib import Path
 
-from peakrdl_cheader.c_standards import CStandard
-from peakrdl_cheader.exporter import CHeaderExporter
 from peakrdl_markdown import MarkdownExporter
 
-import lanner_hw
+from lanner.bundle.driver_files import driver_files
 from lanner.bundle.ip_xact import ip_xact
 from lanner.bundle.power_intent import power_intent
 from lanner.bundle.rams import table_rams
@@ -20,8 +18,6 @@ from lanner_spec.build import Build
 from lanner_spec.config import RECORD_NAME, record
 from lanner_spec.registers import ALWAYS_ON_MAP, RDL_FOLDER, address_map
 from lanner_tb.design import Design
-
-_DRIVER = Path(lanner_hw.__file__).with_name("driver")
 
 
 def rtl_names(design: Design) -> list[str]:
@@ -49,8 +45,8 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"{path},{top}_ram,{shape['DEPTH']},{shape['WIDTH']},{shape['GRAINS']}\n"
         for path, shape in design.rams
     ]
-    registers = register_files(build.core)
-    packaged = [*(f"rtl/{name}" for name in rtl_names(design)), f"{top}.sdc", *sorted(registers)]
+    driver = {f"driver/{name}": text for name, text in driver_files(build.core).items()}
+    packaged = [*(f"rtl/{name}" for name in rtl_names(design)), f"{top}.sdc", *sorted(driver)]
     return {
         **{f"rtl/{name}": text for name, text in design.files.items()},
         f"rtl/{top}.v": "".join(f"// {line}\n" for line in header) + design.files[f"{top}.v"],
@@ -63,7 +59,8 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         f"{top}.core": render("core", **values),
         "fusesoc_synth.tcl": render("fusesoc_synth.tcl", **values),
         f"{top}.xml": ip_xact(design, build, version, packaged),
-        **registers,
+        **_register_files(build.core),
+        **driver,
         **_always_on_files(design, build),
     }
 
@@ -72,27 +69,18 @@ def _always_on_files(design: Design, build: Build) -> dict[str, str | bytes]:
     """What the camera input and power management add, if the build has either."""
     if not (build.camera or build.power_domains):
         return {}
-    files = register_files(ALWAYS_ON_MAP)
+    files = _register_files(ALWAYS_ON_MAP)
     files["registers_always_on.md"] = files.pop("registers.md")
     return files | ({f"{design.top}.upf": power_intent(design)} if build.power_domains else {})
 
 
-def register_files(core: str) -> dict[str, str | bytes]:
-    """The SystemRDL, what PeakRDL makes of it, and the driver."""
+def _register_files(core: str) -> dict[str, str | bytes]:
+    """The SystemRDL, and the page that PeakRDL makes of it."""
     files: dict[str, str | bytes] = {}
     rdl = f"lanner_{core}.rdl"
     for name in (rdl, *re.findall(r'`include "(.*)"', (RDL_FOLDER / rdl).read_text("utf-8"))):
         files[f"rdl/{name}"] = (RDL_FOLDER / name).read_bytes()
-    for source in sorted(_DRIVER.iterdir(), key=lambda each: each.name):
-        files[f"driver/{source.name}"] = source.read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
-        # The driver serves every core, so it reads the maps that have all their registers.
-        for each in sorted({core, "system", ALWAYS_ON_MAP}):
-            path = Path(scratch, f"lanner_{each}_regs.h")
-            CHeaderExporter().export(
-                address_map(each), str(path), std=CStandard.gnu99, reuse_typedefs=False
-            )
-            files[f"driver/{path.name}"] = path.read_bytes()
         MarkdownExporter().export(address_map(core), str(path := Path(scratch, "registers.md")))
         files[path.name] = path.read_bytes()
     return files

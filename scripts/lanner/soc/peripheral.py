@@ -1,7 +1,6 @@
 """A Lanner core as a LiteX peripheral."""
 
 import re
-from pathlib import Path
 
 from litex.build.generic_platform import GenericPlatform
 from litex.gen import LiteXModule
@@ -9,7 +8,7 @@ from litex.soc.integration.soc import SoC, SoCRegion
 from litex.soc.interconnect.axi import AXIInterface, AXILiteInterface, AXIStreamInterface
 from migen import ClockSignal, Constant, Instance, Record, ResetSignal, Signal
 
-from lanner.bundle.core_files import register_files
+from lanner.bundle.driver_files import driver_files
 from lanner.bundle.model_files import model_files
 from lanner.bundle.render import write_files
 from lanner.soc.builds import soc_build
@@ -145,9 +144,7 @@ class Peripheral(LiteXModule):
     def software(self, model: Model) -> dict[str, str | bytes]:
         """What `write_software` writes, by file name."""
         image = kinds.compile_model(model, self.build)
-        files = register_files(self.build.core).items()
-        driver = {Path(name).name: text for name, text in files if name.startswith("driver/")}
-        return driver | model_files(model, image, "model")
+        return driver_files(self.build.core) | model_files(model, image, "model")
 
 
 def _checked_pads(dvp: Record) -> dict[str, Signal]:

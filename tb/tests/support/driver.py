@@ -6,7 +6,7 @@ from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_size_t, c_uint32, c_void_
 
 import numpy as np
 
-from lanner.bundle.core_files import register_files
+from lanner.bundle.driver_files import driver_files
 from lanner.bundle.render import write_files
 from lanner_tb.tools import run_tool
 
@@ -71,8 +71,8 @@ def buffer(array):
 
 def compile_driver(bundle):
     """Returns the folder that holds lanner.so."""
-    write_files(bundle, register_files("sapphire"))
     folder = bundle / "driver"
+    write_files(folder, driver_files("sapphire"))
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-O2"]
     sources = [path.name for path in folder.glob("*.c")]
     run_tool(
