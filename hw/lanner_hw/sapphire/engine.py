@@ -36,7 +36,7 @@ class SapphireEngine(Engine):
             build,
             trace_channels=channels,
             memory=build.polynomial,
-            volatile=volatile(build),
+            volatile=volatile(),
             registered_pixels=build.deep_pipelines,
         )
 

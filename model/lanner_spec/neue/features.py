@@ -65,6 +65,8 @@ DESCRIPTOR_WORDS = 3
 LATENCY = {"pooled": 7, "colour": 12, "gabor": 17, "magnitude": 17}
 _GREY_LATENCY = 1
 
+_PAPER_COLOUR_GRID, _PAPER_GABOR_GRID = 8, 4
+
 _CHOICES = {"pooled": POOLED, "colour": COLOURS, "gabor": ORIENTATIONS, "magnitude": ORIENTATIONS}
 
 
@@ -244,11 +246,11 @@ def feature_shape(name: str, size: Size) -> tuple[int, int, int]:
     return Feature.parse(name).shape(size)
 
 
-def paper_features(size: Size, grid: int = 4) -> dict[str, tuple[str, ...]]:
+def paper_features(size: Size) -> dict[str, tuple[str, ...]]:
     """The paper's twelve candidates: each colour, and each orientation with its four scales."""
     levels = [level for level in range(LEVELS) if 1 << level <= min(size)]
-    colours = {name: (Feature("colour", 2 * grid, only=name).name,) for name in COLOURS}
+    colours = {name: (Feature("colour", _PAPER_COLOUR_GRID, only=name).name,) for name in COLOURS}
     return colours | {
-        name: tuple(Feature("gabor", grid, level, only=name).name for level in levels)
+        name: tuple(Feature("gabor", _PAPER_GABOR_GRID, level, only=name).name for level in levels)
         for name in ORIENTATIONS
     }

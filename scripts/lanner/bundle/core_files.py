@@ -54,7 +54,7 @@ def core_files(design: Design, build: Build) -> dict[str, str | bytes]:
         "memories.csv": "".join(["instance,module,depth,width,write_enables\n", *rams]),
         f"{top}.f": "".join(f"rtl/{name}\n" for name in rtl_names(design)),
         f"{top}.sdc": constraints(design, build.clock_mhz, NANGATE45),
-        **synthesis_files(design, build.clock_mhz, NANGATE45, table_rams(design)),
+        **synthesis_files(design, NANGATE45, table_rams(design)),
         f"{top}.vlt": render("waivers.vlt", **values),
         f"{top}.core": render("core", **values),
         "fusesoc_synth.tcl": render("fusesoc_synth.tcl", **values),

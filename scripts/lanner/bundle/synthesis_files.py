@@ -99,7 +99,7 @@ def constraints(design: Design, clock_mhz: float, cells: Cells) -> str:
     )
 
 
-def synthesis_files(design: Design, clock_mhz: float, cells: Cells, rams: Rams) -> dict[str, str]:
+def synthesis_files(design: Design, cells: Cells, rams: Rams) -> dict[str, str]:
     """The scripts, and the RAMs as they read them, by path. They run beside `rtl/` and the SDC."""
     values = {
         "top": design.top,

@@ -79,7 +79,7 @@ class Mapped:
         self.cells, self.rams = library.for_scripts(clock_gate), rams or table_rams(design)
         self.files = {
             **{f"rtl/{name}": text for name, text in design.files.items()},
-            **synthesis_files(design, clock_mhz, self.cells, self.rams),
+            **synthesis_files(design, self.cells, self.rams),
         }
         """With the library, all that Yosys reads. It maps for speed, whatever the clock."""
         program("yosys-abc")
