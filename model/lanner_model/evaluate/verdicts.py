@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from lanner_model.cost.system import filtering, labelling
 from lanner_model.data import Pixels
 from lanner_model.evaluate.sightings import Sighting, by_detector, by_tree, detector_of
 from lanner_model.golden import system
-from lanner_model.golden.sapphire import back_end
-from lanner_model.golden.sapphire.front import front_end
+from lanner_model.golden.sapphire import run_frame
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.model import Model
 from lanner_model.models.system import SystemModel
@@ -43,9 +43,7 @@ def judge(model: Model, build: Build, images: Pixels) -> Verdicts:
     if isinstance(model, FalconModel):
         return _judge_by_tree(model, build, images)
     detector = detector_of(model)
-    frames = list(
-        in_threads(lambda one: back_end(detector, front_end(detector.front, one)), images)
-    )
+    frames = list(in_threads(partial(run_frame, detector), images))
     sent = np.array([frame.positive for frame in frames])
     labels = np.array([frame.label for frame in frames])
     if isinstance(model, SystemModel):

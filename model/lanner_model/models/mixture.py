@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.models.checks import check_array, check_integer
 from lanner_spec.sapphire import formats as f
+
+if TYPE_CHECKING:
+    from sklearn.mixture import GaussianMixture
 
 SIGMA_FLOOR = f.PRECISION.one / f.PRECISION.max
 
@@ -63,7 +66,7 @@ class Mixture:
         )
 
     @classmethod
-    def from_sklearn(cls, fitted: Any) -> Self:
+    def from_sklearn(cls, fitted: "GaussianMixture") -> Self:
         """Round a `GaussianMixture` with diagonal covariances, fitted to integer descriptors."""
         if fitted.covariance_type != "diag":
             raise ValueError(f"the mixture's covariances are {fitted.covariance_type}, not diag")

@@ -160,8 +160,7 @@ class SapphireModel:
         return NEGATIVE, *self.positives
 
     @property
-    def kernel(self) -> str:
-        """`linear`, `polynomial`, `rbf`, or `band`: linear first, the other near the threshold."""
+    def kernel(self) -> f.KernelChoice:
         if self.polynomial is None or self.band == 0:
             return "linear"
         if self.band != f.BAND_EVERYWHERE:

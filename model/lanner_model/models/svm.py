@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanner_model.models.checks import check_array, check_integer
 from lanner_spec.sapphire import formats as f
+
+if TYPE_CHECKING:
+    from sklearn.svm import SVC
 
 # Rounding can take the dot product of two unit vectors a little past 1.
 _HEADROOM = 1.25
@@ -115,7 +118,7 @@ class Svm:
         )
 
     @classmethod
-    def from_sklearn(cls, fitted: Any, *, bits: int) -> Self:
+    def from_sklearn(cls, fitted: "SVC", *, bits: int) -> Self:
         """Round a polynomial or RBF `SVC` that was fitted to unit vectors."""
         known = fitted.kernel in ("poly", "rbf")
         if not known or isinstance(fitted.gamma, str) or len(fitted.classes_) != 2:

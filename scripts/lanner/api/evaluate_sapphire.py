@@ -1,6 +1,7 @@
 """A SAPPHIRE detector's scores and estimated cost on labelled frames, from the golden model."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +11,10 @@ from lanner_model import kinds
 from lanner_model.cost.device import Device
 from lanner_model.cost.runs import Spent
 from lanner_model.cost.sapphire import estimate
-from lanner_model.data import Pixels, open_test
+from lanner_model.data import open_test
 from lanner_model.evaluate import detection
 from lanner_model.evaluate.truth import shows_any
-from lanner_model.golden.sapphire import Frame, back_end
-from lanner_model.golden.sapphire.front import front_end
+from lanner_model.golden.sapphire import Frame, run_frame
 from lanner_model.io.files import StrPath
 from lanner_model.models.file import as_model
 from lanner_model.models.sapphire import SapphireModel
@@ -41,11 +41,8 @@ def evaluate_sapphire(
     scores = np.zeros((len(detector.positives), len(images)))
     polynomial = np.zeros(len(images), bool)
 
-    def run(pixels: Pixels) -> Frame:
-        return back_end(detector, front_end(detector.front, pixels))
-
     def frames() -> Iterator[Frame]:
-        for row, frame in enumerate(images.map(run, detector.size)):
+        for row, frame in enumerate(images.map(partial(run_frame, detector), detector.size)):
             scores[:, row], polynomial[row] = frame.scores / SCORE.one, frame.polynomial_ran
             progress("Evaluating", row + 1, len(images))
             yield frame

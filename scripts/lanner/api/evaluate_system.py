@@ -50,7 +50,7 @@ def evaluate_system(
     thumbnails = np.zeros((len(images), *tree.size[::-1], 3), np.uint8)
 
     def run(pixels: Pixels) -> tuple[sapphire.Frame, Pixels]:
-        return next(sapphire.run(detector, pixels[None])), downscale(pixels[None], tree.size)[0]
+        return sapphire.run_frame(detector, pixels), downscale(pixels[None], tree.size)[0]
 
     def frames() -> Iterator[sapphire.Frame]:
         for row, (frame, thumbnail) in enumerate(images.map(run, system.size)):

@@ -82,7 +82,7 @@ def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
         patch_colour=front.patch_colour,
         embedding=model.embedding.outputs if model.embedding else 0,
     )
-    svm = SvmSettings(kernel=model.kernel)  # type: ignore[arg-type]
+    svm = SvmSettings(kernel=model.kernel)
     svm = replace(
         svm,
         coverage=_noted(model.notes, "coverage") or svm.coverage,

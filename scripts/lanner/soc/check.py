@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lanner.soc.bench import Observed
 from lanner_model import kinds
-from lanner_model.models.model import Model
+from lanner_model.models.model import Model, label_name
 from lanner_spec.streams import NOT_FOUND
 
 _LABEL = "label: "
@@ -18,7 +18,7 @@ def expected_lines(model: Model, image: NDArray[np.uint8]) -> tuple[str, str]:
     """What the firmware must print for a frame that the core sees as `image`."""
     (expected,) = kinds.kind_of(model).expected(model, image[None])
     label = int(expected.packet[0]) & NOT_FOUND
-    name = "NOT FOUND" if label == NOT_FOUND else model.classes[label]
+    name = label_name(model, -1 if label == NOT_FOUND else label)
     words = (f"{word:08x}" for word in expected.packet)
     return _LABEL + name, " ".join(["packet:", *words])
 

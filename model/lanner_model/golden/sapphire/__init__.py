@@ -6,7 +6,8 @@ from lanner_model.golden.sapphire.frame import (
     expected,
     predict,
     run,
+    run_frame,
     stage_names,
 )
 
-__all__ = ["Frame", "back_end", "expected", "predict", "run", "stage_names"]
+__all__ = ["Frame", "back_end", "expected", "predict", "run", "run_frame", "stage_names"]

@@ -94,9 +94,14 @@ def back_end(model: SapphireModel, front: FrontResult) -> Frame:
     )
 
 
+def run_frame(model: SapphireModel, image: NDArray[np.uint8]) -> Frame:
+    """Every stage, for one [H, W, 3] frame."""
+    return back_end(model, front_end(model.front, image))
+
+
 def run(model: SapphireModel, images: NDArray[np.uint8]) -> Iterator[Frame]:
     """Each of [N, H, W, 3] frames in turn."""
-    return (back_end(model, front_end(model.front, image)) for image in images)
+    return (run_frame(model, image) for image in images)
 
 
 def predict(

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lanner_spec.sapphire import front_formats as f
+from lanner_spec.sapphire.formats import KernelChoice
 
 Colour = Literal["rgb", "grey"]
-Transform = Literal["T1a", "T1b", "T2a", "T2b", "T3", "T4"]
+Transform = f.Transform
 Pattern = Literal["Rect", "S1", "S2", "S3", "S4", "1r8s", "2r8s"]
-Kernel = Literal["linear", "polynomial", "band", "rbf"]
+Kernel = KernelChoice
 
 # The lengths that validation chose, and the scaled frame that it chose them for: VGA at scale 4.
 _PIXELS, _TILE, _PATCH = 160 * 120, 10, 32
