@@ -7,6 +7,9 @@ from typing import Literal
 from lanner_spec.fixed import Q
 from lanner_spec.sapphire.front_formats import MAX_POINTS, POOLED
 
+KernelChoice = Literal["linear", "polynomial", "band", "rbf"]
+"""With `band`, the linear machine runs first, and the other only near the threshold."""
+
 # Limits of a model. A build may hold less.
 MAX_DIMENSIONS = 512
 MAX_COMPONENTS = 64
@@ -16,8 +19,6 @@ MAX_EMBEDDING_WEIGHTS = 16384
 MAX_OBJECTS = 16
 MAX_LINEAR_WEIGHTS = 1 << 18  # objects × the Fisher vector's length
 MAX_PASSES = 4
-KernelChoice = Literal["linear", "polynomial", "band", "rbf"]
-"""With `band`, the linear machine runs first, and the other only near the threshold."""
 MAX_DEGREE = 3
 DIMENSION_STEP = 4
 
