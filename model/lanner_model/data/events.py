@@ -28,10 +28,11 @@ class Events:
 
     def __init__(self, path: Path, objects: Sequence[str], recording: Recording) -> None:
         table = read_table(path, ["frame", "path", "start"])
-        marks = _marked(table, objects)
+        named = _named(table, objects)
+        marks = named or dict.fromkeys(objects, np.ones(len(table.lines), bool))
         rows = np.flatnonzero(np.any([*marks.values()], axis=0)).tolist()
-        self.objects = tuple(marks)
-        """Those that the file speaks of."""
+        self.objects = tuple(named if len(objects) > 1 else objects)
+        """Those whose own events the file tells. Rows with no name cannot say which of several."""
         self._objects_of = [{name for name in marks if marks[name][row]} for row in rows]
         self._by_time = table.column("start") is not None
         if self._by_time:
@@ -71,32 +72,35 @@ class Events:
             )
 
 
-def _marked(table: Table, objects: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
-    """The rows about each object that the file names. If it only lists frames or times, all are."""
+def _named(table: Table, objects: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
+    """The rows about each object that the file names. It may only list frames or times."""
     sought = " or ".join(map(repr, objects))
     if columns := [name for name in objects if table.column(name) is not None]:
         return {name: table.flags(name) for name in columns}
     if (names := table.column("label")) is not None:
-        marks = {label: _labelled(table, names, label) for label in objects}
-        if not (marks := {label: rows for label, rows in marks.items() if rows.any()}):
+        if not (marks := _labelled(table, names, objects)):
             known = listing(sorted(set(names))) or "no rows"
             raise InputError(f"{table.path}: has no label {sought}; it has {known}")
         return marks
     headers = {name.casefold() for name in table.columns if not is_remark(name)}
     if headers <= {"frame", "path", "start", "end"}:
-        return dict.fromkeys(objects, np.ones(len(table.lines), bool))
+        return {}
     raise InputError(
         f"{table.path}: needs a 'label' column or a 0/1 column {sought}; "
         f"it has {listing(list(table.columns))}"
     )
 
 
-def _labelled(table: Table, names: Sequence[str], label: str) -> NDArray[np.bool_]:
-    same = np.array([_letters(name) == _letters(label) for name in names], bool)
-    for row in np.flatnonzero(same).tolist():
-        if find_name(names[row], [label]) is None:
-            raise table.error(row, f"{names[row]!r} is nearly {label!r}; correct or rename it")
-    return same
+def _labelled(
+    table: Table, names: Sequence[str], objects: Sequence[str]
+) -> dict[str, NDArray[np.bool_]]:
+    """The rows of each object that has some. A name that looks like a misspelt one is refused."""
+    places = [find_name(name, objects) for name in names]
+    by_letters = {letters: label for label in objects if (letters := _letters(label))}
+    for row, (name, place) in enumerate(zip(names, places, strict=True)):
+        if place is None and (label := by_letters.get(_letters(name))):
+            raise table.error(row, f"{name!r} is nearly {label!r}; correct or rename it")
+    return {label: np.array(places) == n for n, label in enumerate(objects) if n in places}
 
 
 def _letters(name: str) -> str:

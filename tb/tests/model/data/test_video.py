@@ -90,6 +90,21 @@ def test_ways_to_label(video, tmp_path, text):
     assert marked(tmp_path / "labels.csv", Recording(video)) == [2, 3, 4]
 
 
+@pytest.mark.parametrize("objects", [("A+", "A-"), ("Kite", "kite"), ("🐈", "🐕")])
+def test_objects_with_like_names_keep_their_own_rows(video, tmp_path, objects):
+    path = tmp_path / "labels.csv"
+    path.write_text("frame,label\n0,{}\n1,{}\n2,🐇".format(*objects), "utf-8")
+    events = Events(path, objects, Recording(video))
+    assert [events.shown(number, 0) for number in range(3)] == [{objects[0]}, {objects[1]}, set()]
+
+
+def test_rows_with_no_name_are_not_the_events_of_each_of_several_objects(video, tmp_path):
+    (path := tmp_path / "labels.csv").write_text("frame\n2")
+    events = Events(path, ["kite", "dog"], Recording(video))
+    assert events.shown(2, 0) and events.objects == ()
+    assert Events(path, ["kite"], Recording(video)).objects == ("kite",)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
