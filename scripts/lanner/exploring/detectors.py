@@ -21,7 +21,7 @@ from lanner_model.golden.sapphire.front import front_end
 from lanner_model.io.files import write_file
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.sapphire import SapphireModel
-from lanner_model.train.sapphire.design import design, most_components
+from lanner_model.train.sapphire.design import LEAST_EMBEDDING, design, most_components
 from lanner_model.train.sapphire.encode import encode
 from lanner_model.train.sapphire.fit import fit, shown_in
 from lanner_model.train.sapphire.machines import MAX_PENALTY
@@ -80,7 +80,8 @@ def settings_of(model: SapphireModel) -> tuple[FeatureSettings, SvmSettings]:
         position=scaling.position,
         components=model.mixture.components,
         patch_colour=front.patch_colour,
-        embedding=model.embedding.outputs if model.embedding else 0,
+        # Very short descriptors give fewer outputs than can be asked for.
+        embedding=max(model.embedding.outputs, LEAST_EMBEDDING) if model.embedding else 0,
     )
     svm = SvmSettings(kernel=model.kernel)
     svm = replace(

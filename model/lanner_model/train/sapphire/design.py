@@ -9,11 +9,15 @@ from lanner_spec.sapphire import formats as f
 from lanner_spec.sapphire.front import FrontConfig
 
 MAX_FRAMES = 10_000  # The kernel matrix and its copies take 16 bytes for each pair of frames.
-_LEAST_EMBEDDING = 8  # Three colours and the position leave three principal components.
+LEAST_EMBEDDING = 8  # Three colours and the position leave three principal components.
+_SMALLEST, _LARGEST = 0.001, 1000  # Of the smoothing and the clip level.
 
 
 def design(settings: FeatureSettings) -> tuple[FrontConfig, Normalisation]:
     """The stages that need no data. Settings that no model can hold raise `InputError`."""
+    for name, value in (("smoothing", settings.smoothing), ("clip", settings.clip)):
+        if not _SMALLEST <= value <= _LARGEST:
+            raise InputError(f"{name} must be {_SMALLEST} to {_LARGEST}, not {value}")
     try:
         front = FrontConfig.design(
             colour=settings.colour,
@@ -31,8 +35,6 @@ def design(settings: FeatureSettings) -> tuple[FrontConfig, Normalisation]:
             patch_colour=settings.patch_colour,
         )
         front.scaled_size(settings.size)
-        if not settings.clip > 0:
-            raise ValueError(f"clip must be above 0, not {settings.clip}")
         normalisation = Normalisation.design(
             front.dimensions,
             clip=settings.clip,
@@ -46,7 +48,8 @@ def design(settings: FeatureSettings) -> tuple[FrontConfig, Normalisation]:
     except ValueError as error:
         raise InputError(str(error)) from None
     _check_embedding(settings.embedding, normalisation.length(front))
-    if not 1 <= settings.components <= (most := most_components(settings, front, normalisation)):
+    most = most_components(settings, front, normalisation)
+    if not 1 <= settings.components <= most:
         raise InputError(
             f"components must be 1 to {most} for descriptors of this length, "
             f"not {settings.components}"
@@ -67,8 +70,8 @@ def most_components(
 def _check_embedding(outputs: int, inputs: int) -> None:
     step = f.DIMENSION_STEP
     most = min(f.MAX_DIMENSIONS, f.MAX_EMBEDDING_WEIGHTS // inputs // step * step)
-    if outputs and outputs not in range(_LEAST_EMBEDDING, most + 1, step):
+    if outputs and outputs not in range(LEAST_EMBEDDING, most + 1, step):
         raise InputError(
-            f"embedding must be 0, or a multiple of {step} from {_LEAST_EMBEDDING} to {most}, "
+            f"embedding must be 0, or a multiple of {step} from {LEAST_EMBEDDING} to {most}, "
             f"not {outputs}"
         )

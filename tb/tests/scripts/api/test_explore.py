@@ -26,7 +26,9 @@ from lanner_model.train.falcon.split import split
 from lanner_model.train.sapphire.design import design
 from lanner_spec.neue.formats import MAX_MARGIN
 from lanner_spec.sapphire.build import SapphireBuild
+from lanner_spec.sapphire.front import FrontConfig
 from lanner_tb.cores.neue import trees
+from lanner_tb.cores.sapphire.detectors import random_model
 from tests.support import command, scenes
 
 FEW = {"lanes": [4, 16], "weight_fifo_depth": [64], "t_buffer_depth": [16], "bank_kib": [8]}
@@ -179,6 +181,12 @@ def test_settings_are_recovered_from_the_tables(detector, changes):
     tables = design(replace(scenes.SMALL, patch=48, **changes))
     vars(model).update(front=tables[0], normalisation=tables[1])
     assert design(detectors.settings_of(model)[0]) == tables
+
+
+def test_an_embedding_of_four_values_is_recovered_as_one_that_can_be_asked_for():
+    front = FrontConfig.design(patch=16, grid=1, transform="T1a")
+    features, _ = detectors.settings_of(random_model(front=front, embedded=4))
+    assert design(features)[0] == front
 
 
 def test_a_detector_is_trained_again_with_its_own_svm_settings(detector, tmp_path):
