@@ -74,13 +74,19 @@ SramOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 BuildOption = Annotated[
     str | None,
-    typer.Option("--build", metavar="NAME", help="default, always_on, paper, ecp5 or tiny."),
+    typer.Option(
+        "--build",
+        metavar="NAME",
+        help="default, always_on, paper or ecp5; also NeuE's tiny and SAPPHIRE's small.",
+    ),
 ]
 ConfigOption = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE.toml", help="Build parameters.")
+    Path | None,
+    typer.Option("--config", metavar="FILE.toml", help="A file of changes to the build."),
 ]
 SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One build parameter.")
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="One change to the build. Repeatable."),
 ]
 BitDepthOption = Annotated[
     int | None,
@@ -88,11 +94,20 @@ BitDepthOption = Annotated[
 ]
 FitOption = Annotated[
     Literal["crop", "stretch"] | None,
-    typer.Option(case_sensitive=False, help="For images of another aspect than the model saw."),
+    typer.Option(
+        case_sensitive=False, help="How to read frames of another shape than the model learnt."
+    ),
 ]
-BackendOption = Annotated[Literal["cocotb", "native"], typer.Option(case_sensitive=False)]
-SimulatorOption = Annotated[Literal["verilator", "icarus"], typer.Option(case_sensitive=False)]
-JobsOption = Annotated[int | None, typer.Option(min=1, help="Jobs at a time; one per core.")]
+BackendOption = Annotated[
+    Literal["cocotb", "native"], typer.Option(case_sensitive=False, help="native is faster.")
+]
+SimulatorOption = Annotated[
+    Literal["verilator", "icarus"],
+    typer.Option(case_sensitive=False, help="icarus is slow, but shows unknown values."),
+]
+JobsOption = Annotated[
+    int | None, typer.Option(min=1, help="Jobs at a time. Default: one for each CPU.")
+]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]

@@ -18,14 +18,19 @@ RadioMj = Annotated[float, Option("--radio-mj", help="Energy to send a frame.")]
 BatteryMah = Annotated[float, Option("--battery-mah", help="Battery capacity, at 3.7 V.")]
 CameraSize = Annotated[
     str | None,
-    Option("--camera", metavar="WxH", help="Price the always_on build behind this camera."),
+    Option(
+        "--camera",
+        metavar="WxH",
+        help="Estimate the power of the always_on build behind this camera.",
+    ),
 ]
 CameraFormat = Annotated[
     str | None,
     Option("--camera-format", help="Such as grey, rggb, yuyv or rgb; rgb565 by default."),
 ]
 PixelMhz = Annotated[
-    float | None, Option("--pixel-mhz", help="The camera's pixel rate; 12 up to QVGA, else 25.")
+    float | None,
+    Option("--pixel-mhz", help="The camera's pixel rate. Default: 12 up to QVGA, else 25."),
 ]
 OffLeakage = Annotated[
     float,

@@ -19,12 +19,12 @@ def explore(
         Option(case_sensitive=False, help="What the chosen point is best at."),
     ] = "energy",
     min_accuracy: Annotated[
-        float | None, Option(metavar="SHARE", help="The model's own, unless given.")
+        float | None, Option(metavar="SHARE", help="The least accuracy. Default: the model's own.")
     ] = None,
-    min_images_per_second: float | None = None,
-    max_energy_uj: float | None = None,
-    max_power_mw: float | None = None,
-    max_area_mm2: float | None = None,
+    min_images_per_second: Annotated[float | None, Option(help="The least throughput.")] = None,
+    max_energy_uj: Annotated[float | None, Option(help="The most energy for an image.")] = None,
+    max_power_mw: Annotated[float | None, Option(help="The most power at full speed.")] = None,
+    max_area_mm2: Annotated[float | None, Option(help="The most area, with SRAM.")] = None,
     sweep: Annotated[
         list[str] | None,
         Option(metavar="KEY=A,B,...", help="Values of a build parameter or an algorithm choice."),
@@ -34,7 +34,7 @@ def explore(
         Path | None, Option(metavar="DATA", help="FALCON: images that the tree has not seen.")
     ] = None,
     images: Annotated[int, Option(help="The most images to train and judge on.")] = 5000,
-    confirm: Annotated[int, Option(help="Points of the front to run in RTL, 0 to 5.")] = 5,
+    confirm: Annotated[int, Option(help="How many of the best points to run in RTL, 0 to 5.")] = 5,
     jobs: common.JobsOption = None,
     scheduler: common.SchedulerOption = None,
     bit_depth: common.BitDepthOption = None,
@@ -43,7 +43,7 @@ def explore(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Trade energy, throughput, area and accuracy, and choose a build."""
+    """Choose a build by energy, throughput, area and accuracy."""
     from lanner.api.explore import explore
     from lanner.cli.views.explore import show_exploration
     from lanner.exploring.points import Limits

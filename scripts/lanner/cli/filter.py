@@ -43,7 +43,10 @@ def command(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Keep the frames of a video that a model passes, and estimate the power."""
+    """Keep the frames of a video that a model passes.
+
+    It also estimates the core's power and the camera's battery life.
+    """
     from lanner.api.filter import filter_video
     from lanner.cli.views.filter import show_filtering
 

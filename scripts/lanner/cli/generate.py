@@ -25,7 +25,7 @@ def generate(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Write a core's Verilog, with its driver, testbench and tool files."""
+    """Write a core's Verilog, with its driver and testbench."""
     from lanner.api.generate import generate
     from lanner.cli.views.console import say
     from lanner.results.generate import Bundle

@@ -13,7 +13,7 @@ from lanner_spec.errors import InputError
 def import_command(
     network: Annotated[Path, Argument(metavar="NET", help="An ONNX or TFLite classifier.")],
     calibrate: Annotated[
-        Path, Option(metavar="DATA", help="Images like those that it was trained on.")
+        Path, Option(metavar="DATA", help="At least 10 images like those that it was trained on.")
     ],
     output: common.OutputOption,
     classes: Annotated[
@@ -21,19 +21,22 @@ def import_command(
         Option(metavar="A,B,...", help="Each output's name. Default: DATA's, in order."),
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="If the file leaves the size open.")
+        str | None, Option(metavar="WxH", help="The image size, if the file leaves it open.")
     ] = None,
     white: Annotated[
         float | None, Option(help="A white pixel before --mean and --std: 1 or 255.")
     ] = None,
     mean: Annotated[str | None, Option(metavar="R,G,B", help="Subtracted from the pixels.")] = None,
-    std: Annotated[str | None, Option(metavar="R,G,B", help="Then divides them.")] = None,
+    std: Annotated[
+        str | None, Option(metavar="R,G,B", help="Divides the pixels, after --mean.")
+    ] = None,
     bgr: Annotated[bool, Option("--bgr", help="The network takes blue first.")] = False,
     tolerance: Annotated[
         float | None,
         Option(
             metavar="SHARE",
-            help="Answers that may change to save energy. Default: 0.035 if quantised, else 0.",
+            help="The share of answers that may change to save energy. "
+            "Default: 0.035 for a quantised file, else 0.",
         ),
     ] = None,
     fallback_of: Annotated[
@@ -49,10 +52,10 @@ def import_command(
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Turn an ONNX or TFLite network into a FALCON model, and check it against the source.
+    """Turn an ONNX or TFLite network into a model for NeuE.
 
-    Without --white, --mean, --std or --bgr, the file's input range or DATA's labels must settle
-    how pixels are scaled.
+    The model is checked against the source network. Without --white, --mean, --std or --bgr, the
+    file's input range or DATA's labels must settle how pixels are scaled.
     """
     from lanner.api.import_network import import_network
     from lanner.cli.views.import_network import show_imported

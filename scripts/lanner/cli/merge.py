@@ -19,15 +19,19 @@ def merge(
         ),
     ] = None,
     recipe: Annotated[
-        str, Option(metavar="NAME", help="chooser, or paper: no data, and far less accurate.")
+        str,
+        Option(
+            metavar="NAME", help="chooser, or paper, which needs no data but is far less accurate."
+        ),
     ] = "chooser",
     seed: common.SeedOption = 0,
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Join FALCON trees behind a small chooser, or a SAPPHIRE filter and a tree.
+    """Join FALCON trees, or a SAPPHIRE detector and a tree.
 
-    The models' own nodes are not retrained.
+    Trees are put behind a small network, the chooser, which picks one of them for each image. The
+    models' own nodes are not retrained.
     """
     from lanner.api.merge import merge_models
     from lanner.cli.views.classes import show_found

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @common.app.command()
 def regress(
     seeds: Annotated[int, Option(min=0, help="How many seeds to run.")] = 16,
-    first_seed: Annotated[int, Option(min=0, max=2**31 - 1)] = 0,
+    first_seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The seed to start at.")] = 0,
     core: Annotated[list[str] | None, Option(help=f"{common.CORES}; all unless given.")] = None,
     test: Annotated[str | None, Option(help="Run only the test of this name.")] = None,
     backend: common.BackendOption = "cocotb",
@@ -26,7 +26,10 @@ def regress(
     output: common.OutputOption = Path("lanner-regress"),
     as_json: common.JsonOption = False,
 ) -> None:
-    """Run constrained-random tests over builds, models, images and bus traffic."""
+    """Run constrained-random tests of the three cores.
+
+    Each seed draws a build, a model, images and bus traffic.
+    """
     from lanner.api.regress import regress
     from lanner_spec.cores import CORES
 

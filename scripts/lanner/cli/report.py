@@ -20,10 +20,10 @@ def report(
     output: common.OutputOption,
     verify: Annotated[
         int | None,
-        Option(min=0, metavar="N", help="Images to check in RTL: 20 for a tree, or 4 frames."),
+        Option(min=0, metavar="N", help="Images to check in RTL. Default: 20 for a tree, else 4."),
     ] = None,
     fps: Annotated[
-        float | None, Option(help="The frame rate, for average power: 10, or a video's own.")
+        float | None, Option(help="The frame rate. Default: 10, or a video's own.")
     ] = None,
     source_fps: video.SourceFps = None,
     positive: video.Positive = None,
@@ -46,7 +46,7 @@ def report(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Write one HTML page of results on test data, or the timeline of a video."""
+    """Write an HTML page of results on test images or a video."""
     from lanner.api.report import is_video, report
     from lanner.cli.views.console import say
     from lanner.filtering.job import VideoSettings

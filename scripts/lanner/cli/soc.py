@@ -31,7 +31,10 @@ def soc(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Simulate a RISC-V SoC with the model's core, and check what its firmware prints."""
+    """Simulate a RISC-V SoC with a camera and the model's core.
+
+    It passes if every result that the firmware prints is the golden model's.
+    """
     from lanner.api.soc import simulate_soc
     from lanner.cli.views.soc import show_soc
 
@@ -59,7 +62,10 @@ def bitstream(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Build that SoC for a ULX3S-85F with an OV7670 camera. It has not run on a board."""
+    """Build the RISC-V SoC for a ULX3S-85F with an OV7670 camera.
+
+    It has not run on a board.
+    """
     from lanner.api.soc import build_bitstream
     from lanner.cli.views.soc import show_bitstream
 

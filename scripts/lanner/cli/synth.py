@@ -12,7 +12,10 @@ from lanner_spec.errors import InputError
 @common.app.command()
 def synth(
     core: common.CoreArgument,
-    target: Annotated[Literal["asic", "ecp5", "ice40", "xilinx"], Option(case_sensitive=False)],
+    target: Annotated[
+        Literal["asic", "ecp5", "ice40", "xilinx"],
+        Option(case_sensitive=False, help="A cell library, or a family of FPGAs."),
+    ],
     output: common.OutputOption,
     liberty: Annotated[
         list[Path] | None,

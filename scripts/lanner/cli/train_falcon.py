@@ -27,27 +27,34 @@ def falcon(
     ] = None,
     size: Annotated[
         str | None,
-        Option(metavar="WxH", help="Default: the images' own size if small, else 75x50 or 48x48."),
+        Option(
+            metavar="WxH",
+            help="The model's image size. Default: the images' own if small, else 75x50, "
+            "or 48x48 for a conv filter.",
+        ),
     ] = None,
     seed: common.SeedOption = 0,
     epochs: Annotated[int | None, Option(help="Default: by the number of images.")] = None,
     budget: Annotated[
-        int | None, Option(help="efficient: how many candidates to train. Default: all.")
+        int | None, Option(help="Recipe efficient: how many candidates to train. Default: all.")
     ] = None,
     feature_threshold: Annotated[
-        float | None, Option(help="paper: the confidence Δ that selects a feature. Default: 0.7.")
+        float | None,
+        Option(help="Recipe paper: the confidence Δ that selects a feature. Default: 0.7."),
     ] = None,
     divergence: Annotated[
-        str | None, Option(metavar="TEST", help="paper: margin (the default) or spread.")
+        str | None, Option(metavar="TEST", help="Recipe paper: margin (the default) or spread.")
     ] = None,
-    fallback: Annotated[bool, Option(help="paper: append the flat network.")] = True,
+    fallback: Annotated[
+        bool, Option(help="Recipe paper: add a flat network as the fallback.")
+    ] = True,
     float_weights: Annotated[
         bool, Option(help="Keep the float weights, for comparison with the integer model.")
     ] = True,
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Train a FALCON tree, which classifies images or filters frames on NeuE."""
+    """Train a tree for NeuE, to classify images or filter frames."""
     from lanner.api.train_falcon import train_falcon
     from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_falcon import show_training

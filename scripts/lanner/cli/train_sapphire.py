@@ -95,7 +95,10 @@ def command(
     bit_depth: common.BitDepthOption = None,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Train a frame filter that passes the frames that show an object, or any of several."""
+    """Train a detector that keeps the frames that show an object.
+
+    Repeat --positive to look for several objects at once.
+    """
     from lanner.api.train_sapphire import train_sapphire
     from lanner.cli.views.classes import show_found
     from lanner.cli.views.train_sapphire import show_training

@@ -11,14 +11,18 @@ from lanner_spec.camera import ChangeGate
 from lanner_spec.errors import InputError
 
 SourceFps = Annotated[
-    float | None, Option("--source-fps", help="A video's frame rate: its own, or 30 for a folder.")
+    float | None,
+    Option(
+        "--source-fps",
+        help="The recording's frame rate. Default: a video's own, or 30 for a folder.",
+    ),
 ]
 Positive = Annotated[
     list[str] | None,
     Option(
         "--positive",
         metavar="LABEL",
-        help="The frames that a tree that is no filter sends. Default: each change.",
+        help="For a classifier, the label to send. Default: send each change of label.",
     ),
 ]
 SkipUnchanged = Annotated[
@@ -26,7 +30,11 @@ SkipUnchanged = Annotated[
 ]
 GateThreshold = Annotated[
     int,
-    Option("--gate-threshold", metavar="LEVELS", help="The change in a cell's luma that counts."),
+    Option(
+        "--gate-threshold",
+        metavar="LEVELS",
+        help="The least change in a cell's brightness that counts.",
+    ),
 ]
 GateRefresh = Annotated[
     int, Option("--gate-refresh", metavar="N", help="Compute at least one frame in so many.")

@@ -66,3 +66,8 @@ class FalconEvaluation:
     """`raw` is None if the images have more values than one layer can read."""
     energy_saved_uj: dict[str, float] | None = None
     """From `raw` with no zero gating or T-Buffer to the tree, one change after another."""
+
+    @property
+    def delta_matters(self) -> bool:
+        """False for a lone network that answers every image, where δ could only lose answers."""
+        return self.delta > 0 or len(self.node_shares) > 1

@@ -26,7 +26,17 @@ def show_evaluation(result: FalconEvaluation) -> None:
     show_table("Paths", ("Node", "Images that ran it"), shares)
     worst = sorted(result.class_accuracy.items(), key=lambda item: item[1])[:5]
     show_table("Hardest classes", ("Class", "Accuracy"), [(n, f"{a:.1%}") for n, a in worst])
-    curve = [
+    if result.delta_matters:
+        _show_curve(result)
+    for name, baseline in (result.baselines or {}).items():
+        _show_baseline(name, baseline)
+    if saved := result.energy_saved_uj:
+        steps = [(cause.replace("_", " "), f"{energy:.3f}") for cause, energy in saved.items()]
+        show_table("Energy saved, from raw with no zero gating or T-Buffer", ("By", "µJ"), steps)
+
+
+def _show_curve(result: FalconEvaluation) -> None:
+    rows = [
         (
             f"{point.delta:.3f}" + (" (in use)" if point.delta == result.delta else ""),
             f"{point.diverged_share:.1%}",
@@ -35,13 +45,10 @@ def show_evaluation(result: FalconEvaluation) -> None:
         )
         for point in result.curve
     ]
-    title = f"Energy against accuracy ({result.divergence} test)"
-    show_table(title, ("δ", "Diverged", "Accuracy", "µJ"), curve)
-    for name, baseline in (result.baselines or {}).items():
-        _show_baseline(name, baseline)
-    if saved := result.energy_saved_uj:
-        steps = [(cause.replace("_", " "), f"{energy:.3f}") for cause, energy in saved.items()]
-        show_table("Energy saved, from raw with no zero gating or T-Buffer", ("By", "µJ"), steps)
+    title = (
+        f"Energy against accuracy: an image diverges if its root's {result.divergence} is under δ"
+    )
+    show_table(title, ("δ", "Diverged", "Accuracy", "µJ"), rows)
 
 
 def _show_baseline(name: str, baseline: Baseline | None) -> None:

@@ -13,7 +13,7 @@ def show_filtering(result: Filtering) -> None:
         ("Computed", f"{result.frames_computed:,} ({result.computed_share:.1%})"),
         ("Sent", f"{result.frames_sent:,} ({result.frames_transmitted:.1%})"),
         ("Cycles per frame", f"{result.cycles_per_image:,.0f} ({result.build} build)"),
-        ("Estimated energy", f"{result.energy_uj:.1f} µJ per frame"),
+        ("Estimated energy", f"{result.energy_uj:,.2f} µJ per frame"),
     ]
     if events := result.persistence:
         rows.append(("Events caught", _caught(events)))

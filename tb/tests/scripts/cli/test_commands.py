@@ -44,6 +44,12 @@ def test_predict_gives_the_golden_labels(folder):
     ]
 
 
+@pytest.mark.parametrize("group", [(), ("train",)])
+def test_help_cuts_no_commands_summary_short(group):
+    commands = command.lanner(*group, "--help").stdout.split("Commands:")[1]
+    assert "..." not in commands
+
+
 def test_inspect_shows_class_names_as_they_are(folder):
     shown = command.lanner("inspect", "tree.lanner", cwd=folder).stdout
     assert all(name in shown for name in CLASSES)
