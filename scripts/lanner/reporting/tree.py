@@ -14,6 +14,7 @@ from lanner_model.cost.neue import Cost, estimate
 from lanner_model.data import Pixels
 from lanner_model.golden.falcon import run
 from lanner_model.models.falcon import FalconModel
+from lanner_model.models.node import Node
 from lanner_model.ops.walk import Walk
 from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import SCORE_ONE
@@ -21,6 +22,7 @@ from lanner_spec.neue.formats import SCORE_ONE
 NOT_FOUND = "(not found)"
 _MOST_IN_TABLE = 24
 _MISTAKES = 10
+_MOST_LAYERS_LISTED = 10
 _RIGHT, _WRONG = (31, 119, 180), (214, 39, 40)
 _BUSY = {
     "Neuron units": "inputs",
@@ -143,12 +145,7 @@ def study_tree(
         ended = rows[following == len(model.groups)]
         judged = ended[known[ended]]
         return Branch(
-            nodes={
-                node.name: " → ".join(
-                    f"{'dense' if layer.dense else 'conv'} {layer.outputs}" for layer in node.layers
-                )
-                for node in model.groups[number]
-            },
+            nodes={node.name: _layers_of(node) for node in model.groups[number]},
             reached=len(rows) / len(labels),
             images=len(ended) / len(labels),
             energy=float(energy[ended].sum() / energy.sum()),
@@ -164,6 +161,13 @@ def study_tree(
     busy = {block: cost.events.get(event, 0.0) for block, event in _BUSY.items()}
     root = branch(0, np.arange(len(labels)))
     return TreeStudy(cost, root, Confusion(model.classes, counts), busy, labels, scores)
+
+
+def _layers_of(node: Node) -> str:
+    """Each layer's kind and outputs, or for a deep network only their number."""
+    if len(node.layers) > _MOST_LAYERS_LISTED:
+        return f"{len(node.layers)} layers"
+    return " → ".join(f"{layer.geometry.name} {layer.outputs}" for layer in node.layers)
 
 
 def delta_chart(result: FalconEvaluation) -> str:

@@ -121,6 +121,15 @@ def test_a_page_of_many_classes_names_each_as_text(tmp_path):
     assert "img" in page.tags and "i" not in page.tags and set(names) <= set(page.texts)
 
 
+def test_a_lone_deep_network_has_no_delta_chart_or_list_of_layers(classified, tmp_path):
+    tree, data, *_ = classified
+    widths = (*[8] * 11, len(tree.classes))
+    model = trees.dense_model(0, trees.random_images(0, 40, (12, 10)), widths)
+    model = replace(model, classes=tree.classes)
+    page = Page(lanner.report(model, data, tmp_path / "page.html", verify_images=0).path)
+    assert "12 layers" in page.texts and not page.says("δ")
+
+
 def test_a_detectors_frames_and_blocks(filtered):
     model, data, frames = filtered
     study = detector.study_detector(model.sapphire, SapphireBuild.preset(), open_data(data, "test"))
