@@ -12,6 +12,7 @@ from cocotb.simtime import get_sim_time
 from cocotb.task import Task
 from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext import axi
+from cocotbext.axi.axil_channels import AxiLiteAWTransaction, AxiLiteWTransaction
 from numpy.typing import NDArray
 
 from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
@@ -21,6 +22,7 @@ from lanner_tb.transport import (
     FIRST,
     LAST,
     LATE_CYCLES,
+    WHOLE_WORD,
     Hang,
     Late,
     Words,
@@ -32,6 +34,10 @@ _WRITES_IN_FLIGHT = 16
 # Python is woken in every cycle in which a bus moves or stalls, so long runs are spared some of it.
 _UNPACED_BEATS = 50_000
 _QUIET_CYCLES = 200
+_MODELLED_WORDS = 256
+"""A write of more words sends the rest in bulk."""
+_WORD_CYCLES = 20
+"""Far more than the core takes for a word of a memory image."""
 
 
 class Channel(Protocol):
@@ -115,6 +121,28 @@ class Buses:
         return np.empty(0, np.uint64)
 
     async def write(self, address: int, words: Words, strobe: int, late: Late) -> bool:
+        first, rest = np.split(words, [_MODELLED_WORDS])
+        okay = await self._write_each(address, first, strobe, late)
+        if len(rest):
+            cycles = BUS_TIMEOUT + _WORD_CYCLES * len(rest)
+            okay &= await self._within(self._write_in_bulk(address, rest), cycles, "a long write")
+        return okay
+
+    async def _write_in_bulk(self, address: int, words: Words) -> bool:
+        """Whole words with no gaps, straight into the bus model's channels."""
+        channels = self.registers.write_if
+        request = AxiLiteAWTransaction(awaddr=address)
+
+        async def send() -> None:
+            for word in words.tolist():
+                await channels.aw_channel.send(request)
+                await channels.w_channel.send(AxiLiteWTransaction(wdata=word, wstrb=WHOLE_WORD))
+
+        cocotb.start_soon(send())
+        answers = [int((await channels.b_channel.recv()).bresp) for _ in words]
+        return all(answer == axi.AxiResp.OKAY for answer in answers)
+
+    async def _write_each(self, address: int, words: Words, strobe: int, late: Late) -> bool:
         lanes = [lane for lane in range(WORD_BYTES) if strobe >> lane & 1]
         data = words.astype("<u4").view(np.uint8).reshape(-1, WORD_BYTES)[:, lanes]
         okay = True

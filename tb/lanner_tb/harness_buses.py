@@ -11,12 +11,7 @@ from lanner_spec.streams import WORD_BYTES
 from lanner_tb.buses import Buses
 from lanner_tb.harness import BULK_FILE, TRACE_FILE
 from lanner_tb.simulate import Dut
-from lanner_tb.transport import BUS_TIMEOUT, Late, Words
-
-_MODELLED_WORDS = 256
-"""Python is woken in every cycle in which a bus moves, so the harness sends any more than these."""
-_WORD_CYCLES = 20
-"""Far more than the core takes for a word of a memory image."""
+from lanner_tb.transport import Words
 
 
 class HarnessBuses(Buses):
@@ -24,18 +19,11 @@ class HarnessBuses(Buses):
         super().__init__(dut, stress, clock=dut.bus_clk)
         self._trace_read = 0
 
-    async def write(self, address: int, words: Words, strobe: int, late: Late) -> bool:
-        first, rest = np.split(words, [_MODELLED_WORDS])
-        okay = await super().write(address, first, strobe, late)
-        return (await self._write_in_bulk(rest) if len(rest) else True) and okay
-
-    async def _write_in_bulk(self, words: Words) -> bool:
-        """More words for the address just written. The harness sends them."""
+    async def _write_in_bulk(self, address: int, words: Words) -> bool:
+        """The harness sends them, to the address that the bus model has left on the pins."""
         Path(BULK_FILE).write_text(words.astype(">u4").tobytes().hex("\n", WORD_BYTES), "ascii")
         self.dut.bulk_start.value = 1
-        await self._within(
-            RisingEdge(self.dut.bulk_done), BUS_TIMEOUT + _WORD_CYCLES * len(words), "a long write"
-        )
+        await RisingEdge(self.dut.bulk_done)
         await RisingEdge(self.dut.bus_clk)
         refused = self.dut.bulk_refused.value
         self.dut.bulk_start.value = 0

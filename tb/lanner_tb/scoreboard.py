@@ -5,7 +5,7 @@ from collections import deque
 import cocotb
 import numpy as np
 from cocotb.handle import LogicObject
-from cocotb.triggers import FallingEdge, ReadOnly
+from cocotb.triggers import FallingEdge, First, ReadOnly
 
 from lanner_model import kinds
 from lanner_model.io.files import StrPath
@@ -64,9 +64,7 @@ class Scoreboard:
 
     async def _watch(self) -> None:
         while True:
-            # Half a cycle on, the pins show what the next rising edge will see, on any simulator.
-            await FallingEdge(self._clock)
-            await ReadOnly()
+            await self._next_sample()
             if self._reset.value != self._out_of_reset:
                 self.forget()
                 continue
@@ -80,6 +78,20 @@ class Scoreboard:
                 if last:
                     self._check(np.array(self._packet, np.uint32))
                     self._packet.clear()
+
+    async def _next_sample(self) -> None:
+        """Half a cycle on, the pins show what the next rising edge will see, on any simulator.
+
+        While neither stream is valid it sleeps, as waking Python costs more than a cycle does.
+        """
+        flags = self._pixels.valid, self._results.valid
+        if all(flag.value == 0 for flag in flags) and self._reset.value == self._out_of_reset:
+            await First(*(pin.value_change for pin in (*flags, self._reset)))
+            await ReadOnly()
+            if self._clock.value == 0:  # A driver that acts on the falling edge.
+                return
+        await FallingEdge(self._clock)
+        await ReadOnly()
 
     def _check(self, packet: Words) -> None:
         is_bad = packet[0] >> BAD_FRAME_BIT & 1
@@ -137,10 +149,10 @@ class Frames:
 class _Stream:
     def __init__(self, dut: Dut, name: str, *payload: str) -> None:
         ports = (port_of(dut, f"{name}_{signal}") for signal in ("tvalid", "tready", *payload))
-        self._valid, self._ready, *self._payload = ports
+        self.valid, self._ready, *self._payload = ports
 
     def beat(self) -> list[int] | None:
         """The payload, if one moves in this cycle."""
-        if self._valid.value == 1 and self._ready.value == 1:
+        if self.valid.value == 1 and self._ready.value == 1:
             return [int(signal.value) for signal in self._payload]
         return None

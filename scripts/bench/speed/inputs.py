@@ -1,6 +1,5 @@
 """Large inputs that no default was tuned on. Each function writes one file or folder."""
 
-import csv
 import gzip
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from sklearn.neural_network import MLPClassifier
 from lanner_model.data import open_data
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-FULL_HD = (1920, 1080)
 _PAIRS = {"train": 10_000, "test": 2_000}
 
 
@@ -26,14 +24,6 @@ def _fashion(part: str) -> tuple[np.ndarray, np.ndarray]:
         return np.frombuffer(gzip.decompress(file.read_bytes()), np.uint8, offset=header)
 
     return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
-
-
-def fashion(folder: Path) -> None:
-    """Fashion-MNIST, whole, as two `.npz` files."""
-    folder.mkdir()
-    for part in ("train", "test"):
-        images, labels = _fashion(part)
-        np.savez(folder / f"{part}.npz", images=images, labels=labels)
 
 
 def pairs(folder: Path, classes: range) -> None:
@@ -50,20 +40,6 @@ def pairs(folder: Path, classes: range) -> None:
                 Image.fromarray(pair).save(folder / part / f"{label:02}" / f"{n}.png")
 
 
-def streets(folder: Path, camvid: Path) -> None:
-    """CamVid's stills, enlarged to 1080p JPEG files, and labelled `car` or `none`."""
-    folder.mkdir()
-    for part in ("train", "test"):
-        data = open_data(camvid, part)
-        labels = np.where(data.positives("car"), "car", "none")
-        with (folder / f"{part}.csv").open("w", newline="") as file:
-            table = csv.writer(file)
-            table.writerow(["path", "label"])
-            for n, image in enumerate(data.map(Image.fromarray, FULL_HD)):
-                image.save(folder / f"{part}{n}.jpg", quality=90)
-                table.writerow([f"{part}{n}.jpg", labels[n]])
-
-
 def video(file: Path, camvid: Path, size: tuple[int, int], frames: int) -> None:
     """CamVid's test stills in H.264, each held for five frames."""
     stills = open_data(camvid, "test").map(np.array, size, range(frames // 5))
@@ -78,7 +54,7 @@ def video(file: Path, camvid: Path, size: tuple[int, int], frames: int) -> None:
         container.mux(stream.encode())
 
 
-def network(file: Path, data: Path, size: tuple[int, int] = (28, 28)) -> None:
+def network(file: Path, data: Path, size: tuple[int, int] = (56, 28)) -> None:
     """In ONNX, scikit-learn's network of one hidden layer, briefly trained on grey pixels."""
     train = open_data(data, "train")
     pixels = train.load(size).mean(axis=3, dtype=np.float32).reshape(len(train), -1) / 255

@@ -22,38 +22,41 @@ _ONE_CORE = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY
 
 class Reading(NamedTuple):
     cpu: float
-    wall: float
-    function_cpu: float
-    function_wall: float
     peak_mb: float
-    output: str
+    function_cpu: float = 0.0
+    """The part of `cpu` that a caller in Python would see."""
 
 
-def measure(function: str, arguments: Sequence[object], uncached: bool = False) -> Reading:
-    """Run `lanner` with `arguments` in an empty folder. If it fails, so does the benchmark."""
+def measure(command: Sequence[object], folder: str | None = None, **environment: str) -> Reading:
+    """Run `command` on one core. If it fails, so does the benchmark."""
+    words = [*map(str, command)]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | dict.fromkeys(_ONE_CORE, "1") | {"PATH": path} | environment
+    began = cpu_seconds() - time.process_time()
+    with psutil.Popen(
+        words, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        sizes, ended = [0], threading.Event()
+        watcher = threading.Thread(target=_watch, args=(process, sizes, ended), daemon=True)
+        watcher.start()
+        output, _ = process.communicate()
+        ended.set()
+        watcher.join()
+    if process.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{output}")
+    return Reading(cpu_seconds() - time.process_time() - began, max(sizes) / 1e6)
+
+
+def measure_lanner(function: str, arguments: Sequence[object], uncached: bool = False) -> Reading:
+    """Run `lanner` with `arguments` in an empty folder, and time `function` within it too."""
     with tempfile.TemporaryDirectory() as folder:
         record = Path(folder, ".record")
-        environment = os.environ | dict.fromkeys(_ONE_CORE, "1")
-        if uncached:
-            environment["LANNER_CACHE"] = f"{folder}/cache"
-        command = [sys.executable, "-P", str(_PROBE), str(record), function, *map(str, arguments)]
-        cpu, wall = cpu_seconds() - time.process_time(), time.perf_counter()
-        with psutil.Popen(
-            command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as process:
-            sizes, ended = [0], threading.Event()
-            watcher = threading.Thread(target=_watch, args=(process, sizes, ended), daemon=True)
-            watcher.start()
-            output, errors = (text.decode() for text in process.communicate())
-            wall = time.perf_counter() - wall
-            ended.set()
-            watcher.join()
-        cpu = cpu_seconds() - time.process_time() - cpu
-        if process.returncode:
-            sys.exit(f"lanner {' '.join(command[5:])} failed:\n{output}{errors}")
-        function_cpu, function_wall, own_kib = map(float, record.read_text().split())
-    peak_mb = max(*sizes, own_kib * 1024) / 1e6
-    return Reading(cpu, wall, function_cpu, function_wall, peak_mb, output)
+        cache = {"LANNER_CACHE": f"{folder}/cache"} if uncached else {}
+        whole = measure(
+            [sys.executable, "-P", _PROBE, record, function, *arguments], folder, **cache
+        )
+        function_cpu, own_kib = map(float, record.read_text().split())
+    return Reading(whole.cpu, max(whole.peak_mb, own_kib * 1024 / 1e6), function_cpu)
 
 
 def _watch(process: psutil.Process, sizes: list[int], ended: threading.Event) -> None:

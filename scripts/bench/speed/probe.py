@@ -2,12 +2,13 @@
 
     python probe.py RECORD FUNCTION ARGUMENT...
 
-RECORD gets the function's CPU and wall seconds, and this process's peak memory in KiB.
+FUNCTION is one of `lanner`'s, or `module.function` within `lanner.api`.
+RECORD gets the function's CPU seconds, and this process's peak memory in KiB.
 """
 
 import os
 import sys
-import time
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,21 @@ import lanner
 from lanner.cli import main
 
 
-def _clocks() -> tuple[float, float]:
-    return time.process_time() + sum(os.times()[2:4]), time.perf_counter()
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])
 
 
 def probe(record: Path, name: str) -> None:
-    spent = [0.0, 0.0]
+    spent = 0.0
     if name:
-        function = getattr(lanner, name)
+        module, _, name = name.rpartition(".")
+        function = getattr(import_module(f"lanner.api.{module}") if module else lanner, name)
 
         def timed(*arguments: Any, **options: Any) -> Any:
-            began = _clocks()
+            nonlocal spent
+            began = _cpu_seconds()
             result = function(*arguments, **options)
-            spent[:] = (now - then for now, then in zip(_clocks(), began, strict=True))
+            spent = _cpu_seconds() - began
             return result
 
         setattr(sys.modules[function.__module__], name, timed)
@@ -36,7 +39,7 @@ def probe(record: Path, name: str) -> None:
     finally:
         # getrusage would count the memory that the parent had when it started this process.
         peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-        record.write_text(f"{spent[0]} {spent[1]} {peak}")
+        record.write_text(f"{spent} {peak}")
 
 
 if __name__ == "__main__":
