@@ -27,5 +27,5 @@ $(WORK):
 reports: | $(WORK)
 	cd $(WORK) && lanner report tree.lanner images --camera 320x240 --verify 0 -o tree.html
 	cd $(WORK) && lanner report filter.lanner frames --source-fps 10 --skip-unchanged -o video.html
-	$(SHOOT) --window-size=1100,1480 --screenshot=report-tree.png $(WORK)/tree.html
+	$(SHOOT) --window-size=1100,1545 --screenshot=report-tree.png $(WORK)/tree.html
 	$(SHOOT) --window-size=1100,880 --screenshot=report-video.png $(WORK)/video.html
