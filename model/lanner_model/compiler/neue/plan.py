@@ -14,6 +14,7 @@ from lanner_model.compiler.neue.tensors import Buffer, allocate, stored_bytes, w
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.layer import Layer
 from lanner_model.prices.sram import LOW_LEAKAGE, priced_with
+from lanner_spec.errors import InputError
 from lanner_spec.neue import layout
 from lanner_spec.neue.build import PARTIAL_BYTES, WORD_BYTES, NeueBuild
 from lanner_spec.store import KIB
@@ -111,6 +112,14 @@ def _best_plan(model: FalconModel, build: NeueBuild) -> Plan:
         if not build.lacks(plan.needs):
             break
     return plan
+
+
+def fits_default(model: FalconModel) -> bool:
+    try:
+        make_plan(model, NeueBuild.preset())
+    except InputError:
+        return False
+    return True
 
 
 def smallest_build(model: FalconModel, like: NeueBuild | None = None) -> NeueBuild:

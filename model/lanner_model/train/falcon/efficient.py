@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.cluster import spectral_clustering
 
+from lanner_model.compiler.neue.plan import fits_default
 from lanner_model.evaluate.recall import Labels, exact_shares
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel
@@ -74,7 +75,8 @@ def train(
     """Train the first `budget` candidates, and join the best of them into a tree.
 
     An asked accuracy must be passed by one standard error, since the search favours lucky trees.
-    If no tree does so, the result is the most accurate one.
+    If no tree does so, the result is the most accurate one. The tree outgrows the `default` build
+    only for the sake of an asked accuracy, or if no network fits it.
     """
     sets, chosen = feature_sets(trainer.size, is_grey(trainer.images)), CANDIDATES[:budget]
     progress("Computing features", 0, 0)
@@ -91,12 +93,15 @@ def train(
             leaf_sets.append(_train_leaves(trainer, networks[0], plan, leaves))
     progress("Training candidates", len(chosen), len(chosen))
 
+    fitting = [each for each in networks if _fits(trainer, _Tree(each, None, None))]
     if accuracy is None:
-        target = max(map(trainer.accuracy, networks)) - TOLERANCE
+        target = max(map(trainer.accuracy, fitting or networks)) - TOLERANCE
     else:
         variance = accuracy * (1 - accuracy) * np.square(trainer.truth_weights).sum()
         target = accuracy + math.sqrt(variance)
-    best = _search(trainer, networks, leaf_sets, target, progress)
+    best = _search(trainer, fitting or networks, leaf_sets, target, progress, bool(fitting))
+    if fitting and best.accuracy < target:
+        best = _search(trainer, networks, leaf_sets, target, progress)
     leaf_set = best.leaves and replace(
         best.leaves, nodes=tuple(map(trainer.finish, best.leaves.nodes))
     )
@@ -141,8 +146,13 @@ def _search(
     leaf_sets: list[_Leaves],
     target: float,
     progress: Progress,
+    must_fit: bool = False,
 ) -> _Tree:
     """The cheapest tree that reaches `target`, or else the most accurate."""
+
+    def rank(tree: _Tree) -> tuple[float, float]:
+        return -min(tree.accuracy, target), tree.energy
+
     alone = {each: _path_energies(trainer, _Tree(each, None, None))[0] for each in networks}
     shapes = list(_shapes(networks, leaf_sets))
     best = shapes[0]
@@ -150,9 +160,14 @@ def _search(
         root = alone[shape.root]
         least = root, root, max(root, alone[shape.fallback or shape.root])
         tuned = _tune(trainer, shape, target, _LEAST_COST_SHARE * np.array(least) / best.energy)
-        best = min(best, tuned, key=lambda tree: (-min(tree.accuracy, target), tree.energy))
+        if rank(tuned) < rank(best) and (not must_fit or _fits(trainer, tuned)):
+            best = tuned
         progress("Searching trees", done, len(shapes))
     return best
+
+
+def _fits(trainer: Trainer, tree: _Tree) -> bool:
+    return fits_default(_assemble(trainer, tree, _PRICED_IMAGES))
 
 
 def _shapes(networks: list[Candidate], leaf_sets: list[_Leaves]) -> Iterator[_Tree]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lanner_model.compiler.neue.plan import make_plan
+from lanner_model.compiler.neue.plan import fits_default
 from lanner_model.golden import falcon as golden
 from lanner_model.models.falcon import FalconModel
 from lanner_model.models.layer import FloatLayer
@@ -21,7 +21,6 @@ from lanner_model.train.falcon.requantise import narrowed
 from lanner_model.train.falcon.split import split
 from lanner_model.train.falcon.trainer import CALIBRATION_IMAGES, Trainer
 from lanner_spec.errors import InputError
-from lanner_spec.neue.build import NeueBuild
 from lanner_spec.neue.formats import MAX_SIDE
 from lanner_spec.progress import Progress, quiet
 
@@ -120,11 +119,7 @@ def cascades(course: Course, classes: Sequence[str]) -> list[Cascade]:
 
 
 def _fits(cascade: Cascade) -> bool:
-    try:
-        make_plan(cascade.linked(Thresholds()), NeueBuild.preset("default"))
-    except InputError:
-        return False
-    return True
+    return fits_default(cascade.linked(Thresholds()))
 
 
 def flat_model(

@@ -66,6 +66,18 @@ def test_the_efficient_tree_learns_and_a_lower_aim_costs_less(efficient, task, t
     assert cheap.accuracy > 0.4 and cheap.energy_uj < best.energy_uj
 
 
+def test_a_tree_outgrows_the_default_build_only_for_an_asked_accuracy(monkeypatch):
+    def weights(model):
+        return sum(layer.weights.size for layer in model.layers)
+
+    learner = trainer(CLASSES, 20, epochs=20)
+    free = search.train(learner, budget=6)
+    monkeypatch.setattr(search, "fits_default", lambda model: weights(model) < weights(free))
+    assert weights(search.train(learner, budget=6)) < weights(free)
+    asked = search.train(learner, accuracy=1.0, budget=6)
+    assert asked.notes["validation_accuracy"] >= free.notes["validation_accuracy"]
+
+
 def test_the_search_predicts_what_the_assembled_tree_does():
     big = trainer(CLASSES, 850, flips=False, epochs=2, side=8)
     sets = feature_sets(big.size)
