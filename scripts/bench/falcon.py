@@ -10,8 +10,8 @@ import numpy as np
 
 import lanner
 from bench.common import Bench, heading, main, row
-from bench.trees import CALTECH_SIZE, caltech, raw_seconds, trainer_like
-from lanner.api.evaluate_falcon import Baseline, FalconEvaluation, evaluate_falcon
+from bench.trees import CALTECH_SIZE, caltech, raw_baseline, raw_seconds, trainer_like
+from lanner.api.evaluate_falcon import evaluate_falcon
 from lanner_model.data import open_data
 from lanner_model.golden.falcon import predict
 from lanner_model.models.falcon import FalconModel
@@ -44,20 +44,7 @@ def trained(bench: Bench, data: Path, title: str, seeds: Sequence[int], **option
     ]
 
 
-@functools.cache
-def against_baselines(bench: Bench, task: str) -> tuple[FalconEvaluation, Baseline]:
-    result = evaluate_falcon(bench.tree(task, "efficient"), bench.data(task), baselines=True)
-    assert result.baselines and result.baselines["raw"]
-    return result, result.baselines["raw"]
-
-
-def matching(bench: Bench, task: str) -> Runs:
-    """Trees that are asked for `raw`'s validation accuracy."""
-    asked = round(against_baselines(bench, task)[1].chosen.validation_accuracy, 3)
-    return trained(bench, bench.data(task), "match", SEEDS[task], accuracy=asked)
-
-
-def report(name: str, data: Path, runs: Runs, raw: Baseline) -> None:
+def report(name: str, data: Path, runs: Runs, raw_uj: float) -> None:
     images = open_data(data, "test").load(runs[0][0].size)
     results = [evaluate_falcon(model, data) for model, _ in runs]
     least = np.mean([energy_uj(model, images) for model, _ in runs])
@@ -65,26 +52,9 @@ def report(name: str, data: Path, runs: Runs, raw: Baseline) -> None:
         f"`{data.name}`, {name}",
         f"{np.mean([result.accuracy for result in results]):.1%}",
         f"{least:.3f}",
-        f"{raw.energy_uj / least:.1f}×",
+        f"{raw_uj / least:.1f}×",
         f"{np.mean([seconds for _, seconds in runs]):.0f}",
     )
-
-
-def baselines(bench: Bench) -> None:
-    for task in SEEDS:
-        tree, (result, _) = bench.tree(task, "efficient"), against_baselines(bench, task)
-        print(f"\n{task}: {result.accuracy:.2%} at {result.energy_uj:.3f} µJ")
-        print(tree.notes, [(layer.name, layer.weights.shape) for layer in tree.layers])
-        for title, baseline in (result.baselines or {}).items():
-            assert baseline
-            figures = f"{baseline.accuracy:.2%}", f"{baseline.energy_uj:.3f}"
-            print()
-            row(title, *figures, f"{baseline.energy_ratio:.2f}×", baseline.reached, baseline.chosen)
-            heading("Inputs", "Hidden", "Validation", "µJ")
-            for rung in baseline.ladder:
-                figures = f"{rung.validation_accuracy:.2%}", f"{rung.energy_uj:.3f}"
-                row(len(rung.inputs), sum(rung.widths), *figures)
-        print("\nEnergy saved:", result.energy_saved_uj)
 
 
 def off_ladder(bench: Bench) -> None:
@@ -110,13 +80,18 @@ def off_ladder(bench: Bench) -> None:
 
 
 def recipes(bench: Bench, task: str) -> None:
-    data, (_, raw) = bench.data(task), against_baselines(bench, task)
+    data, seeds = bench.data(task), SEEDS[task]
+    defaults = trained(bench, data, "efficient", seeds)
+    raw = raw_baseline(defaults[0][0], data)
+    matching = trained(bench, data, "match", seeds, accuracy=round(raw.rung.validation_accuracy, 3))
+    images = bench.open(task).load(raw.models[0].size)
+    raw_uj = float(np.mean([energy_uj(model, images) for model in raw.models]))
+    seconds = raw_seconds(bench, data, defaults[0][0], raw.rung.widths)
     heading("Data and options", "Accuracy", "µJ, least SRAM", "Gain over `raw`", "Training, s")
-    report("as accurate as `raw`", data, matching(bench, task), raw)
-    report("defaults", data, trained(bench, data, "efficient", SEEDS[task]), raw)
-    paper = trained(bench, data, "paper", [0], recipe="paper")
-    report("`--recipe paper`", data, paper, raw)
-    print(f"Training `raw` alone: {raw_seconds(bench, data, paper[0][0], raw.chosen.widths):.0f} s")
+    report("`raw`", data, [(model, seconds) for model in raw.models], raw_uj)
+    report("as accurate as `raw`", data, matching, raw_uj)
+    report("defaults", data, defaults, raw_uj)
+    report("`--recipe paper`", data, trained(bench, data, "paper", [0], recipe="paper"), raw_uj)
 
 
 def growing(bench: Bench) -> None:
@@ -125,10 +100,10 @@ def growing(bench: Bench) -> None:
     (whole,), eight = trained(bench, data, "efficient", [0]), caltech(bench, 1, 8)
     trained(bench, eight, "efficient", [0])
     grow = functools.partial(lanner.extend, bench.path(f"{eight.name}-efficient"), data)
-    heading("", "Accuracy", "µJ, least SRAM", "Training, s")
+    heading("Twelve classes", "Accuracy", "µJ, least SRAM", "Training, s")
     for title, (model, seconds) in {
         "From nothing": whole,
-        "`extend`": bench.timed("caltech12-extended", grow),
+        "`extend`, from eight": bench.timed("caltech12-extended", grow),
     }.items():
         accuracy = evaluate_falcon(model, data).accuracy
         row(title, f"{accuracy:.1%}", f"{energy_uj(model, test):.3f}", f"{seconds:.0f}")
@@ -136,4 +111,4 @@ def growing(bench: Bench) -> None:
 
 if __name__ == "__main__":
     tasks = {task: functools.partial(recipes, task=task) for task in SEEDS}
-    main(off_ladder, baselines, growing, **tasks)
+    main(off_ladder, growing, **tasks)

@@ -25,7 +25,7 @@ COLUMNS = {
 
 def show_means(title: str, coverage: Shares, sent: Shares, sent_at_90: Shares) -> None:
     """Each argument has a figure for every object."""
-    titles = "Coverage", "Its least", "Sent", "Sent at 90", "Its most"
+    titles = "Coverage", "Least coverage", "Sent", "Sent at 90", "Most sent at 90"
     heading("Detectors", *titles, table="means over the objects")
     own = np.mean(coverage), np.min(coverage), np.mean(sent)
     row(title, *(f"{share:.3f}" for share in (*own, np.mean(sent_at_90), np.max(sent_at_90))))

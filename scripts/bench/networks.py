@@ -127,7 +127,7 @@ def ladder(bench: Bench) -> None:
     def show(name: str, rung: Rung, saving: str = "") -> None:
         row(name, f"{rung.validation:.1%}", f"{rung.test:.1%}", f"{rung.uj:.2f}", saving)
 
-    heading("Model", "Validation", "Test", "µJ", "Under `same_inputs`")
+    heading("Model", "Validation", "Test", "µJ", "Saving over flat")
     rungs = []
     for flat in flat_ladder(*cifar10(bench, "train")):
         rungs.append(measured(flat))

@@ -12,6 +12,7 @@ from lanner_model.io.files import write_file
 from lanner_model.models.falcon import PIXELS, FalconModel
 from lanner_model.models.file import save_model
 from lanner_model.train.data import TrainingData
+from lanner_model.train.falcon.baselines import Baselines, Choice
 from lanner_model.train.falcon.trainer import Plan, Trainer
 
 CALTECH_SIZE = 75, 50
@@ -39,6 +40,12 @@ def some_classes(bench: Bench, data: Path, size: Size, classes: Sequence[int]) -
 
 def trainer_like(tree: FalconModel, data: Path) -> Trainer:
     return Trainer.like(tree, *TrainingData.open(data).load(tree.size, tree.classes))
+
+
+def raw_baseline(like: FalconModel, data: Path) -> Choice:
+    choice = Baselines(trainer_like(like, data)).raw()
+    assert choice
+    return choice
 
 
 def raw_seconds(bench: Bench, data: Path, like: FalconModel, widths: Sequence[int]) -> float:

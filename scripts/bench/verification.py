@@ -16,26 +16,30 @@ from lanner_model.models.file import shipped_models
 from lanner_tb.design import core_design
 from lanner_tb.run import Setup, run
 
-_VERIFIED, _STALLED, _TIMED_FRAMES = 1000, 20, 50
+_TIMED_FRAMES = 50
+_DENSE_IMAGES, _CONVOLUTIONAL_IMAGES = (None, 100), (1000, 20)
+"""How many run natively, where None is all, and how many under cocotb."""
 
 
-def _verified(bench: Bench, name: str, tree: FalconModel, task: str, limit: int | None) -> None:
-    found = bench.verified(tree, task, limit=limit)
-    stalled = lanner.verify(tree, bench.data(task), backend="cocotb", limit=_STALLED, stress=1)
+def _verified(bench: Bench, name: str, tree: FalconModel, task: str) -> None:
+    is_dense = all(layer.dense for layer in tree.layers)
+    native, under_cocotb = _DENSE_IMAGES if is_dense else _CONVOLUTIONAL_IMAGES
+    found = bench.verified(tree, task, limit=native)
+    stalled = lanner.verify(tree, bench.data(task), backend="cocotb", limit=under_cocotb, stress=1)
     if stalled.mismatches:
         raise SystemExit(stalled.failure)
     reached = sum(node.name in found.stages_reached for node in tree.nodes)
-    counts = f"{found.images:,}", f"{found.values_compared:,}", found.mismatches
+    counts = f"{found.images:,}", stalled.images, f"{found.values_compared:,}", found.mismatches
     row(name, *counts, f"{reached} of {len(tree.nodes)}")
 
 
 def test_sets(bench: Bench) -> None:
-    heading("Model", "Images", "Values compared", "Mismatches", "Nodes reached")
+    heading("Model", "Images", "Under cocotb", "Values compared", "Mismatches", "Nodes reached")
     for name in shipped_models():
-        _verified(bench, f"`{name}`", lanner.load_model(name, "falcon"), "cifar10", _VERIFIED)
+        _verified(bench, f"`{name}`", lanner.load_model(name, "falcon"), "cifar10")
     for recipe in ("efficient", "paper"):
         tree = bench.tree("caltech12", recipe)
-        _verified(bench, f"`caltech12`, `--recipe {recipe}`", tree, "caltech12", None)
+        _verified(bench, f"`caltech12`, `--recipe {recipe}`", tree, "caltech12")
 
 
 def _golden_speed(tree: FalconModel, bench: Bench) -> str:

@@ -10,13 +10,12 @@ import numpy as np
 
 import lanner
 from bench.common import Bench
-from bench.trees import caltech, trainer_like
+from bench.trees import caltech, raw_baseline
 from lanner_model.cost.neue import estimate, smallest_build
 from lanner_model.data import open_data
 from lanner_model.golden.falcon import run
 from lanner_model.models.falcon import FalconModel
 from lanner_model.ops.walk import Walk
-from lanner_model.train.falcon.baselines import Baselines
 from lanner_model.train.falcon.merge import merge_roots
 from lanner_spec.neue.formats import SCORE_ONE, Divergence
 
@@ -60,7 +59,7 @@ def caltech_config(bench: Bench, first: int, last: int) -> Config:
         for seed in SEEDS
     ]
     trees, seconds = zip(*runs, strict=True)
-    return Config(data, trees, _raws(trees[0], data), seconds[0])
+    return Config(data, trees, raw_baseline(trees[0], data).models, seconds[0])
 
 
 def merged_config(bench: Bench) -> Config:
@@ -73,7 +72,7 @@ def merged_config(bench: Bench) -> Config:
 def cifar_config(bench: Bench) -> Config:
     data, tree = bench.data("cifar10"), bench.tree("cifar10", "paper")
     plain = replace(tree, groups=tree.groups[: tree.fallback], fallback=None, delta=0)
-    return Config(data, [plain], _raws(tree, data))
+    return Config(data, [plain], raw_baseline(tree, data).models)
 
 
 def measured(bench: Bench, data: Path, models: Sequence[FalconModel]) -> dict[str, float]:
@@ -103,9 +102,3 @@ def steps(data: Path, models: Sequence[FalconModel]) -> np.ndarray:
         switches = (False, False), (True, False), (True, True)
         found.append([cost(zero_skipping=z, t_buffer=t).energy_uj for z, t in switches])
     return np.mean(found, axis=0)
-
-
-def _raws(like: FalconModel, data: Path) -> list[FalconModel]:
-    choice = Baselines(trainer_like(like, data)).raw()
-    assert choice
-    return choice.models
