@@ -12,23 +12,26 @@ from pathlib import Path
 from bench.common import Bench, heading, main, row
 from lanner_tb.cores.table import CORES
 from lanner_tb.design import core_design
-from lanner_tb.mutation.suite import require_pass
+from lanner_tb.mutation.suite import Suite
 from lanner_tb.native import build_native
 from lanner_tb.regress.case import AnyCore
 
 # Registers start from zero here, since random values would toggle every bit with no test's help.
 FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024", "--x-initial", "0")
-_POINT = re.compile(r"^C '(.*)' (\d+)$", re.MULTILINE)
 
 
 def hits(core: AnyCore) -> Counter[str]:
     """How often each point was reached."""
-    library = build_native(core_design(core.small_build), FLAGS)
+    build = core.small_build
+    suite = Suite(core, build, build_native(core_design(build), FLAGS))
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
-        require_pass(core, library, record=Path(name))
-        for path in Path(name).iterdir():
-            for point, count in _POINT.findall(path.read_text()):
+        path = Path(name, "coverage.dat")
+        for job in suite.jobs:
+            suite.require_pass(job, coverage=path)
+            _, *lines = path.read_text().splitlines()
+            for line in lines:
+                point, _, count = line.removeprefix("C '").rpartition("' ")
                 counts[point] += int(count)
     return counts
 

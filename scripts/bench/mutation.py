@@ -3,14 +3,19 @@
 import functools
 import json
 import re
+from dataclasses import dataclass
+
+import joblib
 
 from bench.common import Bench, heading, main, row
-from lanner.parallel import in_parallel
 from lanner_model.io.files import write_file
+from lanner_spec.build import Build
+from lanner_spec.neue.build import NeueBuild
 from lanner_tb.cores.table import CORES
 from lanner_tb.design import core_design
 from lanner_tb.mutation.faults import EQUIVALENT, SURVIVED, judge, seed_faults
-from lanner_tb.mutation.suite import require_pass
+from lanner_tb.mutation.suite import TIMEOUT, Suite
+from lanner_tb.threads import stoppable_pool
 
 FAULTS = 200
 SEED = 5
@@ -22,37 +27,61 @@ SAPPHIRE_BLOCKS = (
     r"|packet|tap_dots|filters|colour|divider)\w*\.v"
 )
 """A fault lies in T3, T4, the colours, or from the N-block on: by its instance, or by its file."""
+SERIAL_BLOCKS = r"\b(scanner|lanes|totals|scaler|t_buffer)\b|_(scanner|lanes|totals|scaler)\.v"
+SERIAL_TIMEOUT = 2_000_000
+"""In cycles, since that datapath takes longer over a frame."""
 
 
-def measure(name: str, bench: Bench, *, blocks: str = "", title: str = "") -> None:
-    """With `blocks`, only the faults that match it are judged."""
-    core = CORES[name]
-    mutant = seed_faults(core_design(core.small_build), FAULTS, SEED)
-    faults = {n: fault for n, fault in enumerate(mutant.faults, 1) if re.search(blocks, fault)}
-    require_pass(core, mutant.library)
+@dataclass(frozen=True)
+class Part:
+    """`FAULTS` faults are seeded in `build`, and those that match `blocks` are judged."""
 
-    saved = bench.record(f"mutation-{name}-{SEED}-{len(faults)}.json")
-    verdicts = json.loads(saved.read_text()) if saved.exists() else []
-    left = list(faults)[len(verdicts) :]
-    for verdict in in_parallel(judge, [(core, mutant, n) for n in left]):
-        verdicts.append(verdict)
-        write_file(saved, json.dumps(verdicts))
+    build: Build
+    title: str = ""
+    blocks: str = ""
+    timeout: int = TIMEOUT
 
+
+PARTS = {
+    "neue": Part(CORES["neue"].small_build),
+    "neue-serial": Part(
+        NeueBuild.preset("tiny", trace=True),
+        ": the serial datapath of `tiny`",
+        SERIAL_BLOCKS,
+        SERIAL_TIMEOUT,
+    ),
+    "sapphire": Part(CORES["sapphire"].small_build),
+    "sapphire-blocks": Part(
+        CORES["sapphire"].small_build, ": T3, T4, colours, and from the N-block on", SAPPHIRE_BLOCKS
+    ),
+}
+
+
+def measure(part: Part, bench: Bench) -> None:
+    core, build = CORES[part.build.core], part.build
+    mutant = seed_faults(core_design(build), FAULTS, SEED)
+    faults = {n: text for n, text in enumerate(mutant.faults, 1) if re.search(part.blocks, text)}
+
+    # The parts on one build share their verdicts, and an interrupted run goes on from them.
+    saved = bench.record(f"mutation-{core.name}-{build.build_id:08x}-{SEED}.json")
+    known: dict[str, str] = json.loads(saved.read_text()) if saved.exists() else {}
+    if left := [n for n, text in faults.items() if text not in known]:
+        suite = Suite(core, build, mutant.library, part.timeout)
+        verdict_on = functools.partial(judge, suite, suite.passes(), mutant.proofs)
+        with stoppable_pool(joblib.cpu_count()) as pool:
+            for n, verdict in zip(left, pool.map(verdict_on, left), strict=True):
+                known[faults[n]] = verdict
+                write_file(saved, json.dumps(known))
+
+    verdicts = [known[text] for text in faults.values()]
     equivalent, survived = verdicts.count(EQUIVALENT), verdicts.count(SURVIVED)
     caught = 1 - survived / (len(faults) - equivalent)
     heading("Core", "Faults", "Equivalent", "Survived", "Caught")
-    row(f"`{name}`{title}", len(faults), equivalent, survived, f"{caught:.1%}")
-    for fault, verdict in zip(faults.values(), verdicts, strict=True):
-        if verdict == SURVIVED:
-            print(fault)
+    row(f"`{core.name}`{part.title}", len(faults), equivalent, survived, f"{caught:.1%}")
+    for text in faults.values():
+        if known[text] == SURVIVED:
+            print(text)
 
 
 if __name__ == "__main__":
-    parts = {core: functools.partial(measure, core) for core in ("neue", "sapphire")}
-    parts["sapphire-blocks"] = functools.partial(
-        measure,
-        "sapphire",
-        blocks=SAPPHIRE_BLOCKS,
-        title=": T3, T4, colours, and from the N-block on",
-    )
-    main(**parts)
+    main(**{name: functools.partial(measure, part) for name, part in PARTS.items()})

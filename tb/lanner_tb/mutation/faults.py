@@ -2,15 +2,15 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lanner_tb.cache import cached
 from lanner_tb.design import Design
 from lanner_tb.mutation import equivalence
-from lanner_tb.mutation.suite import failures
+from lanner_tb.mutation.suite import Pass, Suite
 from lanner_tb.native import FAULT_SELECT, build_native
-from lanner_tb.regress.case import AnyCore
 from lanner_tb.verilate import FAST
 from lanner_tb.yosys import run_yosys
 
@@ -20,6 +20,8 @@ EQUIVALENT, SURVIVED = "equivalent", "survived"
 _SIMPLIFY = ("proc -norom", "flatten", "opt -full", "wreduce", "opt -full -purge")
 _ON_A_CLOCK = re.compile(r"-port (CLK|clk|gated) ")
 """Such a fault would only make the simulation race. A clock gate's enable takes faults."""
+_CYCLES_BEFORE_THE_PROOF = 4_000_000
+"""A proof takes about as long as simulating these, and may spare all the rest."""
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,37 @@ def seed_faults(design: Design, count: int, seed: int) -> Mutant:
     cells = {name: design.files[name] for name in design.cell_files}
     draw = functools.partial(_write_faults, design, count, seed)
     folder = cached("mutation", (design.files, count, seed, _SIMPLIFY, _ON_A_CLOCK), draw)
-    faulty = Design(design.top, {f"{design.top}.v": (folder / "faulty.v").read_text(), **cells})
+    verilog = (folder / "faulty.v").read_text()
+    faulty, simulated = (
+        Design(design.top, {f"{design.top}.v": text, **cells})
+        for text in (verilog, _selected_at_the_start(verilog))
+    )
     # A fault may select two branches of a case at once, which would stop the simulator.
-    library = build_native(faulty, [*FAST, "--no-assert-case"])
+    library = build_native(simulated, [*FAST, "--no-assert-case"])
     faults = (folder / "faults.txt").read_text().splitlines()
     return Mutant(faults, library, equivalence.prepare(faulty))
 
 
-def judge(core: AnyCore, mutant: Mutant, fault: int) -> str:
+def judge(suite: Suite, passes: Sequence[Pass], proofs: Path, fault: int) -> str:
     """The first test that fails with this fault in force, or else `EQUIVALENT` or `SURVIVED`."""
-    for job, _ in failures(core, mutant.library, fault):
-        return job.test
-    return EQUIVALENT if equivalence.is_equivalent(mutant.proofs, fault) else SURVIVED
+    is_equivalent = functools.cache(lambda: equivalence.is_equivalent(proofs, fault))
+    cycles = 0
+    for passed in passes:
+        if cycles > _CYCLES_BEFORE_THE_PROOF and is_equivalent():
+            break
+        if suite.fails(passed, fault):
+            return passed.job.test
+        cycles += passed.cycles
+    return EQUIVALENT if is_equivalent() else SURVIVED
+
+
+def _selected_at_the_start(verilog: str) -> str:
+    """Verilator works out all that hangs on an input at every clock edge, so read this one once."""
+    return re.sub(
+        rf"wire (\[\d+:0\]) {FAULT_SELECT};",
+        rf"\g<0> reg \1 selected; initial selected = {FAULT_SELECT};",
+        verilog.replace(f"{FAULT_SELECT} ==", "selected =="),
+    )
 
 
 def _write_faults(design: Design, count: int, seed: int, folder: Path) -> None:
