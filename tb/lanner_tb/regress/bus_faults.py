@@ -11,6 +11,8 @@ from lanner_tb.regress.steps import require, require_errors, require_next_frame
 from lanner_tb.transport import Late, Words
 
 _ALL_ONES = (1 << WORD_BITS) - 1
+_FIRST_WORDS = 7
+"""Of a memory image: its header, that of its first record, and some data."""
 
 
 def _word(value: int) -> Words:
@@ -120,6 +122,16 @@ def truncated_image(host: Host, case: AnyCase) -> None:
     _refuses(host, case, words[: case.random().integers(len(words))], "image_short")
 
 
+def load_begun_again(host: Host, case: AnyCase) -> None:
+    """A load is given up after each of its first words, and the next one starts afresh."""
+    tiny = case.tiny(1)
+    for count in range(_FIRST_WORDS):
+        host.set("common.control.load")
+        host.pins.write(host.fields["common.load_data"].address, tiny.image.words()[: count + 1])
+        host.load(tiny.image)
+    require_next_frame(host, tiny)
+
+
 def image_of_another_build(host: Host, case: AnyCase) -> None:
     words = case.image.words()
     words[1] ^= 1 << case.seed % WORD_BITS
@@ -162,4 +174,5 @@ TESTS = (
     truncated_image,
     image_of_another_build,
     interrupts,
+    load_begun_again,
 )

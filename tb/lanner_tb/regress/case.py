@@ -38,6 +38,8 @@ class Core(Generic[M, B]):
     """The values that random builds choose from."""
     small_parameters: Mapping[str, int]
     """A build that is quick to simulate, yet holds every drawn model."""
+    other_datapath: str | None = None
+    """A named build that has a datapath of its own, which even a short regression must meet."""
 
     draw: Drawer[B, M]
     tiny: Callable[[int, int], tuple[M, Pixels]]

@@ -25,6 +25,8 @@ TIMEOUT_SECONDS = 1800
 """The time-out of a whole test under cocotb."""
 ROTATION = 4
 """A seed runs the random tests and one in this many of the directed ones."""
+OTHER_DATAPATH_SEEDS = range(2 * SEEDS_PER_BUILD - ROTATION, 2 * SEEDS_PER_BUILD)
+"""The last of the default seeds. They are enough to run every directed test."""
 _CALM, _UNGATED = 3, 5
 """One seed in so many has no gaps or stalls; one in so many holds the clock gates open."""
 _GATES_OPEN = "clock gates held open"
@@ -92,6 +94,8 @@ def draw_build(core: AnyCore, seed: int) -> Build:
     number, build = seed // SEEDS_PER_BUILD, core.build_class.preset(trace=True)
     if not number:
         return build
+    if core.other_datapath and seed in OTHER_DATAPATH_SEEDS:
+        return core.build_class.preset(core.other_datapath, trace=True)
     random = np.random.default_rng(number)
     choices = core.random_parameters.items()
     build = build.changed({name: int(random.choice(values)) for name, values in choices})

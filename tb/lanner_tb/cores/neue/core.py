@@ -29,6 +29,7 @@ NEUE = Core(
         "t_buffer_depth": 2,
         "feature_slots": 4,
     },
+    other_datapath="tiny",
     draw=draw.random_tree,
     tiny=draw.tiny_tree,
     self_tests=draw.self_tests,

@@ -30,7 +30,7 @@ SAPPHIRE = Core(
         "t3": True,
         "t4": True,
         "s_lanes": 2,
-        "point_fifo": 128,
+        "point_fifo": 512,  # With fewer, no model could reach the ends of the line buffers.
         "ring_cells": 8192,
         "pooling_entries": 512,
         "fisher_lanes": 2,
@@ -56,5 +56,9 @@ SAPPHIRE = Core(
         tests.long_record,
         tests.memory_error,
         tests.memory_slow_and_moved,
+        tests.abort_while_reading,
+        tests.widest_frames,
+        tests.full_queues,
+        tests.largest_sums,
     ),
 )

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from lanner_model.golden.sapphire import run as run_detector
-from lanner_spec.sapphire.formats import BAND, SCORE
+from lanner_spec.sapphire.formats import BAND, BAND_EVERYWHERE, SCORE
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT, SETTINGS, Region, absent_units
 from lanner_spec.streams import FAULT_BIT, LOAD_ADDRESS_BITS
+from lanner_tb.cores.sapphire import limits
 from lanner_tb.cores.sapphire.draw import DetectorCase
 from lanner_tb.cores.sapphire.edges import EDGE_DETECTORS, tiny_detector
 from lanner_tb.cores.sapphire.odd_detectors import large_detector, small_detector
@@ -19,9 +20,12 @@ from lanner_tb.regress.steps import (
     require_exact,
     require_next_frame,
 )
-from lanner_tb.transport import MEMORY_LATENCY
+from lanner_tb.regress.suite import SEEDS_PER_BUILD, TIMEOUT
+from lanner_tb.transport import MEMORY_LATENCY, beats_of
 
 _LONG_LATENCY = 3000
+_OUTLASTING_LATENCY = 30_000
+"""Half of it is enough to load a tiny detector and to run a frame."""
 _ROOM = 1 << 12
 """For the support vectors, in the units of `base`."""
 _LONG_RECORD = 1 << 15
@@ -29,7 +33,34 @@ _ODD_DETECTORS = 4
 
 
 def large_model(host: Host, case: DetectorCase) -> None:
+    """On every other build its frames are counted, so that those counters meet long sides too."""
+    host.set("common.streams.counted", case.seed // SEEDS_PER_BUILD % 2)
     case.covered.update(check_whole(host, case.core.case(case.build, case.seed, large_detector)))
+
+
+def widest_frames(host: Host, case: DetectorCase) -> None:
+    _at_a_limit(host, case, case.core.case(case.build, case.seed, limits.widest_frame))
+
+
+def full_queues(host: Host, case: DetectorCase) -> None:
+    if case.seed % 2 == 0:
+        _at_a_limit(host, case, case.core.case(case.build, case.seed, limits.most_points))
+        return
+    # A block that waits must hold still whether or not its clock stops.
+    for gates_open in (True, False):
+        host.pins.set_test_enable(gates_open)
+        _at_a_limit(host, case, case.core.case(case.build, case.seed, limits.backlog))
+
+
+def largest_sums(host: Host, case: DetectorCase) -> None:
+    _at_a_limit(host, case, case.core.case(case.build, case.seed, limits.largest_sums))
+
+
+def _at_a_limit(host: Host, case: DetectorCase, extreme: DetectorCase) -> None:
+    """A tiny detector follows, in which nothing of the extreme one may linger."""
+    host.timeout = TIMEOUT  # A full point FIFO takes long to empty.
+    case.covered.update(check_whole(host, extreme))
+    check_whole(host, case.core.case(case.build, case.seed, tiny_detector))
 
 
 def odd_detectors(host: Host, case: DetectorCase) -> None:
@@ -106,6 +137,22 @@ def memory_error(host: Host, case: DetectorCase) -> None:
     require(score == linear and not flags >> POLYNOMIAL_BIT & 1, "the linear score after SLVERR")
     require_errors(host, "memory")
     host.pins.attach_memory(vectors, MEMORY_LATENCY)
+    require_next_frame(host, case)
+
+
+def abort_while_reading(host: Host, case: DetectorCase) -> None:
+    """The answers to an aborted frame's reads come while the next frame awaits its own."""
+    if not case.build.polynomial:
+        return
+    tiny = case.core.case(case.build, case.seed, tiny_detector)
+    case = replace(tiny, model=replace(tiny.model, band=BAND_EVERYWHERE))
+    host.load(case.image)
+    host.pins.attach_memory(case.image.external, _OUTLASTING_LATENCY)
+    host.pins.exchange(beats_of(case.images[:1]), 0, host.timeout)
+    host.pins.idle(_OUTLASTING_LATENCY // 2)
+    require(host.get("common.status.busy"), "the frame to await its support vectors")
+    host.set("common.control.abort")
+    host.write_image(case.image.words())
     require_next_frame(host, case)
 
 
