@@ -27,6 +27,7 @@ from lanner_tb.yosys import program, run_yosys
 
 _DEEPEST = 6
 """Cycles of induction. A fault that needs more, or more differing registers, is not equivalent."""
+_DEEPEST_QUICKLY = 1
 _MOST_DIFFERING = 200
 _NEAREST = (100, 600)
 _SECONDS = 2
@@ -255,15 +256,16 @@ def _renames_words(pair: _Pair) -> bool:
     return False
 
 
-def is_equivalent(folder: Path, fault: int) -> bool:
+def is_equivalent(folder: Path, fault: int, *, quickly: bool = False) -> bool:
+    """Whether that is proved. To try `quickly` is to try only short inductions."""
     pair = _read(folder, fault)
     if _renames_words(pair):
         return True
     differing: set[int] = set()
-    for depth in range(_DEEPEST + 1):
+    for depth in range((_DEEPEST_QUICKLY if quickly else _DEEPEST) + 1):
         if not (failed := _unproven(pair, differing, depth)):
             return True
-        if any(_never_differ(pair, differing, nearest) for nearest in _NEAREST):
+        if not quickly and any(_never_differ(pair, differing, nearest) for nearest in _NEAREST):
             return True
         differing |= failed
         if max(failed) >= len(pair.registers) or len(differing) > _MOST_DIFFERING:

@@ -20,8 +20,8 @@ EQUIVALENT, SURVIVED = "equivalent", "survived"
 _SIMPLIFY = ("proc -norom", "flatten", "opt -full", "wreduce", "opt -full -purge")
 _ON_A_CLOCK = re.compile(r"-port (CLK|clk|gated) ")
 """Such a fault would only make the simulation race. A clock gate's enable takes faults."""
-_CYCLES_BEFORE_THE_PROOF = 4_000_000
-"""A proof takes about as long as simulating these, and may spare all the rest."""
+_JOBS_BEFORE_A_QUICK_PROOF = 24
+"""These catch most faults, and a proof that then succeeds spares all the others."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,12 @@ def seed_faults(design: Design, count: int, seed: int) -> Mutant:
 
 def judge(suite: Suite, passes: Sequence[Pass], proofs: Path, fault: int) -> str:
     """The first test that fails with this fault in force, or else `EQUIVALENT` or `SURVIVED`."""
-    is_equivalent = functools.cache(lambda: equivalence.is_equivalent(proofs, fault))
-    cycles = 0
-    for passed in passes:
-        if cycles > _CYCLES_BEFORE_THE_PROOF and is_equivalent():
-            break
+    is_equivalent = functools.partial(equivalence.is_equivalent, proofs, fault)
+    for place, passed in enumerate(passes):
+        if place == _JOBS_BEFORE_A_QUICK_PROOF and is_equivalent(quickly=True):
+            return EQUIVALENT
         if suite.fails(passed, fault):
             return passed.job.test
-        cycles += passed.cycles
     return EQUIVALENT if is_equivalent() else SURVIVED
 
 
