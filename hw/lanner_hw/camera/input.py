@@ -159,9 +159,11 @@ class CameraInput(wiring.Component):
     def _take_stream(self, m: Module, frame: _Reception) -> None:
         """A frame is announced by its first pixel."""
         schedule, shaper, beat = self._schedule, self._shaper, self.i.payload
+        # TUSER may be unknown while TVALID is low, and TREADY must not follow it then.
+        starting = named(m, "starting", self.i.valid & beat.first)
         with m.If(named(m, "from_stream", self._chosen(Source.STREAM))):
-            next_frame = named(m, "next_frame", self.i.valid & beat.first & frame.begun)
-            m.d.comb += schedule.announced.eq(self.i.valid & beat.first)
+            next_frame = named(m, "next_frame", starting & frame.begun)
+            m.d.comb += schedule.announced.eq(starting)
             m.d.comb += schedule.can_wait.eq(~self._regs["camera.control.live"])
             with m.If(schedule.receiving):
                 m.d.comb += [
@@ -170,7 +172,7 @@ class CameraInput(wiring.Component):
                     frame.cut_short.eq(next_frame & shaper.starved),
                 ]
             with m.Else():
-                m.d.comb += self.i.ready.eq(~beat.first | frame.turned_away)
+                m.d.comb += self.i.ready.eq(~starting | frame.turned_away)
         m.d.comb += shaper.beats.payload.eq(beat)
 
     def _take_dvp(self, m: Module, platform: object, frame: _Reception) -> None:

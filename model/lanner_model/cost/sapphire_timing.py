@@ -85,10 +85,11 @@ class Timeline:
         self._ring = build.ring_cells - front_load.RING_MARGIN
 
         # A place is a cycle of the input as it would run if it never waited for room. Only the
-        # last of the lines that make a scaled line waits for the G-block.
+        # last of the lines that make a scaled line waits for the G-block, and any line after it
+        # hides the wait for its last pixel.
         width, height = model.size
         self._step = max(front.scale * pace, front_load.beat(front, build))
-        slower = (self._step - front.scale * pace) * (width // front.scale - 1)
+        slower = (self._step - front.scale * pace) * (width // front.scale - (front.scale > 1))
         self._line = width * pace + slower
         self._row = front.scale * width * pace + slower
         self._frame = width * height * pace + slower * self._scaled[1]

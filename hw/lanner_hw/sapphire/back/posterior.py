@@ -43,6 +43,7 @@ class Posterior(wiring.Component):
     def __init__(self, build: SapphireBuild) -> None:
         banks, self._components = Banks.of(build), build.max_components
         self._deep = build.deep_pipelines
+        self._offers_zero = Signal(name="offers_zero")
         self._distances = RamGrid(banks.distances)
         self._table = RamGrid(banks.likelihoods)  # the offsets, and above them the likelihoods
         # The component that is read next, and the one that is written next.
@@ -150,7 +151,8 @@ class Posterior(wiring.Component):
         m.d.comb += [
             divider.numerator.eq(likelihood.shift_left(f.POSTERIOR.frac + 1)),
             divider.denominator.eq(total),
-            out.value.eq(Mux(out.zero, 0, divider.quotient[1:] + divider.quotient[0])),
+            out.zero.eq(self._offers_zero),
+            out.value.eq(Mux(self._offers_zero, 0, divider.quotient[1:] + divider.quotient[0])),
         ]
         raised = likelihood.shift_left(f.CUTOFFS[0]) << setting(m, self.load, "cutoff")
         return divider, named(m, "negligible", raised < total)
@@ -173,10 +175,7 @@ class Posterior(wiring.Component):
                 m.d.comb += divider.start.eq(~negligible)
                 m.next = "OFFER"
         with m.State("OFFER"):
-            m.d.comb += [
-                self.o.valid.eq(divider.done | ~divider.busy),
-                self.o.payload.zero.eq(zero),
-            ]
+            m.d.comb += [self.o.valid.eq(divider.done | ~divider.busy), self._offers_zero.eq(zero)]
             with m.If(self.o.valid & self.o.ready & (self._fetched == 0)):
                 m.next = "GATHER"
             with m.Elif(self.o.valid & self.o.ready):

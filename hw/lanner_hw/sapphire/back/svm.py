@@ -84,6 +84,7 @@ class Svm(wiring.Component):
         m.submodules.decision = decision = self._decision
         wiring.connect(m, wiring.flipped(self.load), lanes.load, kernel.load)
         wiring.connect(m, wiring.flipped(self.i), lanes.i)
+        is_polynomial = named(m, "is_polynomial", self._streaming & ~self._faulted)
         m.d.comb += [
             kernel.restart.eq(lanes.stored),
             kernel.i.valid.eq(lanes.o.valid),
@@ -101,12 +102,12 @@ class Svm(wiring.Component):
             decision.start.eq(lanes.stored),
             decision.i.valid.eq(self.scores.valid),
             decision.i.payload.eq(score),
-            out.score.eq(Mux(out.polynomial, score.value, decision.best)),
+            out.score.eq(Mux(is_polynomial, score.value, decision.best)),
             out.linear_score.eq(decision.best),
             out.label.eq(decision.label),
             out.fired.eq(decision.fired),
             out.last_object.eq(setting(m, self.load, "last_object")),
-            out.polynomial.eq(self._streaming & ~self._faulted),
+            out.polynomial.eq(is_polynomial),
             out.fault.eq(self._faulted),
         ]
         has_vectors, reading = self._add_reader(m) if self._build.polynomial else (Const(0),) * 2

@@ -84,6 +84,7 @@ def test_every_mode_under_cocotb(name):
 @pytest.mark.parametrize(
     "build",
     [
+        DEFAULT,
         SapphireBuild.preset("paper"),
         pytest.param(SapphireBuild.preset(fisher_lanes=1, svm_lanes=1), marks=pytest.mark.long),
         pytest.param(
@@ -93,9 +94,9 @@ def test_every_mode_under_cocotb(name):
             marks=pytest.mark.long,
         ),
     ],
-    ids=["paper", "one_lane", "least"],
+    ids=["default", "paper", "one_lane", "least"],
 )
-def test_other_builds(build):
+def test_every_mode_is_exact_and_takes_the_cycle_models_time(build):
     for name in MODES:
         model = mode(name)
         frames = random_frames(1, 8, model.size)

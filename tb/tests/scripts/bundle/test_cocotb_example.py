@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from lanner.api.generate import generate
 from lanner_model.models.file import load_model, save_model
 from tests.support.bundles import passes, readme_command, shell
+from tests.support.small_builds import SMALL
 
 long = pytest.mark.long
 
@@ -32,6 +34,13 @@ def test_it_passes(core, simulator, bundle):
     output = passes(f"export SIM={simulator} PATH={path}; {command}", folder)
     assert "PASS=1 FAIL=0" in output
     assert output.count(" label ") == len(list(folder.glob("example/frames/*.ppm")))
+
+
+@long
+def test_it_passes_with_power_domains(tmp_path):
+    build = replace(SMALL["neue"], name="always_on")
+    folder = generate("neue", tmp_path / "ip", build=build).folder
+    assert "PASS=1 FAIL=0" in passes("make -C tb_cocotb SIM=verilator", folder)
 
 
 @long
