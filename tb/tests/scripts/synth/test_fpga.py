@@ -86,7 +86,8 @@ def test_place_and_route_reports_the_clock_and_its_path():
     routed = fpga.place_and_route(STORE, ECP5, 50)
     assert routed.used["DP16KD"] == 2
     assert 50 < routed.fmax_mhz < 400
-    assert any("mac" in net for net in routed.critical_path)
+    first, *_, last = routed.critical_path
+    assert first.startswith("ram.rdata") and last.endswith("total")
 
 
 @pytest.mark.long
