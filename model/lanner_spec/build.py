@@ -45,6 +45,8 @@ class Build(pydantic.BaseModel):
     named: ClassVar[dict[str, dict[str, Any]]]
     clock_mhz: ClassVar[float]
     """The clock at which the core is timed and priced, at 45 nm."""
+    frames_at_once: ClassVar[int] = 2
+    """So many unanswered frames are enough to keep all of the core busy."""
 
     trace: bool = pydantic.Field(False, description="Add the trace port, for verification")
     gate_clock: bool = pydantic.Field(True, description="Stop the clocks of idle blocks")

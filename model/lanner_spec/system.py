@@ -39,6 +39,7 @@ class SystemBuild(Build):
 
     core: ClassVar[str] = "system"
     clock_mhz: ClassVar[float] = SapphireBuild.clock_mhz
+    frames_at_once: ClassVar[int] = SapphireBuild.frames_at_once + 1
     named: ClassVar[dict[str, dict[str, Any]]] = {
         name: {
             "neue": NeueBuild.named[name],

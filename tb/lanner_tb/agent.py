@@ -43,6 +43,7 @@ class Agent:
         self.buses = Buses(
             dut, stress, prefix=prefix, clock=clock, reset=reset, reset_low=reset_low
         )
+        self.buses.frames_at_once = self.build.frames_at_once
         self._host = Host(CocotbTransport(self.buses), self.build.core)
 
     async def reset(self) -> None:

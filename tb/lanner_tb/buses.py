@@ -15,6 +15,7 @@ from cocotbext import axi
 from cocotbext.axi.axil_channels import AxiLiteAWTransaction, AxiLiteWTransaction
 from numpy.typing import NDArray
 
+from lanner_spec.build import Build
 from lanner_spec.streams import PIXEL_BITS, WORD_BYTES
 from lanner_tb.simulate import Dut, port_of
 from lanner_tb.transport import (
@@ -67,6 +68,7 @@ class Buses:
         self.clock = dut.clk if clock is None else clock
         self._reset = dut.rst if reset is None else reset
         self._reset_level = not reset_low
+        self.frames_at_once = Build.frames_at_once
         self._period = 0
         for name in ("s_axil_awvalid", "s_axis_tvalid", "m_axis_tvalid"):
             self.port(name)
@@ -172,7 +174,7 @@ class Buses:
         if len(beats) and not beats[-1] & LAST:
             raise ValueError("cocotbext-axi cannot stop in the middle of a line")
         lines = np.split(beats, np.flatnonzero(beats & LAST) + 1)[:-1]
-        # A paced frame is held back while two are unanswered, which is as many as keep a core busy.
+        # A paced frame is held back while as many are unanswered as keep the core busy.
         paced = self.stress is None or len(beats) > _UNPACED_BEATS
         paced &= np.count_nonzero(beats & FIRST) == packets
         got: list[Words] = []
@@ -186,7 +188,7 @@ class Buses:
             frames = 0
             for line in lines:
                 if paced and line[0] & FIRST:
-                    await receive_until(frames - 1)
+                    await receive_until(frames + 1 - self.frames_at_once)
                     frames += 1
                 first = (line >> PIXEL_BITS & 1).tolist()
                 self.video.send_nowait(

@@ -9,6 +9,7 @@ import cocotb
 from cocotb.task import bridge
 from cocotb.triggers import ClockCycles
 
+from lanner_spec.cores import build_class
 from lanner_spec.errors import CheckError
 from lanner_tb.cocotb_transport import CocotbTransport
 from lanner_tb.harness_buses import HarnessBuses
@@ -24,6 +25,7 @@ async def play(dut: Dut) -> None:
     scenario, core, stress = pickle.loads(job.read_bytes())
     await ClockCycles(dut.clk, 2)  # the harness starts in reset, which makes the pins known
     buses = HarnessBuses(dut, stress)
+    buses.frames_at_once = build_class(core).frames_at_once
     await buses.reset()
     try:
         result = await bridge(lambda: scenario(Host(CocotbTransport(buses), core)))()

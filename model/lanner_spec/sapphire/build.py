@@ -18,6 +18,7 @@ class SapphireBuild(Build):
 
     core: ClassVar[str] = "sapphire"
     clock_mhz: ClassVar[float] = 250
+    frames_at_once: ClassVar[int] = 4  # Two in the front end, and the Fisher block's and the SVM's.
     named: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
         "always_on": ALWAYS_ON,
