@@ -48,14 +48,16 @@ def _await_word(host: Host) -> None:
     raise CheckError("no result came to the packet register")
 
 
-def _poll_packet(host: Host) -> Words:
-    words, last = [], 0
-    while not last:
+def _poll_packet(host: Host, most_words: int) -> Words:
+    words = []
+    for _ in range(most_words):
         _await_word(host)
         last = host.get("common.status.last")
         words.append(host.get("common.packet"))
         host.set("common.control.advance")
-    return np.array(words, np.uint32)
+        if last:
+            return np.array(words, np.uint32)
+    raise CheckError(f"a polled packet had not ended after {most_words} words")
 
 
 def counted_frames(host: Host, case: AnyCase) -> None:
@@ -103,7 +105,7 @@ def registers_alone(host: Host, case: AnyCase) -> None:
         _await_word(host)
         host.pins.idle(4)
         require(host.pins.irq, "the interrupt while a packet waits")
-        camera.require_packets([_poll_packet(host)], [packet], "a written frame")
+        camera.require_packets([_poll_packet(host, len(packet))], [packet], "a written frame")
         host.pins.idle(4)
         require(not host.pins.irq, "no interrupt once the packet is read")
     require(host.get("common.frames") == _FRAMES, "polled packets to be counted")
@@ -122,15 +124,17 @@ def pixel_writes_never_hang(host: Host, case: AnyCase) -> None:
     host.set_all({"common.streams.counted": 1, "common.hold": 1})
 
     got: list[Words] = []
-    frames = np.arange(_FRAMES * 2) % _FRAMES
+    frames, most_words = np.arange(_FRAMES * 2) % _FRAMES, max(map(len, wanted))
     for pixel in pixels[frames].reshape(-1, 1):
         while not _write_pixels(host, pixel):
             if host.get("common.hold"):
                 host.set("common.hold", 0)
+                require(not host.get("common.hold"), "`hold` to clear")
             else:
-                got.append(_poll_packet(host))
+                require(len(got) < len(frames), "no more packets than frames")
+                got.append(_poll_packet(host, most_words))
     require(not host.get("common.hold"), "a pixel to be refused during `hold`")
-    got += [_poll_packet(host) for _ in frames[len(got) :]]
+    got += [_poll_packet(host, most_words) for _ in frames[len(got) :]]
     camera.require_packets(got, [wanted[frame] for frame in frames], "frames written unread")
     require_errors(host, "bus")
 
