@@ -18,7 +18,7 @@ from lanner_tb.mutation.suite import TIMEOUT, Suite
 from lanner_tb.threads import stoppable_pool
 
 FAULTS = 200
-SEED = 5
+SEED = 6
 """After writing tests for the survivors, raise it, so that the faults have chosen no test."""
 
 SAPPHIRE_BLOCKS = (

@@ -60,5 +60,6 @@ SAPPHIRE = Core(
         tests.widest_frames,
         tests.full_queues,
         tests.largest_sums,
+        tests.line_too_wide,
     ),
 )

@@ -15,6 +15,7 @@ from lanner_spec.sapphire.layout import POSITION_VALUES
 from lanner_spec.streams import SIZE_BITS
 from lanner_tb.chance import Random, any_seed, between, in_turn
 from lanner_tb.cores.sapphire import detectors
+from lanner_tb.cores.sapphire.edges import tiny_detector
 from lanner_tb.cores.sapphire.odd_detectors import Drawn
 
 _WIDE_FRAMES: tuple[tuple[int, int, front.Transform], ...] = (
@@ -28,6 +29,10 @@ _MOST_PIXELS = 300_000
 _CALIBRATION_SIZE = (64, 64)
 _PATCH_SIDE = 12
 """Of a square of the patchwork, in scaled pixels."""
+_FAINT = 24
+"""The grey levels of noise whose corners are too weak for the Harris block to drop any bits."""
+_SHORT_LINE = 0b111110
+"""In scaled pixels. With any one of its bits cleared, it is a limit that the line exceeds."""
 _UNSMOOTHED = ((front.TAP.max,),)
 _SLOW_DIMENSIONS, _SLOW_COMPONENTS, _SLOW_VECTORS = 128, 8, 64
 _BACKLOG_FRAMES = 2
@@ -69,6 +74,22 @@ def widest_frame(build: SapphireBuild, seed: int, random: Random) -> Drawn:
     )
     frames = _patchwork(random, (width, height)).repeat(scale, 1).repeat(scale, 2)
     return replace(model, size=(width * scale, height * scale)), frames
+
+
+def faintest_line(build: SapphireBuild, seed: int, random: Random) -> Drawn:
+    """As wide, with one row of weak corners. A strong corner's response has no low bits."""
+    model, _ = widest_frame(build, seed, random)
+    scale = model.front.scale
+    size = model.size[0], front.MIN_SCALED_SIDE * scale
+    # Scaling averages the noise away.
+    return replace(model, size=size), _noise(random, 1, size) % (_FAINT * scale)
+
+
+def short_line(build: SapphireBuild, seed: int, random: Random) -> Drawn:
+    """A tiny detector, for a test that moves the limit on its line."""
+    model, _ = tiny_detector(build, seed, random)
+    size = _SHORT_LINE * model.front.scale, model.size[1]
+    return replace(model, size=size), _noise(random, 1, size)
 
 
 def most_points(build: SapphireBuild, seed: int, random: Random) -> Drawn:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lanner_model.golden.sapphire import run as run_detector
+from lanner_spec.image import MemoryImage
+from lanner_spec.sapphire import front_load
 from lanner_spec.sapphire.formats import BAND, BAND_EVERYWHERE, SCORE
 from lanner_spec.sapphire.layout import POLYNOMIAL_BIT, SETTINGS, Region, absent_units
 from lanner_spec.streams import FAULT_BIT, LOAD_ADDRESS_BITS
@@ -39,7 +41,22 @@ def large_model(host: Host, case: DetectorCase) -> None:
 
 
 def widest_frames(host: Host, case: DetectorCase) -> None:
-    _at_a_limit(host, case, case.core.case(case.build, case.seed, limits.widest_frame))
+    for draw in (limits.widest_frame, limits.faintest_line):
+        _at_a_limit(host, case, case.core.case(case.build, case.seed, draw))
+
+
+def line_too_wide(host: Host, case: DetectorCase) -> None:
+    """A line longer than the image allows would overrun a buffer, so its frame is a fault."""
+    case = case.core.case(case.build, case.seed, limits.short_line)
+    width, _ = case.model.front.scaled_size(case.model.size)
+    place = list(front_load.SETTINGS).index("widest_line")
+    bits = [1 << bit for bit in range(front_load.SETTINGS["widest_line"])]
+    for limit in (width, width - 1, *bits, *(width ^ bit for bit in bits)):
+        host.load(_with_word(case.image, front_load.SETTINGS_BASE, place, limit))
+        if limit >= width:
+            require_next_frame(host, case)
+        else:
+            _require_model_fault(host, case, f"a line of {width} past a limit of {limit}")
 
 
 def full_queues(host: Host, case: DetectorCase) -> None:
@@ -97,16 +114,22 @@ def threshold_registers(host: Host, case: DetectorCase) -> None:
 def absent_unit(host: Host, case: DetectorCase) -> None:
     """An image that asks for a unit that the build lacks makes its frames faults."""
     for name in absent_units(case.build):
-        settings = case.image.segments[Region.SETTINGS.base].copy()
-        settings[list(SETTINGS).index(name)] = 1
-        host.load(
-            replace(case.image, segments={**case.image.segments, Region.SETTINGS.base: settings})
-        )
-        (packet,) = host.classify(case.images[:1])
-        require(packet[0] >> FAULT_BIT & 1, f"a fault for the setting {name}")
-        require_errors(host, "model")
+        host.load(_with_word(case.image, Region.SETTINGS.base, list(SETTINGS).index(name), 1))
+        _require_model_fault(host, case, f"the setting {name}")
     host.load(case.image)
     require_next_frame(host, case)
+
+
+def _with_word(image: MemoryImage, base: int, place: int, word: int) -> MemoryImage:
+    segment = image.segments[base].copy()
+    segment[place] = word
+    return replace(image, segments={**image.segments, base: segment})
+
+
+def _require_model_fault(host: Host, case: DetectorCase, cause: str) -> None:
+    (packet,) = host.classify(case.images[:1])
+    require(packet[0] >> FAULT_BIT & 1, f"a fault for {cause}")
+    require_errors(host, "model")
 
 
 def long_record(host: Host, case: DetectorCase) -> None:
