@@ -18,8 +18,8 @@ from lanner_tb.mutation.suite import TIMEOUT, Suite
 from lanner_tb.threads import stoppable_pool
 
 FAULTS = 200
-SEED = 6
-"""After writing tests for the survivors, raise it, so that the faults have chosen no test."""
+SEEDS = {"neue": 7, "sapphire": 6}
+"""After writing tests for a core's survivors, raise its seed, so that the faults chose no test."""
 
 SAPPHIRE_BLOCKS = (
     r"\b(normalise|embed|queue|fisher|svm|packet|t3|t4|colour_sums|colours|describe)\b"
@@ -58,12 +58,12 @@ PARTS = {
 
 
 def measure(part: Part, bench: Bench) -> None:
-    core, build = CORES[part.build.core], part.build
-    mutant = seed_faults(core_design(build), FAULTS, SEED)
+    core, build, seed = CORES[part.build.core], part.build, SEEDS[part.build.core]
+    mutant = seed_faults(core_design(build), FAULTS, seed)
     faults = {n: text for n, text in enumerate(mutant.faults, 1) if re.search(part.blocks, text)}
 
     # The parts on one build share their verdicts, and an interrupted run goes on from them.
-    saved = bench.record(f"mutation-{core.name}-{build.build_id:08x}-{SEED}.json")
+    saved = bench.record(f"mutation-{core.name}-{build.build_id:08x}-{seed}.json")
     known: dict[str, str] = json.loads(saved.read_text()) if saved.exists() else {}
     if left := [n for n, text in faults.items() if text not in known]:
         suite = Suite(core, build, mutant.library, part.timeout)

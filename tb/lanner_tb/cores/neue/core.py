@@ -37,5 +37,10 @@ NEUE = Core(
     reached=coverage.reached,
     counts=coverage.counts,
     random_tests=(tests.large_model, tests.every_kind_of_layer, tests.long_sums),
-    directed_tests=(tests.long_kernels, tests.delta_register, tests.table_with_a_loop),
+    directed_tests=(
+        tests.long_kernels,
+        tests.large_maps,
+        tests.delta_register,
+        tests.table_with_a_loop,
+    ),
 )

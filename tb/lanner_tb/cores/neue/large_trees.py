@@ -36,7 +36,7 @@ def large_tree(build: NeueBuild, seed: int, random: Random) -> tuple[FalconModel
     return rough_tree(random, model), images
 
 
-def _large_size(build: NeueBuild, random: Random, share: float) -> tuple[int, int]:
+def large_size(build: NeueBuild, random: Random, share: float) -> tuple[int, int]:
     """An image that takes up to `share` of the activation memory."""
     pixels = random.uniform(0.7, 1) * share * build.activation_kib * KIB / PARTIAL_BYTES
     width = between(random, max(8, pixels / formats.MAX_SIDE), min(formats.MAX_SIDE, pixels / 8))
@@ -46,14 +46,14 @@ def _large_size(build: NeueBuild, random: Random, share: float) -> tuple[int, in
 def _large_cells(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
     """Each kind of feature over one cell, with nearly all the samples that a cell may hold."""
     share = (PARTIAL_BYTES << features.CELL_BITS) / (build.activation_kib * KIB)
-    images = trees.striped_images(any_seed(random), 8, _large_size(build, random, min(share, 0.85)))
+    images = trees.striped_images(any_seed(random), 8, large_size(build, random, min(share, 0.85)))
     names = [f"{kind}-grid1" for kind in features.KINDS]
     return trees.dense_model(any_seed(random), images, (3,), inputs=names), images
 
 
 def _many_cells(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
     """Four features of one channel each, with every level among them, and any stride."""
-    images = trees.striped_images(any_seed(random), 3, _large_size(build, random, 0.75))
+    images = trees.striped_images(any_seed(random), 3, large_size(build, random, 0.75))
     names = []
     for level in range(features.LEVELS):
         kind = str(random.choice(features.KINDS[2 * bool(level) :]))
@@ -86,7 +86,7 @@ def _large_windows(build: NeueBuild, random: Random) -> tuple[FalconModel, Image
 
 def _large_tensors(build: NeueBuild, random: Random) -> tuple[FalconModel, Images]:
     """A tensor that takes most of what the image leaves of the activation memory."""
-    size = _large_size(build, random, random.uniform(0.02, 0.2))
+    size = large_size(build, random, random.uniform(0.02, 0.2))
     channels = int(0.95 * build.activation_kib * KIB / (size[0] * size[1])) - PARTIAL_BYTES
     images = trees.random_images(any_seed(random), 2, size, zeros=0.5)
     make = trees.Maker(any_seed(random), images)

@@ -10,6 +10,7 @@ from lanner_spec.neue.formats import Divergence
 from lanner_spec.streams import FAULT_BIT
 from lanner_tb.cores.neue import trees
 from lanner_tb.cores.neue.draw import TreeCase, block_tree, long_kernel_tree
+from lanner_tb.cores.neue.large_maps import large_residuals, many_partial_sums
 from lanner_tb.cores.neue.large_trees import large_tree
 from lanner_tb.cores.neue.long_sums import long_sum_tree
 from lanner_tb.host import Host
@@ -36,6 +37,11 @@ def long_sums(host: Host, case: TreeCase) -> None:
 
 def long_kernels(host: Host, case: TreeCase) -> None:
     case.covered.update(check_whole(host, case.core.case(case.build, case.seed, long_kernel_tree)))
+
+
+def large_maps(host: Host, case: TreeCase) -> None:
+    for draw in (large_residuals, many_partial_sums):
+        case.covered.update(check_whole(host, case.core.case(case.build, case.seed, draw)))
 
 
 def delta_register(host: Host, case: TreeCase) -> None:
