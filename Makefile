@@ -1,4 +1,4 @@
-# Every target installs what it needs into .venv, with no root.
+# Every target installs its Python packages into .venv, with no root. docs/source.md lists the rest.
 PYTHON ?= python3
 SHARED ?= ../shared
 BIN := .venv/bin
@@ -15,7 +15,7 @@ test test-data regress: export OMP_NUM_THREADS := 1
 
 test: .venv/dev
 	$(BIN)/lanner doctor --install
-	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
