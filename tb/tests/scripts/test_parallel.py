@@ -55,6 +55,7 @@ def test_explore_survives_and_finds_the_same_front(address, tmp_path, monkeypatc
     assert far.front == near.front and far.jobs_run == near.jobs_run > 2
 
 
+@pytest.mark.long
 def test_regress_survives(address, tmp_path):
     doom(address, "run_job", tmp_path / "died")
     options = {"cores": ["neue"], "test": "reset_values", "backend": "native"}

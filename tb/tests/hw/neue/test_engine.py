@@ -41,7 +41,7 @@ TINY = NeueBuild.preset("tiny")
 BUILDS = [
     pytest.param(DEFAULT, id="default"),
     pytest.param(NARROW, id="4 lanes"),
-    pytest.param(WIDE, id="32 lanes"),
+    pytest.param(WIDE, id="32 lanes", marks=pytest.mark.long),
     pytest.param(SERIAL, id="serial"),
     pytest.param(NeueBuild.preset("paper"), id="paper", marks=pytest.mark.long),
     pytest.param(NeueBuild.preset("ecp5"), id="ecp5", marks=pytest.mark.long),

@@ -85,7 +85,7 @@ def test_every_mode_under_cocotb(name):
     "build",
     [
         DEFAULT,
-        SapphireBuild.preset("paper"),
+        pytest.param(SapphireBuild.preset("paper"), marks=pytest.mark.long),
         pytest.param(SapphireBuild.preset(fisher_lanes=1, svm_lanes=1), marks=pytest.mark.long),
         pytest.param(
             SapphireBuild.preset(
